@@ -1,0 +1,72 @@
+"""The `eights` command. Each module here lists its COMMANDS, and imports heavy things only inside them."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# The extra that brings each optional package.
+_EXTRAS = {
+    **dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib", "tensorboard"), "train"),
+    **dict.fromkeys(("fastapi", "starlette", "uvicorn", "websockets"), "table"),
+    "ray": "ray",
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from eights_env import __version__
+
+        print(f"eights-env {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train, compare and play Crazy Eights bots."""
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            for command in importlib.import_module(f"{__name__}.{module.name}").COMMANDS:
+                app.command()(command)
+    return app
+
+
+def _fail(message: str) -> NoReturn:
+    line = "".join(char if char.isprintable() else " " for char in message)
+    print(f"eights: {line}", file=sys.stderr)
+    sys.exit(BAD_INPUT)
+
+
+def main() -> None:
+    """Run a command. Bad input, which is any ValueError or OSError, becomes one line and exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a narrow encoding must not crash on a suit symbol or a name
+            stream.reconfigure(errors="replace")
+    try:
+        build()(prog_name="eights")
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        _fail(f'this needs the {extra} extra: run pip install ".[{extra}]" in a clone of eights-env')
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ValueError as error:
+        _fail(str(error))
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

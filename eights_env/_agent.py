@@ -1,0 +1,51 @@
+"""What a player must offer, and how one is found by name."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Protocol, runtime_checkable
+
+from eights_env._checks import quoted, suggestion
+from eights_env._view import View
+
+ENTRY_POINT_GROUP = "eights.agents"
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """A player. Only `act` is required; two more methods are used where they exist.
+
+    `act_batch(observations, masks)` takes int8 arrays (n, observation.SIZE) and (n, 59), and returns (n,) action
+    ids. The rows may come from different matches, so it can keep no memory of any one.
+
+    `reset(seed)` is called before a match, or before a batch of them. The seed says nothing about the cards.
+    """
+
+    def act(self, view: View) -> int | str:
+        """One of `view.legal_actions`, as an id or as text."""
+
+
+@cache
+def installed_agents() -> Mapping[str, EntryPoint]:
+    """By lower-case name. Each entry point is a class or function that makes an agent from no arguments."""
+    return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def named_agent(name: str) -> Agent:
+    """A new instance of a built-in or plug-in agent."""
+    known = installed_agents()
+    point = known.get(name.strip().lower())
+    if point is None:
+        raise ValueError(
+            f"unknown agent {quoted(name)}{suggestion(name, known)}; there are {', '.join(sorted(known))}"
+        )
+    agent = point.load()()
+    if not isinstance(agent, Agent):
+        raise ValueError(f"the agent {quoted(name)} ({point.value}) has no act method")
+    return agent
+
+
+def reset_agent(agent: object, seed: int) -> None:
+    reset = getattr(agent, "reset", None)
+    if reset is not None:
+        reset(seed)

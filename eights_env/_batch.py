@@ -1,0 +1,247 @@
+"""Many matches under the same rules, stepped together."""
+
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eights_env import observation
+from eights_env._checks import MAX_SEED, integer_vector, one_of, seed_or_random, whole_number, whole_numbers
+from eights_env._engine import vectorised
+from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, options_for
+from eights_env._game import Game, compiled_engine
+from eights_env._illegal import IllegalAction, refusal
+from eights_env._rules import Rules, as_rules
+from eights_env._threads import in_parts
+from eights_env.cards import NUM_ACTIONS
+
+MAX_SIZE = 2**24  # 8 GiB of state
+MAX_THREADS = 256
+ENGINES = ("numba", "numpy")
+
+Outcome = tuple[NDArray[np.float64], NDArray[np.bool_]]
+Observed = tuple[NDArray[np.int8], NDArray[np.int8]]
+
+_MOVERS = np.empty(0, np.int64)  # as `seats`, tells an executor to observe from the seats to move
+
+
+class Batch:
+    """`size` matches, a row each. Both engines, and any number of threads, give the same results for a seed.
+
+    With `autoreset`, a match that ends is replaced by a new one in the same step. Without it, the row has no
+    legal action until it is reset.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | str | None = None,
+        size: int = 4096,
+        seed: int | None = None,
+        engine: str = "numba",
+        reward: str = "win",
+        autoreset: bool = True,
+        threads: int = 1,
+    ) -> None:
+        self._rules = as_rules(rules)
+        self._options = options_for(self._rules)
+        size = whole_number("size", size, 1, MAX_SIZE)
+        self._engine = one_of("engine", engine, ENGINES)
+        self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
+        self._autoreset = bool(autoreset)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._seeds, action_stream = np.random.default_rng(seed_or_random(seed)).spawn(2)
+        self._action_key, self._actions_taken = int(action_stream.integers(2**63)), 0
+        self._states = new_states(size)
+        self._all_rows = np.arange(size, dtype=np.int64)
+        self._endings = np.zeros(size, np.int8)
+        self.reset()
+
+    @classmethod
+    def from_games(cls, games: Iterable[Game], **settings: Any) -> Self:
+        """A row for a copy of each game. They must share their rules. `settings` are those of `Batch`."""
+        games = list(games)
+        if not games or not all(isinstance(game, Game) for game in games):
+            raise ValueError("games must be one Game or more")
+        if any(game.rules != games[0].rules for game in games):
+            raise ValueError("the games of a batch must all have the same rules")
+        states = np.concatenate([game._state.view(np.int64) for game in games]).view(games[0]._state.dtype)
+        return cls._from_states(games[0].rules, states, **settings)
+
+    @classmethod
+    def _from_states(cls, rules: Rules, states: Records, **settings: Any) -> Self:
+        batch = cls(rules, len(states), **settings)
+        batch._states.view(np.int64)[:] = states.view(np.int64)
+        return batch
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __repr__(self) -> str:
+        return f"<Batch size={self.size} players={self._rules.players} engine={self._engine!r}>"
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def size(self) -> int:
+        return len(self._states)
+
+    @property
+    def current(self) -> NDArray[np.int64]:
+        """(size,) the seat to move."""
+        return self._states["current"].astype(np.int64)
+
+    @property
+    def scores(self) -> NDArray[np.int64]:
+        """(size, players)"""
+        return self._states["score"][:, : self._rules.players].astype(np.int64)
+
+    @property
+    def done(self) -> NDArray[np.bool_]:
+        """(size,) the matches that are over and wait to be reset."""
+        done: NDArray[np.bool_] = self._states["winners"] != 0
+        return done
+
+    @property
+    def winners(self) -> NDArray[np.bool_]:
+        """(size, players) the seats that won the matches that are `done`."""
+        won: NDArray[np.bool_] = self._states["winners"][:, None] >> np.arange(self._rules.players) & 1 != 0
+        return won
+
+    @property
+    def endings(self) -> NDArray[np.int8]:
+        """(size,) how the last step ended each row's hand: 0 it did not, 1 out, 2 blocked, 3 stalled, 4 forfeit."""
+        return self._endings
+
+    def observe(
+        self, rows: ArrayLike | None = None, seats: ArrayLike | None = None, out: Observed | None = None
+    ) -> Observed:
+        """Observations (n, observation.SIZE) and action masks (n, 59), both int8.
+
+        `rows` (indices or a boolean mask) defaults to all; `seats` (one, or one a row) to the seats to move.
+        The arrays are new, unless `out` gives a pair to fill.
+        """
+        chosen = self._rows(rows)
+        observers = _MOVERS
+        if seats is not None:
+            each = np.full(len(chosen), seats) if np.ndim(seats) == 0 else seats
+            observers = whole_numbers("seats", each, 0, self._rules.players - 1, len(chosen))
+        shapes = (len(chosen), observation.SIZE), (len(chosen), NUM_ACTIONS)
+        if out is None:
+            out = np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
+        elif not (isinstance(out, tuple | list) and len(out) == 2 and all(map(_can_fill, out, shapes))):
+            raise ValueError(f"out must be two writable, contiguous int8 arrays: {shapes[0]} and {shapes[1]}")
+        seen, masks = out
+        observe, states, options = self._executor().observe, self._states, self._options
+        in_parts(
+            lambda part: observe(states, options, chosen[part], observers[part], seen[part], masks[part]),
+            len(chosen),
+            self._threads,
+        )
+        return seen, masks
+
+    def step(self, actions: ArrayLike) -> Outcome:
+        """Take (size,) actions, where -1 leaves a row alone. Return rewards (size, players) and done (size,).
+
+        One illegal action raises IllegalAction and changes no row.
+        """
+        given = integer_vector("actions", actions, self.size)
+        # A private copy: it cannot change between the check and its use. Huge unsigned values must not wrap.
+        checked = (given.clip(None, 2**62) if given.dtype == np.uint64 else given).astype(np.int64)
+        first_illegal, states = self._executor().first_illegal, self._states
+        found = in_parts(
+            lambda part: (part.start, first_illegal(states[part], checked[part])), len(states), self._threads
+        )
+        for start, index in found:
+            if index >= 0:
+                row = start + index
+                seat, legal = int(states["current"][row]), int(states["legal"][row])
+                raise refusal(int(given[row]), seat, legal, f"row {row}: ")
+        return self._apply(checked)
+
+    def forfeit(self, rows: ArrayLike) -> Outcome:
+        """End these matches, with the seat to move as the only loser. Return what `step` does."""
+        chosen = self._rows(rows)
+        if (over := chosen[self._states["winners"][chosen] != 0]).size:
+            raise IllegalAction(f"row {over[0]}: nobody can forfeit: the match is over")
+        actions = np.full(self.size, -1, np.int64)
+        actions[chosen] = FORFEIT
+        return self._apply(actions)
+
+    def reset(self, rows: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
+        """Start new matches in these rows, or in all. A row seeded s plays exactly as `Game(rules, seed=s)`."""
+        chosen = self._rows(rows)
+        if seeds is None:
+            words = self._seeds.integers(2**63, size=len(chosen))
+        elif isinstance(seeds, list | tuple):  # NumPy would make floats of a mix of small and huge integers
+            exact = np.array([whole_number("a seed", seed, 0, MAX_SEED) for seed in seeds], np.uint64)
+            words = whole_numbers("seeds", exact, 0, MAX_SEED, len(chosen))
+        else:
+            words = whole_numbers("seeds", seeds, 0, MAX_SEED, len(chosen))
+        self._executor().start_matches(self._states, self._options, chosen, words)
+
+    def random_actions(self) -> NDArray[np.int64]:
+        """(size,) a uniformly random legal action for each row, or -1 where the match is over."""
+        actions = np.empty(self.size, np.int64)
+        choose, states, key, first = (
+            self._executor().random_actions,
+            self._states,
+            self._action_key,
+            self._actions_taken,
+        )
+        in_parts(
+            lambda part: choose(states[part], key, first + part.start, actions[part]),
+            self.size,
+            self._threads,
+        )
+        self._actions_taken += self.size
+        return actions
+
+    def game(self, row: int) -> Game:
+        """An independent copy of a row. A batch keeps no past, so its history and results start from here."""
+        row = whole_number("row", row, 0, self.size - 1)
+        return Game._from_state(self._rules, copy_states(self._states[row : row + 1]))
+
+    def _executor(self) -> ModuleType:
+        return vectorised if self._engine == "numpy" else compiled_engine()
+
+    def _rows(self, rows: ArrayLike | None) -> NDArray[np.int64]:
+        if rows is None:
+            return self._all_rows
+        given = np.asarray(rows)
+        if given.dtype == np.bool_ and given.shape == (self.size,):
+            return given.nonzero()[0]
+        return whole_numbers("rows", given, 0, self.size - 1)
+
+    def _apply(self, actions: NDArray[np.int64]) -> Outcome:
+        rewards, done = np.empty((self.size, self._rules.players)), np.empty(self.size, np.bool_)
+        self._endings = endings = np.empty(self.size, np.int8)
+        step, states, options = self._executor().step, self._states, self._options
+        kind, autoreset = self._reward, self._autoreset
+        in_parts(
+            lambda part: step(
+                states[part],
+                options,
+                actions[part],
+                kind,
+                autoreset,
+                rewards[part],
+                done[part],
+                endings[part],
+            ),
+            self.size,
+            self._threads,
+        )
+        return rewards, done
+
+
+def _can_fill(array: object, shape: tuple[int, int]) -> bool:
+    return (
+        isinstance(array, np.ndarray)
+        and array.shape == shape
+        and array.dtype == np.int8
+        and array.flags.carray
+    )

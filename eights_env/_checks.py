@@ -1,0 +1,68 @@
+"""Checks on what callers pass in. Each failure is a ValueError of one line that names the cause."""
+
+import difflib
+import secrets
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MAX_SEED = 2**64 - 1
+
+
+def quoted(value: object) -> str:
+    """A value as it may be shown in a message: short, on one line, with control characters escaped."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a huge number"
+    text = " ".join(repr(value.item() if isinstance(value, np.generic) else value).splitlines())
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """' (did you mean ...?)' if one of the choices is near, else nothing."""
+    near = (
+        difflib.get_close_matches(word.lower()[:80], list(choices), 1, 0.5) if isinstance(word, str) else []
+    )
+    return f" (did you mean {near[0]!r}?)" if near else ""
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """The choice that `value` spells, in any letter case."""
+    spelt = value.strip().lower().replace("_", "-") if isinstance(value, str) else None
+    for choice in choices:
+        if spelt == choice.replace("_", "-"):
+            return choice
+    raise ValueError(
+        f"{name} must be one of {', '.join(choices)}, not {quoted(value)}{suggestion(value, choices)}"
+    )
+
+
+def whole_number(name: str, value: object, low: int, high: int, also: str = "") -> int:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool) and low <= value <= high:
+        return int(value)
+    raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}{also}, not {quoted(value)}")
+
+
+def seed_or_random(seed: object) -> int:
+    return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+
+
+def whole_numbers(
+    name: str, values: ArrayLike, low: int, high: int, length: int | None = None
+) -> NDArray[Any]:
+    """`values` as a contiguous int64 vector within low..high, fit for compiled code."""
+    array = integer_vector(name, values, length)
+    if array.size and (array.min() < low or array.max() > high):
+        bad = array[(array < low) | (array > high)][0]
+        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {bad}")
+    return np.require(array, np.int64, "CAW")
+
+
+def integer_vector(name: str, values: ArrayLike, length: int | None = None) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.ndim != 1 or length not in (None, len(array)):
+        raise ValueError(f"{name} must have shape ({'n' if length is None else length},), not {array.shape}")
+    if array.dtype.kind not in "iu" and array.size:
+        raise ValueError(f"{name} must be integers, not {array.dtype}")
+    return array

@@ -1,0 +1,68 @@
+"""Sets of cards as bit masks. A pile is two masks: cards with a copy in it, and cards with two."""
+
+from collections.abc import Iterable
+
+from eights_env._engine.primitives import Ints, Table, popcount, rule
+from eights_env.cards import NUM_CARDS, RANKS
+
+ALL_CARDS = (1 << NUM_CARDS) - 1
+RANK_CARDS = 0xF  # shifted left by 4 * rank
+SUIT_CARDS = ALL_CARDS // 0xF  # shifted left by the suit
+EIGHT = RANKS.index("8")
+EIGHTS = RANK_CARDS << 4 * EIGHT
+
+
+@rule
+def has(mask: Ints, bit: Ints) -> Ints:
+    return (mask >> bit & 1) != 0
+
+
+@rule
+def count(once: Ints, twice: Ints) -> Ints:
+    return popcount(once) + popcount(twice)
+
+
+@rule
+def hand_size(g: Table, seat: Ints) -> Ints:
+    return count(g.hand[seat], g.hand2[seat])
+
+
+@rule
+def plus(once: Ints, twice: Ints, cards: Ints) -> tuple[Ints, Ints]:
+    """The pile with one more copy of each of the cards."""
+    return once | cards, twice | once & cards
+
+
+@rule
+def minus(once: Ints, twice: Ints, cards: Ints) -> tuple[Ints, Ints]:
+    """The pile with one copy fewer of each of the cards that it has."""
+    return once & ~cards | twice, twice & ~cards
+
+
+@rule
+def without(once: Ints, twice: Ints, other: Ints, other2: Ints) -> tuple[Ints, Ints]:
+    """The pile less another pile."""
+    once, twice = minus(once, twice, other)
+    return minus(once, twice, other2)
+
+
+def set_bits(mask: int) -> tuple[int, ...]:
+    """The cards, actions or seats in a mask, in order."""
+    bits = []
+    while mask:
+        lowest = mask & -mask
+        bits.append(lowest.bit_length() - 1)
+        mask ^= lowest
+    return tuple(bits)
+
+
+def cards_in(once: int, twice: int) -> tuple[int, ...]:
+    """A pile's cards, sorted, with copies repeated."""
+    return tuple(sorted(set_bits(int(once)) + set_bits(int(twice)))) if twice else set_bits(int(once))
+
+
+def pile_of(cards: Iterable[int]) -> tuple[int, int]:
+    once = twice = 0
+    for card in cards:
+        once, twice = plus(once, twice, 1 << card)
+    return once, twice

@@ -1,0 +1,131 @@
+"""The Numba executor: loops that run the rules on one game after another. Callers check all arguments."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env._engine import dealing, observing, scoring, turn
+from eights_env._engine.cardsets import has, minus, without
+from eights_env._engine.chance import random_bit, random_word
+from eights_env._engine.jit import kernel
+from eights_env._engine.state import POINTS_REWARD, WIN_REWARD, Records
+from eights_env.cards import NUM_ACTIONS, NUM_CARDS
+
+Vector = NDArray[np.int64]
+
+
+@kernel()
+def start_matches(states: Records, options: Records, rows: Vector, seeds: Vector) -> None:
+    for index in range(len(rows)):
+        dealing.start_match(states[rows[index]], options[0], seeds[index])
+
+
+@kernel()
+def first_illegal(states: Records, actions: Vector) -> int:
+    """The first row whose action is neither legal nor -1, or -1 if there is none."""
+    for row in range(len(states)):
+        action = actions[row]
+        if action != -1 and not (0 <= action < NUM_ACTIONS and has(states[row].legal, action)):
+            return row
+    return -1
+
+
+@kernel()
+def step(
+    states: Records,
+    options: Records,
+    actions: Vector,
+    kind: int,
+    autoreset: bool,
+    rewards: NDArray[np.float64],
+    done: NDArray[np.bool_],
+    endings: NDArray[np.int8],
+) -> None:
+    """Take an action in each row, and fill `rewards` (rows, players), `done` and `endings`."""
+    rules = options[0]
+    for row in range(len(states)):
+        g, ending = states[row], 0
+        if actions[row] >= 0:
+            turn.act(g, rules, actions[row])
+            ending = g.ending
+        done[row], endings[row] = g.winners != 0, ending
+        for seat in range(rules.players):
+            rewards[row, seat] = scoring.reward(g, rules, seat, kind) if ending else 0.0
+        if ending:
+            dealing.deal_on(g, rules, autoreset)
+
+
+@kernel()
+def observe(
+    states: Records,
+    options: Records,
+    rows: Vector,
+    seats: Vector,
+    observations: NDArray[np.int8],
+    masks: NDArray[np.int8],
+) -> None:
+    """Observe some rows from these seats or, if `seats` is empty, from the seats to move."""
+    for index in range(len(rows)):
+        g = states[rows[index]]
+        seat = seats[index] if len(seats) else g.current
+        observing.observe(g, options[0], seat, observations[index], masks[index])
+
+
+@kernel()
+def random_actions(states: Records, key: int, first: int, actions: Vector) -> None:
+    """A legal action for each row, from entry `first` on of a stream; -1 for a finished match."""
+    for row in range(len(states)):
+        legal = states[row].legal
+        actions[row] = random_bit(random_word(key, first + row), legal) if legal else -1
+
+
+@kernel()
+def play_out(states: Records, options: Records, key: int) -> int:
+    """Finish every match with uniformly random actions, and return how many were taken."""
+    rules, moves = options[0], 0
+    for row in range(len(states)):
+        g = states[row]
+        while g.legal:
+            turn.act(g, rules, random_bit(random_word(key, moves), g.legal))
+            moves += 1
+            if g.ending:
+                dealing.deal_on(g, rules, False)
+    return moves
+
+
+@kernel()
+def act_once(states: Records, options: Records, action: int) -> tuple[int, int, int, int, int, bool]:
+    """Act in row 0. Return the mover, legal actions, ending, the pile drawn, and whether it reshuffled."""
+    g = states[0]
+    seat, reshuffles = g.current, g.reshuffles
+    kept, kept2 = minus(g.hand[seat], g.hand2[seat], 1 << action if action < NUM_CARDS else 0)
+    turn.act(g, options[0], action)
+    drew, drew2 = without(g.hand[seat], g.hand2[seat], kept, kept2)
+    return g.current, g.legal, g.ending, drew, drew2, g.reshuffles != reshuffles
+
+
+@kernel()
+def settle_once(states: Records, options: Records, sheet: NDArray[np.float64]) -> int:
+    """After a hand ends in row 0, fill (4, players): points, gains, both rewards. Deal on; return its winners."""
+    g, rules = states[0], options[0]
+    for seat in range(rules.players):
+        sheet[0, seat] = scoring.points_held(g, rules, seat)
+        sheet[1, seat] = scoring.gain(g, rules, seat)
+        for kind in (WIN_REWARD, POINTS_REWARD):
+            sheet[2 + kind, seat] = scoring.reward(g, rules, seat, kind)
+    dealing.deal_on(g, rules, False)
+    return int(g.hand_winners)
+
+
+@kernel()
+def view_once(
+    states: Records,
+    options: Records,
+    seat: int,
+    known: Records,
+    observation: NDArray[np.int8],
+    mask: NDArray[np.int8],
+) -> None:
+    """Copy row 0 to `known` without its secrets, and observe that copy."""
+    known[0] = states[0]
+    observing.hide_secrets(known[0], options[0], seat)
+    observing.observe(known[0], options[0], seat, observation, mask)

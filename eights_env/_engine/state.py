@@ -1,0 +1,125 @@
+"""What is stored: one record for each game, and one for the options that games share."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env import observation
+from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS
+from eights_env._rules import ACTION_RANKS, CHOICES, MAX_PLAYERS, Rules
+from eights_env.cards import NUM_ACTIONS, RANKS
+
+Records = NDArray[Any]  # (n,) of STATE, or (1,) of OPTIONS
+
+STATE_BYTES = 512
+FORFEIT = NUM_ACTIONS  # an action that no mask offers
+
+ENDINGS = (None, "out", "blocked", "stalled", "forfeit")
+OUT, BLOCKED, STALLED, FORFEITED = range(1, 5)
+REWARDS = ("win", "points")
+WIN_REWARD, POINTS_REWARD = range(2)
+COLLECT, WINS, PENALTY = map(CHOICES["scoring"].index, ("collect", "wins", "penalty"))
+NEVER, LIMITED, FREE = map(CHOICES["voluntary_draw"].index, ("never", "limited", "free"))
+RESHUFFLE, END = map(CHOICES["empty_stock"].index, ("reshuffle", "end"))
+NO_DRAW_LIMIT = 127
+
+_SEATS = (MAX_PLAYERS,)
+# Every field is signed, because Numba turns a mix of signed and unsigned integers into floats.
+# A pile `x` is two masks: `x` has the cards with at least one copy there, and `x2` those with two.
+_FIELDS = [
+    ("legal", "i8"),  # bit a is set if the mover may take action a
+    ("seed", "i8"),
+    ("key", "i8"),  # from the seed and the hand's number; all of this hand's chance comes from it
+    ("stock", "i8"),
+    ("stock2", "i8"),
+    ("discards", "i8"),  # under the top card
+    ("discards2", "i8"),
+    ("pool", "i8"),  # what the last reshuffle put into the stock; before any, the whole pack
+    ("pool2", "i8"),
+    ("hand_number", "i4"),
+    ("moves", "i4"),  # in this hand
+    ("picks", "i4"),  # random cards picked in this hand
+    ("reshuffles", "i4"),  # in this hand
+    ("winners", "i2"),  # bit per seat; not zero once the match is over
+    ("hand_winners", "i2"),  # bit per seat, of the last finished hand
+    ("share", "i2"),  # what each of them collected
+    ("action", "i1"),  # the one being taken
+    ("ending", "i1"),  # index into ENDINGS: how the last action ended a hand
+    ("owed", "i1"),  # cards that the mover has yet to take in this action
+    ("top", "i1"),
+    ("suit", "i1"),
+    ("dealer", "i1"),
+    ("current", "i1"),
+    ("direction", "i1"),  # 1 leftwards, -1 rightwards
+    ("naming", "i1"),  # the mover has played an eight and must name a suit
+    ("penalty", "i1"),
+    ("drawn", "i1"),  # cards drawn this turn
+    ("fitted", "i1"),  # one of them fitted; private to the mover
+    ("called", "i1"),
+    ("passes", "i1"),  # idle turns in a row
+    ("padding", "i1", (4,)),  # to whole cache lines
+    ("hand", "i8", _SEATS),
+    ("hand2", "i8", _SEATS),
+    ("score", "i4", _SEATS),
+    # What a card counter remembers: see counting.py.
+    ("suit_room", "i4", _SEATS),
+    ("rank_room", "i8", _SEATS),
+    ("may_hold", "i8", _SEATS),
+    ("took", "i8", _SEATS),
+    ("fresh", "i1", _SEATS),
+    ("bluffs", "i1", _SEATS),
+]
+STATE = np.dtype(_FIELDS, align=True)
+assert STATE.itemsize == STATE_BYTES
+
+_OPTION_NAMES = (
+    *("players", "cards_dealt", "target", "eight_points", "draw_limit", "last_card_penalty"),
+    *("scoring", "voluntary_draw", "empty_stock", "finish_on_eight", "max_moves", "max_hands"),
+    *("draw_two_cards", "skip_cards", "reverse_cards", "starters", "acting_starters", "pack2"),
+    # Only in a replay: the hand that the mover is to end up with, which decides what is drawn.
+    *("stacked", "stacked2"),
+)
+OPTIONS = np.dtype(
+    [*((name, "i8") for name in _OPTION_NAMES), ("blank", "i1", (observation.SIZE,))], align=True
+)
+
+
+@lru_cache(maxsize=256)
+def options_for(rules: Rules) -> Records:
+    """(1,) OPTIONS: the rules as run-time data, so that new rules need no compiling. Shared: never write it."""
+    draw_two, skip, reverse = (
+        0 if getattr(rules, name) is None else RANK_CARDS << 4 * RANKS.index(getattr(rules, name))
+        for name in ACTION_RANKS
+    )
+    action_cards = draw_two | skip | reverse
+    values = {name: choices.index(getattr(rules, name)) for name, choices in CHOICES.items()} | {
+        "target": rules.target or 0,
+        "draw_limit": rules.draw_limit or NO_DRAW_LIMIT,
+        "draw_two_cards": draw_two,
+        "skip_cards": skip,
+        "reverse_cards": reverse,
+        "starters": ALL_CARDS & ~EIGHTS & ~(action_cards if rules.starter == "bury" else 0),
+        "acting_starters": action_cards if rules.starter == "acts" else 0,
+        "pack2": ALL_CARDS if rules.decks == 2 else 0,
+        "stacked": 0,
+        "stacked2": 0,
+    }
+    options = np.zeros(1, OPTIONS)
+    for name in _OPTION_NAMES:
+        options[name] = values[name] if name in values else getattr(rules, name)
+    options["blank"] = observation._blank(rules)
+    return options
+
+
+def new_states(size: int) -> Records:
+    """(size,) STATE, zeroed, and starting on a cache line."""
+    raw = np.zeros(size * STATE_BYTES + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size * STATE_BYTES].view(STATE)
+
+
+def copy_states(states: Records) -> Records:
+    """Many times faster than `.copy()`, which goes field by field."""
+    return states.view(np.int64).copy().view(STATE)

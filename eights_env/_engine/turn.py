@@ -1,0 +1,227 @@
+"""A turn: what the mover may do, and what each action does."""
+
+from eights_env._engine import counting
+from eights_env._engine.cardsets import (
+    EIGHTS,
+    RANK_CARDS,
+    SUIT_CARDS,
+    hand_size,
+    has,
+    minus,
+    plus,
+    without,
+)
+from eights_env._engine.chance import random_card, random_word
+from eights_env._engine.primitives import Ints, Options, Table, least, repeat, rule, when, where
+from eights_env._engine.scoring import end_hand, forfeit
+from eights_env._engine.state import BLOCKED, END, FORFEIT, FREE, LIMITED, NEVER, OUT, RESHUFFLE, STALLED
+from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS
+
+MAX_PENALTY = 2 * NUM_CARDS  # more could never be drawn
+
+
+@rule
+def seat_after(rules: Options, seat: Ints, steps: Ints) -> Ints:
+    """The seat so many steps to the left, for -players <= steps <= players. Division would be slow."""
+    seat = seat + steps
+    return where(seat < 0, seat + rules.players, where(seat >= rules.players, seat - rules.players, seat))
+
+
+@rule
+def _fitting_ranks(g: Table, rules: Options) -> Ints:
+    ranks = EIGHTS | RANK_CARDS << (g.top & ~3)
+    if rules.finish_on_eight:
+        return ranks
+    return where(hand_size(g, g.current) == 1, ranks & ~EIGHTS, ranks)
+
+
+@rule
+def fitting_cards(g: Table, rules: Options) -> Ints:
+    """The cards that would fit if the mover held them."""
+    return _fitting_ranks(g, rules) | SUIT_CARDS << g.suit & ~EIGHTS
+
+
+@rule
+def can_draw(g: Table, rules: Options) -> Ints:
+    if rules.empty_stock == RESHUFFLE:
+        return g.stock | g.discards != 0
+    return g.stock != 0
+
+
+@rule
+def legal_actions(g: Table, rules: Options) -> Ints:
+    """A mask of the mover's actions."""
+    hand = g.hand[g.current]
+    penalised = g.penalty > 0
+    plays = hand & where(penalised, rules.draw_two_cards, fitting_cards(g, rules))
+
+    unforced = (plays == 0) | (rules.voluntary_draw == FREE)
+    still_looking = (g.fitted == 0) & (rules.voluntary_draw == LIMITED)
+    has_draws = g.drawn < rules.draw_limit
+    may_draw = can_draw(g, rules) & has_draws & (unforced | still_looking)
+    may_pass = ~may_draw & (unforced | still_looking & ~has_draws)
+    may_pay = (plays == 0) | (rules.voluntary_draw != NEVER)
+    legal = plays | where(penalised, may_pay * (1 << DRAW), may_draw * (1 << DRAW) | may_pass * (1 << PASS))
+
+    if rules.last_card_penalty:
+        legal |= ((plays != 0) & (g.called == 0) & (hand_size(g, g.current) == 2)) * (1 << CALL)
+    return where(g.naming != 0, 0xF << NAME_SUIT, legal)
+
+
+@rule
+def next_turn(g: Table, rules: Options, steps: Ints) -> None:
+    g.current = seat_after(rules, g.current, steps * g.direction)
+    g.drawn = g.fitted = g.called = 0
+
+
+@rule
+def take_effect(g: Table, rules: Options, played: Ints) -> None:
+    """End the turn as a card other than an eight does. `played` is its mask, or 0 for no effect."""
+    reverses = played & rules.reverse_cards != 0
+    g.direction = where(reverses, -g.direction, g.direction)
+    g.penalty = least(g.penalty + 2 * (played & rules.draw_two_cards != 0), MAX_PENALTY)
+    misses_turn = (played & rules.skip_cards != 0) | reverses & (rules.players == 2)
+    next_turn(g, rules, 1 + misses_turn)
+
+
+@rule
+def _reshuffle(g: Table, rules: Options) -> None:
+    counting.note_reshuffle(g, rules)
+    g.stock, g.stock2 = g.discards, g.discards2
+    g.discards = g.discards2 = 0
+    g.reshuffles += 1
+
+
+@rule
+def _take_card(g: Table, rules: Options) -> Ints:
+    """Move a card from the stock to the mover's hand, and return it."""
+    when(g.stock == 0, _reshuffle, g, rules)
+    seat, stock, stock2 = g.current, g.stock, g.stock2
+    hand, hand2 = g.hand[seat], g.hand2[seat]
+    word = random_word(g.key, g.picks)
+    card = random_card(word, stock, stock2)
+    if rules.stacked:
+        wanted = without(rules.stacked, rules.stacked2, hand, hand2)[0] & stock
+        card = where(wanted != 0, random_card(word, wanted, 0), card)
+    g.picks += 1
+    g.stock, g.stock2 = minus(stock, stock2, 1 << card)
+    g.hand[seat], g.hand2[seat] = plus(hand, hand2, 1 << card)
+    counting.note_card_taken(g, seat, card)
+    return card
+
+
+@rule
+def _owes_a_card(g: Table, rules: Options) -> Ints:
+    return (g.owed > 0) & can_draw(g, rules)
+
+
+@rule
+def _take_owed_card(g: Table, rules: Options) -> None:
+    _take_card(g, rules)
+    g.owed -= 1
+
+
+@rule
+def _take_penalty(g: Table, rules: Options, cards: Ints) -> None:
+    """What cannot be drawn is forgiven."""
+    g.owed = cards
+    repeat(_owes_a_card, _take_owed_card, g, rules)
+    g.owed = 0
+
+
+@rule
+def _punish_silence(g: Table, rules: Options) -> None:
+    _take_penalty(g, rules, rules.last_card_penalty)
+
+
+@rule
+def _finish_play(g: Table, rules: Options) -> None:
+    take_effect(g, rules, 1 << g.top)
+
+
+@rule
+def _play(g: Table, rules: Options) -> None:
+    seat, card = g.current, g.action
+    g.hand[seat], g.hand2[seat] = minus(g.hand[seat], g.hand2[seat], 1 << card)
+    g.discards, g.discards2 = plus(g.discards, g.discards2, 1 << g.top)
+    g.top, g.suit, g.passes = card, card & 3, 0
+    cards_left = hand_size(g, seat)
+    counting.note_card_played(g, rules, seat, card, cards_left)
+    if rules.last_card_penalty:
+        when((cards_left == 1) & (g.called == 0), _punish_silence, g, rules)
+    goes_on, is_eight = cards_left > 0, has(EIGHTS, card)
+    g.ending = where(goes_on, 0, OUT)
+    g.naming = goes_on & is_eight
+    when(goes_on & ~is_eight, _finish_play, g, rules)
+
+
+@rule
+def _note_stuck(g: Table, rules: Options) -> None:
+    counting.note_lack(g, _fitting_ranks(g, rules))
+    counting.note_lack_of_suit(g)
+
+
+@rule
+def _draw(g: Table, rules: Options) -> None:
+    _note_stuck(g, rules)
+    card = _take_card(g, rules)
+    g.drawn += 1
+    g.fitted |= has(fitting_cards(g, rules), card)
+    g.passes = 0
+
+
+@rule
+def _pay_penalty(g: Table, rules: Options) -> None:
+    counting.note_lack(g, rules.draw_two_cards)
+    _take_penalty(g, rules, g.penalty)
+    g.penalty = g.passes = 0
+    next_turn(g, rules, 1)
+
+
+@rule
+def _pass(g: Table, rules: Options) -> None:
+    _note_stuck(g, rules)
+    g.passes += g.drawn == 0
+    g.ending = where(g.passes >= rules.players, BLOCKED, 0)
+    next_turn(g, rules, 1)
+
+
+@rule
+def _name_suit(g: Table, rules: Options) -> None:
+    g.suit = g.action - NAME_SUIT
+    g.naming = 0
+    next_turn(g, rules, 1)
+
+
+@rule
+def _call(g: Table, rules: Options) -> None:
+    g.called = 1
+
+
+@rule
+def _rarer_action(g: Table, rules: Options) -> None:
+    action = g.action
+    when(action == DRAW, _pay_penalty, g, rules)
+    when(action == PASS, _pass, g, rules)
+    when((action >= NAME_SUIT) & (action < CALL), _name_suit, g, rules)
+    when(action == CALL, _call, g, rules)
+    when(action == FORFEIT, forfeit, g, rules)
+
+
+@rule
+def act(g: Table, rules: Options, action: Ints) -> None:
+    """Take a legal action, or forfeit. If that ends the hand it is scored, and `g.ending` says how."""
+    g.action, g.ending = action, 0
+    g.moves += 1
+    plays, draws = action < NUM_CARDS, (action == DRAW) & (g.penalty == 0)
+    when(plays, _play, g, rules)
+    when(draws, _draw, g, rules)
+    when(~(plays | draws), _rarer_action, g, rules)
+
+    ending = g.ending
+    if rules.empty_stock == END:
+        ending = where((ending == 0) & (g.stock == 0), BLOCKED, ending)
+    ending = where((ending == 0) & (g.moves >= rules.max_moves), STALLED, ending)
+    g.ending = ending
+    g.legal = where(ending == 0, legal_actions(g, rules), 0)
+    when((ending != 0) & (action != FORFEIT), end_hand, g, rules)

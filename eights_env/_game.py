@@ -1,0 +1,245 @@
+"""One match, a move at a time."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from eights_env import observation
+from eights_env._checks import one_of, seed_or_random, whole_number
+from eights_env._engine import dealing, vectorised
+from eights_env._engine.cardsets import ALL_CARDS, cards_in, pile_of, set_bits, without
+from eights_env._engine.state import ENDINGS, FORFEIT, REWARDS, STATE, Records, copy_states, options_for
+from eights_env._events import KINDS, Event, HandLog, HandResult
+from eights_env._illegal import IllegalAction, refusal
+from eights_env._rules import Rules, as_rules
+from eights_env._view import View, actions_in
+from eights_env.cards import NUM_ACTIONS, parse_action
+
+
+@cache
+def compiled_engine() -> ModuleType:
+    """Imported on first use, because importing Numba is slow."""
+    from eights_env._engine import compiled
+
+    return compiled
+
+
+@lru_cache(maxsize=4096)
+def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> tuple[Event, Event]:
+    """An event as its mover sees it, and as the others do."""
+    cards = cards_in(drew, drew2)
+    own = Event(KINDS[action], seat, -1 if action == FORFEIT else action, len(cards), cards, reshuffled)
+    return own, own._replace(cards=())
+
+
+class Game:
+    """A whole match. The next hand is dealt as the last one ends.
+
+    It holds every card, so give agents a `view` instead. `seed` decides all deals; None picks one at random.
+    """
+
+    def __init__(self, rules: Rules | str | None = None, seed: int | None = None) -> None:
+        rules = as_rules(rules)
+        state = np.zeros(1, STATE)
+        seeds = np.array([seed_or_random(seed)], np.uint64).view(np.int64)
+        compiled_engine().start_matches(state, options_for(rules), np.zeros(1, np.int64), seeds)
+        self._adopt(rules, state)
+
+    @classmethod
+    def _from_state(cls, rules: Rules, state: Records) -> Self:
+        """Take over a (1,) STATE array. What led to it is unknown, unless a hand has only just been dealt."""
+        game = cls.__new__(cls)
+        game._adopt(rules, state)
+        return game
+
+    def _adopt(self, rules: Rules, state: Records) -> None:
+        self._rules, self._state, self._options = rules, state, options_for(rules)
+        self._results: list[HandResult] = []
+        self._logs: list[HandLog] = []
+        self._paid: Any = None  # (2, players): each kind of reward, if the last action ended a hand
+        self._begin_hand()
+
+    def _begin_hand(self) -> None:
+        g, players = self._state[0], self._rules.players
+        self._current, self._legal = int(g["current"]), int(g["legal"])
+        # One list for each seat, so that a view never holds another seat's cards.
+        self._histories: list[list[Event]] = [[] for _ in range(players)]
+        self._moves: list[Event] = []
+        if g["moves"] == 0:
+            dealer, starter = int(g["dealer"]), int(g["top"])
+            hands = self._hands()
+            self._logs.append(HandLog(dealer, hands, starter, self._moves))
+            for history, hand in zip(self._histories, hands, strict=True):
+                history.append(Event("deal", dealer, starter, len(hand), hand))
+
+    def _hands(self) -> tuple[tuple[int, ...], ...]:
+        g, players = self._state[0], self._rules.players
+        return tuple(map(cards_in, g["hand"][:players].tolist(), g["hand2"][:players].tolist()))
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def current(self) -> int:
+        """The seat to move."""
+        return self._current
+
+    @property
+    def dealer(self) -> int:
+        return int(self._state["dealer"][0])
+
+    @property
+    def hand_number(self) -> int:
+        """Counted from 0."""
+        return int(self._state["hand_number"][0])
+
+    @property
+    def done(self) -> bool:
+        return not self._legal
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return tuple(self._state["score"][0, : self._rules.players].tolist())
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that won the match; empty until it is over."""
+        return set_bits(int(self._state["winners"][0]))
+
+    @property
+    def results(self) -> tuple[HandResult, ...]:
+        """One for each hand that has ended."""
+        return tuple(self._results)
+
+    @property
+    def legal_actions(self) -> tuple[int, ...]:
+        """Sorted ids; empty once the match is over."""
+        return actions_in(self._legal)
+
+    def step(self, action: int | str) -> None:
+        """Take an action, given as an id or as text. An illegal one raises IllegalAction and changes nothing."""
+        if type(action) is not int:
+            try:
+                action = int(action) if isinstance(action, np.integer) else parse_action(action)
+            except ValueError:
+                raise refusal(action, self._current, self._legal) from None
+        if not (0 <= action < NUM_ACTIONS and self._legal >> action & 1):
+            raise refusal(action, self._current, self._legal)
+        self._act(action, self._options)
+
+    def forfeit(self) -> None:
+        """End the match, with the seat to move as its only loser."""
+        if self.done:
+            raise IllegalAction("nobody can forfeit: the match is over")
+        self._act(FORFEIT, self._options)
+
+    def rewards(self, reward: str = "win") -> tuple[float, ...]:
+        """What the last action paid each seat, under the reward `win` or `points`."""
+        kind = REWARDS.index(reward if reward in REWARDS else one_of("reward", reward, REWARDS))
+        return (0.0,) * self._rules.players if self._paid is None else tuple(self._paid[kind].tolist())
+
+    def view(self, seat: int | None = None) -> View:
+        """A snapshot of what one seat may know; by default the seat to move."""
+        if seat is None:
+            seat = self._current
+        elif type(seat) is not int or not 0 <= seat < self._rules.players:
+            seat = whole_number("seat", seat, 0, self._rules.players - 1)
+        known, seen, mask = (
+            np.empty(1, STATE),
+            np.empty(observation.SIZE, np.int8),
+            np.empty(NUM_ACTIONS, np.int8),
+        )
+        compiled_engine().view_once(self._state, self._options, seat, known, seen, mask)
+        legal = self._legal if seat == self._current else 0
+        return View(self._rules, seat, known, seen, mask, legal, self._histories[seat])
+
+    def copy(self) -> Self:
+        """An independent game in the same position, with the same cards to come."""
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin._state, twin._results = copy_states(self._state), self._results.copy()
+        twin._histories = [history.copy() for history in self._histories]
+        twin._moves = self._moves.copy()
+        twin._logs = [
+            dataclasses.replace(log, moves=twin._moves) if log.moves is self._moves else log
+            for log in self._logs
+        ]
+        return twin
+
+    __copy__ = copy
+
+    def __repr__(self) -> str:
+        status = f"winners={self.winners}" if self.done else f"current={self._current}"
+        return f"<Game hand_number={self.hand_number} scores={self.scores} {status}>"
+
+    def _repr_png_(self) -> bytes:
+        from eights_env.rendering import png
+
+        return png(self)
+
+    @staticmethod
+    def from_text(text: str, rules: Rules | str | None = None, seed: int | None = None) -> "Game":
+        """A game in a typed position; docs/positions.md gives the form. `seed` decides what is left unsaid."""
+        from eights_env._positions import game_from_text
+
+        return game_from_text(text, rules, seed)
+
+    def to_text(self) -> str:
+        """This position, with every hand shown, in the form that `from_text` reads."""
+        from eights_env._positions import game_to_text
+
+        return game_to_text(self)
+
+    def _act(self, action: int, options: Records) -> None:
+        seat = self._current
+        self._current, self._legal, ending, drew, drew2, reshuffled = compiled_engine().act_once(
+            self._state, options, action
+        )
+        own, public = _event(seat, action, drew, drew2, reshuffled)
+        self._moves.append(own)
+        for history in self._histories:
+            history.append(public)
+        self._histories[seat][-1] = own
+        self._paid = None
+        if ending:
+            self._settle(ending)
+
+    def _settle(self, ending: int) -> None:
+        moves = int(self._state["moves"][0])
+        sheet = np.empty((4, self._rules.players))
+        winners = compiled_engine().settle_once(self._state, self._options, sheet)
+        points, gains = map(tuple, sheet[:2].astype(np.int64).tolist())
+        self._results.append(HandResult(str(ENDINGS[ending]), set_bits(winners), points, gains, moves))
+        self._paid = sheet[2:]
+        if not self._state["winners"][0]:
+            self._begin_hand()
+
+    def _stack_deal(self, dealer: int, hands: Sequence[Sequence[int]], starter: int) -> None:
+        """Replace the hand just dealt with given cards, which the caller has checked the pack can supply."""
+        g, rules = vectorised.table(self._state), vectorised.plain_options(self._options)
+        stock = ALL_CARDS, rules.pack2
+        for seat, hand in enumerate(hands):
+            g.hand[seat], g.hand2[seat] = pile = pile_of(hand)
+            stock = without(*stock, *pile)
+        g.stock, g.stock2 = stock
+        g.dealer = dealer
+        dealing.open_play(g, rules, np.array([starter]))
+        self._logs.pop()
+        self._begin_hand()
+
+    def _stack_step(self, action: int, draws: Sequence[int]) -> Event:
+        """Step, drawing these cards where the stock has them. The event returned says what was in fact drawn."""
+        if action not in self.legal_actions:
+            raise refusal(action, self._current, self._legal)
+        hand, moves = list(self._hands()[self._current]), self._moves
+        if action in hand:
+            hand.remove(action)
+        options = self._options.copy()
+        options["stacked"], options["stacked2"] = pile_of([*hand, *draws])
+        self._act(action, options)
+        return moves[-1]

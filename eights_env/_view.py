@@ -1,0 +1,164 @@
+"""What one seat may know."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env._engine.cardsets import cards_in, set_bits
+from eights_env._engine.state import Records
+from eights_env._events import Event
+from eights_env._rules import Rules
+from eights_env.cards import action_text, cards_text
+
+if TYPE_CHECKING:
+    from eights_env._batch import Batch
+    from eights_env._game import Game
+
+actions_in = lru_cache(maxsize=8192)(set_bits)
+
+
+class View:
+    """A snapshot of what one seat may know, from `Game.view`. It holds no hidden card and no seed.
+
+    Seats are absolute here, unlike in the observation. Cards are ids, sorted, with copies repeated.
+    """
+
+    __slots__ = ("_events", "_known", "_legal", "_log", "action_mask", "observation", "rules", "seat")
+
+    def __init__(
+        self,
+        rules: Rules,
+        seat: int,
+        known: Records,
+        observation: NDArray[np.int8],
+        action_mask: NDArray[np.int8],
+        legal: int,
+        log: list[Event],
+    ) -> None:
+        self.rules = rules
+        self.seat = seat
+        self.observation = observation  # (observation.SIZE,) int8
+        self.action_mask = action_mask  # (NUM_ACTIONS,) int8; all zero off turn
+        self._known = known  # (1,) STATE, after `hide_secrets`
+        self._legal = legal
+        # The game only appends to this seat's log, so its length is enough to fix the snapshot.
+        self._log, self._events = log, len(log)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self._known, self.observation, self.action_mask, self._legal, list(self.history)
+        return type(self), (self.rules, self.seat, *parts)
+
+    def _field(self, name: str) -> int:
+        return int(self._known[name][0])
+
+    def _by_seat(self, name: str) -> list[int]:
+        values: list[int] = self._known[name][0, : self.rules.players].tolist()
+        return values
+
+    @property
+    def hand(self) -> tuple[int, ...]:
+        return cards_in(self._known["hand"][0, self.seat], self._known["hand2"][0, self.seat])
+
+    @property
+    def top(self) -> int:
+        return self._field("top")
+
+    @property
+    def suit(self) -> int:
+        """The suit in force, 0-3. Until a suit is named, it is the eight's own."""
+        return self._field("suit")
+
+    @property
+    def discards(self) -> tuple[int, ...]:
+        """The cards under the top card."""
+        return cards_in(self._field("discards"), self._field("discards2"))
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        piles = zip(self._by_seat("hand"), self._by_seat("hand2"), strict=True)
+        return tuple(once.bit_count() + twice.bit_count() for once, twice in piles)
+
+    @property
+    def stock_size(self) -> int:
+        return self._field("stock").bit_count() + self._field("stock2").bit_count()
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return tuple(self._by_seat("score"))
+
+    @property
+    def current(self) -> int:
+        """The seat to move."""
+        return self._field("current")
+
+    @property
+    def dealer(self) -> int:
+        return self._field("dealer")
+
+    @property
+    def direction(self) -> int:
+        """1 while play goes to the next higher seat, -1 after a reverse."""
+        return self._field("direction")
+
+    @property
+    def penalty(self) -> int:
+        """The cards that the seat to move must draw, unless it passes them on."""
+        return self._field("penalty")
+
+    @property
+    def hand_number(self) -> int:
+        return self._field("hand_number")
+
+    @property
+    def done(self) -> bool:
+        return self._field("winners") != 0
+
+    @property
+    def legal_actions(self) -> tuple[int, ...]:
+        """Sorted ids; empty off turn."""
+        return actions_in(self._legal)
+
+    @property
+    def history(self) -> tuple[Event, ...]:
+        """This hand's events, from its deal. Cards that others drew are left out."""
+        return tuple(self._log[: self._events])
+
+    def sample(self, seed: int | None = None) -> "Game":
+        """A game that gives this seat the same view, with all hidden cards and future deals drawn anew."""
+        from eights_env._sampling import sample_game
+
+        return sample_game(self, seed)
+
+    def sample_batch(
+        self, size: int, seed: int | None = None, weighted: bool = True, **settings: Any
+    ) -> "Batch":
+        """A batch of such games. `weighted` favours hands that explain the draws and passes seen so far.
+
+        `settings` are those of `Batch`, but `autoreset` is off unless asked for.
+        """
+        from eights_env._sampling import sample_batch
+
+        return sample_batch(self, size, seed, weighted, **settings)
+
+    @staticmethod
+    def from_text(text: str, rules: Rules | str | None = None) -> "View":
+        """The view that a typed position describes; docs/positions.md gives the form."""
+        from eights_env._positions import view_from_text
+
+        return view_from_text(text, rules)
+
+    def to_text(self) -> str:
+        """This position in the form that `from_text` reads."""
+        from eights_env._positions import view_to_text
+
+        return view_to_text(self)
+
+    def __repr__(self) -> str:
+        return f"<View seat={self.seat} hand={cards_text(self.hand)!r} top={action_text(self.top)!r}>"
+
+    def _repr_png_(self) -> bytes:
+        from eights_env.rendering import png
+
+        return png(self)

@@ -1,0 +1,100 @@
+"""Cards and actions: their ids and their text.
+
+A card's id is `rank * 4 + suit`. Playing a card is the action with that id.
+"""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from eights_env._checks import quoted, suggestion
+
+__all__ = [
+    "CALL",
+    "DRAW",
+    "NAME_SUIT",
+    "NUM_ACTIONS",
+    "NUM_CARDS",
+    "PASS",
+    "RANKS",
+    "SUITS",
+    "SUIT_NAMES",
+    "action_text",
+    "cards_text",
+    "parse_action",
+    "parse_card",
+    "parse_cards",
+    "parse_suit",
+]
+
+RANKS = "23456789TJQKA"
+SUITS = "CDHS"
+SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
+
+NUM_CARDS = 52
+DRAW = 52
+PASS = 53
+NAME_SUIT = 54  # plus the suit
+CALL = 58
+NUM_ACTIONS = 59
+
+_TEXTS = (*(rank + suit for rank in RANKS for suit in SUITS), "draw", "pass", *SUIT_NAMES, "call")
+_IDS = {text.upper(): action for action, text in enumerate(_TEXTS)}
+_IDS |= {letter: NAME_SUIT + suit for suit, letter in enumerate(SUITS)}
+_IDS |= {name[:-1].upper(): NAME_SUIT + suit for suit, name in enumerate(SUIT_NAMES)}
+# Phones add a variation selector to a suit symbol.
+_SYMBOLS = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f\ufeff")
+
+
+def action_text(action: int) -> str:
+    """`9H`, `draw`, `hearts` and so on."""
+    return _TEXTS[parse_action(action)]
+
+
+def cards_text(cards: Iterable[int]) -> str:
+    """Cards or actions as text, separated by spaces."""
+    return " ".join(map(action_text, cards))
+
+
+def _look_up(text: str) -> int | None:
+    return _IDS.get("".join(text.translate(_SYMBOLS).upper().split()).replace("10", "T"))
+
+
+def parse_action(action: int | str) -> int:
+    """The id of an action given as an id or as text (`9H`, `10h`, `9♥`, `Draw`, `hearts`)."""
+    if isinstance(action, str):
+        found = _look_up(action)
+        if found is not None:
+            return found
+    elif np.ndim(action) == 0 and np.asarray(action).dtype.kind in "iu" and 0 <= action < NUM_ACTIONS:
+        return int(action)
+    raise ValueError(
+        f"{quoted(action)} is not an action{suggestion(action, _TEXTS[NUM_CARDS:])}: give a card such as 9H, "
+        f"draw, pass, a suit, call, or an id from 0 to {NUM_ACTIONS - 1}"
+    )
+
+
+def parse_card(text: str) -> int:
+    """The id of one card in any ordinary spelling."""
+    card = _look_up(text) if isinstance(text, str) else None
+    if card is None or card >= NUM_CARDS:
+        raise ValueError(
+            f"{quoted(text)} is not a card: write a rank (2-10, T, J, Q, K, A) and a suit (C, D, H, S), as in 9H"
+        )
+    return card
+
+
+def parse_cards(text: str) -> tuple[int, ...]:
+    """The ids of cards separated by spaces or commas, in the order written."""
+    return tuple(parse_card(word) for word in re.split(r"[\s,;]+", text) if word)
+
+
+def parse_suit(text: str) -> int:
+    """A suit, 0-3, from its name, letter or symbol."""
+    action = _look_up(text) if isinstance(text, str) else None
+    if action is None or not NAME_SUIT <= action < CALL:
+        raise ValueError(
+            f"{quoted(text)} is not a suit{suggestion(text, SUIT_NAMES)}: give {', '.join(SUIT_NAMES)}"
+        )
+    return action - NAME_SUIT
