@@ -1,0 +1,55 @@
+"""What the built-in bots share: they decide from observations and masks alone, many at a time."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eights_env import View, observation
+from eights_env._checks import seed_or_random
+from eights_env.cards import CALL, DRAW, NUM_ACTIONS, NUM_CARDS, PASS
+
+Bytes = NDArray[np.int8]
+
+
+class BatchedAgent(ABC):
+    def __init__(self, seed: int | None = None) -> None:
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start this bot's own random choices afresh."""
+        self._rng = np.random.default_rng(seed_or_random(seed))
+
+    def act(self, view: View) -> int:
+        if not view.legal_actions:
+            raise ValueError(f"seat {view.seat} has no move: it is not its turn")
+        return int(self._choose(view.observation[None], view.action_mask[None])[0])
+
+    def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
+        """(n,) actions for observations (n, observation.SIZE) and masks (n, 59); -1 where none is legal."""
+        return self._choose(*checked_batch(observations, masks))
+
+    @abstractmethod
+    def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
+
+
+def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
+    """Both as contiguous int8, fit for compiled code."""
+    seen: NDArray[Any] = np.require(observations, np.int8, "CW")
+    legal: NDArray[Any] = np.require(masks, np.int8, "CW")
+    if seen.ndim != 2 or seen.shape[1] != observation.SIZE or legal.shape != (len(seen), NUM_ACTIONS):
+        raise ValueError(
+            f"observations and masks must have shapes (n, {observation.SIZE}) and (n, {NUM_ACTIONS}), "
+            f"not {seen.shape} and {legal.shape}"
+        )
+    return seen, legal
+
+
+def sensible(masks: Bytes, only_when_stuck: bool) -> Bytes:
+    """Narrower masks: always call last card and, if asked, draw or pass only when no card can be played."""
+    masks = masks.copy()
+    if only_when_stuck:
+        masks[masks[:, :NUM_CARDS].any(axis=1), DRAW : PASS + 1] = 0
+    masks[masks[:, CALL] != 0, :CALL] = 0
+    return masks

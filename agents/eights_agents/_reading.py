@@ -1,0 +1,66 @@
+"""Reading one observation in compiled code. Any bytes are safe: no index leaves the observation."""
+
+from eights_agents._batched import Bytes
+from eights_env._engine.cardsets import EIGHT
+from eights_env._engine.counting import FULL_RANK_ROOM
+from eights_env._engine.jit import helper
+from eights_env._engine.observing import AT
+from eights_env._engine.scoring import _FACE_POINTS
+
+
+@helper
+def number(seen: Bytes, start: int, digits: int) -> int:
+    value = 0
+    for digit in range(digits):
+        value = 8 * value + seen[start + digit]
+    return value
+
+
+@helper
+def which(seen: Bytes, start: int, count: int) -> int:
+    """The position of the 1 in a one-hot part."""
+    position = 0
+    for index in range(count):
+        position = index if seen[start + index] else position
+    return position
+
+
+@helper
+def players_in(seen: Bytes) -> int:
+    return min(max(int(seen[AT.players]), 2), 8)
+
+
+@helper
+def place_after(seen: Bytes, turns: int) -> int:
+    """Where, in the per-seat parts, is the player who moves so many turns after the observer."""
+    players = players_in(seen)
+    return (-turns if seen[AT.reversed] else turns) % players
+
+
+@helper
+def fewest_cards(seen: Bytes) -> int:
+    """In any other hand."""
+    fewest = 127
+    for place in range(1, players_in(seen)):
+        fewest = min(fewest, seen[AT.hand_sizes + place])
+    return fewest
+
+
+@helper
+def rank_points(seen: Bytes, rank: int) -> int:
+    return number(seen, AT.eight_points, 3) if rank == EIGHT else _FACE_POINTS[rank]
+
+
+@helper
+def rank_room(seen: Bytes, place: int, rank: int) -> int:
+    room = seen[AT.rank_room + 13 * place + rank]
+    return int(seen[AT.hand_sizes + place] if room == FULL_RANK_ROOM else room)
+
+
+@helper
+def suit_length(seen: Bytes, start: int, suit: int) -> int:
+    """The cards of a suit, eights aside, in the part that begins at `start`."""
+    length = -int(seen[start + 4 * EIGHT + suit])
+    for rank in range(13):
+        length += seen[start + 4 * rank + suit]
+    return length
