@@ -1,0 +1,89 @@
+"""Signs that a match in progress cannot have reached a position."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from eights_env._engine import turn, vectorised
+from eights_env._engine.cardsets import EIGHTS, cards_in, has
+from eights_env._engine.state import Records, options_for
+from eights_env._rules import Rules
+from eights_env.cards import SUIT_NAMES, action_text
+
+
+def refuse_impossible(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
+    faults = _of_the_match(state, rules), _of_the_pile(state, rules, parts), _of_the_turn(state, rules, parts)
+    if reason := next(chain(*faults), None):
+        raise ValueError(reason)
+
+
+def _of_the_match(state: Records, rules: Rules) -> Iterator[str]:
+    g = state[0]
+    for seat in range(rules.players):
+        if not g["hand"][seat]:
+            yield f"seat {seat} holds no cards, so the hand would be over"
+    if g["moves"] >= rules.max_moves:
+        yield f"moves must be below max_moves, which is {rules.max_moves}"
+    if rules.empty_stock == "end" and not g["stock"]:
+        yield "the stock is empty, so under empty_stock=end the hand would be over"
+    if rules.target is None and g["hand_number"]:
+        yield "with target=none there is a single hand, so scores and hand_number must be 0"
+    if rules.target and g["score"].max() >= rules.target:
+        yield f"a score has reached the target of {rules.target}, so the match would be over"
+    if g["hand_number"] >= rules.max_hands:
+        yield f"hand_number is {g['hand_number']}, but must be below max_hands, which is {rules.max_hands}"
+    if g["score"].any() and not g["hand_number"]:
+        yield "nobody has a score in the first hand, which is hand_number 0"
+    if g["direction"] < 0 and rules.reverse_rank is None:
+        yield "the direction is always left, since these rules have no reverse_rank"
+
+
+def _of_the_pile(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterator[str]:
+    g, top = state[0], parts["top"]
+    is_eight = has(EIGHTS, top)
+    if g["naming"] and not is_eight:
+        yield f"a suit is named only after an eight, but the top card is {action_text(top)}"
+    if is_eight and not g["naming"] and "suit" not in parts:
+        yield "the top card is an eight, so give the suit that was named, as in `suit: hearts`"
+    if g["suit"] != top & 3 and (g["naming"] or not is_eight):
+        yield f"the suit cannot be {SUIT_NAMES[g['suit']]} on {action_text(top)}, since none has been named"
+    if g["penalty"] and not has(int(options_for(rules)["draw_two_cards"][0]), top):
+        yield f"a penalty needs a top card of the draw_two_rank, which is {rules.draw_two_rank or 'none'}"
+    if g["penalty"] % 2:
+        yield f"a penalty grows by two cards at a time, so it cannot be {g['penalty']}"
+    # Only the forgetful can draw a card back during a run of draw-two cards, and play it again.
+    if g["penalty"] > 8 * rules.decks and not rules.last_card_penalty:
+        yield f"the pack's draw-two cards add up to a penalty of {8 * rules.decks}, not {g['penalty']}"
+
+
+def _of_the_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterator[str]:
+    g, options = state[0], vectorised.plain_options(options_for(rules))
+    seat, drawn, naming = int(g["current"]), int(g["drawn"]), int(g["naming"])
+    hand = cards_in(g["hand"][seat], g["hand2"][seat])
+    if drawn and g["penalty"]:
+        yield "a penalty is drawn all at once, so drawn must be 0 while it is pending"
+    if drawn > (rules.draw_limit or drawn):
+        yield f"drawn is {drawn}, above the draw_limit of {rules.draw_limit}"
+    if drawn >= len(hand) + naming:
+        yield f"seat {seat} holds {len(hand)} cards, too few to have drawn {drawn} this turn"
+    if g["called"] and not rules.last_card_penalty:
+        yield "nobody calls under these rules, since last_card_penalty is 0"
+    if g["called"] and not 2 <= len(hand) + naming <= 2 + drawn:
+        yield f"a call is made with two cards in hand, but seat {seat} holds {len(hand)}"
+    if g["passes"] >= rules.players:
+        yield f"passes must be below {rules.players}, or the hand would be blocked"
+    if g["passes"] and (
+        drawn or naming or g["penalty"] or turn.can_draw(vectorised.table(state), options)[0]
+    ):
+        yield "passes counts idle turns in a row, which need a stock that had nothing to draw"
+    if g["fitted"] and not drawn:
+        yield "fitted speaks of the cards drawn this turn, but drawn is 0"
+    if "fitted" in parts and drawn and not naming:
+        fitting = int(turn.fitting_cards(vectorised.table(state), options)[0])
+        fits = sum(has(fitting, card) for card in hand)
+        if isinstance(parts["hands"][seat], int):
+            yield f"fitted is private to seat {seat}, so it needs that hand as cards"
+        if g["fitted"] and not fits:
+            yield f"a drawn card fitted, but seat {seat} holds none that does"
+        if not g["fitted"] and len(hand) - fits < drawn:
+            yield f"none of {drawn} drawn cards fitted, but seat {seat} holds too few that do not fit"

@@ -1,0 +1,143 @@
+"""From a position's text to its parts. Whether they can occur together is for `building` to say."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+from eights_env._checks import one_of, quoted, suggestion, whole_number
+from eights_env._rules import MAX_PLAYERS, Rules, from_text
+from eights_env._settings import plain_key
+from eights_env.cards import NUM_CARDS, parse_card, parse_cards, parse_suit
+
+POSITION_VERSION = 1
+MAX_LENGTH = 20_000
+MOST_CARDS = 2 * NUM_CARDS
+
+# Known cards, a number of unknown ones, or all that are nowhere else.
+Pile: TypeAlias = tuple[int, ...] | int | Literal["rest"]
+
+
+def _pile(name: str, text: str) -> Pile:
+    value = from_text(text)
+    if type(value) is int:
+        return whole_number(name, value, 0, MOST_CARDS) or ()
+    if value is None:
+        return ()
+    return "rest" if text.strip().lower() == "rest" else parse_cards(text)
+
+
+def _piles(name: str, text: str) -> list[Pile]:
+    """Hands are separated by slashes, which plain counts can do without."""
+    only_counts = re.fullmatch(r"[\d\s,]+", text)
+    return [_pile(name, each) for each in (_words(text) if only_counts else re.split(r"[/|]", text))]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\s,/|]+", text)
+
+
+def _number(high: int, name: str, text: str) -> int:
+    return whole_number(name, from_text(text), 0, high)
+
+
+def _numbers(high: int, name: str, text: str) -> list[int]:
+    return [_number(high, name, word) for word in _words(text)]
+
+
+def _flag(name: str, text: str) -> bool:
+    value = from_text(text)
+    if not isinstance(value, bool):
+        raise ValueError(f"{name} must be yes or no, not {quoted(text)}")
+    return value
+
+
+def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
+    """A preset's name, and the fields that differ from it."""
+    words = _words("=".join(side.strip() for side in text.split("=")))
+    preset = words.pop(0) if words and "=" not in words[0] else "classic"
+    fields: dict[str, Any] = {}
+    for word in words:
+        field, equals, value = word.partition("=")
+        if not equals or plain_key(field) in fields:
+            raise ValueError(f"{name} takes a preset and then each field=value once, not {quoted(word)}")
+        fields[plain_key(field)] = from_text(value)
+    return preset, fields
+
+
+def _version(name: str, text: str) -> int:
+    if from_text(text) != POSITION_VERSION:
+        raise ValueError(f"{name} {quoted(text)} is unknown; this release reads version {POSITION_VERSION}")
+    return POSITION_VERSION
+
+
+_seat = partial(_number, MAX_PLAYERS - 1)
+PARTS: dict[str, Callable[[str, str], Any]] = {
+    "version": _version,
+    "rules": _rules,
+    "hands": _piles,
+    "hand": _pile,
+    "others": _piles,
+    "seat": _seat,
+    "top": lambda name, text: parse_card(text),
+    "suit": lambda name, text: parse_suit(text),
+    "discards": _pile,
+    "stock": _pile,
+    "turn": _seat,
+    "dealer": _seat,
+    "direction": lambda name, text: 1 if one_of(name, text, ("left", "right")) == "left" else -1,
+    "naming": _flag,
+    "penalty": partial(_number, MOST_CARDS),
+    "drawn": partial(_number, MOST_CARDS),
+    "fitted": _flag,
+    "called": _flag,
+    "passes": partial(_number, MAX_PLAYERS),
+    "moves": partial(_number, 100_000),
+    "scores": partial(_numbers, 200_000),
+    "hand_number": partial(_number, 100_000),
+    "winners": partial(_numbers, MAX_PLAYERS - 1),
+}
+
+
+def read_parts(text: str) -> dict[str, Any]:
+    """The parts that the text gives, by name."""
+    if not isinstance(text, str):
+        raise ValueError(f"a position must be text, not {quoted(text)}")
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"a position may have at most {MAX_LENGTH:,} characters, not {len(text):,}")
+    lines = (line.partition("#")[0] for line in text.replace("\ufeff", "").splitlines())
+    parts: dict[str, Any] = {}
+    for part in filter(str.strip, ";".join(lines).split(";")):
+        key, colon, value = part.partition(":")
+        name = plain_key(key)
+        if not colon:
+            raise ValueError(f"each part of a position is `name: value`, as in `top: 9C`, not {quoted(part)}")
+        if name not in PARTS:
+            near = suggestion(name, PARTS)
+            raise ValueError(f"unknown part {quoted(name)}{near}; a position has {', '.join(PARTS)}")
+        if name in parts:
+            raise ValueError(f"{name} is given twice")
+        try:
+            parts[name] = PARTS[name](name, value.strip())
+        except ValueError as error:
+            raise ValueError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
+    return parts
+
+
+def rules_of(parts: dict[str, Any], given: Rules | str | None, players: int) -> Rules:
+    """The rules that the caller or the text names. A preset gets as many players as there are hands."""
+    if not 2 <= players <= MAX_PLAYERS:
+        raise ValueError(f"a position needs from 2 to {MAX_PLAYERS} hands, not {players}")
+    if isinstance(given, str):
+        given = Rules.preset(given, players=players)
+    elif given is not None and not isinstance(given, Rules):
+        raise ValueError(f"rules must be a Rules or the name of a preset, not {quoted(given)}")
+    preset, fields = parts.get("rules", ("classic", {}))
+    rules = given or Rules.preset(preset, **{"players": players} | fields)
+    if given and "rules" in parts:
+        written = Rules.preset(preset, **{"players": players} | fields).to_dict()
+        if differing := [name for name, value in given.to_dict().items() if written[name] != value]:
+            raise ValueError(f"the position's rules and those given differ in {', '.join(differing)}")
+    if rules.players != players:
+        raise ValueError(f"the rules are for {rules.players} players, but the position has {players} hands")
+    return rules
