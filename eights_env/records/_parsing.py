@@ -1,0 +1,139 @@
+"""From a line of text to a checked Record."""
+
+import json
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from eights_env._checks import one_of, quoted
+from eights_env._engine.state import ENDINGS
+from eights_env._events import HandResult
+from eights_env._rules import MAX_PLAYERS, Rules
+from eights_env.cards import NUM_CARDS, parse_action, parse_card, parse_cards
+from eights_env.records._record import FORMAT, VERSION, Record, checked_names
+from eights_env.records._replay import FORFEIT, Hand, Move, check_claim, final_position
+
+Number = Annotated[int, Field(ge=0, le=2**31)]
+Numbers = Annotated[list[Number], Field(max_length=MAX_PLAYERS)]
+Text = Annotated[str, Field(max_length=10 * NUM_CARDS)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class _Result(_Strict):
+    ending: Text
+    winners: Numbers
+    points: Numbers
+    gains: Numbers
+
+
+class _Hand(_Strict):
+    dealer: Number
+    cards: Annotated[list[Text], Field(max_length=MAX_PLAYERS)]
+    starter: Text
+    moves: Annotated[list[Text], Field(fail_fast=True)]
+    result: _Result | None = None
+
+
+class _Match(_Strict):
+    players: Annotated[list[str], Field(max_length=MAX_PLAYERS)]
+    scores: Numbers
+    winners: Numbers
+    rules: dict[str, Any]
+    hands: Annotated[list[_Hand], Field(min_length=1, fail_fast=True)]
+
+
+def parse_record(line: str) -> Record:
+    match = _validated(_decoded(line))
+    rules = Rules(**match.rules)
+    names = checked_names(match.players, rules.players)
+    hands = tuple(_hand(hand, number) for number, hand in enumerate(match.hands, 1))
+    game = final_position(rules, hands)
+    check_claim("scores", tuple(match.scores), game.scores)
+    check_claim("winners", tuple(sorted(match.winners)), game.winners)
+    return Record(rules, names, game.scores, game.winners, hands)
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if (name := key.strip().lower()) in fields:
+            raise ValueError(f"the field {quoted(name)} is given twice")
+        fields[name] = value
+    return fields
+
+
+def _integer(digits: str) -> int:
+    if len(digits) > 20:
+        raise ValueError(f"a number has {len(digits):,} digits")
+    return int(digits)
+
+
+def _decoded(line: str) -> dict[str, Any]:
+    """The fields of a match, once its format and version are known to be ours."""
+    try:
+        fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer)
+    except RecursionError:
+        raise ValueError("not a match: its brackets are nested too deeply") from None
+    except json.JSONDecodeError as error:
+        if not line.lstrip().startswith("{"):
+            raise ValueError("not a match: each line of a record file is one JSON object") from None
+        if error.pos >= len(line.rstrip()) or error.msg.startswith("Unterminated"):
+            raise ValueError("the match is cut short, or is not all on one line") from None
+        raise ValueError(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
+    if not isinstance(fields, dict) or str(fields.pop("format", "")).strip().lower() != FORMAT:
+        raise ValueError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
+    version = fields.pop("version", None)
+    if type(version) is not int or version != VERSION:
+        found = "the version is missing" if version is None else f"version {quoted(version)} is unknown"
+        raise ValueError(f"{found}; this release reads version {VERSION}")
+    return fields
+
+
+def _validated(fields: dict[str, Any]) -> _Match:
+    try:
+        return _Match.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors(include_url=False)[0]
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+    place = quoted(path.removeprefix("."))
+    causes = {
+        "missing": "is missing",
+        "extra_forbidden": "is unknown",
+        "model_type": f"must be an object, not {quoted(fault['input'])}",
+    }
+    cause = causes.get(fault["type"], f"is {quoted(fault['input'])}: {fault['msg'].lower()}")
+    raise ValueError(f"the field {place} {cause}")
+
+
+def _hand(hand: _Hand, number: int) -> Hand:
+    moves: list[Move] = []
+    try:
+        for text in hand.moves:
+            moves.append(_move(text))
+    except ValueError as error:
+        raise ValueError(f"hand {number}, move {len(moves) + 1}: {error}") from None
+    try:
+        cards = tuple(tuple(sorted(parse_cards(text))) for text in hand.cards)
+        result = None
+        if said := hand.result:
+            ending = one_of("ending", said.ending, [name for name in ENDINGS if name])
+            winners = tuple(sorted(said.winners))
+            result = HandResult(ending, winners, tuple(said.points), tuple(said.gains), len(moves))
+        return Hand(hand.dealer, cards, parse_card(hand.starter), tuple(moves), result)
+    except ValueError as error:
+        raise ValueError(f"hand {number}: {error}") from None
+
+
+@lru_cache(maxsize=4096)
+def _move(text: str) -> Move:
+    words = text.split(maxsplit=2)
+    if len(words) < 2 or words[0] not in tuple("0123456789"):
+        raise ValueError(
+            f"{quoted(text)} is not a move: write the seat, the action and any cards drawn, as in '1 draw 9H'"
+        )
+    action = FORFEIT if words[1].lower() == "forfeit" else parse_action(words[1])
+    return Move(int(words[0]), action, tuple(sorted(parse_cards("".join(words[2:])))))

@@ -1,0 +1,35 @@
+"""A position as text or as a picture. A Game shows every card; a View only what its seat may know."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env._game import Game
+from eights_env._view import View
+from eights_env.rendering._scene import scene_of
+from eights_env.rendering._text import table_text
+
+__all__ = ["ansi", "png", "rgb_array"]
+
+
+def ansi(position: Game | View, color: bool = False, *, names: Sequence[str] | None = None) -> str:
+    """Lines of at most 80 columns. `color` adds terminal escape codes; `names` label the seats."""
+    return table_text(scene_of(position, names), color)
+
+
+def rgb_array(position: Game | View, *, names: Sequence[str] | None = None) -> NDArray[np.uint8]:
+    """(800, 1280, 3) uint8, whatever the rules."""
+    from eights_env.rendering._table import picture
+
+    return np.array(picture(scene_of(position, names)))
+
+
+def png(position: Game | View, *, names: Sequence[str] | None = None) -> bytes:
+    """The picture of `rgb_array`, as the contents of a PNG file."""
+    from eights_env.rendering._table import picture
+
+    file = io.BytesIO()
+    picture(scene_of(position, names)).save(file, "PNG")
+    return file.getvalue()

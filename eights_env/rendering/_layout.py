@@ -1,0 +1,79 @@
+"""Where the seats and their cards go."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from eights_env.rendering._sprites import INDEX_SHARE, card_height
+
+WIDTH, HEIGHT = 1280, 800
+MARGIN, GAP = 36, 12
+_ROW_SHARE = 0.8  # of a card's width: its index shows while this much of its height is uncovered
+_SIDE_WIDTH = 336
+_CARD_WIDTHS = range(96, 15, -4)
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+TOP = Box(MARGIN, MARGIN, WIDTH - 2 * MARGIN, 208)
+MIDDLE = Box(MARGIN, TOP.top + TOP.height + GAP, TOP.width, 280)
+BOTTOM = Box(MARGIN, MIDDLE.top + MIDDLE.height + GAP, TOP.width, 216)
+
+
+def seat_boxes(shown: Sequence[int]) -> list[Box]:
+    """Boxes clockwise from the bottom, for seats that show so many cards. A long hand gets more room."""
+    if len(shown) < 4:
+        return [BOTTOM, *_shared(TOP, shown[1:])]
+    left = MIDDLE._replace(width=_SIDE_WIDTH)
+    right = left._replace(left=WIDTH - MARGIN - _SIDE_WIDTH)
+    if len(shown) < 7:
+        return [BOTTOM, left, *_shared(TOP, shown[2:-1]), right]
+    # The bottom row takes the neighbours of the seat in its middle.
+    second, first, last = _shared(BOTTOM, [shown[1], max(shown[0], 16), shown[-1]])
+    return [first, second, left, *_shared(TOP, shown[3:-2]), right, last]
+
+
+def _shared(row: Box, shown: Sequence[int]) -> list[Box]:
+    weights = [min(max(cards, 12), 30) for cards in shown]
+    unit = (row.width + GAP) / sum(weights)
+    edges = [row.left + round(unit * sum(weights[:index])) for index in range(len(shown) + 1)]
+    return [row._replace(left=start, width=end - start - GAP) for start, end in pairwise(edges)]
+
+
+def card_width(count: int, box: Box, largest: int) -> int:
+    """The widest card at which every index shows."""
+    for width in _CARD_WIDTHS:
+        if width <= largest and _extent(_rows(count, box, width), width) <= box.height:
+            break
+    return width
+
+
+def _rows(count: int, box: Box, width: int) -> int:
+    return max(1, math.ceil(count / (1 + (box.width - width) // math.ceil(width * INDEX_SHARE))))
+
+
+def _extent(rows: int, width: int) -> int:
+    return card_height(width) + (rows - 1) * math.ceil(width * _ROW_SHARE)
+
+
+def spread(count: int, box: Box, width: int, face_up: bool) -> list[tuple[int, int]]:
+    """The top left corner of each card, in drawing order. Backs squeeze into one row."""
+    if not count:
+        return []
+    rows = _rows(count, box, width) if face_up else 1
+    across = math.ceil(count / rows)
+    step = min(width * (1.08 if face_up else 0.3), (box.width - width) / max(1, across - 1))
+    if width * INDEX_SHARE * 1.1 < step < width * 1.08:
+        step = width * INDEX_SHARE * 1.1  # a wider overlap would cut through the large pip
+    rise = card_height(width) + 6
+    if card_height(width) + (rows - 1) * rise > box.height:
+        rise = math.ceil(width * _ROW_SHARE)
+    left = box.left + (box.width - width - step * (across - 1)) / 2
+    top = box.top + (box.height - card_height(width) - rise * (rows - 1)) // 2
+    return [(round(left + index % across * step), top + index // across * rise) for index in range(count)]

@@ -1,0 +1,74 @@
+"""The table as lines for a terminal."""
+
+import re
+import textwrap
+import unicodedata
+
+from eights_env.cards import SUIT_NAMES
+from eights_env.rendering._scene import RED_SUITS, SYMBOLS, Scene, Seat, card_label, counted
+
+WIDTH = 80
+_CARD = re.compile(rf"(?:10|[2-9JQKA])?[{SYMBOLS}]")
+
+
+def painted(text: str) -> str:
+    """Cards in red or black on white, which reads on dark and light terminals alike."""
+
+    def paint(card: re.Match[str]) -> str:
+        ink = 160 if SYMBOLS.index(card[0][-1]) in RED_SUITS else 16
+        return f"\x1b[38;5;{ink};48;5;231m{card[0]}\x1b[0m"
+
+    return _CARD.sub(paint, text)
+
+
+def columns(text: str) -> int:
+    """The width of text in a terminal."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - columns(text))
+
+
+def table_text(scene: Scene, color: bool, closing: bool = True, width: int = WIDTH) -> str:
+    """`closing` adds the last move and whose turn it is."""
+    name_width = max(columns(seat.name) for seat in scene.seats)
+    lines = [scene.title]
+    for seat in scene.seats:
+        marks = "  dealer" * seat.deals + "  winner" * seat.won
+        held = f"{seat.size:>3} card{'s' if seat.size != 1 else ' '}"
+        lines.append(
+            f"{'>' if seat.moves else ' '} {padded(seat.name, name_width)} {held}  score {seat.score}{marks}"
+        )
+        if scene.viewer is None:
+            lines += _hand_lines(seat, width)
+    lines.append(_pile_line(scene))
+    if scene.viewer is not None:
+        lines += _hand_lines(scene.seats[scene.viewer], width, "Hand")
+    if closing:
+        lines += [*textwrap.wrap(scene.last_move, width), scene.status]
+    text = "\n".join(lines)
+    return painted(text) if color else text
+
+
+def _pile_line(scene: Scene) -> str:
+    suit = "not yet named" if scene.suit is None else f"{SYMBOLS[scene.suit]} {SUIT_NAMES[scene.suit]}"
+    parts = [f"Top {card_label(scene.top)}", f"suit {suit}", f"stock {counted(scene.stock, 'card')}"]
+    if scene.penalty:
+        parts.append(f"penalty {scene.penalty}")
+    if scene.direction < 0 and len(scene.seats) > 2:
+        parts.append("play reversed")
+    return "   ".join(parts)
+
+
+def _hand_lines(seat: Seat, width: int, label: str = "") -> list[str]:
+    """Playable cards stand in brackets, so that the mark needs no colour."""
+    cells = [
+        ("[{}]" if card in seat.playable else " {} ").format(card_label(card)) for card in seat.cards or ()
+    ]
+    lines = [f"{label:4}"]
+    for cell in cells:
+        if len(lines[-1]) + 1 + len(cell) > width:
+            lines.append(" " * 4)
+        lines[-1] += " " + cell
+    return [line.rstrip() for line in lines] if cells else []
