@@ -1,0 +1,25 @@
+"""Crazy Eights players: `load` makes one from a name, a file or a program, and `arena` compares them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eights_agents import arena
+    from eights_agents._heuristic import Heuristic
+    from eights_agents._loading import load
+
+__all__ = ["Heuristic", "arena", "load"]
+
+_HOMES = {"Heuristic": "_heuristic", "load": "_loading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "arena":
+        return importlib.import_module(f"{__name__}.arena")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

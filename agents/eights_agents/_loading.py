@@ -1,0 +1,171 @@
+"""Making an agent from its name, file, module or command."""
+
+import hashlib
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from eights_agents._specs import Spec, parse_spec
+from eights_env._agent import Agent, installed_agents, named_agent, reset_agent
+from eights_env._checks import MAX_SEED, quoted, suggestion, whole_number
+
+_OUR_FOLDERS = tuple(
+    str(Path(str(sys.modules[name].__file__)).parent) for name in ("eights_env", "eights_agents")
+)
+
+
+def load(spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False) -> Agent:
+    """A new agent. `seed` fixes its own random choices. Whatever stops it loading raises ValueError.
+
+    `spec` is a name (`hard`), a weights file, `bot.py:Class`, `module:Class`, `cmd:PROGRAM ARGUMENTS`, or a
+    MaskablePPO `.zip`. Loading a `.zip` runs any code inside it, so that needs `allow_pickle`.
+    """
+    if seed is not None:
+        seed = whole_number("seed", seed, 0, MAX_SEED)
+    parsed = parse_spec(spec, allow_pickle)
+    agent = maker(parsed)()
+    if seed is not None:
+        _run_theirs(parsed, lambda: reset_agent(agent, seed))
+    return agent
+
+
+def maker(spec: Spec) -> Callable[[], Agent]:
+    """A function that makes a new instance each time it is called."""
+    if spec.kind == "built-in":
+        return partial(named_agent, spec.target)
+    if spec.kind == "weights":
+        from eights_agents._policy import PolicyAgent
+
+        return partial(PolicyAgent.from_file, spec.target)
+    if spec.kind == "zip":
+        from eights_agents._outside.sb3_model import ModelAgent
+
+        return partial(ModelAgent, spec.target)
+    if spec.kind == "command":
+        from eights_agents._outside.command import CommandAgent
+
+        return partial(CommandAgent, spec.target)
+    if spec.kind == "plug-in":
+        factory = _run_theirs(spec, installed_agents()[spec.target].load)
+    else:
+        module = _run_theirs(
+            spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target)
+        )
+        factory = _find(spec, module)
+    if not callable(factory):
+        raise ValueError(f"cannot load the agent {spec.text}: it is not a class or a function")
+    return lambda: checked_agent(_run_theirs(spec, factory), spec.text)
+
+
+def checked_agent(agent: Any, name: str) -> Agent:
+    if isinstance(agent, type):
+        raise ValueError(f"the agent {name} is a class; give an instance of it")
+    if not callable(getattr(agent, "act", None)):
+        raise ValueError(f"the agent {name} has no act(view) method")
+    for method, argument in (("act", "view"), ("reset", "seed")):
+        if not _takes_one_argument(getattr(agent, method, None)):
+            raise ValueError(f"the agent {name} must define {method} as {method}(self, {argument})")
+    checked: Agent = agent
+    return checked
+
+
+def plays_batches(agent: object) -> bool:
+    """Whether `act_batch` stands for `act`. It does not in a subclass that overrides only `act`."""
+    for owner in (agent, *type(agent).__mro__):
+        own = getattr(owner, "__dict__", {})
+        if "act_batch" in own or "act" in own:
+            return own.get("act_batch") is not None
+    return False
+
+
+def described(error: BaseException) -> str:
+    """An exception from someone's bot on one line, with the last place in their code that it passed."""
+    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]
+    theirs = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(("<", *_OUR_FOLDERS))
+    ]
+    if not theirs or isinstance(error, SyntaxError):
+        return text
+    ours_or_a_library = (sys.prefix, sys.base_prefix)
+    frame = next(
+        (each for each in reversed(theirs) if not each.filename.startswith(ours_or_a_library)), theirs[-1]
+    )
+    return f"{text} ({Path(frame.filename).name}, line {frame.lineno})"
+
+
+def _takes_one_argument(method: Any) -> bool:
+    try:
+        if method is not None:
+            inspect.signature(method).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may have no signature
+        pass
+    return True
+
+
+def _run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
+    try:
+        return step()
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"cannot load the agent {spec.text}: {described(error)}") from error
+
+
+def _look_in(folder: Path) -> None:
+    """Last on the path, so that a file of the user's cannot stand in for one of Python's."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _import_module(name: str) -> ModuleType:
+    _look_in(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _import_file(path: str) -> ModuleType:
+    """Named after its path and contents, so that two files called bot.py differ, and an edit is noticed."""
+    source = Path(path).read_bytes()
+    name = f"_eights_bot_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        _look_in(Path(path).parent)
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = path
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _find(spec: Spec, module: ModuleType) -> Any:
+    own = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module.__name__
+    }
+    bots = [name for name, value in own.items() if hasattr(value, "act")]
+    if not spec.attribute:
+        if len(bots) == 1:
+            return own[bots[0]]
+        problem = (
+            f"add a colon and one of {', '.join(bots)}" if bots else "it has no class with an act method"
+        )
+        raise ValueError(f"cannot load the agent {spec.text}: {problem}")
+    try:
+        return reduce(getattr, spec.attribute.split("."), module)
+    except AttributeError:
+        hint = suggestion(spec.attribute, own) or (f" (it has {', '.join(bots)})" if bots else "")
+        raise ValueError(
+            f"cannot load the agent {spec.text}: there is no {quoted(spec.attribute)} in it{hint}"
+        ) from None

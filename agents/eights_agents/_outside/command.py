@@ -1,0 +1,67 @@
+"""An agent that is a program in any language."""
+
+import shutil
+from typing import Any
+
+from eights_agents._outside import protocol
+from eights_agents._outside.faults import BotFault
+from eights_agents._outside.program import START_SECONDS, Program
+from eights_agents._specs import command_words
+from eights_env import Event, Rules, View
+from eights_env._checks import seed_or_random
+
+MOVE_SECONDS = 10.0
+
+
+class CommandAgent:
+    """Raises BotFault when the program fails, and starts it again for the next move."""
+
+    def __init__(self, command: str, move_timeout: float = MOVE_SECONDS, echo: bool = False) -> None:
+        self.command, self._move_timeout, self._echo = command, move_timeout, echo
+        self.reset()
+        try:
+            self._start()
+        except BotFault as fault:
+            raise ValueError(f"cannot load the agent cmd:{command}: it {fault.message}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.command, self._move_timeout, self._echo)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._seed = seed_or_random(seed) % 2**53  # exact in every language's JSON
+        self._table: tuple[Rules, int] | None = None  # what the program was last told
+
+    def act(self, view: View) -> int:
+        if not view.legal_actions:
+            raise ValueError(f"seat {view.seat} has no move: it is not its turn")
+        if not self._program.running:
+            self._start()
+        request = b""
+        if self._table != (view.rules, view.seat):
+            self._table, self._told = (view.rules, view.seat), ()
+            request = protocol.start(view, self._seed)
+        history = view.history
+        events_from = len(self._told) if history[: len(self._told)] == self._told else 0
+        self._moves, self._told = self._moves + 1, history
+        request += protocol.move(view, self._moves, events_from, self._wants_observations)
+        try:
+            return protocol.read_move(self._program.ask(request, self._move_timeout), self._moves)
+        except BotFault:
+            self._program.kill()  # its answers may be out of step from here on
+            raise
+
+    def close(self) -> None:
+        self._program.close()
+
+    def _start(self) -> None:
+        name, *arguments = command_words(self.command)
+        self._program = Program([shutil.which(name) or name, *arguments], protocol.MAX_LINE, self._echo)
+        self._table, self._moves = None, 0
+        self._told: tuple[Event, ...] = ()
+        try:
+            self._wants_observations = protocol.read_hello(self._program.ask(protocol.hello(), START_SECONDS))
+        except BotFault as fault:
+            self._program.kill()
+            if fault.cause == "timeout":
+                raise BotFault("timeout", f"{fault.message} of hello; does it flush its output?") from None
+            raise

@@ -1,0 +1,101 @@
+"""The JSON lines that pass between the arena and a `cmd:` bot. docs/bot-protocol.md describes them."""
+
+import json
+from typing import Any
+
+from eights_agents._outside.faults import BotFault
+from eights_env import Event, View
+from eights_env._checks import quoted
+from eights_env.cards import NUM_ACTIONS, SUIT_NAMES, action_text, parse_action
+
+VERSION = 1
+MAX_LINE = 65536
+
+_TEXTS = [action_text(action) for action in range(NUM_ACTIONS)]
+
+
+def hello() -> bytes:
+    return _line(type="hello", protocol=VERSION)
+
+
+def start(view: View, seed: int) -> bytes:
+    return _line(type="start", seed=seed, seat=view.seat, rules=view.rules.to_dict())
+
+
+def move(view: View, number: int, events_from: int, with_observation: bool) -> bytes:
+    return _line(
+        type="move",
+        id=number,
+        legal=[_TEXTS[action] for action in view.legal_actions],
+        seat=view.seat,
+        hand=[_TEXTS[card] for card in view.hand],
+        top=_TEXTS[view.top],
+        suit=SUIT_NAMES[view.suit],
+        discards=[_TEXTS[card] for card in view.discards],
+        hand_sizes=view.hand_sizes,
+        stock_size=view.stock_size,
+        scores=view.scores,
+        dealer=view.dealer,
+        direction=view.direction,
+        penalty=view.penalty,
+        hand_number=view.hand_number,
+        events_from=events_from,
+        events=[_event(event) for event in view.history[events_from:]],
+        **({"observation": view.observation.tolist()} if with_observation else {}),
+    )
+
+
+def read_hello(line: bytes) -> bool:
+    """Whether the bot asks for observations."""
+    answer = read_object(line)
+    version = answer.get("protocol")
+    if type(version) is not int or version != VERSION:
+        raise BotFault("error", f'must answer hello with {{"protocol": {VERSION}}}, not {_shown(line)}')
+    return answer.get("observation") is True
+
+
+def read_move(line: bytes, number: int) -> int:
+    """The id of the action chosen, legal or not."""
+    answer = read_object(line)
+    if type(answer.get("id")) is not int or answer["id"] != number or "action" not in answer:
+        raise BotFault("error", f'must answer a move with its "id" and an "action", not {_shown(line)}')
+    return action_id(answer["action"])
+
+
+def read_object(line: bytes) -> dict[str, Any]:
+    try:
+        answer = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        answer = None
+    if not isinstance(answer, dict):
+        raise BotFault("error", f"wrote {_shown(line)} to standard output, which is not a JSON object")
+    return answer
+
+
+def action_id(choice: Any) -> int:
+    if type(choice) is int and 0 <= choice < NUM_ACTIONS:
+        return choice
+    try:
+        return parse_action(choice)
+    except (ValueError, TypeError, RecursionError):
+        shown = f"a {type(choice).__name__}" if isinstance(choice, list | dict) else quoted(choice)
+        raise BotFault("illegal", f"chose {shown}, which is not an action") from None
+
+
+def _shown(line: bytes) -> str:
+    return quoted(line[:200].decode(errors="replace").strip())
+
+
+def _event(event: Event) -> dict[str, Any]:
+    return {
+        "kind": event.kind,
+        "seat": event.seat,
+        "action": _TEXTS[event.action] if event.action >= 0 else None,
+        "drew": event.drew,
+        "cards": [_TEXTS[card] for card in event.cards],
+        "reshuffled": event.reshuffled,
+    }
+
+
+def _line(**fields: Any) -> bytes:
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
