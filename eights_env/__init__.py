@@ -1,5 +1,9 @@
 """Crazy Eights for reinforcement learning: the rules, one game, many games, and framework adapters."""
 
+import gymnasium as _gymnasium
+import pettingzoo as _pettingzoo
+
+from eights_env._adapters.aec import env, parallel_env
 from eights_env._agent import Agent
 from eights_env._batch import Batch
 from eights_env._events import Event, HandResult
@@ -21,4 +25,15 @@ __all__ = [
     "IllegalAction",
     "Rules",
     "View",
+    "env",
+    "parallel_env",
 ]
+
+# The version in these ids rises with any change to the rules, rewards or spaces.
+_pettingzoo.register("aec", "eights_env/crazy_eights-v0", "eights_env:env")
+_pettingzoo.register("parallel", "eights_env/crazy_eights-v0", "eights_env:parallel_env")
+_gymnasium.register(
+    "CrazyEights-v0",
+    entry_point="eights_env._adapters.single:CrazyEightsEnv",
+    vector_entry_point="eights_env._adapters.vector:CrazyEightsVectorEnv",
+)

@@ -1,0 +1,174 @@
+"""PettingZoo: every seat is the caller's."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
+
+from eights_env._adapters import common
+from eights_env._checks import one_of, quoted, seed_or_random
+from eights_env._engine.state import REWARDS
+from eights_env._game import Game
+from eights_env._rules import Rules, as_rules
+from eights_env.cards import NUM_ACTIONS
+
+
+class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
+    """One match an episode. Made by `eights_env.env`."""
+
+    metadata = common.metadata(name="crazy_eights_v0", is_parallelizable=False)
+
+    def __init__(
+        self, rules: Rules, reward: str, illegal: str, render_mode: str | None, reveal: bool
+    ) -> None:
+        self.rules = rules
+        self.render_mode, self._reveal = common.checked_render_mode(render_mode), reveal
+        self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=common.observation_space(), action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
+            )
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {agent: common.action_space() for agent in self.possible_agents}
+        self.state_space = common.observation_space(rules.players)
+        self._seeds = np.random.default_rng()
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The match, with every card. Step the environment, not this."""
+        if self._game is None:
+            raise common.reset_needed()
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start `Game(rules, seed)`. Without a seed, take the next match that follows from the last seed."""
+        if seed is None:
+            seed = int(self._seeds.integers(2**63))
+        else:
+            self._seeds = np.random.default_rng(seed_or_random(seed))
+        self._game = Game(self.rules, seed)
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[self._game.current]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._skip_agent_selection = None
+        if self.render_mode == "human":
+            self.render()
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        if self._game is None:
+            raise common.reset_needed()
+        return super().agent_iter(max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise common.reset_needed()
+        agent = self.agent_selection
+        seen = self.observe(agent) if observe else None
+        return seen, self._cumulative_rewards[agent], self.terminations[agent], False, self.infos[agent]
+
+    def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
+        """Off turn, the mask is all zero."""
+        if agent not in self._seats:
+            raise ValueError(f"unknown agent {quoted(agent)}; there are {', '.join(self._seats)}")
+        view = self.game.view(self._seats[agent])
+        return {"observation": view.observation, "action_mask": view.action_mask}
+
+    def state(self) -> NDArray[np.int8]:
+        """(players * observation.SIZE,) every seat's observation, from seat 0 on. For critics only."""
+        return np.concatenate([self.game.view(seat).observation for seat in self._seats.values()])
+
+    def step(self, action: int | str | None) -> None:
+        game = self._game
+        if game is None or not self.agents:
+            raise common.reset_needed()
+        mover = self.agent_selection
+        if self.terminations[mover]:
+            self._was_dead_step(action)
+            return
+        forfeited = common.step_or_forfeit(game, action, self._forfeits)
+        self._cumulative_rewards[mover] = 0.0
+        paid = game.rewards(self._reward)
+        self.rewards = dict(zip(self.agents, paid, strict=True))
+        if any(paid):
+            self._accumulate_rewards()
+        if game.done:
+            self.terminations = dict.fromkeys(self.agents, True)
+            self.infos = {
+                agent: {"is_success": seat in game.winners, "forfeit": forfeited and agent == mover}
+                for agent, seat in self._seats.items()
+            }
+        self.agent_selection = self.agents[game.current]
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> Any:
+        return common.render(self.render_mode, self.game, self.game.current, self._reveal)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[misc]
+    """PettingZoo's conversion, except that `reset` too names the active agent, and no info changes later."""
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        observations, infos = super().reset(seed, options)
+        return observations, {agent: {"active_agent": self.aec_env.agent_selection} for agent in infos}
+
+    def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
+        if not self.aec_env.agents:
+            raise common.reset_needed()
+        if self.aec_env.agent_selection not in actions:
+            raise ValueError(f"actions has none for {self.aec_env.agent_selection}, whose turn it is")
+        *outcome, infos = super().step(actions)
+        return *outcome, {agent: info.copy() for agent, info in infos.items()}
+
+
+def env(
+    rules: Rules | str | None = None,
+    reward: str = "win",
+    illegal: str = "raise",
+    render_mode: str | None = None,
+    *,
+    reveal: bool = False,
+    **fields: Any,
+) -> CrazyEightsAEC:
+    """A PettingZoo AEC environment; docs/environments.md is its reference.
+
+    rules: a `Rules` or a preset's name, with `fields` changed.
+    reward: `win`, paid as the match ends, or `points`, paid after each hand.
+    illegal: `raise` IllegalAction, or `forfeit` the match.
+    render_mode: `ansi`, `human` or `rgb_array`. They show the mover's view, or all cards with `reveal`.
+    """
+    return CrazyEightsAEC(as_rules(rules, **fields), reward, illegal, render_mode, reveal)
+
+
+def parallel_env(
+    rules: Rules | str | None = None,
+    reward: str = "win",
+    illegal: str = "raise",
+    render_mode: str | None = None,
+    *,
+    reveal: bool = False,
+    **fields: Any,
+) -> CrazyEightsParallel:
+    """`env` in PettingZoo's parallel form. Only the action of the infos' `active_agent` is used."""
+    return CrazyEightsParallel(env(rules, reward, illegal, render_mode, reveal=reveal, **fields))

@@ -1,0 +1,76 @@
+"""What all adapters share: spaces, the handling of illegal moves, and rendering."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from eights_env import observation
+from eights_env._checks import one_of
+from eights_env._game import Game
+from eights_env._illegal import IllegalAction
+from eights_env.cards import NUM_ACTIONS, parse_action
+
+RENDER_MODES = ("ansi", "human", "rgb_array")
+
+
+def metadata(**more: Any) -> dict[str, Any]:
+    return {"render_modes": list(RENDER_MODES), "render_fps": 2, **more}
+
+
+def observation_space(seats: int = 1) -> spaces.Box:
+    """Of one observation, or of several end to end."""
+    return spaces.Box(0, np.tile(observation.HIGH, seats), dtype=observation.DTYPE)
+
+
+def action_space() -> "spaces.Discrete[Any]":
+    return spaces.Discrete(NUM_ACTIONS)
+
+
+def reset_needed() -> ResetNeeded:
+    return ResetNeeded("no match is in progress: call reset() first")
+
+
+def forfeits(illegal: str) -> bool:
+    return one_of("illegal", illegal, ("raise", "forfeit")) == "forfeit"
+
+
+def step_or_forfeit(game: Game, action: Any, may_forfeit: bool) -> bool:
+    """Take the action, and say whether it forfeited. What is no action at all is a bug, and always raises."""
+    try:
+        game.step(action)
+    except IllegalAction:
+        if not (may_forfeit and is_action(action)):
+            raise
+        game.forfeit()
+        return True
+    return False
+
+
+def is_action(action: Any) -> bool:
+    try:
+        parse_action(action)
+    except ValueError:
+        return False
+    return True
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+
+
+def render(mode: str | None, game: Game, seat: int, reveal: bool) -> Any:
+    """Text, a picture, or None after printing. Only the seat's own cards show, unless `reveal`."""
+    if mode is None:
+        return None
+    from eights_env import rendering
+
+    shown = game if reveal else game.view(seat)
+    if mode == "rgb_array":
+        return rendering.rgb_array(shown)
+    if mode == "ansi":
+        return rendering.ansi(shown)
+    print(rendering.ansi(shown, color=sys.stdout.isatty()), end="\n\n")
+    return None

@@ -1,0 +1,137 @@
+"""One seat in each match of a batch: what Gymnasium's and Stable-Baselines3's vector environments share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eights_env._adapters import common
+from eights_env._adapters.seating import Opponents, Seating, Vector, illegal_in
+from eights_env._batch import MAX_SIZE, Batch
+from eights_env._checks import MAX_SEED, seed_or_random, whole_number, whole_numbers
+from eights_env._illegal import refusal
+from eights_env._rules import Rules
+from eights_env.cards import NUM_ACTIONS, PASS
+
+Flags = NDArray[np.bool_]
+
+
+class Stepped(NamedTuple):
+    """Each is (size,)."""
+
+    rewards: NDArray[np.float64]
+    done: Flags
+    won: Flags
+    forfeited: Flags
+
+
+class Learners:
+    """Between calls, each row waits for its learner's action or is over."""
+
+    def __init__(self, rules: Rules, size: int, opponents: Opponents, reward: str, illegal: str) -> None:
+        size = whole_number("num_envs", size, 1, MAX_SIZE)
+        self._forfeits = common.forfeits(illegal)
+        self._seating = Seating(opponents, rules.players, size, one_per_seat=False)
+        self._batch = Batch(rules, size, 0, reward=reward, autoreset=False)
+        self.all_rows = np.arange(size, dtype=np.int64)
+        self._owed = np.zeros(size)  # earned, and not yet returned by a step
+        self._masks = np.zeros((size, NUM_ACTIONS), np.int8)
+        self._ready = False
+
+    @property
+    def seats(self) -> Vector:
+        """(size,) the learners'."""
+        return self._seating.learner.copy()
+
+    def row_seeds(self, seed: int | Sequence[int]) -> NDArray[np.uint64]:
+        """(size,) those given, or consecutive ones from a single seed."""
+        size = len(self.all_rows)
+        if isinstance(seed, int | np.integer) or not isinstance(seed, list | tuple | np.ndarray):
+            return np.arange(size, dtype=np.uint64) + np.uint64(seed_or_random(seed))
+        if len(seed) != size:
+            raise ValueError(f"seed must be one number, or one for each of {size} envs, not {len(seed)}")
+        return np.array([whole_number("a seed", each, 0, MAX_SEED) for each in seed], np.uint64)
+
+    def reset(self, rng: np.random.Generator, seeds: NDArray[np.uint64] | None) -> None:
+        """Start afresh in all rows, the opponents' own chance included."""
+        self._seating.reset_agents(range(len(self._seating.agents)), rng)
+        self._ready = True
+        self.restart(self.all_rows, rng, seeds)
+
+    def restart(
+        self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None = None
+    ) -> None:
+        """Start new matches in these rows, and play on to the learners' first turns."""
+        self._require_reset()
+        self._batch.reset(rows, self._seating.next_matches(rows, rng, seeds))
+        self._owed[rows] = 0
+        self._let_opponents_move(rows)
+
+    def step(self, actions: ArrayLike, ignored: Flags | None = None) -> Stepped:
+        """Take the learners' actions, except in `ignored` rows, and play on to their next turns."""
+        self._require_reset()
+        batch, rows = self._batch, self.all_rows
+        lowest = 0 if ignored is None else -1
+        actions = whole_numbers("actions", actions, lowest, NUM_ACTIONS - 1, len(rows))
+        # A match that ended before its learner's first turn is over already; its step delivers the outcome.
+        over = batch.done
+        illegal = np.where(over, actions != PASS, illegal_in(batch, rows, actions))
+        if ignored is not None:
+            whole_numbers("actions", actions[~ignored], 0, NUM_ACTIONS - 1)
+            illegal &= ~ignored
+        if not self._forfeits and illegal.any():
+            row = int(illegal.argmax())
+            legal = batch.game(row)._legal or 1 << PASS
+            raise refusal(int(actions[row]), int(self._seating.learner[row]), legal, f"env {row}: ")
+
+        forfeited = illegal & ~over
+        if forfeited.any():
+            self._owed += batch.forfeit(forfeited)[0][rows, self._seating.learner]
+        (moving,) = (~(illegal | over)).nonzero()
+        self._take(moving, actions[moving])
+        self._let_opponents_move(moving)
+        rewards, self._owed = self._owed, np.zeros(len(rows))
+        winners = batch._states["winners"]
+        return Stepped(rewards, winners != 0, winners >> self._seating.learner & 1 != 0, forfeited)
+
+    def observe(self) -> NDArray[np.int8]:
+        """(size, observation.SIZE), in a new array. This also brings `masks` up to date."""
+        seen, self._masks = self._batch.observe(seats=self._seating.learner)
+        self._masks[:, PASS] |= self._batch.done
+        return seen
+
+    def observe_rows(self, rows: Vector) -> NDArray[np.int8]:
+        return self._batch.observe(rows, self._seating.learner[rows])[0]
+
+    def masks(self) -> Flags:
+        """(size, 59) the legal actions. Where the match is over, `pass` alone: a mask is never empty."""
+        self._require_reset()
+        return self._masks.view(np.bool_).copy()
+
+    def render(self, mode: str | None, row: int, reveal: bool) -> Any:
+        self._require_reset()
+        return common.render(mode, self._batch.game(row), int(self._seating.learner[row]), reveal)
+
+    def _require_reset(self) -> None:
+        if not self._ready:
+            raise common.reset_needed()
+
+    def _take(self, rows: Vector, actions: Vector) -> None:
+        """Take legal actions in these rows, and note what they pay the learners."""
+        spread = np.full(len(self.all_rows), -1)
+        spread[rows] = actions
+        rewards, _ = self._batch._apply(spread)
+        (ended,) = self._batch.endings.nonzero()
+        if ended.size:
+            self._owed[ended] += rewards[ended, self._seating.learner[ended]]
+
+    def _let_opponents_move(self, rows: Vector) -> None:
+        current, winners = self._batch._states["current"], self._batch._states["winners"]
+        self._ready = False  # and stays so if an opponent raises
+        while True:
+            rows = rows[(current[rows] != self._seating.learner[rows]) & (winners[rows] == 0)]
+            if not rows.size:
+                break
+            self._take(rows, self._seating.moves(self._batch, rows, current[rows]))
+        self._ready = True
