@@ -1,12 +1,31 @@
 """What an agent would do in a position, and how it would fare."""
 
-import numpy as np
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from eights_env import Agent, View
-from eights_env.cards import parse_action
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._loading import plays_batches
+from eights_env import Agent, Batch, View
+from eights_env._agent import reset_agent
+from eights_env.cards import action_text, parse_action
 
 BATCH_TRIALS = 200
 SINGLE_TRIALS = 20
+
+_FIRST_ROUND, _LARGEST_ROUND = 4, 4096
+_Z = 1.959964  # 95%
+
+
+class Outlook(NamedTuple):
+    chance: float  # of winning the hand; a shared win counts as its share
+    low: float  # the 95% Wilson interval
+    high: float
+    worlds: int
 
 
 def move_probabilities(agent: Agent, view: View) -> dict[int, float]:
@@ -18,19 +37,82 @@ def move_probabilities(agent: Agent, view: View) -> dict[int, float]:
     legal = view.legal_actions
     if len(legal) < 2:
         return dict.fromkeys(legal, 1.0)
-    if probabilities := getattr(agent, "probabilities", None):
-        weights = np.asarray(probabilities(view.observation[None], view.action_mask[None]))[0, list(legal)]
+    bot: Any = agent
+    tries = tries_needed(agent)
+    if not tries:
+        weights = np.asarray(bot.probabilities(view.observation[None], view.action_mask[None]))[
+            0, list(legal)
+        ]
     else:
-        choices = _choices(agent, view)
-        weights = np.array([choices.count(action) for action in legal])
-    if not weights.sum() > 0:
-        raise ValueError("the agent chose no legal move")
-    shares = (weights.astype(np.float64) / weights.sum()).tolist()
+        if plays_batches(agent):
+            choices = bot.act_batch(
+                np.tile(view.observation, (tries, 1)), np.tile(view.action_mask, (tries, 1))
+            )
+        else:
+            choices = [agent.act(view) for _ in range(tries)]
+        counts = Counter(map(parse_action, choices))
+        if illegal := counts.keys() - set(legal):
+            raise ValueError(f"the agent chose {action_text(min(illegal))}, which is not legal")
+        weights = np.array([counts[action] for action in legal])
+    if not ((weights >= 0).all() and 0 < weights.sum() < math.inf):
+        raise ValueError("the agent's probabilities are not a distribution over the legal moves")
+    shares = (weights / weights.sum(dtype=np.float64)).tolist()
     return dict(sorted(zip(legal, shares, strict=True), key=lambda pair: -pair[1]))
 
 
-def _choices(agent: Agent, view: View) -> list[int]:
-    if act_batch := getattr(agent, "act_batch", None):
-        rows = (BATCH_TRIALS, 1)
-        return list(act_batch(np.tile(view.observation, rows), np.tile(view.action_mask, rows)))
-    return [parse_action(agent.act(view)) for _ in range(SINGLE_TRIALS)]
+def tries_needed(agent: Agent) -> int:
+    """How often `move_probabilities` asks this agent for a move; 0 if it states its probabilities."""
+    # A subclass that overrides only `act` inherits probabilities that are no longer its own.
+    if hasattr(agent, "probabilities") and plays_batches(agent) == hasattr(agent, "act_batch"):
+        return 0
+    return BATCH_TRIALS if plays_batches(agent) else SINGLE_TRIALS
+
+
+def winning_chance(
+    agents: Sequence[Agent], view: View, worlds: int, seed: int | None = None, seconds: float = math.inf
+) -> Outlook:
+    """Play the hand out in worlds that fit the view, with `agents` by seat.
+
+    The worlds come in rounds of growing size. None is begun that is likely to run past `seconds`.
+    """
+    if view.done:
+        raise ValueError("the match is over")
+    rng, began = np.random.default_rng(seed), time.monotonic()
+    won, played, size = 0.0, 0, _FIRST_ROUND
+    while played < worlds:
+        batch = view.sample_batch(min(size, worlds - played), int(rng.integers(2**63)))
+        round_began = time.monotonic()  # sampling may have had to compile
+        for agent in agents:
+            reset_agent(agent, int(rng.integers(2**31)))
+        winners = _hand_winners(batch, agents)
+        won += float(((winners >> view.seat & 1) / np.bitwise_count(winners)).sum())
+        began = began if played else round_began
+        played, size, now = played + batch.size, min(2 * size, _LARGEST_ROUND), time.monotonic()
+        if now - began + 2 * (now - round_began) > seconds:
+            break
+    chance, pull = won / played, _Z**2 / played
+    centre = (chance + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * chance * (1 - chance) + pull**2 / 4) / (1 + pull)
+    return Outlook(chance, max(0.0, centre - reach), min(1.0, centre + reach), played)
+
+
+def _hand_winners(batch: Batch, agents: Sequence[Agent]) -> NDArray[np.int64]:
+    """(size,) a bit for each seat that wins the hand in play."""
+    playing = np.ones(batch.size, np.bool_)
+    while playing.any():
+        actions, current = np.full(batch.size, -1), batch.current
+        for seat, agent in enumerate(agents):
+            rows = np.flatnonzero(playing & (current == seat))
+            if rows.size:
+                actions[rows] = _moves(agent, batch, rows)
+        if (actions[playing] < 0).any():  # the batch would leave the row waiting for ever
+            raise ValueError("an agent chose no move")
+        batch.step(actions)
+        playing &= batch.endings == 0
+    return batch._states["hand_winners"].astype(np.int64)
+
+
+def _moves(agent: Any, batch: Batch, rows: NDArray[np.intp]) -> list[int]:
+    if plays_batches(agent):
+        return list(agent.act_batch(*batch.observe(rows)))
+    return [parse_action(agent.act(batch.game(row).view())) for row in rows.tolist()]

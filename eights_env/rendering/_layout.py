@@ -10,7 +10,7 @@ from eights_env.rendering._sprites import INDEX_SHARE, card_height
 WIDTH, HEIGHT = 1280, 800
 MARGIN, GAP = 36, 12
 _ROW_SHARE = 0.8  # of a card's width: its index shows while this much of its height is uncovered
-_SIDE_WIDTH = 336
+_SIDE_WIDTH, _LONE_WIDTH = 336, 760
 _CARD_WIDTHS = range(96, 15, -4)
 
 
@@ -29,17 +29,19 @@ BOTTOM = Box(MARGIN, MIDDLE.top + MIDDLE.height + GAP, TOP.width, 216)
 def seat_boxes(shown: Sequence[int]) -> list[Box]:
     """Boxes clockwise from the bottom, for seats that show so many cards. A long hand gets more room."""
     if len(shown) < 4:
-        return [BOTTOM, *_shared(TOP, shown[1:])]
+        return [*_shared(BOTTOM, shown[:1]), *_shared(TOP, shown[1:])]
     left = MIDDLE._replace(width=_SIDE_WIDTH)
     right = left._replace(left=WIDTH - MARGIN - _SIDE_WIDTH)
     if len(shown) < 7:
-        return [BOTTOM, left, *_shared(TOP, shown[2:-1]), right]
+        return [*_shared(BOTTOM, shown[:1]), left, *_shared(TOP, shown[2:-1]), right]
     # The bottom row takes the neighbours of the seat in its middle.
     second, first, last = _shared(BOTTOM, [shown[1], max(shown[0], 16), shown[-1]])
     return [first, second, left, *_shared(TOP, shown[3:-2]), right, last]
 
 
 def _shared(row: Box, shown: Sequence[int]) -> list[Box]:
+    if len(shown) == 1 and shown[0] <= 16:
+        return [row._replace(left=(WIDTH - _LONE_WIDTH) // 2, width=_LONE_WIDTH)]
     weights = [min(max(cards, 12), 30) for cards in shown]
     unit = (row.width + GAP) / sum(weights)
     edges = [row.left + round(unit * sum(weights[:index])) for index in range(len(shown) + 1)]
@@ -68,12 +70,10 @@ def spread(count: int, box: Box, width: int, face_up: bool) -> list[tuple[int, i
         return []
     rows = _rows(count, box, width) if face_up else 1
     across = math.ceil(count / rows)
-    step = min(width * (1.08 if face_up else 0.3), (box.width - width) / max(1, across - 1))
-    if width * INDEX_SHARE * 1.1 < step < width * 1.08:
-        step = width * INDEX_SHARE * 1.1  # a wider overlap would cut through the large pip
-    rise = card_height(width) + 6
-    if card_height(width) + (rows - 1) * rise > box.height:
-        rise = math.ceil(width * _ROW_SHARE)
+    step = min(width * (0.56 if face_up else 0.3), (box.width - width) / max(1, across - 1))
+    rise = math.ceil(width * _ROW_SHARE)
     left = box.left + (box.width - width - step * (across - 1)) / 2
-    top = box.top + (box.height - card_height(width) - rise * (rows - 1)) // 2
-    return [(round(left + index % across * step), top + index // across * rise) for index in range(count)]
+    top = box.top + (box.height - _extent(rows, width)) // 2
+    # The short row goes at the back, where the next row hides all but its indices.
+    slots = range(rows * across - count, rows * across)
+    return [(round(left + slot % across * step), top + slot // across * rise) for slot in slots]

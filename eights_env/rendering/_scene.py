@@ -15,6 +15,7 @@ RED_SUITS = (1, 2)
 MAX_NAME = 20
 
 _SUIT_ORDER = (0, 1, 3, 2)  # colours alternate, as players sort a hand
+_IRREGULAR = {"has": "have", "passes": "pass"}
 _CARD_TEXT = re.compile(rf"\b([{RANKS}])([{SUITS}])\b")
 
 
@@ -68,6 +69,15 @@ def plain_name(name: str) -> str:
     return text if len(text) <= MAX_NAME else f"{text[:8]}…{text[9 - MAX_NAME :]}"
 
 
+def sentence(name: str, phrase: str) -> str:
+    """`Ann plays 9♥`, but `You play 9♥`."""
+    if name.lower() == "you":
+        phrase = re.sub(
+            r"(?:^|(?<=, )|(?<=and ))\w+s\b", lambda verb: _IRREGULAR.get(verb[0], verb[0][:-1]), phrase
+        )
+    return f"{name} {with_symbols(phrase)}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -110,7 +120,7 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
         direction=view.direction,
         penalty=view.penalty,
         title=_title(view),
-        last_move=f"{labels[last.seat]} {with_symbols(last.phrase())}" if last else "",
+        last_move=sentence(labels[last.seat], last.phrase()) if last else "",
         status=_status(view, seats, naming),
     )
 
@@ -139,7 +149,9 @@ def _status(view: View, seats: tuple[Seat, ...], naming: bool) -> str:
     if view.done:
         winners = [seat.name for seat in seats if seat.won]
         return (
-            f"{winners[0]} wins the match" if len(winners) == 1 else f"{len(winners)} players share the win"
+            sentence(winners[0], "wins the match")
+            if len(winners) == 1
+            else f"{len(winners)} players share the win"
         )
     mover = seats[view.current].name
     if view.penalty:

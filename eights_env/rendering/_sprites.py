@@ -73,8 +73,8 @@ def circling_arrows(size: int, direction: int) -> Image.Image:
 
 
 @lru_cache(maxsize=512)
-def card(face: int | None, width: int, marked: bool = False) -> Image.Image:
-    """A card, or a back for None, within a margin of SHADOW."""
+def card(face: int | None, width: int, marked: bool = False, covered: bool = False) -> Image.Image:
+    """A card, or a back for None, within a margin of SHADOW. A covered card has only its index."""
     image, draw = _canvas(width, card_height(width))
     box, radius = (0, 0, image.width - 1, image.height - 1), image.width * 0.09
     if marked:
@@ -84,7 +84,7 @@ def card(face: int | None, width: int, marked: bool = False) -> Image.Image:
     if face is None:
         _draw_back(image)
     else:
-        _draw_face(image, face)
+        _draw_face(image, face, covered)
     return _with_shadow(image.reduce(_ZOOM))
 
 
@@ -100,7 +100,7 @@ def _draw_back(image: Image.Image) -> None:
     image.paste(pattern, mask=window)
 
 
-def _draw_face(image: Image.Image, face: int) -> None:
+def _draw_face(image: Image.Image, face: int, covered: bool) -> None:
     """A jumbo index, because most cards in a hand show only their left edge."""
     width, draw = image.width, ImageDraw.Draw(image)
     colour, symbol, middle = ink(face & 3), SYMBOLS[face & 3], width * (INDEX_SHARE / 2 + 0.01)
@@ -112,7 +112,10 @@ def _draw_face(image: Image.Image, face: int) -> None:
     image.paste(colour, (round(middle - label.width / 2), round(width * 0.02)), label)
 
     draw.text((middle, width * 0.7), symbol, colour, font(round(width * 0.37)), "ms")
-    draw.text((width * 0.66, image.height - width * 0.13), symbol, colour, font(round(width * 0.66)), "ms")
+    if not covered:
+        draw.text(
+            (width * 0.66, image.height - width * 0.13), symbol, colour, font(round(width * 0.66)), "ms"
+        )
 
 
 def _with_shadow(image: Image.Image) -> Image.Image:

@@ -53,10 +53,8 @@ def _put(image: Image.Image, sprite: Image.Image, left: int, top: int) -> None:
     image.paste(sprite, (left, top), sprite)
 
 
-def _put_card(
-    image: Image.Image, card: int | None, width: int, left: int, top: int, marked: bool = False
-) -> None:
-    _put(image, sprites.card(card, width, marked), left - SHADOW, top - SHADOW)
+def _put_card(image: Image.Image, sprite: Image.Image, left: int, top: int) -> None:
+    _put(image, sprite, left - SHADOW, top - SHADOW)
 
 
 def _write(
@@ -70,7 +68,9 @@ def _write(
     anchor: str = "mm",
     room: float = _CENTRE_WIDTH,
 ) -> float:
-    """Text that is too wide for its room is cut short. Return its width."""
+    """Text that is too wide for its room is shrunk a little, then cut short. Return its width."""
+    while size > 15 and font(size, bold).getlength(text) > room:
+        size -= 1
     letters = font(size, bold)
     while len(text) > 1 and letters.getlength(text) > room:
         text = text[:-2] + "…"
@@ -80,10 +80,12 @@ def _write(
 
 def _draw_header(image: Image.Image, seat: Seat, box: Box) -> None:
     left, right, line = box.left + 16, box.left + box.width - 16, box.top + 25
-    facts = f"{counted(seat.size, 'card')} · score {seat.score:,}"
-    if box.width < 300:
-        facts = f"{seat.size} · score {seat.score:,}"
-    right -= round(_write(image, facts, (right, line), 18, _PALE, anchor="rm"))
+    held, score = counted(seat.size, "card"), f"score {seat.score:,}"
+    if box.width < 440:
+        upper = _write(image, held, (right, line - 8), 16, _PALE, anchor="rm")
+        right -= round(max(upper, _write(image, score, (right, line + 10), 16, _PALE, anchor="rm")))
+    else:
+        right -= round(_write(image, f"{held} · {score}", (right, line), 18, _PALE, anchor="rm"))
     colour, room = GOLD if seat.moves or seat.won else WHITE, right - left - 10 - 32 * seat.deals
     name = "★ " * seat.won + seat.name
     left += round(_write(image, name, (left, line), 21, colour, bold=True, anchor="lm", room=room))
@@ -100,7 +102,8 @@ def _draw_hand(image: Image.Image, seat: Seat, box: Box, largest: int) -> None:
     for index, (left, top) in enumerate(places):
         card = None if seat.cards is None else seat.cards[index]
         marked = card in seat.playable
-        _put_card(image, card, width, left, top - _LIFT * (marked and one_row), marked)
+        sprite = sprites.card(card, width, marked, covered=index < seat.size - 1)
+        _put_card(image, sprite, left, top - _LIFT * (marked and one_row))
 
 
 def _draw_centre(image: Image.Image, scene: Scene) -> None:
@@ -111,7 +114,7 @@ def _draw_centre(image: Image.Image, scene: Scene) -> None:
     left = middle - _PILE_WIDTH - 14
     _put(image, sprites.plate(_PILE_WIDTH, height, 10, _SHADE), left, top)
     for depth in reversed(range(min(scene.stock, 3))):
-        _put_card(image, None, _PILE_WIDTH, left - 3 * depth, top + 2 * depth)
+        _put_card(image, sprites.card(None, _PILE_WIDTH), left - 3 * depth, top + 2 * depth)
     _write(image, f"stock {scene.stock}", (left + _PILE_WIDTH / 2, caption), 18, _PALE)
 
     left = middle + 14
@@ -122,11 +125,11 @@ def _draw_centre(image: Image.Image, scene: Scene) -> None:
             left + 3 * depth + 3,
             top + 2 * depth + 2,
         )
-    _put_card(image, scene.top, _PILE_WIDTH, left, top)
+    _put_card(image, sprites.card(scene.top, _PILE_WIDTH), left, top)
     _write(image, f"pile {scene.discards + 1}", (left + _PILE_WIDTH / 2, caption), 18, _PALE)
     if scene.penalty:
-        _put(image, sprites.plate(60, 34, 17, RED, WHITE), left + _PILE_WIDTH - 40, top - 10)
-        _write(image, f"+{scene.penalty}", (left + _PILE_WIDTH - 10, top + 7), 19, bold=True)
+        _put(image, sprites.plate(60, 34, 17, RED, WHITE), left + _PILE_WIDTH - 40, top - 6)
+        _write(image, f"+{scene.penalty}", (left + _PILE_WIDTH - 10, top + 11), 19, bold=True)
 
     spot = middle + 196
     _put(image, sprites.plate(76, 76, 38, WHITE), spot - 38, level - 38)

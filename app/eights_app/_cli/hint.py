@@ -1,0 +1,84 @@
+"""`eights hint`"""
+
+from typing import Annotated
+
+import typer
+
+from eights_app._cli._options import PlayersOption, RulesOption, SetOption, changed_fields, chosen_rules
+
+MAX_WORLDS = 1_000_000
+
+
+def hint(
+    hand: Annotated[str, typer.Option(metavar="CARDS", help='Your cards, as in "9H 8S 4C".')],
+    top: Annotated[str, typer.Option(metavar="CARD", help="The top card of the pile.")],
+    others: Annotated[
+        str,
+        typer.Option(
+            metavar="COUNTS", help='How many cards each opponent holds, from your left: 3, or "3 5".'
+        ),
+    ],
+    suit: Annotated[
+        str | None, typer.Option("--suit", metavar="SUIT", help="The suit in force, on an eight.")
+    ] = None,
+    discards: Annotated[str, typer.Option(metavar="CARDS", help="The cards under the top card.")] = "",
+    penalty: Annotated[int, typer.Option(metavar="N", help="Cards that you must draw or pass on.")] = 0,
+    drawn: Annotated[int, typer.Option(metavar="N", help="Cards that you have drawn this turn.")] = 0,
+    naming: Annotated[
+        bool, typer.Option("--naming", help="You have played an eight and must name a suit.")
+    ] = False,
+    reverse: Annotated[bool, typer.Option("--reversed", help="Play is going to your right.")] = False,
+    scores: Annotated[
+        str | None, typer.Option(metavar="NUMBERS", help="The match's scores, yours first.")
+    ] = None,
+    agent: Annotated[str, typer.Option("--agent", metavar="AGENT", help="The bot to ask.")] = "hard",
+    against: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Who plays the other seats. [default: the same bot]")
+    ] = None,
+    worlds: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Deals to play out. [default: 2000, or what fits in 5 seconds]"),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="S", help="Decides those deals and the bots' choices.")] = 0,
+    rules: RulesOption = None,
+    players: PlayersOption = None,
+    settings: SetOption = None,
+) -> None:
+    """Show a bot's moves in a position, and its chance of winning the hand."""
+    from eights_app._terminal.advice import advice_lines, typed_cards, typed_numbers
+    from eights_app._terminal.screen import Screen
+    from eights_env import View
+    from eights_env._checks import seed_or_random, whole_number
+    from eights_env.cards import SUIT_NAMES, parse_suit
+
+    if worlds is not None:
+        whole_number("--worlds", worlds, 1, MAX_WORLDS)
+    counts = typed_numbers("--others", others)
+    chosen = chosen_rules(rules, players, settings)
+    if chosen.players == 2 and "players" not in changed_fields(players, settings):
+        chosen = chosen_rules(rules, len(counts) + 1, settings)
+    if len(counts) not in (1, chosen.players - 1):
+        raise ValueError(
+            f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
+        )
+    parts = {
+        "hand": typed_cards("--hand", hand),
+        "others": " ".join(counts * ((chosen.players - 1) // len(counts))),
+        "top": typed_cards("--top", top),
+        "suit": suit is not None and SUIT_NAMES[parse_suit(suit)],
+        "discards": typed_cards("--discards", discards),
+        "penalty": penalty,
+        "drawn": drawn,
+        "naming": naming and "yes",
+        "direction": reverse and "right",
+        "scores": scores is not None and " ".join(typed_numbers("--scores", scores)),
+    }
+    view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
+    screen = Screen()
+    for line in advice_lines(
+        view, [agent, *[against or agent] * (chosen.players - 1)], seed_or_random(seed), worlds
+    ):
+        screen.say(line)
+
+
+COMMANDS = [hint]

@@ -1,0 +1,57 @@
+"""`eights play`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eights_app._cli._options import PlayersOption, RulesOption, SetOption, changed_fields, chosen_rules
+
+MAX_PACE = 10
+
+
+def play(
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[AGENT]...", help="Your opponents, repeated to fill the table. [default: normal]"
+        ),
+    ] = None,
+    rules: RulesOption = None,
+    players: PlayersOption = None,
+    settings: SetOption = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="S", help="Repeat the same deals and bots' choices.")
+    ] = None,
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Your name at the table.")] = "You",
+    coach: Annotated[str, typer.Option(metavar="AGENT", help="Who gives the hints.")] = "hard",
+    pace: Annotated[float, typer.Option(metavar="SECONDS", help="The pause before a bot's turn.")] = 0.4,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the match as a record.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+) -> None:
+    """Play a match against bots in the terminal."""
+    from eights_app._terminal.advice import seated
+    from eights_app._terminal.match import Match
+    from eights_env import Game
+
+    given = agents or ["normal"]
+    chosen = chosen_rules(rules, players, settings)
+    if chosen.players == 2 and len(given) > 1 and "players" not in changed_fields(players, settings):
+        chosen = chosen_rules(rules, len(given) + 1, settings)
+    if len(given) >= chosen.players:
+        raise ValueError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
+    if not 0 <= pace <= MAX_PACE:
+        raise ValueError(f"--pace must be from 0 to {MAX_PACE} seconds, not {pace}")
+    if save and save.is_file() and not overwrite:
+        raise ValueError(f"{save} already exists: choose another name, or add --overwrite")
+
+    game = Game(chosen, seed)
+    opponents = [given[seat % len(given)] for seat in range(chosen.players - 1)]
+    with seated(opponents, seed) as bots:
+        match = Match(game, name, [coach, *opponents], bots, pace)
+        if save:
+            match.save(save, overwrite)
+        match.run()
+
+
+COMMANDS = [play]

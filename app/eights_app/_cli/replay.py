@@ -1,0 +1,49 @@
+"""`eights replay`"""
+
+import contextlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A record file.")],
+    seat: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Show only what this seat (from 0) saw. [default: all cards]"),
+    ] = None,
+    match: Annotated[int | None, typer.Option(metavar="N", help="Only the file's Nth match, from 1.")] = None,
+    print_all: Annotated[
+        bool,
+        typer.Option("--print", help="Print every move without stopping, as is done outside a terminal."),
+    ] = False,
+) -> None:
+    """Step through recorded matches."""
+    from eights_app._terminal.replay import Replay
+    from eights_app._terminal.screen import Screen
+    from eights_env import records
+
+    if match is not None and match < 1:
+        raise ValueError(f"--match counts from 1, so it cannot be {match}")
+    screen, number = Screen(), 0
+    with contextlib.suppress(EOFError):
+        for number, record in enumerate(records.read(file), 1):
+            if match not in (None, number):
+                continue
+            shown = Replay(screen, record, number, seat)
+            if print_all or not screen.interactive:
+                shown.print_all()
+            elif not shown.step_through():
+                return
+            if match:
+                return
+            seat = shown.seat
+        if match or not number:
+            raise ValueError(
+                f"{file} holds {number:,} match{'es' * (number != 1)}"
+                + f", so there is no match {match}" * bool(match)
+            )
+
+
+COMMANDS = [replay]

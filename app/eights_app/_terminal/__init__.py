@@ -1,0 +1,1 @@
+"""The terminal table: playing, hints and replays."""

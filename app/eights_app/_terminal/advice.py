@@ -1,0 +1,80 @@
+"""A bot's opinion of a position, in words."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from eights_agents import load
+from eights_agents._advice import move_probabilities, tries_needed, winning_chance
+from eights_agents._loading import described
+from eights_app._terminal.narration import action_label
+from eights_env import Agent, View
+from eights_env._checks import quoted
+from eights_env.cards import cards_text, parse_cards
+from eights_env.rendering._scene import counted
+
+WORLDS = 2000
+SECONDS = 5.0
+_BAR = 20
+
+
+def private_seed(seed: int | None, purpose: str) -> int | None:
+    """A seed that repeats with `seed`, but from which the deal's seed cannot be worked back."""
+    return None if seed is None else int.from_bytes(hashlib.sha256(f"{purpose} {seed}".encode()).digest()[:4])
+
+
+@contextmanager
+def seated(specs: Sequence[str], seed: int | None) -> Iterator[list[Agent]]:
+    """An agent of its own for each entry. Outside programs are ended afterwards."""
+    with ExitStack() as stack:
+        agents = []
+        for index, spec in enumerate(specs):
+            agents.append(load(spec, seed=private_seed(seed, f"agent {index}")))
+            if close := getattr(agents[-1], "close", None):
+                stack.callback(close)
+        yield agents
+
+
+def advice_lines(
+    view: View, specs: Sequence[str], seed: int | None, worlds: int | None = None
+) -> Iterator[str]:
+    """`specs` name the agents by seat, the adviser at the view's. Without `worlds`, time is limited too."""
+    adviser = specs[view.seat]
+    rivals = " and ".join(dict.fromkeys(spec for seat, spec in enumerate(specs) if seat != view.seat))
+    with seated(specs, seed) as agents:
+        try:
+            yield from _move_lines(adviser, agents[view.seat], view)
+            seconds = SECONDS if worlds is None else math.inf
+            outlook = winning_chance(agents, view, worlds or WORLDS, private_seed(seed, "worlds"), seconds)
+        except Exception as error:  # an outside bot can raise anything
+            raise ValueError(f"no hint from {adviser} against {rivals}: {described(error)}") from None
+    chance, low, high, played = outlook
+    yield f"Chance of winning this hand: {chance:.1%} (95% interval {low:.1%} to {high:.1%})"
+    yield f"  {adviser} in your seat against {rivals}, in {counted(played, 'deal')} of the unseen cards"
+
+
+def _move_lines(name: str, agent: Agent, view: View) -> Iterator[str]:
+    shares, tries = move_probabilities(agent, view), tries_needed(agent)
+    if not tries or len(shares) == 1:
+        yield f"Moves of {name}, with their probabilities:"
+    else:
+        yield f"Moves of {name}, with their frequencies in {tries} tries:"
+    for action, share in shares.items():
+        yield f"  {action_label(action):<8} {share:>6.1%}  {'#' * round(share * _BAR)}"
+
+
+def typed_cards(option: str, text: str) -> str:
+    """An option's cards, in a form that cannot be taken for another part of a position."""
+    try:
+        return cards_text(parse_cards(text)) or "none"
+    except ValueError as error:
+        raise ValueError(f"{option}: {error}") from None
+
+
+def typed_numbers(option: str, text: str) -> list[str]:
+    numbers = re.findall(r"[^\s,;/]+", text)
+    if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
+        raise ValueError(f'{option} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
+    return numbers

@@ -1,0 +1,168 @@
+"""A person's match against bots."""
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from eights_agents._loading import described
+from eights_app._terminal import narration
+from eights_app._terminal.advice import advice_lines
+from eights_app._terminal.entries import actions_typed, choices
+from eights_app._terminal.screen import Screen
+from eights_env import Agent, Event, Game, IllegalAction, records
+from eights_env._checks import quoted
+from eights_env.cards import action_text, parse_action
+
+HUMAN = 0
+
+_HELP = (
+    "Match the top card's rank or the suit in force, or play an eight and name a suit. "
+    "The first to run out of cards wins the hand. Cards in [brackets] can be played.",
+    "  9h, 10 S, Q♦, ace of clubs   play that card",
+    "  8s hearts                    play an eight and name its suit",
+    "  draw (d), pass (p)           draw a card or pay a penalty; end your turn",
+    "  call (c)                     call last card, where the rules ask for it",
+    "  hint                         a bot's moves here, and its chance of winning",
+    "  save FILE                    keep the match as a record",
+    "  quit                         leave",
+)
+
+
+class Match:
+    """The person sits in seat 0. `specs` name the agents by seat, with the giver of hints in seat 0."""
+
+    def __init__(
+        self, game: Game, name: str, specs: Sequence[str], bots: Sequence[Agent], pace: float
+    ) -> None:
+        self._game, self._specs, self._bots = game, specs, dict(enumerate(bots, 1))
+        self._players = [name, *specs[1:]]
+        self._names = narration.seat_names(self._players)
+        self._screen = Screen()
+        self._pace = pace if self._screen.interactive else 0.0
+        self._untold: list[Event] = []
+        self._file: Path | None = None
+
+    def save(self, file: Path, overwrite: bool) -> None:
+        """Write the record now, and keep it up to date from here on."""
+        records.write(file, records.Record.from_game(self._game, self._players), overwrite)
+        self._file = file
+
+    def run(self) -> None:
+        game, screen = self._game, self._screen
+        screen.say(narration.rules_line(game.rules), style="bold")
+        screen.say("Type a card such as 9h, or draw, hint, help or quit.", "")
+        screen.say(narration.deal_line(game, self._names))
+        try:
+            with contextlib.suppress(EOFError):
+                while not game.done:
+                    if game.current != HUMAN:
+                        self._bot_move()
+                    elif not self._human_move():
+                        break
+                else:
+                    self._offer_to_save()
+        finally:
+            if not game.done:
+                screen.say("You leave the table.")
+            if self._file:
+                self.save(self._file, overwrite=True)
+                screen.say(f"Saved in {self._file}")
+
+    def _bot_move(self) -> None:
+        view = self._game.view()
+        try:
+            action = parse_action(self._bots[view.seat].act(view))
+            if action not in view.legal_actions:
+                raise IllegalAction(f"{action_text(action)} is not legal")
+        except Exception as error:  # an outside bot can raise anything
+            self._screen.say(f"{self._names[view.seat]} has failed: {described(error)}", style="yellow")
+            self._take(None)
+        else:
+            self._take(action)
+
+    def _human_move(self) -> bool:
+        """False if the person leaves."""
+        view, screen = self._game.view(HUMAN), self._screen
+        screen.table(view, self._names)
+        while True:
+            screen.say(f"You may choose: {choices(view)}")
+            entry = screen.ask("Your move> ")
+            try:
+                if entry.lower() in ("quit", "exit", "q"):
+                    return False
+                if not self._command(entry):
+                    actions = actions_typed(entry, view)
+                    break
+            except ValueError as error:
+                screen.say(f"{error}.", style="yellow")
+        self._take(actions[0])
+        if len(actions) > 1 and self._game.hand_number == view.hand_number and not self._game.done:
+            self._take(actions[1])
+        return True
+
+    def _command(self, entry: str) -> bool:
+        word = entry.lower()
+        if word in ("help", "?"):
+            self._screen.say(narration.rules_line(self._game.rules), *_HELP)
+        elif word == "hint":
+            for line in advice_lines(self._game.view(HUMAN), self._specs, seed=None):
+                self._screen.say(line)
+        elif not word:
+            self._screen.table(self._game.view(HUMAN), self._names)
+        else:
+            return self._save_command(entry)
+        return True
+
+    def _save_command(self, entry: str) -> bool:
+        word, _, rest = entry.partition(" ")
+        if word.lower() != "save":
+            return False
+        name = rest.strip().strip("\"'")
+        file = Path(os.path.expanduser(name)) if name else self._file  # noqa: PTH111 (pathlib's can raise)
+        if file is None:
+            raise ValueError("Name the file too, as in: save match.jsonl")
+        try:
+            if file != self._file and file.exists():
+                raise ValueError(f"{file} already exists: choose another name")
+            self.save(file, overwrite=file == self._file)
+        except OSError as error:
+            raise ValueError(f"cannot write {quoted(name)}: {error.strerror}") from None
+        if not self._game.done:
+            self._screen.say(f"The match is being kept in {file}")
+        return True
+
+    def _offer_to_save(self) -> None:
+        while self._screen.interactive and not self._file:
+            try:
+                if not self._save_command(
+                    self._screen.ask("Type save FILE to keep the match, or press Enter> ")
+                ):
+                    return
+            except ValueError as error:
+                self._screen.say(f"{error}.", style="yellow")
+
+    def _take(self, action: int | None) -> None:
+        """Step, or forfeit for None, and tell of it. A bot's turn is told as a whole."""
+        game, screen = self._game, self._screen
+        seat, log, hands = game.current, game._logs[-1], len(game.results)
+        if action is None:
+            game.forfeit()
+        else:
+            game.step(action)
+        self._untold.append(log.moves[-1])
+        hand_over = len(game.results) > hands
+        if seat == HUMAN or game.current != seat or hand_over:
+            time.sleep(self._pace * (seat != HUMAN))
+            screen.say(*narration.turn_lines(self._untold, self._names, HUMAN))
+            self._untold.clear()
+        if hand_over:
+            heading, *sheet = narration.score_sheet(game, self._names)
+            screen.say("", heading, style="bold")
+            screen.say(*sheet, "")
+            if self._file:
+                self.save(self._file, overwrite=True)
+            if not game.done:
+                time.sleep(3 * self._pace)
+                screen.say(narration.deal_line(game, self._names))

@@ -1,0 +1,87 @@
+"""Moves and results in words."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from eights_env import Event, Game, Rules
+from eights_env.cards import action_text
+from eights_env.rendering._scene import card_label, in_hand_order, plain_name, sentence, with_symbols
+from eights_env.rendering._text import columns, padded
+
+_ENDINGS = {
+    "blocked": "is blocked: the fewest points win",
+    "stalled": "has reached its limit of moves: the fewest points win",
+    "forfeit": "ends in a forfeit",
+}
+
+
+def seat_names(players: Sequence[str]) -> list[str]:
+    """Names that are safe to print, with the seat added where two are alike."""
+    names = [plain_name(name) for name in players]
+    return [
+        plain_name(f"{name} {seat}") if names.count(name) > 1 else name for seat, name in enumerate(names)
+    ]
+
+
+def action_label(action: int) -> str:
+    return with_symbols(action_text(action))
+
+
+def rules_line(rules: Rules) -> str:
+    usual = Rules(players=rules.players).to_dict()
+    changes = [f"{name}={_spelt(value)}" for name, value in rules.to_dict().items() if value != usual[name]]
+    return f"Crazy Eights for {rules.players}: " + (", ".join(changes) or "classic rules")
+
+
+def _spelt(value: object) -> str:
+    return value if isinstance(value, str) else str(value).lower()
+
+
+def turn_lines(events: Iterable[Event], names: Sequence[str], viewer: int | None) -> list[str]:
+    """A line for each run of moves by one seat. A viewer is told only of the cards that it drew itself."""
+    lines = []
+    for seat, run in groupby(events, lambda event: event.seat):
+        merged: list[Event] = []
+        for event in run:
+            if viewer not in (None, seat):
+                event = event._replace(cards=())
+            if merged and merged[-1].kind == event.kind == "draw" and not event.reshuffled:
+                last = merged.pop()
+                event = last._replace(drew=last.drew + event.drew, cards=last.cards + event.cards)
+            merged.append(event)
+        lines.append(sentence(names[seat], ", ".join(event.phrase() for event in merged)) + ".")
+    return lines
+
+
+def deal_line(game: Game, names: Sequence[str]) -> str:
+    return turn_lines(game.view().history[:1], names, None)[0]
+
+
+def score_sheet(game: Game, names: Sequence[str]) -> list[str]:
+    """The hand that has just ended, with the cards laid down for counting, and the match if that is over."""
+    number, result = len(game.results), game.results[-1]
+    if result.ending == "out":
+        lines = [f"Hand {number}: {sentence(names[result.winners[0]], 'wins')} by going out."]
+    else:
+        lines = [f"Hand {number} {_ENDINGS[result.ending]}."]
+    width = max(map(columns, names))
+    lines.append(f"  {'':{width}}  held  gain  score  cards left")
+    for seat, cards in enumerate(_cards_left(game, number - 1)):
+        figures = f"{result.points[seat]:>4}  {result.gains[seat]:>+4}  {game.scores[seat]:>5}"
+        lines.append(f"  {padded(names[seat], width)}  {figures}  {' '.join(map(card_label, cards))}")
+    if len(game.winners) == 1:
+        lines.append(sentence(names[game.winners[0]], "wins the match."))
+    elif game.winners:
+        lines.append(f"The match is shared by {', '.join(names[seat] for seat in game.winners)}.")
+    return lines
+
+
+def _cards_left(game: Game, hand_number: int) -> list[tuple[int, ...]]:
+    log = game._logs[hand_number]
+    hands = [Counter(cards) for cards in log.hands]
+    for event in log.moves:
+        hands[event.seat].update(event.cards)
+        if event.kind == "play":
+            hands[event.seat][event.action] -= 1
+    return [in_hand_order(hand.elements()) for hand in hands]

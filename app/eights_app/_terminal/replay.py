@@ -1,0 +1,116 @@
+"""Stepping through a record, or printing it."""
+
+from bisect import bisect_right
+from collections import deque
+from itertools import accumulate, islice
+
+from eights_app._terminal import narration
+from eights_app._terminal.screen import Screen
+from eights_env import Event, Game
+from eights_env._checks import quoted, whole_number
+from eights_env._rules import from_text
+from eights_env.records import Record
+from eights_env.records._replay import positions
+
+_HELP = (
+    "  Enter, back (b)   one move on, or back",
+    "  move N, hand N    go to the position after move N, or to the deal of hand N",
+    "  start, end        go to the start or the end of the match",
+    "  seat N, all       see what seat N (from 0) saw, or every card",
+    "  skip              go on to the file's next match",
+    "  quit (q)          leave",
+)
+
+
+class Replay:
+    """One match, from one seat or, for None, with all cards shown."""
+
+    def __init__(self, screen: Screen, record: Record, number: int, seat: int | None) -> None:
+        self._screen, self._record, self._number = screen, record, number
+        self._names = narration.seat_names(record.players)
+        self.seat = None if seat is None else whole_number("seat", seat, 0, record.rules.players - 1)
+        # How many moves come before each hand's deal.
+        *self._deals, self._length = accumulate((len(hand.moves) for hand in record._hands), initial=0)
+        self._rewind()
+
+    def print_all(self) -> None:
+        self._introduce()
+        self._show()
+        for deal, hand in zip(self._deals, self._record._hands, strict=True):
+            if hand.moves:
+                self._go(deal + len(hand.moves))
+                self._show(len(hand.moves))
+
+    def step_through(self) -> bool:
+        """False if the person leaves."""
+        self._introduce()
+        self._screen.say("Press Enter for each move, or type back, hand N, seat N, all, help or quit.")
+        self._show()
+        while True:
+            entry = self._screen.ask(f"Move {self._at} of {self._length}> ").lower()
+            word, _, rest = entry.partition(" ")
+            forwards = entry in ("", "n", "next")
+            if entry in ("q", "quit", "exit"):
+                return False
+            if entry == "skip" or (forwards and self._at == self._length):
+                return True
+            if entry in ("help", "?"):
+                self._screen.say(*_HELP)
+                continue
+            try:
+                self._go(self._at + 1 if forwards else self._obey(word, from_text(rest)))
+            except ValueError as error:
+                self._screen.say(f"{error}.", style="yellow")
+            else:
+                self._show()
+
+    def _obey(self, word: str, number: object) -> int:
+        """Return the move to go to."""
+        if word == "move":
+            return whole_number("The move", number, 0, self._length)
+        if word == "hand":
+            return self._deals[whole_number("The hand", number, 1, len(self._deals)) - 1]
+        if word == "seat":
+            self.seat = whole_number("The seat", number, 0, len(self._names) - 1)
+            return self._at
+        back = max(0, self._at - 1)
+        places = {"b": back, "back": back, "start": 0, "end": self._length, "all": self._at}
+        if word not in places or number != "":
+            raise ValueError(f"{quoted(f'{word} {number}'.strip())} is not a command: type help for the list")
+        if word == "all":
+            self.seat = None
+        return places[word]
+
+    def _rewind(self) -> None:
+        self._positions = positions(self._record.rules, self._record._hands)
+        self._game: Game = next(self._positions)
+        self._at = 0
+
+    def _go(self, move: int) -> None:
+        if move < self._at:
+            self._rewind()
+        deque(islice(self._positions, move - self._at), maxlen=0)  # the game changes in place
+        self._at = move
+
+    def _introduce(self) -> None:
+        self._screen.say(f"Match {self._number}: {', '.join(self._names)}", style="bold")
+        self._screen.say(narration.rules_line(self._record.rules))
+
+    def _latest(self, count: int) -> list[Event]:
+        hand = bisect_right(self._deals, self._at - 1) - 1
+        return self._game._logs[hand].moves[-count:]
+
+    def _show(self, moves: int = 1) -> None:
+        game, screen, names = self._game, self._screen, self._names
+        screen.say()
+        if self._at:
+            screen.say(*narration.turn_lines(self._latest(moves), names, self.seat))
+            if game.done or self._at in self._deals:
+                screen.say("", *narration.score_sheet(game, names), "")
+        if game.done:
+            return
+        if self._at in self._deals:
+            screen.say(narration.deal_line(game, names))
+        screen.table(game if self.seat is None else game.view(self.seat), names)
+        if self._at == self._length:
+            screen.say("The record ends here, with the match unfinished.")
