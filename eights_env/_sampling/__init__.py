@@ -1,0 +1,70 @@
+"""Games that one seat cannot tell from the real one.
+
+Hidden cards are matched to *places*: a place is one card's spot in a hand or in the stock. `past` sets that
+puzzle from a hand's whole history, `present` from the position, and `puzzle` draws its solutions at random.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from eights_env._batch import MAX_SIZE, Batch
+from eights_env._checks import seed_or_random, whole_number
+from eights_env._engine.state import options_for
+from eights_env._events import Event, HandLog
+from eights_env._game import Game
+from eights_env._sampling import past, present, puzzle
+from eights_env._view import View
+
+_SWEEPS = 8  # of the chain, between one row and the next
+_MOST_READINGS = 32  # of an ambiguous history, in one batch
+
+
+def sample_game(view: View, seed: int | None) -> Game:
+    rng = np.random.default_rng(seed_or_random(seed))
+    states = puzzle.emptied(view._known, view.seat, 1)
+    story = past.read(view, weighted=False)
+    puzzles = story.puzzles(rng) if story else []
+    for each in puzzles or [_present_puzzle(view, False, rng)]:
+        each.deal(states, _SWEEPS, rng)
+    puzzle.make_playable(states, options_for(view.rules), view.seat, puzzle.new_key(rng))
+
+    game = Game._from_state(view.rules, states)
+    if story and puzzles:
+        _tell(game, *story.retold(puzzles))
+    game._histories[view.seat] = list(view.history)
+    return game
+
+
+def sample_batch(view: View, size: int, seed: int | None, weighted: bool, **settings: Any) -> Batch:
+    size = whole_number("size", size, 1, MAX_SIZE)
+    rng = np.random.default_rng(seed_or_random(seed))
+    batch = Batch(view.rules, size, puzzle.new_key(rng), **{"autoreset": False} | settings)
+    states = batch._states
+    states.view(np.int64).reshape(size, -1)[:] = puzzle.emptied(view._known, view.seat, 1).view(np.int64)
+
+    story = past.read(view, bool(weighted))
+    for rows in np.array_split(states, min(size, _MOST_READINGS) if story and story.is_ambiguous else 1):
+        for each in (story.puzzles(rng) if story else []) or [_present_puzzle(view, bool(weighted), rng)]:
+            if each.tokens["hidden"].any() or each.tokens["pooled"].any() or each.places["fitting"].any():
+                each.deal(rows, _SWEEPS, rng)
+    puzzle.make_playable(states, options_for(view.rules), view.seat, puzzle.new_key(rng))
+    return batch
+
+
+def _present_puzzle(view: View, weighted: bool, rng: np.random.Generator) -> puzzle.Puzzle:
+    return present.puzzle_for(view.rules, view._known, view.seat, view.history, weighted, rng)
+
+
+def _tell(game: Game, deal: Event, hands: tuple[tuple[int, ...], ...], moves: list[Event]) -> None:
+    """Give a game the past that it would have had."""
+    public = [move._replace(cards=()) for move in moves]
+    game._moves = moves
+    game._logs = [HandLog(deal.seat, hands, deal.action, moves)]
+    game._histories = [
+        [
+            deal._replace(cards=hand),
+            *(own if own.seat == seat else seen for own, seen in zip(moves, public, strict=True)),
+        ]
+        for seat, hand in enumerate(hands)
+    ]
