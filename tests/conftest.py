@@ -1,0 +1,14 @@
+import os
+
+# Set before NumPy or PyTorch is imported. Tests run side by side, so more threads would only compete.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+# No deadlines, because a first call may compile. `--hypothesis-profile=explore` tries new examples.
+settings.register_profile(
+    "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.register_profile("explore", settings.get_profile("repeatable"), derandomize=False)
+settings.load_profile("repeatable")
