@@ -55,18 +55,16 @@ class Learners:
 
     def reset(self, rng: np.random.Generator, seeds: NDArray[np.uint64] | None) -> None:
         """Start afresh in all rows, the opponents' own chance included."""
-        self._seating.reset_agents(range(len(self._seating.agents)), rng)
-        self._ready = True
-        self.restart(self.all_rows, rng, seeds)
+        seeds = self._seating.next_matches(self.all_rows, rng, seeds)
+        self._seating.reset_agents(range(len(self._seating.agents)), int(seeds[0]))
+        self._deal(self.all_rows, seeds)
 
     def restart(
         self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None = None
     ) -> None:
         """Start new matches in these rows, and play on to the learners' first turns."""
         self._require_reset()
-        self._batch.reset(rows, self._seating.next_matches(rows, rng, seeds))
-        self._owed[rows] = 0
-        self._let_opponents_move(rows)
+        self._deal(rows, self._seating.next_matches(rows, rng, seeds))
 
     def step(self, actions: ArrayLike, ignored: Flags | None = None) -> Stepped:
         """Take the learners' actions, except in `ignored` rows, and play on to their next turns."""
@@ -116,6 +114,11 @@ class Learners:
     def _require_reset(self) -> None:
         if not self._ready:
             raise common.reset_needed()
+
+    def _deal(self, rows: Vector, seeds: NDArray[np.uint64]) -> None:
+        self._batch.reset(rows, seeds)
+        self._owed[rows] = 0
+        self._let_opponents_move(rows)
 
     def _take(self, rows: Vector, actions: Vector) -> None:
         """Take legal actions in these rows, and note what they pay the learners."""

@@ -50,7 +50,9 @@ class Seating:
             totals = np.cumsum(weights)
             self._pools.append((np.array(indices), totals / totals[-1]))
 
-    def next_matches(self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None) -> Any:
+    def next_matches(
+        self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None
+    ) -> NDArray[np.uint64]:
         """Seat new matches in these rows and return their seeds. Given seeds also decide who sits where."""
         if seeds is None:
             learner = (self.learner[rows] + 1) % self._players
@@ -64,10 +66,10 @@ class Seating:
             self.sitting[rows, (learner + place) % self._players] = indices[drawn]
         return seeds
 
-    def reset_agents(self, indices: Iterable[int], rng: np.random.Generator) -> None:
+    def reset_agents(self, indices: Iterable[int], seed: int) -> None:
         for index in sorted(set(indices) - {LEARNER}):
-            # Hashed, because the same generator deals the cards.
-            digest = hashlib.blake2b(rng.bytes(16), digest_size=4).digest()
+            # Hashed, because the seed deals the cards.
+            digest = hashlib.blake2b(f"{seed} {index}".encode(), digest_size=4).digest()
             reset_agent(self.agents[index], int.from_bytes(digest))
 
     def move(self, game: Game) -> int:

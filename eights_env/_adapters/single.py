@@ -71,7 +71,7 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
         given = None if seed is None else np.array([seed], np.uint64)
         seeds = self._seating.next_matches(_ONLY_ROW, self.np_random, given)
         self._game, self._owed, self._awaits_action = Game(self.rules, seeds[0]), 0.0, False
-        self._seating.reset_agents(self._seating.sitting[0].tolist(), self.np_random)
+        self._seating.reset_agents(self._seating.sitting[0].tolist(), int(seeds[0]))
         self._let_opponents_move()
         self._awaits_action = True
         return self._observe()

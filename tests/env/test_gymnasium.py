@@ -1,0 +1,113 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import RecordEpisodeStatistics, RecordVideo
+from one_seat import SUDDEN, TABLES, Lowest, OneSeatChecks, Spy, table_name
+
+from eights_env.cards import action_text
+
+ID = "eights_env:CrazyEights-v0"
+
+
+class Singles:
+    """Separate environments, each reset as it ends."""
+
+    def __init__(self, size, **settings):
+        self.envs = [gymnasium.make(ID, **settings).unwrapped for _ in range(size)]
+
+    def reset(self, seed):
+        seeds = [None if seed is None else seed + row for row in range(len(self.envs))]
+        return np.array([env.reset(seed=each)[0] for env, each in zip(self.envs, seeds, strict=True)])
+
+    def step(self, actions):
+        steps = [env.step(action) for env, action in zip(self.envs, actions, strict=True)]
+        seen, rewards, done, truncated, infos = zip(*steps, strict=True)
+        assert not any(truncated)
+        for row in np.flatnonzero(done):
+            self.envs[row].reset()
+        return np.array(rewards), np.array(done), seen, infos
+
+    def masks(self):
+        return np.array([env.action_masks() for env in self.envs])
+
+    def seats(self):
+        return [env.seat for env in self.envs]
+
+    def pictures(self):
+        return [env.render() for env in self.envs]
+
+
+class TestOneSeat(OneSeatChecks):
+    make = Singles
+
+
+def play(env, seed):
+    _, info = env.reset(seed=seed)
+    rewards, done = [], False
+    while not done:
+        _, reward, done, _, info = env.step(info["action_mask"].argmax())
+        rewards.append(reward)
+    return rewards, info
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rules", [*TABLES, SUDDEN], ids=table_name)
+def test_gymnasiums_checker_passes(rules):
+    check_env(gymnasium.make(ID, rules=rules, opponents={"easy", "random"}).unwrapped)
+
+
+def test_an_illegal_move_forfeits_by_default_and_text_is_an_action():
+    env = gymnasium.make(ID)
+    _, info = env.reset(seed=0)
+    _, _, done, _, info = env.step(action_text(info["action_mask"].argmax()))
+    assert not done
+    _, reward, done, _, info = env.step(info["action_mask"].argmin())
+    assert (reward, done, info["forfeit"]) == (-1, True, True)
+    with pytest.raises(ResetNeeded):
+        env.step(0)
+
+
+def test_opponents_see_the_history_and_are_reset_for_each_match():
+    spy = Spy()
+    env = gymnasium.make(ID, opponents=spy, target=None)
+    play(env, 0), play(env, None)
+    assert len(set(spy.seeds)) == 2
+    assert all(view.history[0].kind == "deal" for view in spy.views)
+    assert max(len(view.history) for view in spy.views) > 5
+
+
+def test_a_class_gives_each_seat_an_instance_of_its_own():
+    seats = {}
+
+    class Noting(Lowest):
+        def act(self, view):
+            seats.setdefault(id(self), set()).add(view.seat)
+            return super().act(view)
+
+    play(gymnasium.make(ID, opponents=Noting, players=4, target=None), 0)
+    assert sorted(map(sorted, seats.values())) == [[1], [2], [3]]
+
+
+def test_unknown_reset_options_are_not_passed_over_in_silence():
+    with pytest.warns(UserWarning, match="players"):
+        gymnasium.make(ID).reset(options={"players": 4})
+
+
+def test_human_mode_prints_after_every_step(capsys):
+    env = gymnasium.make(ID, render_mode="human").unwrapped
+    _, info = env.reset(seed=0)
+    first = capsys.readouterr().out
+    env.step(info["action_mask"].argmax())
+    assert first != capsys.readouterr().out != ""
+
+
+def test_the_statistics_and_video_wrappers_work(tmp_path):
+    env = gymnasium.make(ID, render_mode="rgb_array", hand_size=2, target=None, max_moves=8)
+    env = RecordEpisodeStatistics(RecordVideo(env, str(tmp_path / "videos"), disable_logger=True))
+    rewards, info = play(env, 0)
+    env.close()
+    assert (info["episode"]["r"], info["episode"]["l"]) == (sum(rewards), len(rewards))
+    (video,) = (tmp_path / "videos").glob("*.mp4")
+    assert video.stat().st_size > 5000
