@@ -89,7 +89,7 @@ def puzzle_for(
 
 
 def _tokens(g: dict[str, Any], pack2: int, seat: int) -> tuple[Records, Flags, Flags]:
-    """The unseen cards; which may be in the stock; and which may have been held through the last reshuffle."""
+    """The unseen cards; which may be in the stock; and which may predate the last reshuffle in a hand."""
     hand = int(g["hand"][seat]), int(g["hand2"][seat])
     pile = plus(g["discards"], g["discards2"], 1 << g["top"])
     unseen = without(*without(ALL_CARDS, pack2, *pile), *hand)

@@ -1,0 +1,56 @@
+"""A player that imagines the hidden cards and plays each of its moves out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._batched import BatchedAgent, Bytes, sensible
+from eights_agents._search.recall import known_state
+from eights_env._checks import whole_number
+from eights_env._engine.cardsets import EIGHT
+from eights_env._engine.state import options_for
+
+MAX_PLAYOUTS = 1_000_000
+_MOST_WORLDS = 4096  # beyond this they are used again, with other luck
+_SWEEPS = 2
+
+
+class Search(BatchedAgent):
+    """Information-set Monte Carlo search. It draws only when stuck, and always calls last card.
+
+    `playouts` is the budget for one decision. It is a count, not a time, so that a seed repeats.
+    """
+
+    def __init__(self, playouts: int = 1000, seed: int | None = None) -> None:
+        super().__init__(seed)
+        self._playouts = whole_number("playouts", playouts, 1, MAX_PLAYOUTS)
+
+    def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
+        masks = sensible(masks, only_when_stuck=True)
+        # One eight is as good as another.
+        eights = masks[:, 4 * EIGHT : 4 * EIGHT + 4]
+        eights[(eights != 0).cumsum(axis=1) > 1] = 0
+        choices = np.count_nonzero(masks, axis=1)
+        actions = np.where(choices > 0, (masks != 0).argmax(axis=1), -1)
+        for row in (choices > 1).nonzero()[0]:
+            actions[row] = self._search(observations[row], masks[row].nonzero()[0])
+        return actions
+
+    def _search(self, seen: Bytes, candidates: NDArray[np.int64]) -> int:
+        """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
+        from eights_agents._search.playouts import add_values  # these import Numba
+        from eights_env._sampling import present, puzzle
+
+        rules, known = known_state(seen, candidates)
+        hidden = present.puzzle_for(rules, known, 0, (), True, self._rng)
+        rounds = (len(candidates) - 1).bit_length()
+        worlds = puzzle.emptied(known, 0, min(self._playouts // 2 + 1, _MOST_WORLDS))
+        hidden.deal(worlds, _SWEEPS, self._rng)
+
+        scratch, options = puzzle.emptied(known, 0, 1), options_for(rules)
+        totals, used, key = np.zeros(len(candidates)), 0, puzzle.new_key(self._rng)
+        for _ in range(rounds):
+            each = max(self._playouts // (rounds * len(candidates)), 1)
+            add_values(worlds, options, candidates, used, used + each, key, scratch, totals)
+            better = np.argsort(-totals, kind="stable")[: (len(candidates) + 1) // 2]
+            candidates, totals, used = candidates[better], totals[better], used + each
+        return int(candidates[0])

@@ -1,0 +1,118 @@
+"""Playing a hand out, compiled. In a playout each seat goes by its own cards and by what all can see."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env._engine import scoring, turn
+from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS, SUIT_CARDS, count, hand_size, has
+from eights_env._engine.chance import random_word
+from eights_env._engine.jit import helper, kernel
+from eights_env._engine.primitives import Options, Table, popcount
+from eights_env._engine.state import COLLECT, PENALTY, STALLED, WINS, Records
+from eights_env.cards import CALL, DRAW, NAME_SUIT, PASS
+
+_LONGEST_PLAYOUT = 400  # moves; play can cycle, and `max_moves` may be huge
+_POINTS_IN_A_HAND = 25  # roughly, when another seat goes out
+
+# Merits of a move, in units of one card of suit length.
+_VOID = 3.0  # for leading a suit that the next player lacks
+_SAME_RANK = 0.5  # against playing a card whose rank could change the suit later
+_PER_POINT = 0.05  # for a card dumped when the next player is about to go out
+_ATTACK = 3.0  # for a draw-two or skip then
+_ABOUT_TO_GO_OUT = 2  # cards
+_VOID_CHANCE = 0.6 ** np.arange(256)  # by the room for the suit
+
+
+@helper
+def _suit_merit(g: Table, suit: int, follower: int) -> float:
+    cards = SUIT_CARDS << suit & ~EIGHTS
+    length = count(g.hand[g.current] & cards, g.hand2[g.current] & cards)
+    return float(length + _VOID * _VOID_CHANCE[g.suit_room[follower] >> 8 * suit & 0xFF])
+
+
+@helper
+def _usual_move(g: Table, rules: Options, luck: int) -> int:
+    """Keep eights, stay in long suits, and lead what the next player lacks."""
+    legal = g.legal
+    if has(legal, CALL):
+        return CALL
+    if not (legal & ALL_CARDS or g.naming):
+        return DRAW if has(legal, DRAW) else PASS
+    choices = legal if g.naming else legal & ALL_CARDS & ~EIGHTS
+    if choices == 0:
+        choices = legal & EIGHTS
+    chosen, best = popcount((choices & -choices) - 1), -np.inf
+    if choices & choices - 1 == 0:
+        return int(chosen)
+
+    follower = turn.seat_after(rules, g.current, g.direction)
+    urgent = hand_size(g, follower) <= _ABOUT_TO_GO_OUT
+    while choices:
+        card = choices & -choices
+        choices ^= card
+        action = popcount(card - 1)
+        merit = 1e-4 * (luck >> action & 0x1F)
+        if g.naming:
+            merit += _suit_merit(g, action - NAME_SUIT, follower)
+        else:
+            merit += _suit_merit(g, action & 3, follower)
+            merit -= _SAME_RANK * popcount(g.hand[g.current] & RANK_CARDS << (action & ~3))
+            if urgent:
+                merit += _PER_POINT * scoring.points_of(rules, card, 0)
+                merit += _ATTACK * (card & (rules.draw_two_cards | rules.skip_cards) != 0)
+        if merit > best:
+            chosen, best = action, merit
+    return int(chosen)
+
+
+@helper
+def _chance_of_match(g: Table, rules: Options) -> float:
+    """For seat 0, once a hand has ended: its share of the win, or an estimate from the scores."""
+    if g.winners:
+        return float(has(g.winners, 0) / popcount(g.winners))
+    typical_gain = _POINTS_IN_A_HAND * (rules.players - 1 if rules.scoring == COLLECT else 1)
+    typical_gain = 1 if rules.scoring == WINS else typical_gain
+    highest = 0
+    for seat in range(rules.players):
+        highest = max(highest, g.score[seat])
+    hands_to_go = min(0.5 + (rules.target - highest) / typical_gain, rules.max_hands - 1 - g.hand_number)
+    # A lead is worth less the more hands remain, as in a random walk.
+    scale = (-1 if rules.scoring == PENALTY else 1) / (typical_gain * math.sqrt(hands_to_go))
+    rivals = 0.0
+    for seat in range(rules.players):
+        rivals += math.exp(min((g.score[seat] - g.score[0]) * scale, 50.0))
+    return 1 / rivals
+
+
+@kernel()
+def add_values(
+    worlds: Records,
+    options: Records,
+    actions: NDArray[np.int64],
+    first: int,
+    stop: int,
+    key: int,
+    scratch: Records,
+    totals: NDArray[np.float64],
+) -> None:
+    """Play each of seat 0's actions out in trials `first` to `stop`, and add its results to `totals`.
+
+    Within a trial every action meets the same hands, stock and luck, so that differences are its own doing.
+    """
+    rules, g = options[0], scratch[0]
+    for trial in range(first, stop):
+        luck = random_word(key, trial)
+        for index in range(len(actions)):
+            scratch[0] = worlds[trial % len(worlds)]
+            g.key, action = luck, actions[index]
+            for _ in range(_LONGEST_PLAYOUT):
+                turn.act(g, rules, action)
+                if g.ending:
+                    break
+                action = _usual_move(g, rules, luck)
+            if not g.ending:
+                g.ending = STALLED
+                scoring.end_hand(g, rules)
+            totals[index] += _chance_of_match(g, rules)
