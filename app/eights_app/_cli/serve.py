@@ -1,0 +1,40 @@
+"""`eights serve`"""
+
+from typing import Annotated
+
+import typer
+
+from eights_app._cli._options import PlayersOption, RulesOption, SetOption
+
+
+def serve(
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[AGENT]...", help="More agents to offer beside Easy, Normal and Hard."),
+    ] = None,
+    rules: RulesOption = None,
+    players: PlayersOption = None,
+    settings: SetOption = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets in your network.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", help="0 picks a free one.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Another name to answer to, such as a proxy's. Repeatable."),
+    ] = None,
+    allow_pickle: Annotated[
+        bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")
+    ] = False,
+) -> None:
+    """Play in a browser, against bots and friends. The rules given are the defaults for new tables."""
+    from eights_app._table import launch
+
+    by_size, usual_size = launch.rules_by_size(rules, players, settings)
+    names = launch.host_names(host, allow_host or [])
+    with launch.listen_on(host, port) as listener:
+        offer = launch.make_offer(agents or [], by_size, usual_size, allow_pickle)
+        launch.run(listener, offer, names)
+
+
+COMMANDS = [serve]

@@ -1,0 +1,1 @@
+"""The browser table behind `eights serve`: a FastAPI server, and its page in static/."""

@@ -1,0 +1,157 @@
+"""All the tables, and what each message from a page does."""
+
+import asyncio
+import secrets
+import time
+from dataclasses import dataclass
+from typing import assert_never
+
+from eights_agents._advice import move_probabilities
+from eights_app._table.bots import Bot, BotFailure
+from eights_app._table.limits import Limits
+from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume
+from eights_app._table.offer import HARD, Offer
+from eights_app._table.seats import Line, Seat
+from eights_app._table.table import Table, log
+from eights_env import View
+
+# No vowels, so no words; and nothing that is easily misread.
+CODE_LETTERS = "BCDFGHJKMNPQRSTVWXZ23456789"
+CODE_LENGTH = 8
+
+
+class Hall:
+    def __init__(self, offer: Offer, limits: Limits) -> None:
+        self.offer, self.limits = offer, limits
+        self.tables: dict[str, Table] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def admit(self, hello: Message, line: Line) -> "Visit":
+        """Seat a page by its first message."""
+        if isinstance(hello, Create):
+            table, seat = self._create(hello)
+        elif isinstance(hello, Join):
+            table = self._find(hello.code)
+            seat = table.join(hello.name)
+        elif isinstance(hello, Resume):
+            table = self._find(hello.code)
+            held = [seat for seat in table.seats if seat.admits(hello.token)]
+            if not held:
+                raise Refusal("You have no seat at that table.")
+            seat = held[0]
+        else:
+            raise Refusal("Take a seat first.")
+        table.last_heard = time.monotonic()
+        table.connect(seat, line)
+        if isinstance(hello, Create) and None not in hello.others:
+            table.start(seat)
+        return Visit(self, table, seat, line)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _find(self, code: str) -> Table:
+        if code not in self.tables:
+            raise Refusal("No table has that code. It may have closed.")
+        return self.tables[code]
+
+    def _create(self, request: Create) -> tuple[Table, Seat]:
+        rules = self.offer.rules_for(request)
+        if len(self.tables) >= self.limits.tables:
+            raise Refusal(f"This server has reached its limit of {self.limits.tables} tables. Try later.")
+        code = ""
+        while not code or code in self.tables:
+            code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+        table = self.tables[code] = Table(code, rules, [None, *request.others], self.offer, self.limits)
+        seat = table.join(request.name)
+        task = asyncio.create_task(self._keep(table))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return table, seat
+
+    async def _keep(self, table: Table) -> None:
+        farewell = "The server has stopped."
+        try:
+            await table.run()
+            farewell = "This table was idle for too long, and has closed."
+        except Exception:
+            log.exception("A table stopped")
+            farewell = "This table stopped because of a fault in the server."
+        finally:
+            del self.tables[table.code]
+            table.close(farewell)
+
+
+@dataclass
+class Visit:
+    """One connection to one seat."""
+
+    hall: Hall
+    table: Table
+    seat: Seat
+    line: Line
+    _coach: Bot | None = None
+    _advising: asyncio.Task[None] | None = None
+
+    async def handle(self, message: Message) -> None:
+        table, seat = self.table, self.seat
+        if seat.line is not self.line:
+            return  # the seat has been left, or opened elsewhere
+        if isinstance(message, Move):
+            table.move(seat, message.turn, message.action)
+        elif isinstance(message, AboutTurn):
+            if message.type == "next":
+                table.make_ready(seat, message.turn)
+            else:
+                self._ask_coach(table.view_on_turn(seat, message.turn), message.turn)
+        elif isinstance(message, Request):
+            await self._request(message)
+        else:
+            raise Refusal("You already have a seat.")
+        table.last_heard = time.monotonic()
+
+    def end(self) -> None:
+        self.table.disconnect(self.seat, self.line)
+        if self._advising is not None:
+            self._advising.cancel()
+        if self._coach is not None:
+            self._coach.dismiss()
+
+    async def _request(self, request: Request) -> None:
+        match request.type:
+            case "start":
+                self.table.start(self.seat)
+            case "back":
+                self.table.come_back(self.seat)
+            case "leave":
+                self.table.leave(self.seat)
+            case "record":
+                await self._send_record()
+            case _:
+                assert_never(request.type)
+
+    async def _send_record(self) -> None:
+        match = self.table.match
+        if match is None or match.finished is None:
+            raise Refusal("A record shows every card, so there is none until a hand has ended.")
+        names = [seat.name for seat in self.table.seats]
+        self.line.send({"type": "record", "text": await asyncio.to_thread(match.record_text, names)})
+
+    def _ask_coach(self, view: View, turn: int) -> None:
+        """In the background, so that a move need not wait for the coach."""
+        if self._advising is not None:
+            self._advising.cancel()
+        self._advising = asyncio.create_task(self._advise(view, turn))
+
+    async def _advise(self, view: View, turn: int) -> None:
+        self._coach = self._coach or Bot(self.hall.offer.agents[HARD], self.hall.limits.bot_move)
+        try:
+            chances = await self._coach.ask(lambda coach: move_probabilities(coach, view))
+        except BotFailure as error:
+            log.warning("The coach failed: %s", error)
+            self.line.send({"type": "refused", "message": "The coach has no advice for this move."})
+        else:
+            moves = {int(action): round(float(chance), 4) for action, chance in chances.items()}
+            self.line.send({"type": "advice", "turn": turn, "moves": moves})

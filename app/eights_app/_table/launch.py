@@ -1,0 +1,120 @@
+"""From the command's options to a running server."""
+
+import os
+import socket
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+import websockets  # noqa: F401  (uvicorn would start without it, and then refuse every table)
+from fastapi import FastAPI
+
+from eights_agents import load
+from eights_agents._advice import move_probabilities
+from eights_agents._specs import Spec, command_words, parse_spec
+from eights_app._cli._options import changed_fields, chosen_rules
+from eights_app._table.bots import close_agent
+from eights_app._table.guard import is_loopback, name_in
+from eights_app._table.limits import MAX_NAME, Limits
+from eights_app._table.offer import BUILT_IN, NORMAL, USUAL_SIZES, Offer
+from eights_app._table.server import make_app
+from eights_env import Game, Rules
+from eights_env._checks import quoted, whole_number
+
+
+def rules_by_size(
+    rules: str | None, players: int | None, settings: list[str] | None
+) -> tuple[dict[int, Rules], int]:
+    """The default rules at each table size that they can be dealt to, and the default size."""
+    usual = chosen_rules(rules, players, settings)
+    others = [each for each in settings or () if "players" not in changed_fields(None, [each])]
+    by_size = {usual.players: usual}
+    for size in USUAL_SIZES:
+        with suppress(ValueError):
+            by_size[size] = chosen_rules(rules, size, others)
+    return by_size, usual.players
+
+
+def make_offer(agents: Sequence[str], rules: Mapping[int, Rules], players: int, allow_pickle: bool) -> Offer:
+    """Load every agent once, so that a bad one is reported now and no table waits for a compiler."""
+    makers, chosen = dict(BUILT_IN), []
+    for spec in dict.fromkeys(parse_spec(agent, allow_pickle) for agent in agents):
+        name = stem = _label(spec)
+        if not (spec.kind == "built-in" and name in BUILT_IN):
+            copies = 1
+            while name in makers:
+                name = f"{stem} {(copies := copies + 1)}"
+            makers[name] = partial(load, spec.text, allow_pickle=allow_pickle)
+            close_agent(makers[name]())
+        chosen.append(name)
+    game = Game(Rules(target=None))
+    for make in BUILT_IN.values():
+        make().act(game.view())
+        move_probabilities(make(), game.view())
+    while not game.done:
+        game.step(game.legal_actions[0])
+    return Offer(makers, rules, players, opponent=chosen[0] if chosen else NORMAL)
+
+
+def _label(spec: Spec) -> str:
+    """A short name that shows nobody the server's folders or a command's arguments."""
+    if spec.kind in ("built-in", "plug-in"):
+        label = spec.target.capitalize()
+    elif spec.kind == "command":
+        program, *arguments = command_words(spec.target)
+        label = Path(next((word for word in arguments if Path(word).is_file()), program)).stem
+    else:
+        path = Path(spec.target)
+        label = spec.attribute or (path.parent.name if path.stem == "policy" else path.stem)
+    return "".join(filter(str.isprintable, label))[:MAX_NAME].strip() or "Bot"
+
+
+def host_names(host: str, allowed: Sequence[str]) -> list[str]:
+    for name in allowed:
+        if not name_in(name.strip()):
+            raise ValueError(f"--allow-host takes a name such as cards.example.org, not {quoted(name)}")
+    names = [host, *(name_in(name.strip()) for name in allowed)]
+    return names if is_loopback(host) else [*names, socket.gethostname(), f"{socket.gethostname()}.local"]
+
+
+def listen_on(host: str, port: int) -> socket.socket:
+    """Bound before anything slow starts, so that a port in use is reported at once."""
+    whole_number("--port", port, 0, 65535)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip() or "127.0.0.1", port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise ValueError(f"cannot listen on {host} port {port}: {cause}") from None
+    # Connections inherit this. Without it, the second of two quick messages can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def make_server(app: FastAPI, limits: Limits) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        server_header=False,
+        proxy_headers=False,
+        limit_concurrency=limits.connections,
+        ws_max_size=limits.message_bytes,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)
+
+
+def run(listener: socket.socket, offer: Offer, names: Sequence[str]) -> None:
+    address, port = listener.getsockname()[:2]
+    shared, limits = not is_loopback(address), Limits()
+    app = make_app(offer, limits, names, any_address=shared)
+    shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
+    print(f"The table is at http://{f'[{shown}]' if ':' in shown else shown}:{port}/ (Ctrl-C stops it)")
+    if shared:
+        print("Anyone who can reach this computer, by its name or its address, can open a table.")
+    print(end="", flush=True)
+    with suppress(KeyboardInterrupt):
+        make_server(app, limits).run([listener])

@@ -1,0 +1,77 @@
+"""What a page may choose from. It picks agents by name from this list, and can name nothing else."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from eights_app._table.limits import MAX_NAME
+from eights_app._table.messages import Create, Refusal
+from eights_env import Agent, Rules
+from eights_env._agent import named_agent
+from eights_env._checks import quoted
+from eights_env._rules import ACTION_RANKS
+
+Maker = Callable[[], Agent]
+
+EASY, NORMAL, HARD = "Easy", "Normal", "Hard"
+BUILT_IN: Mapping[str, Maker] = {name: partial(named_agent, name) for name in (EASY, NORMAL, HARD)}
+USUAL_SIZES = range(2, 7)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`agents` must hold Easy (which replaces a failed bot), Normal (which fills in) and Hard (the coach)."""
+
+    agents: Mapping[str, Maker]
+    rules: Mapping[int, Rules]  # by number of seats, since a preset may depend on it
+    players: int = 2
+    opponent: str = NORMAL
+
+    def describe(self) -> dict[str, Any]:
+        usual = self.rules[self.players]
+        return {
+            "agents": list(self.agents),
+            "opponent": self.opponent,
+            "players": self.players,
+            "targets": {players: _race_target(rules) for players, rules in sorted(self.rules.items())},
+            "race": usual.target is not None,
+            "draw_limits": _draw_limits(usual),
+            "draw_limit": usual.draw_limit,
+            "action_ranks": _action_ranks(usual),
+            "action_cards": _has_action_cards(usual),
+            "max_name": MAX_NAME,
+        }
+
+    def rules_for(self, request: Create) -> Rules:
+        """The rules of a new table, once everything asked for is found to be on offer."""
+        usual = self.rules.get(len(request.others) + 1)
+        if usual is None:
+            raise Refusal(f"A table here has {min(self.rules)} to {max(self.rules)} seats.")
+        for name in request.others:
+            if name is not None and name not in self.agents:
+                raise Refusal(f"{quoted(name)} is not on offer; the bots are {', '.join(self.agents)}.")
+        if request.draw_limit not in _draw_limits(usual):
+            raise Refusal("That limit on draws is not on offer.")
+        return usual.replace(
+            target=_race_target(usual) if request.race else None,
+            draw_limit=request.draw_limit,
+            **_action_ranks(usual) if request.action_cards else dict.fromkeys(ACTION_RANKS),
+        )
+
+
+def _race_target(rules: Rules) -> int | None:
+    return rules.target or Rules().target
+
+
+def _draw_limits(rules: Rules) -> list[int | None]:
+    return list(dict.fromkeys((None, 1, rules.draw_limit)))
+
+
+def _has_action_cards(rules: Rules) -> bool:
+    return any(getattr(rules, name) for name in ACTION_RANKS)
+
+
+def _action_ranks(rules: Rules) -> dict[str, str | None]:
+    source = rules if _has_action_cards(rules) else Rules.preset("action")
+    return {name: getattr(source, name) for name in ACTION_RANKS}

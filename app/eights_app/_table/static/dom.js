@@ -1,0 +1,96 @@
+// Building elements. Strings only ever become text nodes, so a name can never become markup.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  return put(element, ...children);
+}
+
+/** Replace an element's children. Arrays are flattened; false and null are left out. */
+export function put(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
+  return element;
+}
+
+/** el("button.primary", {onclick}, "Deal") */
+export function el(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return fill(element, attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export function button(label, onclick, style = "", attributes = {}) {
+  return el(`button${style}`, { type: "button", onclick, ...attributes }, label);
+}
+
+/** `choices` are [value, text] pairs. */
+export function select(choices, chosen, attributes = {}) {
+  const options = choices.map(([value, text]) => el("option", { value, selected: value === chosen }, text));
+  return el("select", attributes, options);
+}
+
+export function toggle(label, checked, changed) {
+  const onchange = (event) => changed(event.target.checked);
+  return el("label.toggle", {}, el("input", { type: "checkbox", role: "switch", checked, onchange }), label);
+}
+
+export function show(content, tools = []) {
+  put(document.getElementById("screen"), content);
+  put(document.getElementById("tools"), tools);
+}
+
+export function openDialog(title, content, actions = () => []) {
+  const close = () => dialog.close();
+  const dialog = el(
+    "dialog",
+    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
+    el("h2", { id: "dialog-title" }, title),
+    content,
+    el("div.row.end", {}, actions(close)),
+  );
+  closeDialogs();
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    dialog.close();
+    dialog.remove();
+  }
+}
+
+/** Whether a key press is free to be used as a shortcut. */
+export function isShortcut(event) {
+  const typing = event.target.matches("select, input:not([type=checkbox])");
+  return !(typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"));
+}
+
+let toastTimer;
+
+export function toast(text) {
+  const box = put(document.getElementById("toast"), el("p", {}, text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => put(box), 4000);
+}
+
+/** Say something to screen readers only. */
+export function speak(text) {
+  const region = document.getElementById("spoken");
+  region.append(el("p", {}, text));
+  while (region.children.length > 8) region.firstChild.remove();
+}
+
+export function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/jsonl" }));
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

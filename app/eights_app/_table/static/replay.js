@@ -1,0 +1,188 @@
+// Stepping through a record. The server plays it on the engine, and sends every position.
+
+import { Board } from "./board.js";
+import { button, el, isShortcut, openDialog, put, select, show, speak, toggle } from "./dom.js";
+import { paceControl, pause } from "./pacer.js";
+import { scoreSheet } from "./sheet.js";
+import { Voice, matchLength } from "./words.js";
+
+const LARGEST_FILE = 100_000_000;
+
+/** Each match of a record file, as its line and that line's number. Only the one being watched is uploaded. */
+async function matchesIn(file) {
+  if (file.size > LARGEST_FILE) throw new Error(`The limit for a file is ${LARGEST_FILE / 1e6} MB.`);
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  let text;
+  try {
+    text = new TextDecoder({ 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    text = new TextDecoder("windows-1252").decode(bytes);
+  }
+  const matches = text.split(/\r\n|\r|\n/).map((line, at) => ({ line, number: at + 1 })).filter(({ line }) => line.trim());
+  if (!matches.length) throw new Error("There is no match in that file.");
+  return matches;
+}
+
+async function fetchMatch({ line, number }, options, signal) {
+  if (line.length > options.upload_bytes) {
+    throw new Error(`The limit for a match is ${options.upload_bytes.toLocaleString("en")} bytes.`);
+  }
+  const response = await fetch("api/replay", { method: "POST", body: line, signal });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.message.replace(/^line 1:/, `Line ${number}:`));
+  return answer;
+}
+
+export function showReplay(options, signal) {
+  const fault = el("p.fault", { role: "alert" });
+  let matches = [], viewer;
+
+  const chooser = () => {
+    viewer?.stop();
+    file.value = "";
+    show(panel, el("a.button", { href: "#" }, "New table"));
+  };
+  const open = async (number, chosen) => {
+    try {
+      put(fault);
+      if (chosen) matches = await matchesIn(chosen);
+      const match = await fetchMatch(matches[number - 1], options, signal);
+      viewer?.stop();
+      const onchange = ({ target }) => target.reportValidity() && open(target.valueAsNumber);
+      const picker = el("input", { type: "number", required: true, min: 1, max: matches.length, value: number, onchange });
+      viewer = new Viewer(match, [
+        matches.length > 1 && el("label.inline", {}, "Match", picker, `of ${matches.length}`),
+        button("Open…", chooser),
+      ]);
+    } catch (error) {
+      if (signal.aborted) return;
+      chooser();
+      put(fault, error.message);
+    }
+  };
+
+  const file = el("input", { type: "file", "aria-label": "Record file", onchange: () => file.files[0] && open(1, file.files[0]) });
+  const ondrop = (event) => {
+    event.preventDefault();
+    if (event.dataTransfer.files[0]) open(1, event.dataTransfer.files[0]);
+  };
+  const panel = el(
+    "section.panel.narrow", { ondrop, ondragover: (event) => event.preventDefault() },
+    el("h1", {}, "Replay a record"),
+    el("p.muted", {}, "Choose or drop a file saved from a score sheet, the terminal or the arena."),
+    file, fault,
+  );
+  document.addEventListener("keydown", (event) => viewer?.key(event), { signal });
+  signal.addEventListener("abort", () => viewer?.stop());
+  chooser();
+}
+
+class Viewer {
+  #hand = 0; #move = 0; #seat = 0; #allCards = true; #timer = null; #events = [];
+
+  constructor(match, tools) {
+    this.match = match;
+    this.voice = new Voice(match.names);
+    this.board = new Board();
+    this.board.element.classList.add("replay");
+    this.board.hand.element.role = "group"; // the arrow keys step through the moves here
+
+    const hands = match.hands.map((_, at) => [at, `Hand ${at + 1}`]);
+    this.handPicker = select(hands, 0, { "aria-label": "Hand", onchange: ({ target }) => this.#jump(Number(target.value), 0) });
+    this.slider = el("input", { type: "range", min: 0, "aria-label": "Move", oninput: ({ target }) => this.#jump(this.#hand, target.valueAsNumber) });
+    this.playButton = button("Play", () => (this.#timer === null ? this.#play() : this.stop()), ".primary");
+    const step = (by) => () => {
+      this.stop();
+      this.#step(by);
+    };
+    put(this.board.actions, this.handPicker, button("Back", step(-1)), this.playButton, button("Step", step(1)), this.slider);
+
+    const seats = match.names.map((name, seat) => [seat, `Seat ${seat + 1}: ${name}`]);
+    show(this.board.element, [
+      select(seats, 0, { "aria-label": "Watch from", onchange: ({ target }) => this.#watch(Number(target.value), this.#allCards) }),
+      toggle("All cards", true, (on) => this.#watch(this.#seat, on)),
+      paceControl(),
+      button("Scores", () => this.#openSheet()),
+      tools,
+    ]);
+    this.#go(0, 0);
+    this.playButton.focus();
+  }
+
+  stop() {
+    clearTimeout(this.#timer);
+    this.#timer = null;
+    put(this.playButton, "Play");
+  }
+
+  key(event) {
+    if (!isShortcut(event) || !this.board.element.isConnected) return;
+    const act = {
+      ArrowRight: () => this.#step(1),
+      ArrowLeft: () => this.#step(-1),
+      Home: () => this.#go(this.#hand, 0),
+      End: () => this.#go(this.#hand, this.match.hands[this.#hand].length - 1),
+    }[event.key];
+    if (!act) return;
+    event.preventDefault();
+    this.stop();
+    act();
+  }
+
+  #play() {
+    put(this.playButton, "Pause");
+    if (this.#step(1)) this.#timer = setTimeout(() => this.#play(), Math.max(pause(), 80) * (this.#result ? 3 : 1));
+    else this.stop();
+  }
+
+  #step(by) {
+    const { hands } = this.match, hand = this.#hand;
+    if (hands[hand][this.#move + by]) this.#go(hand, this.#move + by, by > 0);
+    else if (hands[hand + by]) this.#go(hand + by, by > 0 ? 0 : hands[hand + by].length - 1);
+    else return false;
+    return true;
+  }
+
+  #jump(hand, move) {
+    this.stop();
+    this.#go(hand, move);
+  }
+
+  #watch(seat, allCards) {
+    [this.#seat, this.#allCards, this.#events] = [seat, allCards, []];
+    this.#go(this.#hand, this.#move);
+  }
+
+  get #result() {
+    return this.#move === this.match.hands[this.#hand].length - 1 ? this.match.results[this.#hand] : undefined;
+  }
+
+  #go(hand, move, moved = false) {
+    const { hands, rules, winners } = this.match, steps = hands[hand], voice = this.voice;
+    const visible = (seat) => this.#allCards || seat === this.#seat;
+    if (hand !== this.#hand || !this.#events.length) {
+      this.#events = steps.map(({ event }) => (visible(event.seat) ? event : { ...event, cards: [] }));
+    }
+    [this.#hand, this.#move] = [hand, move];
+    const { position } = steps[move], result = this.#result, history = this.#events.slice(0, move + 1);
+    this.board.show({
+      position: { ...position, hands: position.hands.map((cards, seat) => (result || visible(seat) ? cards : null)) },
+      history, voice, seat: this.#seat, title: matchLength(rules), over: Boolean(result), winners: result?.winners,
+      playable: !result && position.current === this.#seat ? position.legal : null,
+    }, moved);
+
+    const outcome = result ? ` ${voice.outcome(result, hand === hands.length - 1 ? winners : [])}.` : "";
+    const status = voice.sentence(history.at(-1)) + outcome;
+    put(this.board.status, status);
+    speak(status);
+    this.handPicker.value = hand;
+    Object.assign(this.slider, { max: steps.length - 1, value: move });
+    this.slider.setAttribute("aria-valuetext", `Move ${move} of ${steps.length - 1}`);
+  }
+
+  #openSheet() {
+    const { hands, results, rules } = this.match, { scores } = hands[this.#hand][this.#move].position;
+    const sheet = scoreSheet(results.slice(0, this.#hand + Boolean(this.#result)), scores, this.voice, matchLength(rules));
+    openDialog("Scores", sheet, (close) => button("Close", close, "", { autofocus: true }));
+  }
+}

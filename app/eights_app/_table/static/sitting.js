@@ -1,0 +1,65 @@
+// One stay at a table: passes the server's messages to the lobby or the match.
+
+import { Connection } from "./connection.js";
+import { button, closeDialogs, download, el, show, toast } from "./dom.js";
+import { Lobby } from "./lobby.js";
+import { Pacer } from "./pacer.js";
+import { Play } from "./play.js";
+
+/** Take a seat with the message `hello`, until `signal` aborts. `refused` hears why, if there is none. */
+export function sit(hello, signal, refused) {
+  const over = new AbortController();
+  const banner = el("p.banner", { role: "alert" }, "Connection lost. Reconnecting…");
+  let lobby, play, latest, code;
+
+  const send = (message) => connection.send(message);
+  const pacer = new Pacer((state) => {
+    if (state.phase === "lobby") (lobby ??= new Lobby(send, code)).show(state);
+    else (play ??= new Play(send, over.signal)).show(state);
+  });
+  const handlers = {
+    seated(message) {
+      // Pushed rather than assigned, which would make the router take this seat a second time.
+      if (!code && hello.type === "create") history.pushState(null, "", `#table=${message.code}`);
+      code = message.code;
+      banner.remove();
+      pacer.clear();
+      play?.allowMove();
+    },
+    state(state) {
+      // The server sends each event and result once.
+      if (state.events) state.history = [...(latest?.history ?? []).slice(0, state.events_from), ...state.events];
+      state.results ??= latest?.results;
+      pacer.add((latest = state));
+    },
+    advice: (message) => play?.advise(message),
+    record: (message) => download(`eights-${code}.jsonl`, message.text),
+    refused(message) {
+      play?.allowMove();
+      toast(message.message);
+    },
+    offline: () => banner.isConnected || document.body.append(banner),
+    closed({ reason, message }) {
+      end();
+      if (reason === "left") location.hash = "";
+      else if (!code) refused(message);
+      else notice(message, reason === "elsewhere" && button("Play here instead", () => location.reload(), ".primary"));
+    },
+  };
+  const connection = new Connection(hello, (message) => handlers[message.type]?.(message));
+
+  function end() {
+    over.abort();
+    connection.close();
+    pacer.clear();
+    banner.remove();
+    closeDialogs();
+    document.title = "Crazy Eights";
+  }
+  signal.addEventListener("abort", end);
+}
+
+export function notice(text, action) {
+  const home = el("a.button", { href: "#" }, "New table");
+  show(el("section.panel.narrow", {}, el("h1", { role: "alert" }, text), el("div.row.end", {}, home, action)));
+}

@@ -1,0 +1,103 @@
+// Events, results and rules in words.
+
+import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard, rankWord } from "./cards.js";
+
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+export const spacedCode = (code) => `${code.slice(0, 4)}-${code.slice(4)}`;
+export const percent = (chance) => `${Math.round(chance * 100)}%`;
+
+/** Who is meant by each seat. `you` is -1 for an onlooker. */
+export class Voice {
+  constructor(names, you = -1) {
+    this.names = names;
+    this.you = you;
+  }
+
+  name(seat) {
+    return seat === this.you ? "You" : this.names[seat];
+  }
+
+  /** What the seat did, to follow its name. `show` turns each card into text or a picture. */
+  deed(event, show = cardName) {
+    const verb = (stem, ending = "s") => (event.seat === this.you ? stem : stem + ending);
+    const cards = event.cards.flatMap((card, index) => [index ? ", " : "", show(card)]);
+    const taken = cards.length ? cards : [event.drew === 1 ? "a card" : `${event.drew} cards`];
+    const parts = {
+      deal: () => [`${verb("deal")} and ${verb("turn")} up `, show(event.action)],
+      play: () => [
+        `${verb("play")} `, show(event.action),
+        ...(event.drew ? [` without calling, and ${verb("draw")} `, ...taken] : []),
+      ],
+      draw: () => (event.drew ? [`${verb("draw")} `, ...taken] : [`${verb("find")} nothing to draw`]),
+      suit: () => [`${verb("name")} ${SUITS[event.action - NAME_SUIT]}`],
+      pass: () => [verb("pass", "es")],
+      call: () => [`${verb("call")} last card`],
+      forfeit: () => [verb("forfeit")],
+    }[event.kind]();
+    return event.reshuffled ? [...parts, " after a reshuffle"] : parts;
+  }
+
+  sentence(event) {
+    return `${this.name(event.seat)} ${this.deed(event).join("")}.`;
+  }
+
+  /** "You win the hand", "Ann and Hard share the match" */
+  victory(winners, prize) {
+    const verb = winners.length > 1 ? "share" : winners[0] === this.you ? "win" : "wins";
+    return `${listed(winners.map((seat) => this.name(seat)))} ${verb} the ${prize}`;
+  }
+
+  outcome(result, winners) {
+    return winners.length ? this.victory(winners, "match") : this.victory(result.winners, "hand");
+  }
+}
+
+export const ENDINGS = {
+  blocked: "Play was blocked, so the fewest points in hand win.",
+  stalled: "The hand reached its limit of moves, so the fewest points in hand win.",
+  forfeit: "The match was forfeited.",
+};
+
+export function actionName(action) {
+  if (isCard(action)) return cardName(action);
+  return { [DRAW]: "draw", [PASS]: "pass", [CALL]: "call last card" }[action] ?? SUITS[action - NAME_SUIT];
+}
+
+export function actionCards({ draw_two_rank, skip_rank, reverse_rank }) {
+  return [[draw_two_rank, "draw two"], [skip_rank, "skip"], [reverse_rank, "reverse"]]
+    .filter(([rank]) => rank)
+    .map(([rank, effect]) => `${capital(rankWord(rank))}: ${effect}`)
+    .join(" · ");
+}
+
+export function matchLength(rules) {
+  if (rules.target === null) return "One hand";
+  return rules.scoring === "penalty" ? `Lowest score at ${rules.target}` : `Race to ${rules.target}`;
+}
+
+export function rulesInWords(rules) {
+  const draws = rules.draw_limit ? `up to ${count(rules.draw_limit, "card")}, then pass` : "until one does";
+  return [
+    "Play a card of the suit in force, or of the top card's rank. An eight always fits, and names the suit.",
+    `If no card fits, draw ${draws}.`,
+    rules.voluntary_draw === "never" ? "If a card fits, you must play." : "You may draw even when a card fits.",
+    actionCards(rules) && `${actionCards(rules)}.`,
+    !rules.finish_on_eight && "An eight cannot be your last card.",
+    rules.last_card_penalty &&
+      `Call last card before you play down to one, or draw ${count(rules.last_card_penalty, "card")}.`,
+    {
+      reshuffle: "When the stock runs out, the discards are shuffled to make a new one.",
+      pass: "When the stock runs out, whoever cannot play passes.",
+      end: "When the stock runs out, the hand ends.",
+    }[rules.empty_stock],
+    `The first to play their last card wins the hand. ${{
+      collect: "They score the points left in the other hands.",
+      wins: "That scores 1.",
+      penalty: "Everyone adds the points left in their own hand.",
+    }[rules.scoring]}`,
+    `An eight counts ${rules.eight_points}, a picture card 10, an ace 1 and any other card its number.`,
+    `${matchLength(rules)}.`,
+  ].filter(Boolean);
+}
