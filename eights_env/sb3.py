@@ -59,7 +59,7 @@ class EightsVecEnv(VecEnv):
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Env i gets `seed + i` at the next reset."""
         self._seeds = self._learners.row_seeds(seed_or_random(seed)).tolist()
-        return self._seeds.copy()
+        return list(self._seeds)
 
     def reset(self) -> NDArray[np.int8]:
         warn_of_options(next(filter(None, self._options), None))

@@ -20,7 +20,7 @@ def metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": 2, **more}
 
 
-def observation_space(seats: int = 1) -> spaces.Box:
+def observation_space(seats: int = 1) -> "spaces.Space[Any]":
     """Of one observation, or of several end to end."""
     return spaces.Box(0, np.tile(observation.HIGH, seats), dtype=observation.DTYPE)
 

@@ -39,7 +39,7 @@ class TestOneSeat(OneSeatChecks):
 
 
 def test_it_is_native_and_steps_as_gymnasiums_own_vector_env_does():
-    settings = {"rules": TABLES[1], "opponents": Lowest()}
+    settings = {"rules": TABLES[1], "hand_size": 2, "opponents": Lowest()}
     native, looped = gymnasium.make_vec(ID, 1, **settings), gymnasium.make_vec(ID, 1, "sync", **settings)
     assert type(native).__module__.startswith("eights_env")
     assert native.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
