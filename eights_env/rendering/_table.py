@@ -94,8 +94,12 @@ def _draw_header(image: Image.Image, seat: Seat, box: Box) -> None:
         _write(image, "D", (left + 20.5, line), 15, BLACK, bold=True)
 
 
+def hand_area(box: Box) -> Box:
+    return Box(box.left + 14, box.top + _HEADER + _LIFT, box.width - 28, box.height - _HEADER - _LIFT - 12)
+
+
 def _draw_hand(image: Image.Image, seat: Seat, box: Box, largest: int) -> None:
-    area = Box(box.left + 14, box.top + _HEADER + _LIFT, box.width - 28, box.height - _HEADER - _LIFT - 12)
+    area = hand_area(box)
     width = largest if seat.cards is None else layout.card_width(seat.size, area, largest)
     places = layout.spread(seat.size, area, width, seat.cards is not None)
     one_row = len({top for _, top in places}) == 1  # else a lifted card would cover an index above it

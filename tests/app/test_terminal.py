@@ -1,0 +1,338 @@
+import contextlib
+import io
+import os
+import re
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eights_app._cli import main
+from eights_app._terminal.entries import actions_typed
+from eights_env import Game, View, records
+from eights_env.cards import cards_text
+from eights_env.rendering._scene import card_label
+
+RECORD = str(Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl")
+PLAY = ("play", "easy", "--coach", "easy", "--pace", "0", "--seed", "4")
+HINT = ("hint", "--agent", "easy", "--worlds", "200", "--hand", "9H 8S 4C", "--top", "9C", "--others", "3")
+needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal")
+
+
+@pytest.fixture
+def eights(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, with piped input."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "120")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+
+    def run(*arguments, typed=""):
+        monkeypatch.setattr(sys, "argv", ["eights", *arguments])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def spawn(*arguments, **variables):
+            env = {
+                name: value for name, value in os.environ.items() if not name.endswith(("COLOR", "COLUMNS"))
+            }
+            env |= {"TERM": "xterm-256color", "PYTHONIOENCODING": "utf-8"} | variables
+            child = pexpect.spawn(
+                sys.executable,
+                ["-m", "eights_app", *arguments],
+                cwd=tmp_path,
+                env=env,
+                encoding="utf-8",
+                timeout=240,
+                dimensions=(40, 120),
+            )
+            child.delaybeforesend = None
+            stack.callback(child.close)
+            return child
+
+        yield spawn
+
+
+def plain(text):
+    return re.sub(r"\x1b\[[\d;?]*[a-zA-Z]|\r", "", text)
+
+
+def answer(child, entry, prompt="Your move> "):
+    child.sendline(entry)
+    child.expect(prompt)
+    return plain(child.before)
+
+
+def status(child):
+    child.expect(pexpect.EOF)
+    child.wait()
+    assert "Traceback" not in child.before
+    return child.exitstatus
+
+
+@needs_pty
+def test_a_whole_match_in_a_terminal(terminal, tmp_path):
+    child = terminal(*PLAY, "--players", "3", "--rules", "action", "--set", "target=60")
+    child.expect("Your move> ")
+    assert re.search(r"\[\x1b\[[\d;]+m6♠\x1b\[0m\]", child.before)
+    assert "You do not hold K♦" in answer(child, "kd")
+    assert "8s hearts" in answer(child, "HELP")
+    shown = answer(child, "hint")
+    assert "easy in your seat against easy" in shown
+    prompts, story = ["Your move> ", "press Enter> "], ""
+    while True:
+        child.sendline(re.findall(r"You may choose: ([^,\n]+)", shown)[-1])
+        over = child.expect(prompts)
+        story += (shown := plain(child.before))
+        if over:
+            break
+    child.sendline("save my match.jsonl")
+    assert status(child) == 0
+
+    (record,) = records.read(tmp_path / "my match.jsonl")
+    assert record.players == ("You", "easy", "easy")
+    assert re.search(r"wins? the match", shown)
+    assert story.count("held  gain  score") == len(record.results)
+    assert re.search(rf"You +{record.results[-1].points[0]} +\+\d+ +{record.scores[0]}\b", shown)
+    assert re.search(r"easy \d draws (a card|\d+ cards)", story)
+    assert not re.search(r"easy \d.* draws \w+[♣♦♥♠]", story)
+
+
+@needs_pty
+@pytest.mark.parametrize(("key", "expected"), [("\x03", 130), ("\x04", 0)], ids=["ctrl-c", "ctrl-d"])
+def test_leaving_keeps_the_record(terminal, tmp_path, key, expected):
+    child = terminal(*PLAY, "--save", "m.jsonl", NO_COLOR="1")
+    child.expect("Your move> ")
+    assert "38;5" not in child.before
+    drawn = re.search(r"You draw (\S+)\.", answer(child, "d"))[1]
+    child.send(key)
+    assert status(child) == expected
+    *_, game = next(records.read(tmp_path / "m.jsonl")).replay()
+    assert drawn in map(card_label, game.view(0).hand)
+
+
+@needs_pty
+def test_stepping_through_a_record(terminal):
+    child, prompt = terminal("replay", RECORD, "--seat", "0", PYTHONIOENCODING="ascii"), r"Move \d+ of 12> "
+    child.expect(prompt)
+    assert "[8S] [9H]" in plain(child.before)
+    assert "KD" not in child.before
+    assert "Ann plays 8S" in answer(child, "", prompt)
+    assert "draws a card" in answer(child, "move 3", prompt)
+    assert "draws 2S" in answer(child, "all", prompt)
+    assert "Ann names hearts" in answer(child, "b", prompt)
+    assert "Hand 1: Ann wins by going out" in answer(child, "hand 2", prompt)
+    assert "[7D]" in answer(child, "seat 1", prompt)
+    assert "from 1 to 2" in answer(child, "hand 3", prompt)
+    assert "not a command" in answer(child, "dance", prompt)
+    assert "Ann wins the match" in answer(child, "end", prompt)
+    child.sendline("")
+    assert status(child) == 0
+
+
+def test_no_hidden_card_is_shown(eights):
+    code, out, _ = eights(*PLAY, "--save", "m.jsonl", typed="hint\nhelp\nzz\n\nquit\n")
+    *_, game = next(records.read("m.jsonl")).replay()
+    assert code == 0
+    assert "\x1b" not in out
+    out = re.sub(r".*play that card", "", out)
+    assert all(card_label(card) in out for card in game.view(0).hand)
+    assert not any(card_label(card) in out for card in game.view(1).hand)
+
+
+def test_a_seed_repeats_the_match(eights):
+    typed = "d\nd\n" + "\n".join(cards_text(range(58)).split()) + "\n"
+    assert eights(*PLAY, "--players", "4", typed=typed) == eights(*PLAY, "--players", "4", typed=typed)
+
+
+def test_an_eight_and_its_suit_in_one_entry(eights):
+    out = eights(*PLAY, "--players", "3", "--rules", "action", typed="8c hearts\n")[1]
+    assert "You play 8♣.\nYou name hearts." in out
+
+
+def test_saving_never_replaces_a_file_unasked(eights):
+    Path("old").write_text("keep")
+    assert eights(*PLAY, "--save", "old")[::2] == (
+        2,
+        "eights: old already exists: choose another name, or add --overwrite\n",
+    )
+    out = eights(*PLAY, typed="save\nsave old\nsave no/where\nsave .\nsave new\nd\n")[1]
+    assert all(
+        text in out for text in ("Name the file", "old already exists", "cannot write", "Saved in new")
+    )
+    assert Path("old").read_text() == "keep"
+    assert len(next(records.read("new")).arrays(seat=0).actions) == 1
+    assert eights(*PLAY, "--save", "old", "--overwrite")[0] == 0
+    assert not next(records.read("old")).done
+
+
+@pytest.mark.parametrize(("body", "cause"), [("1 / 0", "ZeroDivisionError"), ("'call'", "call is not legal")])
+def test_a_failing_bot_forfeits(eights, body, cause):
+    Path("bot.py").write_text(f"class Bot:\n    def act(self, view):\n        return {body}\n")
+    seed = next(seed for seed in range(99) if Game(seed=seed).current == 1)
+    code, out, _ = eights("play", "bot.py:Bot", "--seed", str(seed))
+    assert code == 0
+    assert cause in out
+    assert "You win the match" in out
+
+
+def test_names_stay_text(eights):
+    out = eights(*PLAY, "--name", "\x1b[2J[bold]:smile:")[1]
+    assert "\x1b" not in out
+    assert "[2J[bold]:smile:" in out
+
+
+@pytest.mark.parametrize(
+    ("entry", "meant"),
+    [
+        *[
+            (entry, "TH")
+            for entry in (
+                "10h",
+                "TH",
+                "10 ♥",
+                "10♥\ufe0f",
+                "ten of hearts",
+                "play the 10 of Hearts",
+                "h10",
+                "[10♥]",
+            )
+        ],
+        *[(entry, "8S diamonds") for entry in ("8s d", "8♠, ♦", "eight of spades and diamonds")],
+        *[(entry, "draw") for entry in ("d", "Draw", "draw.")],
+    ],
+)
+def test_ordinary_spellings(entry, meant):
+    assert cards_text(actions_typed(entry, View.from_text("hand: TH 8S; others: 3; top: 9H"))) == meant
+
+
+def test_a_letter_is_a_suit_after_an_eight():
+    view = View.from_text("hand: TH; others: 3; top: 8H; naming: yes")
+    assert [cards_text(actions_typed(entry, view)) for entry in ("d", "c", "Heart")] == [
+        "diamonds",
+        "clubs",
+        "hearts",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("position", "entry", "reason"),
+    [
+        (
+            "hand: 2C 4D; top: 8C; suit: hearts",
+            "2c",
+            "does not fit: the top card is 8♣ and the suit is hearts",
+        ),
+        ("hand: 2C; top: 9C", "3c", "do not hold 3♣"),
+        ("hand: 2C; top: 9C", "drw", "did you mean 'draw'"),
+        ("hand: 2C; top: 9C", "2c hearts", "not a card"),
+        ("hand: 2C; top: 9C", "hearts", "only after an eight"),
+        ("hand: 2C; top: 9C", "call", "no last-card call"),
+        ("hand: 2D; top: 9C", "pass", "can still draw"),
+        ("hand: 2C; top: 8C; naming: yes", "2c", "needs a suit"),
+        ("hand: 2C; top: 9C; rules: must-play", "draw", "have to play"),
+        ("hand: 2D 3D; top: 9C; drawn: 1; rules: draw-one", "draw", "No more cards"),
+        ("hand: 8C; top: 2C; penalty: 2; rules: action", "8c", "face a draw of 2"),
+        ("hand: 8C; top: 2C; rules: classic finish_on_eight=no", "8c", "finish on an eight"),
+    ],
+)
+def test_a_wrong_entry_says_why(position, entry, reason):
+    with pytest.raises(ValueError, match=reason):
+        actions_typed(entry, View.from_text(f"{position}; others: 3"))
+
+
+@given(st.text() | st.text("0189thsd♥ ,of", max_size=8))
+@settings(deadline=None, derandomize=True, database=None, max_examples=200)
+def test_any_entry_is_legal_or_refused_in_one_line(entry):
+    view = View.from_text("hand: TH 8S; others: 3; top: 9H")
+    try:
+        fine = actions_typed(entry, view)[0] in view.legal_actions
+    except ValueError as error:
+        fine = str(error).isprintable()
+    assert fine
+
+
+def test_hint(eights):
+    code, out, _ = eights(*HINT, "--against", "random")
+    shares = {move: float(share) for move, share in re.findall(r"^  (\S+) +([\d.]+)%", out, re.MULTILINE)}
+    chance, low, high = map(float, re.search(r"hand: (.*)% \(95% interval (.*)% to (.*)%", out).groups())
+    assert code == 0
+    assert shares.keys() == {"4♣", "9♥", "8♠", "draw"}
+    assert sum(shares.values()) == pytest.approx(100, abs=0.3)
+    assert 50 < low < chance < high
+    assert "easy in your seat against random, in 200 deals" in out
+    assert eights(*HINT, "--against", "random")[1] == out
+
+
+@pytest.mark.parametrize(
+    ("options", "moves"),
+    [
+        (
+            ("--top", "8c", "--suit", "♥", "--others", "3, 5", "--discards", "2c;3c", "--scores", "0 5 9"),
+            "9♥ 8♠ draw",
+        ),
+        (("--top", "8c", "--naming"), "clubs diamonds hearts spades"),
+        (("--top", "2c", "--rules", "action", "--penalty", "2", "--players", "4", "--reversed"), "draw"),
+        (("--hand", "2d 3d", "--rules", "draw-one", "--drawn", "1"), "pass"),
+    ],
+)
+def test_hint_options_reach_the_position(eights, options, moves):
+    out = eights(*HINT, *options)[1]
+    assert set(re.findall(r"^  (\S+) +[\d.]+%", out, re.MULTILINE)) == set(moves.split())
+
+
+def test_replay_prints_outside_a_terminal(eights):
+    code, out, _ = eights("replay", RECORD)
+    assert code == 0
+    assert "Ann plays 8♠, names hearts.\nJosé draws 2♠ 5♥, plays 5♥.\nAnn plays 9♥.\n" in out
+    assert re.search(r"José +16 +\+0 +0  4♣ K♦ 2♠\n", out)
+    assert out.rstrip().endswith("Ann wins the match.")
+    assert "José draws 2 cards, plays 5♥" in eights("replay", RECORD, "--seat", "0")[1]
+
+
+def test_replay_shows_the_matches_before_the_damage(eights):
+    line = Path(RECORD).read_bytes()
+    Path("m").write_bytes(line * 2 + line[:300])
+    code, out, err = eights("replay", "m")
+    assert (code, out.count("wins the match")) == (2, 2)
+    assert err.startswith("eights: m, line 3: the match is cut short")
+    code, out, _ = eights("replay", "m", "--match", "2")
+    assert (code, re.findall(r"Match \d", out)) == (0, ["Match 2"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("play", "esay"), "did you mean 'easy'"),
+        (("play", "easy", "easy", "--players", "2"), "do not fit"),
+        (("play", *["easy"] * 8), "from 2 to 8"),
+        ((*PLAY, "--pace", "nan"), "--pace"),
+        ((*PLAY, "--seed", "-1"), "seed"),
+        ((*PLAY, "--save", "no/where"), "cannot write"),
+        ((*HINT, "--hand", "9H 9C"), "9C appears 2 times"),
+        ((*HINT, "--hand", "9H; turn: 1"), "--hand: 'turn:' is not a card"),
+        ((*HINT, "--top", "8C"), "suit"),
+        ((*HINT, "--others", "many"), "--others takes whole numbers"),
+        ((*HINT, "--others", "3 4", "--players", "4"), "2 opponents"),
+        ((*HINT, "--worlds", "0"), "--worlds"),
+        (("replay", "none.jsonl"), "cannot read"),
+        (("replay", os.devnull), "holds 0 matches"),
+        (("replay", RECORD, "--match", "2"), "holds 1 match, so there is no match 2"),
+        (("replay", RECORD, "--seat", "2"), "from 0 to 1"),
+    ],
+)
+def test_bad_input_gets_one_line(eights, arguments, cause):
+    code, out, err = eights(*arguments)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
