@@ -16,8 +16,9 @@ from eights_agents._specs import Spec, parse_spec
 from eights_env._agent import Agent, installed_agents, named_agent, reset_agent
 from eights_env._checks import MAX_SEED, quoted, suggestion, whole_number
 
-_OUR_FOLDERS = tuple(
-    str(Path(str(sys.modules[name].__file__)).parent) for name in ("eights_env", "eights_agents")
+# Folders whose lines say nothing about a fault in a bot.
+_PLUMBING = tuple(
+    str(Path(str(sys.modules[name].__file__)).parent) for name in ("eights_env", "eights_agents", "importlib")
 )
 
 
@@ -91,14 +92,12 @@ def described(error: BaseException) -> str:
     theirs = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(("<", *_OUR_FOLDERS))
+        if not frame.filename.startswith(("<", *_PLUMBING))
     ]
     if not theirs or isinstance(error, SyntaxError):
         return text
-    ours_or_a_library = (sys.prefix, sys.base_prefix)
-    frame = next(
-        (each for each in reversed(theirs) if not each.filename.startswith(ours_or_a_library)), theirs[-1]
-    )
+    libraries = (sys.prefix, sys.base_prefix)
+    frame = next((each for each in reversed(theirs) if not each.filename.startswith(libraries)), theirs[-1])
     return f"{text} ({Path(frame.filename).name}, line {frame.lineno})"
 
 

@@ -9,6 +9,7 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping, Sequence
+from io import BufferedReader
 from typing import IO, Any, cast
 
 from eights_agents._outside import reaper
@@ -48,7 +49,7 @@ class _Log:
 class Program:
     """After any BotFault the process is gone, and `running` is false.
 
-    `max_line` bounds an answer. Without it the program is our own: it is trusted, and shares our standard error.
+    `max_line` bounds an answer. Without it the program is our own, and shares our standard error.
     """
 
     def __init__(
@@ -149,8 +150,8 @@ def python_program(module: str, max_line: int | None, echo: bool = False) -> Pro
     return Program([sys.executable, "-P", "-u", "-m", module], max_line, echo, os.environ | settings)
 
 
-def private_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """In such a child: take over standard input and output, so that `print` and `input` cannot disturb them."""
+def private_streams() -> tuple[BufferedReader, IO[bytes]]:
+    """In such a child: take standard input and output out of the reach of `input` and `print`."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -1,7 +1,7 @@
 """Ending a process and its children.
 
-Run as a script with a process id, it does so when its input closes. That happens however the process that started
-it ends, even if that is killed outright. It imports little, to start quickly.
+Run as a script with a process id, it does so when its input closes. That happens however the process that
+started it ends, even if that is killed outright. It imports little, to start quickly.
 """
 
 import os

@@ -44,7 +44,7 @@ class ModelAgent(BatchedAgent):
         wanted = {"observation": (observation.SIZE,), "action_mask": (NUM_ACTIONS,)}
         if not shapes.items() <= wanted.items() or getattr(self._policy.action_space, "n", 0) != NUM_ACTIONS:
             raise ValueError(
-                f"{path} was not trained on this game: it must take observations of shape ({observation.SIZE},) "
+                f"{path} was not trained on this game: it must observe {observation.SIZE} numbers "
                 f"and choose among {NUM_ACTIONS} actions"
             )
 

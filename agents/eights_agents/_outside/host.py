@@ -1,0 +1,73 @@
+"""The process in which a HostedAgent's bot runs."""
+
+import json
+import pickle
+import random
+import sys
+from typing import Any
+
+import numpy as np
+
+from eights_agents._batched import Bytes
+from eights_agents._loading import maker
+from eights_agents._outside.faults import BotFault
+from eights_agents._outside.guarded import GuardedAgent
+from eights_agents._outside.program import private_streams
+from eights_agents._specs import Spec
+from eights_env import Event, Rules, View
+from eights_env._engine.state import STATE
+
+
+class Host:
+    def load(self, spec: Spec, rules: Rules) -> dict[str, Any]:
+        self._rules = rules
+        self._log: list[Event] = []
+        _seed_globals(0)
+        try:
+            self._bot = GuardedAgent(maker(spec))
+        except ValueError as error:
+            return {"problem": str(error)}
+        except ModuleNotFoundError as error:
+            return {"missing": error.name}
+        module = sys.modules.get(type(self._bot.agent).__module__)
+        return {"batched": self._bot.batched, "source": getattr(module, "__file__", None)}
+
+    def reset(self, seed: int) -> None:
+        _seed_globals(seed)
+        self._bot.reset(seed)
+        self._bot.prepare()
+
+    def act(self, seat: int, legal: int, told: int, events: list[Any], *arrays: bytes) -> int:
+        if not told:
+            self._log = []
+        self._log += map(Event._make, events)
+        known, seen, mask = map(np.frombuffer, map(bytearray, arrays), (STATE, np.int8, np.int8))
+        return self._bot.act(View(self._rules, seat, known, seen, mask, legal, self._log))
+
+    def act_batch(self, observations: Bytes, masks: Bytes) -> Any:
+        return self._bot.act_batch(observations, masks).tolist()
+
+
+def _seed_globals(seed: int) -> None:
+    """The process is the bot's alone, so even a bot that calls `random.choice` can be made to repeat."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+def main() -> None:
+    requests, answers = private_streams()
+    host = Host()
+    while requests.peek(1):
+        method, *arguments = pickle.load(requests)
+        try:
+            answer = {"value": getattr(host, method)(*arguments)}
+        except BotFault as fault:
+            answer = {"cause": fault.cause, "message": fault.message}
+        answers.write(json.dumps(answer).encode() + b"\n")
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()

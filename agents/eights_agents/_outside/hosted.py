@@ -1,0 +1,89 @@
+"""Someone's Python bot in a process of its own, where it can hang, crash or print without harm.
+
+Requests are pickles of (a method of host.Host, its arguments). Answers are JSON, since the bot could write them.
+"""
+
+import pickle
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._batched import Bytes
+from eights_agents._outside.faults import CAUSES, BotFault, printable
+from eights_agents._outside.program import START_SECONDS, python_program
+from eights_agents._outside.protocol import read_object
+from eights_agents._specs import Spec
+from eights_env import Event, Rules, View
+
+RESET_SECONDS = 10.0  # or the move timeout, if that is longer
+_MAX_LINE = 2**22
+
+
+class HostedAgent:
+    """Raises BotFault when the bot fails, and starts it again for the next move if need be."""
+
+    def __init__(self, spec: Spec, rules: Rules, move_timeout: float, echo: bool) -> None:
+        self._spec, self._rules, self._move_timeout, self._echo = spec, rules, move_timeout, echo
+        self.reset(0)
+        try:
+            self._start()
+        except BotFault as fault:
+            raise ValueError(f"cannot load the agent {spec.text}: it {fault.message}") from None
+
+    def reset(self, seed: int) -> None:
+        self._seed, self._is_reset = seed, False
+
+    def act(self, view: View) -> int:
+        self._prepare()
+        # A hand's log only grows, so only its new events need to cross.
+        told = self._told if view._log is self._log and self._told <= view._events else 0
+        self._log, self._told = view._log, view._events
+        events = [tuple(event) for event in view._log[told : view._events]]
+        arrays = view._known.tobytes(), view.observation.tobytes(), view.action_mask.tobytes()
+        return int(self._call(self._move_timeout, "act", view.seat, view._legal, told, events, *arrays))
+
+    def act_batch(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
+        self._prepare()
+        return np.array(self._call(self._move_timeout, "act_batch", observations, masks), np.int64)
+
+    def close(self) -> None:
+        self._program.close()
+
+    def _start(self) -> None:
+        self._program = python_program("eights_agents._outside.host", _MAX_LINE, self._echo)
+        self._is_reset, self._told = False, 0
+        self._log: list[Event] = []
+        loaded = self._call(START_SECONDS, "load", self._spec, self._rules)
+        if "missing" in loaded or "problem" in loaded:
+            self._program.kill()
+            if "missing" in loaded:
+                raise ModuleNotFoundError(f"No module named {loaded['missing']!r}", name=loaded["missing"])
+            raise ValueError(loaded["problem"])
+        self.batched: bool = loaded["batched"]
+        self.source: str | None = loaded["source"]
+
+    def _prepare(self) -> None:
+        if not self._program.running:
+            try:
+                self._start()
+            except BotFault:
+                raise
+            except (ValueError, ImportError) as error:
+                raise BotFault("error", f"could not be started again: {error}") from None
+        if not self._is_reset:
+            self._call(max(RESET_SECONDS, self._move_timeout), "reset", self._seed)
+            self._is_reset = True
+
+    def _call(self, seconds: float, *request: Any) -> Any:
+        line = self._program.ask(pickle.dumps(request), seconds)
+        try:
+            answer = read_object(line)
+            if "value" not in answer and answer.get("cause") not in CAUSES:
+                raise BotFault("error", "wrote to the arena's pipe")
+        except BotFault:
+            self._program.kill()
+            raise
+        if "value" not in answer:
+            raise BotFault(answer["cause"], printable(str(answer.get("message"))))
+        return answer["value"]

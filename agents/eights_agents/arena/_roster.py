@@ -1,0 +1,151 @@
+"""The agents of a run: how each is described, and the instances that play in this process."""
+
+import copy
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from eights_agents._loading import checked_agent, described, maker, plays_batches
+from eights_agents._outside.command import CommandAgent
+from eights_agents._outside.guarded import GuardedAgent
+from eights_agents._outside.hosted import HostedAgent
+from eights_agents._specs import Spec, command_words, parse_spec
+from eights_agents.arena._schedule import MAX_AGENTS
+from eights_env import Agent, Rules
+from eights_env._checks import quoted
+from eights_env.records._record import MAX_NAME
+
+Given = str | os.PathLike[str] | Agent
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    source: Spec | Agent
+
+    @property
+    def ours(self) -> bool:
+        """Our own bots play unwatched: a fault in one is a bug, not a forfeit."""
+        if isinstance(self.source, Spec):
+            return self.source.kind in ("built-in", "weights")
+        return type(self.source).__module__.startswith("eights_agents.")
+
+
+def entrants_for(
+    agents: Iterable[Given], names: Iterable[str] | None, allow_pickle: bool
+) -> tuple[Entrant, ...]:
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        raise ValueError(f"agents must be a list, not {quoted(agents)}")
+    sources = [_source(agent, allow_pickle) for agent in agents]
+    if not 1 <= len(sources) <= MAX_AGENTS:
+        raise ValueError(f"the arena takes from 1 to {MAX_AGENTS} agents, not {len(sources)}")
+    if names is None:
+        names = [source.text if isinstance(source, Spec) else type(source).__name__ for source in sources]
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
+    if len(listed) != len(sources) or not all(isinstance(name, str) for name in listed):
+        raise ValueError(f"give one name for each of the {len(sources)} agents, not {quoted(names)}")
+    # A file's name can hold lone surrogates, which are not text.
+    texts = [name.encode(errors="replace").decode()[:MAX_NAME] for name in listed]
+    return tuple(map(Entrant, texts, sources))
+
+
+def _source(agent: Given, allow_pickle: bool) -> Spec | Agent:
+    if isinstance(agent, CommandAgent):
+        return parse_spec(f"cmd:{agent.command}")
+    if isinstance(agent, str | os.PathLike):
+        return parse_spec(agent, allow_pickle)
+    return checked_agent(agent, getattr(agent, "__name__", type(agent).__name__))
+
+
+class Roster:
+    """Makes instances as they are needed, and keeps them until it is closed. It pickles without them."""
+
+    def __init__(self, entrants: tuple[Entrant, ...], rules: Rules, move_timeout: float, echo: bool) -> None:
+        self.entrants, self.rules, self.move_timeout, self.echo = entrants, rules, move_timeout, echo
+        self._players: dict[tuple[int, int], Any] = {}
+        self._in_use: set[int] = set()  # the ids of the caller's own objects that are playing
+        self._closers = ExitStack()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.entrants, self.rules, self.move_timeout, self.echo)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._players.clear()
+        self._in_use.clear()
+        self._closers.close()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(entrant.name for entrant in self.entrants)
+
+    def player(self, agent: int, copy_number: int = 0) -> Any:
+        """An instance that no other agent or copy shares. Unless it is ours, it raises only BotFault."""
+        if (agent, copy_number) not in self._players:
+            self._players[agent, copy_number] = self._make(self.entrants[agent])
+        return self._players[agent, copy_number]
+
+    def load_all(self) -> bool:
+        """Raise what stops any agent loading. Return whether all of them can play in batches."""
+        players = [self.player(agent) for agent in range(len(self.entrants))]
+        return all(
+            player.batched if isinstance(player, GuardedAgent | HostedAgent) else plays_batches(player)
+            for player in players
+        )
+
+    def fingerprint(self, agent: int) -> str:
+        """Changes if the file that an agent comes from does."""
+        spec = self.entrants[agent].source
+        if not isinstance(spec, Spec):
+            raise ValueError("a run that can be resumed needs its agents as names or files, not as objects")
+        if spec.kind == "command":
+            files = [word for word in command_words(spec.target) if os.path.isfile(word)]  # noqa: PTH113
+        elif spec.kind in ("module", "plug-in"):
+            files = list(filter(None, [self.player(agent).source]))
+        else:
+            files = [] if spec.kind == "built-in" else [spec.target]
+        digest = hashlib.sha256(
+            os.fsencode(spec.attribute if spec.kind in ("file", "weights", "zip") else spec.text)
+        )
+        for name in files:
+            with Path(name).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
+
+    def _make(self, entrant: Entrant) -> Any:
+        source = entrant.source
+        if not isinstance(source, Spec):
+            lend = partial(self._lend, entrant)
+            return lend() if entrant.ours else GuardedAgent(lend, self.move_timeout)
+        if entrant.ours:
+            return maker(source)()
+        player = (
+            CommandAgent(source.target, self.move_timeout, self.echo)
+            if source.kind == "command"
+            else HostedAgent(source, self.rules, self.move_timeout, self.echo)
+        )
+        self._closers.callback(player.close)
+        return player
+
+    def _lend(self, entrant: Entrant) -> Any:
+        """The caller's object itself if it can be reset and is not playing already; otherwise a copy."""
+        if id(entrant.source) not in self._in_use and getattr(entrant.source, "reset", None) is not None:
+            self._in_use.add(id(entrant.source))
+            return entrant.source
+        try:
+            return copy.deepcopy(entrant.source)
+        except Exception as error:
+            raise ValueError(
+                f"cannot copy the agent {entrant.name} ({described(error)}); "
+                "give it a reset(seed) method, and pass a separate instance for each seat"
+            ) from error

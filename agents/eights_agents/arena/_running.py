@@ -1,0 +1,136 @@
+"""Running a tournament or a comparison from start to finish."""
+
+import math
+import os
+import secrets
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from numbers import Real
+from typing import TypedDict, Unpack, cast
+
+import eights_env
+from eights_agents._outside.command import MOVE_SECONDS
+from eights_agents.arena._executors import MAX_WORKERS, play_all
+from eights_agents.arena._ledger import Ledger
+from eights_agents.arena._result import Comparison, Result, Setup
+from eights_agents.arena._roster import Given, Roster, entrants_for
+from eights_agents.arena._schedule import schedule_for
+from eights_agents.arena._sequential import SequentialTest
+from eights_agents.arena._units import games_in_unit, units_from
+from eights_env import Rules
+from eights_env._checks import MAX_SEED, quoted, suggestion, whole_number
+from eights_env._rules import as_rules
+
+MAX_GAMES = 10**12
+
+
+class Options(TypedDict, total=False):
+    names: Iterable[str] | None  # to show in place of the agents' own
+    move_timeout: float  # seconds; 10 by default
+    allow_pickle: bool  # load .zip models, which can run code
+    show_output: bool  # pass on what bots print, to standard error
+    out: str | os.PathLike[str] | None  # a folder for the result, from which the same call resumes
+    record: str | os.PathLike[str] | None  # a file for every match
+    overwrite: bool  # replace `record`, or another run in `out`
+    progress: Callable[[int, int], object] | None  # told the games played and the most there will be
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `result` holds what had been measured."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+
+def run(
+    agents: Iterable[Given],
+    rules: Rules | str | None = None,
+    games: int = 1000,
+    seed: int | None = None,
+    workers: int = 1,
+    **options: Unpack[Options],
+) -> Result:
+    """Play `games` matches, rounded up to whole rotations, among agents given as objects or as `load` names them.
+
+    A seed gives the same result with any number of `workers`; 0 uses every core. docs/arena.md lists the options.
+    """
+    games = whole_number("games", games, 1, MAX_GAMES)
+    return _conduct(agents, as_rules(rules), games, seed, workers, None, options)
+
+
+def compare(
+    a: Given,
+    b: Given,
+    rules: Rules | str | None = None,
+    margin: float = 0.02,
+    error: float = 0.05,
+    max_games: int = 1_000_000,
+    seed: int | None = None,
+    workers: int = 1,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Play until it is clear that `a` wins more than half, or less, or within `margin` of half.
+
+    The chance of a wrong verdict is at most `error`. At a larger table the two share the seats equally.
+    """
+    test = SequentialTest(_number("margin", margin, 0.5), _number("error", error, 0.5))
+    games = whole_number("max_games", max_games, 1, MAX_GAMES)
+    return cast(Comparison, _conduct([a, b], as_rules(rules), games, seed, workers, test, options))
+
+
+def _conduct(
+    agents: Iterable[Given],
+    rules: Rules,
+    games: int,
+    seed: int | None,
+    workers: int,
+    test: SequentialTest | None,
+    options: Options,
+) -> Result:
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unknown option {quoted(name)}{suggestion(name, Options.__optional_keys__)}")
+    workers = whole_number("workers", workers, 0, MAX_WORKERS)
+    seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+    move_timeout = _number("move_timeout", options.get("move_timeout", MOVE_SECONDS), math.inf)
+    entrants = entrants_for(agents, options.get("names"), options.get("allow_pickle", False))
+    schedule = schedule_for(len(entrants), rules.players)
+    progress = options.get("progress") or (lambda played, most: None)
+    ledger = Ledger(options.get("out"), options.get("record"), options.get("overwrite", False))
+
+    with Roster(entrants, rules, move_timeout, options.get("show_output", False)) as roster, closing(ledger):
+        batched = roster.load_all()
+        if seed is None:
+            seed = secrets.randbits(52) if ledger.seed is None else ledger.seed  # exact in any reader of JSON
+        setup = Setup(eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test)
+        # A close comparison takes about this many games.
+        likely = games if test is None else int(min(games, (2 / max(test.margin, 1e-6)) ** 2))
+        size = -(-games_in_unit(roster, batched, likely) // schedule.legs)
+        ledger.open(setup, roster, size)
+
+        def decided() -> bool:
+            progress(ledger.state.deals * schedule.legs, setup.deals * schedule.legs)
+            return test is not None and test.verdict(ledger.state.tally.shares) != "undecided"
+
+        try:
+            if not decided():
+                units = units_from(ledger.state.deals, setup.deals, size, seed, batched, ledger.recording)
+                with closing(play_all(units, roster, workers)) as plays:
+                    for played in plays:
+                        ledger.add(played)
+                        if decided():
+                            break
+        except KeyboardInterrupt:
+            raise Interrupted(ledger.finish()) from None
+        return ledger.finish()
+
+
+def _number(name: str, value: object, below: float) -> float:
+    if (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and (0 < float(value) < below or value == below == math.inf)
+    ):
+        return float(value)
+    limit = "" if below == math.inf else f" and below {below:g}"
+    raise ValueError(f"{name} must be a number above 0{limit}, not {quoted(value)}")

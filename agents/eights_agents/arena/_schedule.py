@@ -1,0 +1,109 @@
+"""Who sits where. Deals go round the tables in turn, and each deal is played once for each member of its table."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents.arena._streams import words
+
+Ints = NDArray[np.int64]
+
+MAX_AGENTS = 64
+_MOST_TABLES = 252  # every choice from ten agents; with more, and over two seats, only some tables play
+
+
+@dataclass(frozen=True)
+class Schedule:
+    agents: int
+    seats: int
+    members: Ints  # (tables, legs): the agents at each table
+    chairs: Ints  # (tables, seats): the member in each chair in the first leg; members repeat to fill a table
+
+    @property
+    def tables(self) -> int:
+        return len(self.members)
+
+    @property
+    def legs(self) -> int:
+        """How many games a deal is played in."""
+        return min(self.agents, self.seats)
+
+    def deals_for(self, games: int) -> int:
+        """The fewest deals that make `games` games in whole rotations and whole rounds of the tables."""
+        step = self.tables if self.agents >= self.seats else math.lcm(self.agents, self.seats) // self.legs
+        return step * -(-games // (step * self.legs))
+
+    def tables_of(self, first: int, deals: int) -> Ints:
+        return np.arange(first, first + deals) % self.tables
+
+    def copies(self, table: int) -> Ints:
+        """(legs, members): how many seats each member has in each leg."""
+        counts = np.bincount(self.chairs[table], minlength=self.legs)
+        return np.array([np.roll(counts, leg) for leg in range(self.legs)])
+
+    def seating(self, seed: int, first: int, deals: int) -> Ints:
+        """(deals, legs, seats): which member of the deal's table has each seat. Each has each seat once."""
+        orders = self._orders(seed, np.arange(first, first + deals) // self.tables)
+        opening = np.take_along_axis(self.chairs[self.tables_of(first, deals)], orders, axis=1)
+        if self.legs == self.seats:
+            return np.stack([np.roll(opening, leg, axis=1) for leg in range(self.legs)], axis=1)
+        # Moving copies round would not give every member the same seats, so members change places instead.
+        return (opening[:, None] + np.arange(self.legs)[:, None]) % self.legs
+
+    def _orders(self, seed: int, rounds: Ints) -> Ints:
+        """(rounds, seats): the chairs in order round the table. Each cycle of orders is shuffled anew."""
+        # Two members that change places are balanced already, and the sequential test needs independent deals.
+        cycle = np.arange(self.seats)[None] if self.legs <= 2 else _zigzags(self.seats)
+        passes, steps = np.divmod(rounds, len(cycle))
+        first, count = int(passes[0]), int(passes[-1] - passes[0]) + 1
+        keys = words(seed, "seating", first * self.seats, count * self.seats).reshape(count, self.seats)
+        return np.take_along_axis(keys.argsort(axis=1, kind="stable")[passes - first], cycle[steps], axis=1)
+
+
+@lru_cache(maxsize=64)
+def schedule_for(agents: int, seats: int) -> Schedule:
+    if agents >= seats:
+        everyone = seats == 2 or math.comb(agents, seats) <= _MOST_TABLES
+        members = (
+            np.array(list(itertools.combinations(range(agents), seats)))
+            if everyone
+            else _some_tables(agents, seats)
+        )
+        return Schedule(agents, seats, members, np.tile(np.arange(seats), (len(members), 1)))
+    copies, spare = divmod(seats, agents)
+    # Changing places takes one spare chair, or all but one, round every member. Other cases need more tables.
+    extras = itertools.combinations(range(agents), spare) if 1 < spare < agents - 1 else [tuple(range(spare))]
+    chairs = np.array([[*range(agents)] * copies + [*extra] for extra in extras])
+    return Schedule(agents, seats, np.tile(np.arange(agents), (len(chairs), 1)), chairs)
+
+
+def _zigzags(seats: int) -> Ints:
+    """(orders, seats): orders in which everyone follows everyone else equally often (Walecki's cycles)."""
+    ring = seats - 1
+    zigzag = np.array([(step + 1) // 2 * (1 if step % 2 else -1) for step in range(ring)])
+    orders = np.array([[ring, *(zigzag + turn) % ring] for turn in range(ring)])
+    # Each is followed by its mirror image, so that a short run is as near to balance as it can be.
+    return orders if seats % 2 else np.stack([orders, orders[:, ::-1]], axis=1).reshape(-1, seats)
+
+
+def _some_tables(agents: int, seats: int) -> Ints:
+    """(tables, seats): all agents play equally often, and any two pairs meet about equally often.
+
+    A first table, with each agent replaced by the next again and again, meets every pair that lies as far apart
+    as some two of its own. So first tables are picked, greedily, to spread those distances evenly.
+    """
+    meetings, firsts = np.zeros(agents - 1, np.int64), list[Ints]()
+    tries = 256
+    while len(firsts) < agents and (meetings.min() == 0 or meetings.max() > 1.25 * meetings.min()):
+        keys = words(0, "tables", len(firsts) * tries * agents, tries * agents).reshape(tries, agents)
+        candidates = keys.argsort(axis=1, kind="stable")[:, :seats]
+        apart = (candidates[:, :, None] - candidates[:, None]) % agents
+        totals = meetings + (apart[..., None] == np.arange(1, agents)).sum(axis=(1, 2))
+        best = (totals**2).sum(axis=1).argmin()
+        meetings = totals[best]
+        firsts.append(candidates[best])
+    return np.array([(first + shift) % agents for first in firsts for shift in range(agents)])

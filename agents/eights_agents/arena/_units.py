@@ -1,0 +1,103 @@
+"""The unit of work: a stretch of deals, whose outcome does not depend on where or when it is played."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eights_agents.arena import _tally
+from eights_agents.arena._matches import Matches
+from eights_agents.arena._roster import Roster
+from eights_agents.arena._schedule import Ints, Schedule, schedule_for
+from eights_agents.arena._streams import words
+from eights_agents.arena._tally import WHOLE_WIN, Columns, Tally
+from eights_env import Rules
+from eights_env._engine.state import BLOCKED, OUT, STALLED
+
+
+@dataclass(frozen=True)
+class Unit:
+    seed: int  # the run's
+    first: int
+    deals: int
+    batched: bool
+    record: bool
+
+
+class Played(NamedTuple):
+    tally: Tally
+    records: str  # lines of a record file, if the unit asked for them
+
+
+def play_unit(unit: Unit, roster: Roster) -> Played:
+    """The roster only saves making the agents again: each is reset before it plays."""
+    schedule = schedule_for(len(roster.entrants), roster.rules.players)
+    tables = schedule.tables_of(unit.first, unit.deals)
+    members = schedule.seating(unit.seed, unit.first, unit.deals)
+    seating = schedule.members[tables[:, None, None], members].reshape(-1, schedule.seats)
+    seeds = words(unit.seed, "deals", unit.first, unit.deals).repeat(schedule.legs)
+
+    matches = Matches(roster, seating, seeds, unit.seed, unit.first * schedule.legs, unit.record)
+    if unit.batched:
+        matches.play_together()
+    else:
+        matches.play_in_turn()
+    rows = _deal_rows(matches, members, seating, schedule)
+    return Played(tallied(rows, tables, schedule, matches.tally), "".join(matches.records))
+
+
+def tallied(rows: Ints, tables: Ints, schedule: Schedule, tally: Tally) -> Tally:
+    """`tally` with the sums of `rows` (deals, Columns.size), which were played at `tables` (deals,)."""
+    parts = {table: rows[tables == table] for table in np.unique(tables).tolist()}
+    # Products of integers, so that no order of adding can change them.
+    moments = {table: (part.T @ part).astype(np.float64) for table, part in parts.items()}
+    first_wins = rows[:, Columns(schedule.legs, schedule.seats).wins[0]]
+    return replace(
+        tally, moments=moments, shares=Counter(first_wins.tolist() if schedule.agents == 2 else ())
+    )
+
+
+def _deal_rows(matches: Matches, members: Ints, seating: Ints, schedule: Schedule) -> Ints:
+    """(deals, Columns.size): each deal's measures, summed over its legs."""
+    winners = matches.winners
+    if schedule.agents > 1:  # an agent that forfeits does not win through its other seats
+        winners = winners & (seating != matches.forfeited_by[:, None])
+    shares = winners * (WHOLE_WIN // winners.sum(axis=1, keepdims=True))
+    places = (matches.dealers[:, None] + 1 + np.arange(schedule.seats)) % schedule.seats
+    endings = matches.endings.reshape(*members.shape[:2], -1)
+    hands = endings[..., [OUT, BLOCKED, STALLED]].sum(axis=2, keepdims=True)
+
+    at = Columns(schedule.legs, schedule.seats)
+    rows = np.ones((len(members), at.size), np.int64)
+    rows[:, _tally.HANDS] = hands.sum(axis=(1, 2))
+    rows[:, [_tally.BLOCKED, _tally.STALLED]] = endings[..., [BLOCKED, STALLED]].sum(axis=1)
+    rows[:, at.place_wins] = np.take_along_axis(shares, places, axis=1).reshape(members.shape).sum(axis=1)
+    by_seat = shares.reshape(members.shape), matches.scores.reshape(members.shape), hands
+    for columns, values in zip((at.wins, at.points, at.seat_hands), by_seat, strict=True):
+        for member, column in enumerate(columns):
+            rows[:, column] = (values * (members == member)).sum(axis=(1, 2))
+    return rows
+
+
+def games_in_unit(roster: Roster, batched: bool, games: int) -> int:
+    """For a run of about `games`. It fixes the bots' random choices, so it must not depend on the workers."""
+    if not batched:
+        return max(1, min(games // 64, 16))
+    # A batch takes as many steps as its longest match, and each step has a fixed cost, so large ones are cheaper.
+    least, most = (4096, 16384) if all(entrant.ours for entrant in roster.entrants) else (256, 4096)
+    return min(max(games // 8, least), most, max(256, 2**18 // _hands_in_match(roster.rules)))
+
+
+def _hands_in_match(rules: Rules) -> int:
+    """Roughly."""
+    target = rules.target or 0
+    return max(1, min(rules.max_hands, target * rules.players if rules.scoring == "wins" else target // 20))
+
+
+def units_from(first: int, deals: int, size: int, seed: int, batched: bool, record: bool) -> Iterator[Unit]:
+    """The units of `size` deals, from deal `first`, of a run of `deals`."""
+    return (
+        Unit(seed, start, min(size, deals - start), batched, record) for start in range(first, deals, size)
+    )
