@@ -45,8 +45,10 @@ def sample_batch(view: View, size: int, seed: int | None, weighted: bool, **sett
 
     story = past.read(view, bool(weighted))
     for rows in np.array_split(states, min(size, _MOST_READINGS) if story and story.is_ambiguous else 1):
-        for each in (story.puzzles(rng) if story else []) or [_present_puzzle(view, bool(weighted), rng)]:
-            if each.tokens["hidden"].any() or each.tokens["pooled"].any() or each.places["fitting"].any():
+        puzzles = story.puzzles(rng) if story else []
+        story = story if puzzles else None
+        for each in puzzles or [_present_puzzle(view, bool(weighted), rng)]:
+            if each.leaves_a_trace:
                 each.deal(rows, _SWEEPS, rng)
     puzzle.make_playable(states, options_for(view.rules), view.seat, puzzle.new_key(rng))
     return batch

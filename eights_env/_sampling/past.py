@@ -33,7 +33,7 @@ _FATE = np.dtype(
         ("stop", "i8"),
     ]
 )
-_REPAIRS_PER_FAULT = 400
+_REPAIRS_PER_FAULT, _MOST_REPAIRS = 400, 20_000
 _SETBACK_CHANCE = 0.05  # of keeping a repair that makes things worse
 
 
@@ -212,7 +212,7 @@ class Story:
         def faults() -> int:
             return sum(count for _, count in solved.values()) + witnesses.count(-1)
 
-        for _ in range(_REPAIRS_PER_FAULT * faults() if self.is_ambiguous else 0):
+        for _ in range(min(_REPAIRS_PER_FAULT * faults(), _MOST_REPAIRS) if self.is_ambiguous else 0):
             if not (before := faults()):
                 break
             kept = origins.copy(), witnesses.copy(), solved.copy()

@@ -44,6 +44,13 @@ class Puzzle:
     order: Vector  # (n,) the token in each place
     needed: int = 0  # if not zero, the mover holds one of these cards
 
+    @property
+    def leaves_a_trace(self) -> bool:
+        """False for a stock of long ago, whose cards have all been seen since."""
+        return bool(
+            self.tokens["hidden"].any() or self.tokens["pooled"].any() or self.places["fitting"].any()
+        )
+
     def deal(self, states: Records, sweeps: int, rng: np.random.Generator) -> None:
         """Add a solution to each row's hands and stock. `order` is left as the last of them."""
         cycle = np.empty_like(self.order)

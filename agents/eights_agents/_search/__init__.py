@@ -20,7 +20,7 @@ class Search(BatchedAgent):
     `playouts` is the budget for one decision. It is a count, not a time, so that a seed repeats.
     """
 
-    def __init__(self, playouts: int = 1000, seed: int | None = None) -> None:
+    def __init__(self, playouts: int = 500, seed: int | None = None) -> None:
         super().__init__(seed)
         self._playouts = whole_number("playouts", playouts, 1, MAX_PLAYOUTS)
 
@@ -37,7 +37,7 @@ class Search(BatchedAgent):
 
     def _search(self, seen: Bytes, candidates: NDArray[np.int64]) -> int:
         """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
-        from eights_agents._search.playouts import add_values  # these import Numba
+        from eights_agents._search.playouts import add_values, legal_in  # these import Numba
         from eights_env._sampling import present, puzzle
 
         rules, known = known_state(seen, candidates)
@@ -47,6 +47,8 @@ class Search(BatchedAgent):
         hidden.deal(worlds, _SWEEPS, self._rng)
 
         scratch, options = puzzle.emptied(known, 0, 1), options_for(rules)
+        if int(known["legal"][0]) & ~legal_in(worlds, options):
+            raise ValueError("the mask offers an action that the observation does not allow")
         totals, used, key = np.zeros(len(candidates)), 0, puzzle.new_key(self._rng)
         for _ in range(rounds):
             each = max(self._playouts // (rounds * len(candidates)), 1)

@@ -87,6 +87,11 @@ def _chance_of_match(g: Table, rules: Options) -> float:
 
 
 @kernel()
+def legal_in(worlds: Records, options: Records) -> int:
+    return int(turn.legal_actions(worlds[0], options[0]))
+
+
+@kernel()
 def add_values(
     worlds: Records,
     options: Records,
