@@ -17,7 +17,7 @@ from eights_env.cards import action_text, parse_action
 BATCH_TRIALS = 200
 SINGLE_TRIALS = 20
 
-_FIRST_ROUND, _LARGEST_ROUND = 4, 4096
+_LARGEST_ROUND = 4096
 _Z = 1.959964  # 95%
 
 
@@ -73,22 +73,23 @@ def winning_chance(
 ) -> Outlook:
     """Play the hand out in worlds that fit the view, with `agents` by seat.
 
-    The worlds come in rounds of growing size. None is begun that is likely to run past `seconds`.
+    Worlds come in rounds that double in size. After two, none is begun that is likely to run past `seconds`.
     """
     if view.done:
         raise ValueError("the match is over")
-    rng, began = np.random.default_rng(seed), time.monotonic()
-    won, played, size = 0.0, 0, _FIRST_ROUND
+    rng = np.random.default_rng(seed)
+    won, played, spent = 0.0, 0, 0.0
     while played < worlds:
-        batch = view.sample_batch(min(size, worlds - played), int(rng.integers(2**63)))
-        round_began = time.monotonic()  # sampling may have had to compile
+        began = time.monotonic()
+        size = min(played + 1, worlds - played, _LARGEST_ROUND)
+        batch = view.sample_batch(size, int(rng.integers(2**63)))
         for agent in agents:
             reset_agent(agent, int(rng.integers(2**31)))
         winners = _hand_winners(batch, agents)
         won += float(((winners >> view.seat & 1) / np.bitwise_count(winners)).sum())
-        began = began if played else round_began
-        played, size, now = played + batch.size, min(2 * size, _LARGEST_ROUND), time.monotonic()
-        if now - began + 2 * (now - round_began) > seconds:
+        took = time.monotonic() - began if played else 0.0  # the first round may have had to compile
+        played, spent = played + size, spent + took
+        if played > 1 and spent + 2 * took >= seconds:
             break
     chance, pull = won / played, _Z**2 / played
     centre = (chance + pull / 2) / (1 + pull)

@@ -72,10 +72,16 @@ def _integer(digits: str) -> int:
     return int(digits)
 
 
+def _decimal(text: str) -> float:
+    """Data-frame tools write 16 as 16.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
 def _decoded(line: str) -> dict[str, Any]:
     """The fields of a match, once its format and version are known to be ours."""
     try:
-        fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer)
+        fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer, parse_float=_decimal)
     except RecursionError:
         raise ValueError("not a match: its brackets are nested too deeply") from None
     except json.JSONDecodeError as error:
@@ -88,7 +94,8 @@ def _decoded(line: str) -> dict[str, Any]:
         raise ValueError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
     version = fields.pop("version", None)
     if type(version) is not int or version != VERSION:
-        found = "the version is missing" if version is None else f"version {quoted(version)} is unknown"
+        fault = "is unknown" if type(version) is int else "is not a whole number"
+        found = "the version is missing" if version is None else f"version {quoted(version)} {fault}"
         raise ValueError(f"{found}; this release reads version {VERSION}")
     return fields
 

@@ -91,4 +91,4 @@ def test_a_shared_hand_counts_as_its_share():
 
 
 def test_time_cuts_the_worlds_short():
-    assert winning_chance([Lowest(), Lowest()], View.from_text(VIEW), 10**6, seed=1, seconds=0).worlds == 4
+    assert winning_chance([Lowest(), Lowest()], View.from_text(VIEW), 10**6, seed=1, seconds=0).worlds == 3

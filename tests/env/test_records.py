@@ -113,6 +113,8 @@ def test_any_name_stays_on_its_line():
     ("old", "new", "cause"),
     [
         ('"version":1', '"version":2', "version 2 is unknown"),
+        ('"version":1', '"version":"1"', "version '1' is not a whole number"),
+        ("[23,0]", "[23.5,0]", "'scores[0]' is 23.5"),
         ('"version":1,', "", "the version is missing"),
         ('"version":1', '"version":1,"VERSION":1', "'version' is given twice"),
         ("eights-record", "chess", "not a match"),
@@ -171,6 +173,7 @@ def test_damage_names_its_line_and_cause_after_the_earlier_matches(old, new, cau
         (LINE * 2).encode("cp1252"),
         LINE.replace("\n", "\r\n") * 2,
         LINE.replace("\n", "\r") * 2,
+        LINE.replace(":1,", ":1.0,").replace("16", "16.0") * 2,
         f"\n  {LINE} \n\n{LINE.strip()}",
         LINE.replace("9H", "9♥")
         .replace("8S 9♥", "9h, 8s")
@@ -178,7 +181,7 @@ def test_damage_names_its_line_and_cause_after_the_earlier_matches(old, new, cau
         .replace("draw ", "DRAW  ")
         * 2,
     ],
-    ids=["bom", "joined", "utf-16", "cp1252", "crlf", "cr", "spaces", "spelling"],
+    ids=["bom", "joined", "utf-16", "cp1252", "crlf", "cr", "floats", "spaces", "spelling"],
 )
 def test_files_load_as_people_save_them(data):
     assert loaded(data) == loaded(LINE) * 2

@@ -13,9 +13,7 @@ MAX_PACE = 10
 def play(
     agents: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[AGENT]...", help="Your opponents, repeated to fill the table. [default: normal]"
-        ),
+        typer.Argument(metavar="AGENT", help="Your opponents, repeated to fill the table. [default: normal]"),
     ] = None,
     rules: RulesOption = None,
     players: PlayersOption = None,
