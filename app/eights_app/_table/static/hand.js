@@ -4,7 +4,7 @@ import { arranged, cardFace, cardName } from "./cards.js";
 import { el, put } from "./dom.js";
 import { percent } from "./words.js";
 
-const NARROWEST_STRIP = 34; // pixels of each card left uncovered, for a finger
+const NARROWEST_STRIP = 30; // pixels of each card left uncovered, for a finger
 const ROW_STEP = 0.56; // of a card's height
 
 export class Hand {
@@ -72,7 +72,7 @@ export class Hand {
     const nodes = this.#buttons;
     if (!nodes.length || !this.element.isConnected) return;
     const room = this.element.clientWidth, { offsetWidth: width, offsetHeight: height } = nodes[0];
-    const fitting = Math.max(1, Math.floor((room - width) / NARROWEST_STRIP) + 1);
+    const fitting = Math.max(1, Math.floor((room - width) / Math.max(NARROWEST_STRIP, width * 0.45)) + 1);
     const rows = Math.ceil(nodes.length / fitting), columns = Math.ceil(nodes.length / rows);
     const step = Math.min(width + 8, (room - width) / Math.max(1, columns - 1));
     nodes.forEach((node, index) => {

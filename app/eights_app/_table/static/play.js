@@ -19,8 +19,13 @@ const KEY_HELP = [
   ["T", "Hear the top card and the hand sizes"],
 ];
 
+function tagFor({ person, name, agent, connected }) {
+  if (!person) return name.startsWith(agent) ? null : `${agent} plays`;
+  return agent ? "away" : connected ? null : "offline";
+}
+
 export class Play {
-  #state; #advice = null; #answered = null; #sheetTimer;
+  #state; #advice = null; #answered = null; #sheetTimer; #repeatedClick = false;
 
   constructor(send, signal) {
     this.send = send;
@@ -32,6 +37,7 @@ export class Play {
       button("Help", () => this.#openHelp()),
       button("Leave", () => this.#confirmLeaving()),
     ]);
+    this.board.element.addEventListener("click", (event) => (this.#repeatedClick = event.detail > 1), true);
     document.addEventListener("keydown", (event) => this.#key(event), { signal });
     signal.addEventListener("abort", () => clearTimeout(this.#sheetTimer));
   }
@@ -60,6 +66,7 @@ export class Play {
       // The last card is left in sight for a moment before the sheet covers it.
       this.#sheetTimer = setTimeout(() => this.#openSheet(), before ? 1.6 * pause() : 0);
     }
+    if (moved && state.phase === "result") speak(this.#prompt());
     if (this.#legal.length && !couldMove) {
       speak(this.#prompt());
       this.#askCoach();
@@ -83,10 +90,9 @@ export class Play {
 
   #draw(moved = false) {
     const { position, history, seats, you, rules, phase, results } = this.#state, over = phase === "result";
-    const tag = (seat) => (!seat.person ? seat.note && `${seat.agent} plays` : seat.agent ? "away" : !seat.connected && "offline");
     const scene = {
       position, history, over, seat: you, voice: this.#voice, title: matchLength(rules), advice: this.#advice,
-      tags: seats.map((seat) => (seat.name.startsWith(seat.agent) ? "" : tag(seat)) || null),
+      tags: seats.map(tagFor),
       winners: over ? results.at(-1).winners : [],
       playable: this.#legal.length ? this.#legal : null,
     };
@@ -148,6 +154,8 @@ export class Play {
   #choose(action) {
     const { turn, phase } = this.#state, legal = this.#legal;
     if (phase !== "play" || this.#answered === turn) return;
+    // The second half of a double click lands on whatever took the first one's place.
+    if (this.#repeatedClick && (action !== DRAW || legal.some(isCard))) return;
     if (legal.includes(action)) {
       if (this.send({ type: "move", turn, action })) this.#answered = turn;
     } else if (!legal.length) toast("It is not your turn.");
@@ -158,16 +166,16 @@ export class Play {
   #focusChoice() {
     const active = document.activeElement;
     if (active !== document.body && !active.closest(".felt")) return;
-    // A held or repeated Enter on Draw must not go on to play a card.
     if (this.board.actions.contains(active) || active.matches(".playable")) return;
     (this.board.hand.firstPlayable() ?? this.board.actions.firstChild)?.focus({ preventScroll: true });
   }
 
   #key(event) {
+    this.#repeatedClick = false;
     if (!isShortcut(event)) return;
     const key = event.key.toLowerCase();
     if (event.repeat) {
-      if (key === "enter") event.preventDefault();
+      if (key === "enter") event.preventDefault(); // held on Draw, it would go on to play a card
       return;
     }
     const action = KEYS.find(([letter, each]) => letter === key && this.#legal.includes(each))?.[1];

@@ -1,0 +1,85 @@
+"""`eights serve`, from its options to a running table."""
+
+import re
+import subprocess
+import sys
+
+import httpx
+import pytest
+from table_helpers import PATIENCE, Server, creation
+
+from eights_agents._specs import parse_spec
+from eights_app._cli import main
+from eights_app._table import launch
+from eights_app._table.messages import Create
+from eights_app._table.offer import BUILT_IN, Offer
+from eights_env import Rules
+
+BOT = "class First:\n    def act(self, view):\n        return view.legal_actions[0]\n"
+
+
+def test_the_command_serves_its_rules_and_agents_on_loopback(tmp_path):
+    (tmp_path / "mine.py").write_text(BOT)
+    arguments = ["serve", f"{tmp_path}/mine.py:First", "hard", "--port=0", "--players=3", "--set=target=30"]
+    command = [sys.executable, "-m", "eights_app", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            line = process.stdout.readline()
+            server = Server(int(re.search(r"http://127\.0\.0\.1:(\d+)/", line)[1]), None)
+            options = httpx.get(f"{server.url}/api/options", timeout=PATIENCE, trust_env=False).json()
+            assert options["agents"] == ["Easy", "Normal", "Hard", "First"]
+            assert (options["opponent"], options["players"], options["targets"]["3"]) == ("First", 3, 30)
+            player = server.create("First", "Easy", "Normal", "Hard")
+            assert not any(seat["note"] for seat in player.finish_hand()["seats"])
+            player.close()
+        finally:
+            process.terminate()
+        assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--port", "70000"], "--port must be"),
+        (["--port", "{taken}"], "cannot listen on 127.0.0.1 port"),
+        (["--port", "0", "nobody"], "unknown agent"),
+        (["--port", "0", "missing.py:Bot"], "no such file"),
+        (["--set", "targe=1"], "did you mean 'target'"),
+        (["--allow-host", "https://cards.test/"], "--allow-host takes a name"),
+    ],
+)
+def test_bad_options_get_one_line(arguments, cause, monkeypatch, capsys):
+    with launch.listen_on("127.0.0.1", 0) as taken:
+        words = [word.format(taken=taken.getsockname()[1]) for word in arguments]
+        monkeypatch.setattr(sys, "argv", ["eights", "serve", *words])
+        with pytest.raises(SystemExit, match="2"):
+            main()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_a_preset_follows_the_number_of_seats():
+    by_size, usual = launch.rules_by_size("eight-card", None, ["players=7"])
+    assert usual == 7
+    assert by_size == {size: Rules.preset("eight-card", players=size) for size in range(2, 8)}
+
+
+def test_sizes_that_cannot_be_dealt_are_not_offered():
+    assert set(launch.rules_by_size(None, None, ["hand_size=12"])[0]) == {2, 3}
+
+
+def test_the_forms_defaults_give_exactly_the_commands_rules():
+    rules = Rules(target=None, draw_limit=3, skip_rank="Q", scoring="penalty")
+    offer = Offer(BUILT_IN, {2: rules})
+    defaults = {name: offer.describe()[name] for name in ("race", "draw_limit", "action_cards")}
+    assert offer.rules_for(Create(**creation("Easy") | defaults)) == rules
+    assert offer.rules_for(Create(**creation("Easy"))) == Rules(scoring="penalty")
+
+
+def test_labels_show_no_folder_or_argument(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "run7").mkdir()
+    for name in ("run7/policy.safetensors", "run7/bot.js", "run7/mine.py"):
+        (tmp_path / name).touch()
+    specs = ["run7", "cmd:node run7/bot.js --key=1", "run7/mine.py", "pack.bots:Greedy", "search"]
+    assert [launch._label(parse_spec(spec)) for spec in specs] == ["run7", "bot", "mine", "Greedy", "Search"]

@@ -1,0 +1,274 @@
+"""The table's page, in real headless Chromium. EIGHTS_CHROMIUM names one that is not on PATH."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from table_helpers import PATIENCE, assert_only_own_cards, serving
+
+from eights_agents import load
+from eights_app._table.match import Match
+from eights_env import Game, Rules, records
+
+FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+]
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
+MARKUP = "<img src=x><b>Bob"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which(os.environ.get("EIGHTS_CHROMIUM") or "chromium")
+    if path is None:
+        missing = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
+        missing("no Chromium: put `chromium` on PATH, or set EIGHTS_CHROMIUM")
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture(autouse=True)
+def _seeded(monkeypatch):
+    monkeypatch.setattr("eights_app._table.table.Match", lambda rules: Match(rules, 5))
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL in a browser of its own. A script error, policy breach or outside request is a failure."""
+    contexts, faults = [], []
+
+    def open_page(url, viewport=DESKTOP, pace="instant", before=lambda page: None):
+        contexts.append(browser.new_context(viewport=viewport, reduced_motion="reduce"))
+        page, origin = contexts[-1].new_page(), re.match(r"http://[^/]+", url)[0]
+        page.set_default_timeout(PATIENCE * 1000)
+        page.add_init_script(f"localStorage['eights.pace'] = JSON.stringify('{pace}')")
+        page.heard = []
+        page.on(
+            "websocket", lambda ws: ws.on("framereceived", lambda text: page.heard.append(json.loads(text)))
+        )
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on("request", lambda request: origin in request.url or faults.append(request.url))
+        before(page)
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def deal(page):
+    press(page, "Deal")
+    page.wait_for_selector(".status.yours")
+    return page
+
+
+def game_at(server, page):
+    return server.hall.tables[page.url.partition("#table=")[2]].match.game
+
+
+def cards_shown(page, selector=".hand .card"):
+    return sorted(page.locator(selector).evaluate_all("nodes => nodes.map((node) => +node.dataset.card)"))
+
+
+def click_a_move(page):
+    choice = page.locator(".hand .playable, .actions button")
+    playable = page.locator(".hand .playable")
+    (playable if playable.count() else choice).first.click(position={"x": 14, "y": 20})
+
+
+def take_turn(page, move=click_a_move):
+    board = page.locator(".board")
+    turn = board.get_attribute("data-turn")
+    move(page)
+    page.wait_for_selector(f".board:not([data-turn='{turn}'])")
+
+
+def hand_is_over(page):
+    page.wait_for_selector(".status.yours")
+    return page.locator("[data-action=next]").count() > 0
+
+
+def test_a_whole_hand_by_pointer_then_its_sheet_record_and_next_deal(server, visit, tmp_path):
+    page = deal(visit(server.url))
+    game = game_at(server, page)
+    while not hand_is_over(page):
+        assert cards_shown(page) == list(game.view(0).hand)
+        assert cards_shown(page, ".hand .playable") == [a for a in game.legal_actions if a < 52]
+        take_turn(page)
+    (result,) = game.results
+    sheet = page.get_by_role("dialog")
+    expect(sheet.get_by_role("heading")).to_have_text(
+        f"{['You win', 'Normal wins'][result.winners[0]]} the hand"
+    )
+    expect(sheet.locator("tfoot td")).to_have_text([str(score) for score in game.scores])
+    assert page.locator(".pile .card").last.get_attribute("data-card") == str(game._logs[0].moves[-1].action)
+    assert_only_own_cards(page.heard, game)
+
+    with page.expect_download() as download:
+        press(page, "Save record")
+    download.value.save_as(tmp_path / "match.jsonl")
+    assert next(records.read(tmp_path / "match.jsonl")).results == game.results
+    press(page, "Next hand")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Hand 2")
+    expect(sheet).to_have_count(0)
+
+
+def test_a_whole_hand_by_keyboard_alone(server, visit):
+    page = visit(server.url)
+    page.get_by_label("Your name").wait_for()
+    for key in ("Tab", "Tab", "Tab", "A", "Tab", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    while not hand_is_over(page):
+        take_turn(page, lambda page: page.keyboard.press("Enter"))
+    assert game_at(server, page).rules.players == 3
+    expect(page.locator(".near .name")).to_have_text("A")
+    expect(page.locator("#spoken")).to_contain_text(re.compile("wins? the"))
+    expect(page.locator("dialog [data-action=next]")).to_be_focused()
+    take_turn(page, lambda page: page.keyboard.press("Enter"))
+
+
+def test_two_browsers_at_one_table_with_a_reload(server, visit):
+    ann = visit(server.url)
+    ann.get_by_label("Seat 2").select_option("A friend")
+    ann.get_by_label("One hand").check()
+    press(ann, "Deal")
+    link = ann.get_by_label("Invite link").input_value()
+    bob = visit(server.url, PHONE)
+    bob.get_by_label("Table code").fill(ann.locator(".code").inner_text().lower())
+    press(bob, "Join")
+    expect(bob).to_have_url(link)
+    bob.get_by_role("heading", name="You are invited").wait_for()
+    bob.get_by_label("Your name").fill(MARKUP)
+    press(bob, "Take a seat")
+    expect(ann.locator(".roster bdi").last).to_have_text(MARKUP)
+    press(ann, "Start")
+    ann.wait_for_selector(".board")
+
+    game, pages = game_at(server, ann), (ann, bob)
+    for move in range(1000):
+        if move == 3:
+            bob.reload()
+            expect(bob.locator(".log li")).to_have_count(4)
+            assert cards_shown(bob) == list(game.view(1).hand)
+        if game.done:
+            break
+        mover = pages[game.current]
+        mover.wait_for_selector(".status.yours")
+        take_turn(mover)
+    for page in pages:
+        expect(page.locator("dialog tfoot td")).to_have_text([str(score) for score in game.scores])
+        assert_only_own_cards(page.heard, game)
+        expect(page.locator("main img, main b, dialog img, dialog b")).to_have_count(0)
+
+    late = visit(link)
+    late.get_by_label("Your name").fill("Cy")
+    press(late, "Take a seat")
+    expect(late.locator(".fault")).to_have_text("That table has already started.")
+
+
+def test_a_dropped_connection_gets_the_same_seat(server, visit):
+    track = "window.WebSocket = class extends WebSocket { constructor(url) { window.line = super(url); } }"
+    page = deal(visit(server.url, before=lambda page: page.add_init_script(track)))
+    hand = cards_shown(page)
+    with page.expect_websocket() as opened:
+        page.evaluate("line.close()")
+    assert opened.value.url.endswith("/api/socket")
+    expect(page.locator(".banner")).to_have_count(0)
+    assert cards_shown(page) == hand
+    take_turn(page)
+
+
+def test_the_coach_and_a_card_that_does_not_fit(server, visit):
+    page = deal(visit(server.url))
+    game = game_at(server, page)
+    page.locator(".hand .unplayable").first.click(force=True)
+    expect(page.locator("#toast")).to_contain_text("cannot be played now")
+    page.get_by_role("switch", name="Coach").check()
+    page.wait_for_selector(".odds.best")
+    for action, chance in page.heard[-1]["moves"].items():
+        badge = page.locator(f".hand [data-card='{action}'] .odds, [data-action='{action}'] .odds")
+        expect(badge).to_have_text(f"{chance:.0%}")
+    page.get_by_role("switch", name="Coach").uncheck()
+    expect(page.locator(".odds:visible")).to_have_count(0)
+    assert game.current == 0
+
+
+def test_forty_cards_can_each_be_tapped_on_a_phone_and_an_eight_names_a_suit(visit):
+    with serving(rules={2: Rules(decks=2, hand_size=40)}) as server:
+        page = deal(visit(server.url, PHONE))
+        reachable = """cards => cards.filter((card) => {
+            const { left, top } = card.getBoundingClientRect();
+            return [3, 27].every((x) => card.contains(document.elementFromPoint(left + x, top + 20)));
+        }).length"""
+        assert page.locator(".hand .card").evaluate_all(reachable) == 40
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+        take_turn(page, lambda page: page.get_by_role("button", name=re.compile("^8 of")).last.dblclick())
+        expect(page.locator(".actions button")).to_have_text(["Clubs", "Diamonds", "Hearts", "Spades"])
+        take_turn(page, lambda page: page.keyboard.press("d"))
+        expect(page.locator(".log")).to_contain_text("You name diamonds")
+
+
+def test_others_moves_are_shown_one_by_one(server, visit):
+    page = visit(server.url, pace="fast")
+    page.get_by_role("radio", name="4", exact=True).check()
+    deal(page)
+    page.evaluate("""() => {
+        window.times = [];
+        const note = () => times.push([performance.now(), document.querySelectorAll(".log li").length]);
+        new MutationObserver(note).observe(document.querySelector(".log"), { childList: true });
+    }""")
+    while len(page.evaluate("times")) < 4:
+        take_turn(page)
+        page.wait_for_selector(".status.yours")
+    (_, first), *_, (_, last) = times = page.evaluate("times")
+    assert [moves for _, moves in times] == list(range(first, last + 1))
+
+
+def test_a_replay_steps_through_a_chosen_match(server, visit, tmp_path):
+    game, agent = Game(Rules(players=3), seed=1), load("easy", seed=0)
+    while not game.done:
+        game.step(agent.act(game.view()))
+    lines = [
+        records.Record.from_game(each, ["A", MARKUP, "C"]).to_text() for each in (Game(game.rules, 2), game)
+    ]
+    (tmp_path / "two.jsonl").write_text("".join([*lines, "damaged\n"]), encoding="utf-16", newline="\r\n")
+    page = visit(f"{server.url}/#replay")
+    page.get_by_label("Record file").set_input_files(tmp_path / "two.jsonl")
+    page.get_by_role("spinbutton").fill("2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Hand", exact=True).locator("option")).to_have_count(len(game.results))
+
+    log = game._logs[0]
+    assert cards_shown(page, ".felt :is(.hand .card, .shown .chip)") == sorted(sum(log.hands, ()))
+    page.get_by_role("switch", name="All cards").uncheck()
+    page.get_by_label("Watch from").select_option("1")
+    assert cards_shown(page, ".felt :is(.hand .card, .shown .chip)") == list(log.hands[1])
+    press(page, "Step")
+    expect(page.locator(".log li")).to_have_count(2)
+    page.keyboard.press("End")
+    expect(page.locator(".status")).to_contain_text("wins the hand")
+    page.keyboard.press("ArrowRight")
+    assert cards_shown(page) == list(game._logs[1].hands[1])
+
+    page.get_by_role("spinbutton").fill("3")
+    page.keyboard.press("Enter")
+    expect(page.locator(".fault")).to_contain_text("Line 3: not a match")

@@ -1,0 +1,202 @@
+"""A real table server on loopback, and a player that speaks to it as the page does."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager
+
+from websockets.sync.client import connect
+
+from eights_agents import load
+from eights_app._table.launch import listen_on, make_server
+from eights_app._table.limits import Limits
+from eights_app._table.offer import Offer
+from eights_app._table.server import make_app
+from eights_env import Rules
+
+PATIENCE = 60  # seconds, for a loaded machine
+
+
+class Server:
+    def __init__(self, port, hall):
+        self.port, self.hall = port, hall
+        self.url = f"http://127.0.0.1:{port}"
+        self.players = []
+
+    def connect(self, **options):
+        self.players.append(Player(f"ws://127.0.0.1:{self.port}/api/socket", **options))
+        return self.players[-1]
+
+    def create(self, *others, name="Ann", **choices):
+        return self.connect().sit(creation(*others, name=name) | choices)
+
+    def join(self, code, name="Bob"):
+        return self.connect().sit({"type": "join", "code": code, "name": name})
+
+    def resume(self, player):
+        return self.connect().sit({"type": "resume", "code": player.code, "token": player.token})
+
+    def refusal(self, hello):
+        """Why this first message gets no seat."""
+        player = self.connect()
+        player.send(hello)
+        answer = player.receive()
+        assert answer["type"] == "closed"
+        return answer["message"]
+
+    def two_people(self, **choices):
+        """Two people at a match that has started, the one to move first."""
+        ann = self.create(None, **choices)
+        bob = self.join(ann.code)
+        ann.send({"type": "start"})
+        for player in (ann, bob):
+            player.until(lambda state: state["phase"] == "play")
+        return (ann, bob) if ann.legal else (bob, ann)
+
+
+def creation(*others, name="Ann"):
+    choices = {"race": True, "draw_limit": None, "action_cards": False}
+    return {"type": "create", "name": name, "others": list(others), **choices}
+
+
+@contextmanager
+def serving(agents=None, rules=None, names=(), any_address=False, **limits):
+    """The three levels are all played by Easy, whose strength no test here depends on."""
+    makers = dict.fromkeys(("Easy", "Normal", "Hard"), lambda: load("easy", seed=0)) | (agents or {})
+    offer = Offer(makers, rules or {size: Rules(players=size) for size in range(2, 7)})
+    limits = Limits(**{"between_messages": 0, "bot_move": PATIENCE} | limits)
+    app = make_app(offer, limits, names, any_address)
+    with listen_on("127.0.0.1", 0) as listener:
+        running, server = make_server(app, limits), Server(listener.getsockname()[1], app.state.hall)
+        thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield server
+        finally:
+            for player in server.players:
+                player.close()
+            running.should_exit = True
+            thread.join(PATIENCE)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class Player:
+    def __init__(self, url, **options):
+        self._opening = connect(url, proxy=None, open_timeout=PATIENCE, max_queue=None, **options)
+        self.socket = self._opening.__enter__()
+        self.heard, self.state = [], None
+
+    def close(self):
+        self._opening.__exit__(None, None, None)
+
+    def sit(self, hello):
+        self.send(hello)
+        seated = self.receive()
+        assert seated["type"] == "seated", seated
+        self.code, self.token = seated["code"], seated["token"]
+        self.receive()
+        return self
+
+    def send(self, message):
+        self.socket.send(message if isinstance(message, str | bytes) else json.dumps(message))
+
+    def receive(self):
+        message = json.loads(self.socket.recv(PATIENCE))
+        self.heard.append(message)
+        if message["type"] == "state":
+            self.state = message
+        return message
+
+    def until(self, wanted):
+        while not wanted(self.state):
+            self.receive()
+        return self.state
+
+    def ask(self, message=None):
+        """The next message that is not a state."""
+        if message is not None:
+            self.send(message)
+        while (answer := self.receive())["type"] == "state":
+            pass
+        return answer
+
+    @property
+    def legal(self):
+        return self.state.get("position", {}).get("legal", [])
+
+    def move(self):
+        """Make the first legal move, wait for its answer, and return the message sent."""
+        message = {"type": "move", "turn": self.state["turn"], "action": self.legal[0]}
+        self.send(message)
+        self.until(lambda state: state["turn"] > message["turn"])
+        return message
+
+    def finish_hand(self):
+        while self.until(lambda state: state["phase"] == "result" or self.legal)["phase"] != "result":
+            self.move()
+        return self.state
+
+    def next_hand(self):
+        self.send({"type": "next", "turn": self.state["turn"]})
+        return self.until(lambda state: state["phase"] == "play")
+
+
+def finish_hand(*players):
+    """Play the hand out with everyone in step."""
+    while players[0].state["phase"] == "play":
+        turn = next(player for player in players if player.legal).move()["turn"]
+        for player in players:
+            player.until(lambda state, turn=turn: state["turn"] > turn)
+
+
+def assert_only_own_cards(messages, game):
+    """Check every message to one seat against `game`, the server's own match, field by field."""
+    logs, checked = game._logs, 0
+    for message in messages:
+        if message["type"] != "state":
+            fields = {"seated": {"code", "token"}, "advice": {"turn", "moves"}, "refused": {"message"}}
+            assert set(message) == {"type", *fields[message["type"]]}
+            continue
+        assert set(message) <= {
+            *("type", "code", "turn", "phase", "rules", "seats", "you", "host"),
+            *("position", "events_from", "events", "winners", "results"),
+        }
+        assert message["rules"] == game.rules.to_dict()
+        for seat in message["seats"]:
+            assert set(seat) == {"name", "person", "agent", "connected", "ready", "note"}
+        if message["phase"] == "lobby":
+            assert "position" not in message
+            continue
+        you, position = message["you"], message["position"]
+        assert set(position) == {
+            *("hand_number", "hands", "hand_sizes", "top", "suit", "stock_size", "scores"),
+            *("current", "dealer", "direction", "penalty", "legal"),
+        }
+        log = logs[position["hand_number"]]
+        moves = log.moves[: message["events_from"] + len(message["events"]) - 1]
+        held = [list(hand) for hand in log.hands]
+        for move in moves:
+            held[move.seat] += move.cards
+            if move.kind == "play":
+                held[move.seat].remove(move.action)
+        ended = message["phase"] == "result"
+        if ended:
+            assert len(moves) == game.results[position["hand_number"]].moves
+        shown = [sorted(hand) if ended or seat == you else None for seat, hand in enumerate(held)]
+        assert position["hands"] == shown
+        assert {action for action in position["legal"] if action < 52} <= set(held[you])
+        assert not position["legal"] or position["current"] == you
+        for event in message["events"]:
+            assert set(event) == {"kind", "seat", "action", "drew", "cards", "reshuffled"}
+            if event["kind"] == "deal":
+                assert event["cards"] == list(log.hands[you])
+            elif event["seat"] != you:
+                assert event["cards"] == []
+        checked += 1
+    assert checked
