@@ -18,6 +18,7 @@ from eights_env._view import View
 
 _SWEEPS = 8  # of the chain, between one row and the next
 _MOST_READINGS = 32  # of an ambiguous history, in one batch
+_ENOUGH_REPAIRS = 500  # after so much work, a batch makes do with the readings that it has
 
 
 def sample_game(view: View, seed: int | None) -> Game:
@@ -39,19 +40,32 @@ def sample_game(view: View, seed: int | None) -> Game:
 def sample_batch(view: View, size: int, seed: int | None, weighted: bool, **settings: Any) -> Batch:
     size = whole_number("size", size, 1, MAX_SIZE)
     rng = np.random.default_rng(seed_or_random(seed))
-    batch = Batch(view.rules, size, puzzle.new_key(rng), **{"autoreset": False} | settings)
+    settings.setdefault("autoreset", False)
+    batch = Batch(view.rules, size, puzzle.new_key(rng), **settings)
     states = batch._states
     states.view(np.int64).reshape(size, -1)[:] = puzzle.emptied(view._known, view.seat, 1).view(np.int64)
 
-    story = past.read(view, bool(weighted))
-    for rows in np.array_split(states, min(size, _MOST_READINGS) if story and story.is_ambiguous else 1):
-        puzzles = story.puzzles(rng) if story else []
-        story = story if puzzles else None
-        for each in puzzles or [_present_puzzle(view, bool(weighted), rng)]:
+    readings = _readings(view, size, bool(weighted), rng)
+    for rows, puzzles in zip(np.array_split(states, len(readings)), readings, strict=True):
+        for each in puzzles:
             if each.leaves_a_trace:
                 each.deal(rows, _SWEEPS, rng)
     puzzle.make_playable(states, options_for(view.rules), view.seat, puzzle.new_key(rng))
     return batch
+
+
+def _readings(view: View, most: int, weighted: bool, rng: np.random.Generator) -> list[list[puzzle.Puzzle]]:
+    """One set of puzzles, or several if the history can be read in several ways."""
+    story, readings = past.read(view, weighted), []
+    while story and (puzzles := story.puzzles(rng)):
+        readings.append(puzzles)
+        if (
+            not story.is_ambiguous
+            or len(readings) == min(most, _MOST_READINGS)
+            or story.repairs > _ENOUGH_REPAIRS
+        ):
+            break
+    return readings or [[_present_puzzle(view, weighted, rng)]]
 
 
 def _present_puzzle(view: View, weighted: bool, rng: np.random.Generator) -> puzzle.Puzzle:

@@ -33,8 +33,9 @@ _FATE = np.dtype(
         ("stop", "i8"),
     ]
 )
-_REPAIRS_PER_FAULT, _MOST_REPAIRS = 400, 20_000
-_SETBACK_CHANCE = 0.05  # of keeping a repair that makes things worse
+_REPAIRS_PER_FAULT, _MOST_REPAIRS = 200, 10_000
+_SETBACK_CHANCE = 0.02  # of keeping a repair that makes things worse
+_STRAY_CHANCE = 0.1  # of trying one that does not look promising
 
 
 class _Call(NamedTuple):
@@ -71,6 +72,7 @@ class Story:
         self._doubt = np.ones(_OWNERS)
         if weighted:
             self._doubt[:STOCK] = DOUBT[view._known["bluffs"][0]]
+        self.repairs = 0  # tried so far
         self._stocks: list[tuple[int, ...]] = []
         self._calls: list[_Call] = []
         self._follow()
@@ -147,9 +149,9 @@ class Story:
         column = numbers[:, None]
         allowed = (chosen["start"].T[owners] <= column) & (column < chosen["stop"])
         allowed &= self._lacks[column] >> chosen["card"] & 1 == 0
-        for call, witness in zip(self._calls, witnesses, strict=False):
-            if (found := fates == witness).any():
-                allowed[:, found] &= ((owners == call.seat) & (numbers < call.stop))[:, None]
+        for found, index in zip(*(fates[:, None] == witnesses).nonzero(), strict=True):
+            call = self._calls[index]
+            allowed[:, found] &= (owners == call.seat) & (numbers < call.stop)
         suspect = (column < chosen["likely"].T[owners]) & ~chosen["own"]
         return np.ascontiguousarray(allowed * np.where(suspect, self._doubt[owners, None], 1.0))
 
@@ -194,14 +196,13 @@ class Story:
             weights, tokens, self._places[self._bounds[stock] : self._bounds[stock + 1]], order
         ), faults
 
-    def _twins(self, stock: int, origins: Vector) -> list[tuple[int, int]]:
-        """Pairs of fates, the first of this stock, whose copies of a card could change roles."""
+    def _twins(self, own: Vector, stock: int, origins: Vector) -> tuple[Vector, Vector]:
+        """Pairs of fates whose copies of a card could change roles. The first is one of `own`."""
         cards, stops = self._fates["card"], self._fates["stop"]
-        (own,) = (origins == stock).nonzero()
         begins = np.array(self._bounds)[origins]
         (near,) = ((origins != stock) & (self._bounds[stock] < stops) & (begins < stops[own].max())).nonzero()
         first, second = ((cards[own, None] == cards[near]) & (begins[near] < stops[own, None])).nonzero()
-        return list(zip(own[first].tolist(), near[second].tolist(), strict=True))
+        return own[first], near[second]
 
     def puzzles(self, rng: np.random.Generator) -> list[Puzzle]:
         """A solvable puzzle for each stock, in order; or none at all, if no consistent reading was found."""
@@ -217,22 +218,33 @@ class Story:
                 break
             kept = origins.copy(), witnesses.copy(), solved.copy()
             faulty = [stock for stock, (_, count) in solved.items() if count] or list(solved)
-            for stock in self._vary(faulty[rng.integers(len(faulty))], origins, witnesses, rng):
+            chosen = faulty[rng.integers(len(faulty))]
+            self.repairs += 1
+            for stock in self._vary(chosen, solved[chosen][0], origins, witnesses, rng):
                 solved[stock] = self._puzzle(stock, origins, witnesses, rng)
             if faults() > before and rng.random() > _SETBACK_CHANCE:
                 origins, witnesses, solved = kept
         return [] if faults() else [each for each, _ in solved.values()]
 
-    def _vary(self, stock: int, origins: Vector, witnesses: list[int], rng: np.random.Generator) -> set[int]:
-        """Change one guess that bears on a stock. Return the stocks affected."""
-        twins = self._twins(stock, origins)
-        calls = [index for index, fate in enumerate(witnesses) if fate < 0 or origins[fate] == stock]
-        if calls and (not twins or rng.random() < 0.3):
-            index = calls[rng.integers(len(calls))]
+    def _vary(
+        self, stock: int, unsolved: Puzzle, origins: Vector, witnesses: list[int], rng: np.random.Generator
+    ) -> set[int]:
+        """Change one guess, mostly one that is to blame for a stock's faults. Return the stocks affected."""
+        (own,) = (origins == stock).nonzero()
+        crowded, vacant = unsolved.bottleneck()
+        own = own[crowded] if crowded.any() and rng.random() > _STRAY_CHANCE else own
+        first, second = self._twins(own, stock, origins)
+        helpful = self._weights(stock, second, witnesses)[vacant].any(axis=0)
+        if helpful.any() and rng.random() > _STRAY_CHANCE:
+            first, second = first[helpful], second[helpful]
+        calls = [index for index, fate in enumerate(witnesses) if fate < 0 or fate in own]
+        choice = int(rng.integers(len(calls) + len(first) or 1))
+        if choice < len(calls):
+            index = calls[choice]
             changed = [witnesses[index], self._guess_witness(self._calls[index], origins, rng)]
             witnesses[index] = changed[1]
         else:
-            changed = list(twins[rng.integers(len(twins))]) if twins else []
+            changed = [first[choice - len(calls)], second[choice - len(calls)]] if len(first) else []
             origins[changed] = origins[changed[::-1]]
         return {int(origins[fate]) for fate in changed if fate >= 0}
 

@@ -51,6 +51,16 @@ class Puzzle:
             self.tokens["hidden"].any() or self.tokens["pooled"].any() or self.places["fitting"].any()
         )
 
+    def bottleneck(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """If there is no solution: the tokens with too few places, and the places with too few tokens."""
+        allowed = self.weights[:, self.order] > 0  # each place's own token is on the diagonal
+        crowded = vacant = ~allowed.diagonal()
+        while (more := allowed @ crowded & ~crowded).any():
+            crowded = crowded | more
+        while (more := vacant @ allowed & ~vacant).any():
+            vacant = vacant | more
+        return crowded[self.order.argsort()], vacant
+
     def deal(self, states: Records, sweeps: int, rng: np.random.Generator) -> None:
         """Add a solution to each row's hands and stock. `order` is left as the last of them."""
         cycle = np.empty_like(self.order)
