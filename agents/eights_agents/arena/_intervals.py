@@ -63,5 +63,4 @@ def scatter(moments: Floats) -> Floats:
         return total
     within = products - sums[:, :, None] * sums[:, None] / deals[:, None, None]
     overall = sums.sum(axis=0)
-    total = np.tensordot(deals / (deals - 1), within, 1) + np.outer(overall, overall) / deals.sum()
-    return total
+    return np.asarray(np.tensordot(deals / (deals - 1), within, 1) + np.outer(overall, overall) / deals.sum())

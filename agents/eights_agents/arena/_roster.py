@@ -62,6 +62,13 @@ def _source(agent: Given, allow_pickle: bool) -> Spec | Agent:
     return checked_agent(agent, getattr(agent, "__name__", type(agent).__name__))
 
 
+def _gains_from_batches(player: Any) -> bool:
+    if isinstance(player, GuardedAgent | HostedAgent):
+        return player.batched
+    # The search bot takes its rows one by one, so a batch would only hold back progress and idle the workers.
+    return plays_batches(player) and not type(player).__module__.startswith("eights_agents._search")
+
+
 class Roster:
     """Makes instances as they are needed, and keeps them until it is closed. It pickles without them."""
 
@@ -96,12 +103,9 @@ class Roster:
         return self._players[agent, copy_number]
 
     def load_all(self) -> bool:
-        """Raise what stops any agent loading. Return whether all of them can play in batches."""
+        """Raise what stops any agent loading. Return whether all of them gain from playing in batches."""
         players = [self.player(agent) for agent in range(len(self.entrants))]
-        return all(
-            player.batched if isinstance(player, GuardedAgent | HostedAgent) else plays_batches(player)
-            for player in players
-        )
+        return all(map(_gains_from_batches, players))
 
     def fingerprint(self, agent: int) -> str:
         """Changes if the file that an agent comes from does."""

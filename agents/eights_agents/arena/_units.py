@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eights_agents.arena import _tally
+from eights_agents.arena._batched_matches import BatchedMatches
 from eights_agents.arena._matches import Matches
 from eights_agents.arena._roster import Roster
 from eights_agents.arena._schedule import Ints, Schedule, schedule_for
@@ -34,18 +35,22 @@ class Played(NamedTuple):
 def play_unit(unit: Unit, roster: Roster) -> Played:
     """The roster only saves making the agents again: each is reset before it plays."""
     schedule = schedule_for(len(roster.entrants), roster.rules.players)
+    rows, matches = play_deals(unit, roster, schedule)
+    tally = tallied(rows, schedule.tables_of(unit.first, unit.deals), schedule, matches.tally)
+    return Played(tally, "".join(matches.records))
+
+
+def play_deals(unit: Unit, roster: Roster, schedule: Schedule) -> tuple[Ints, Matches]:
+    """(deals, Columns.size) measures, and the matches behind them."""
     tables = schedule.tables_of(unit.first, unit.deals)
     members = schedule.seating(unit.seed, unit.first, unit.deals)
     seating = schedule.members[tables[:, None, None], members].reshape(-1, schedule.seats)
     seeds = words(unit.seed, "deals", unit.first, unit.deals).repeat(schedule.legs)
 
-    matches = Matches(roster, seating, seeds, unit.seed, unit.first * schedule.legs, unit.record)
-    if unit.batched:
-        matches.play_together()
-    else:
-        matches.play_in_turn()
-    rows = _deal_rows(matches, members, seating, schedule)
-    return Played(tallied(rows, tables, schedule, matches.tally), "".join(matches.records))
+    kind = BatchedMatches if unit.batched else Matches
+    matches = kind(roster, seating, seeds, unit.seed, unit.first * schedule.legs, unit.record)
+    matches.play()
+    return _deal_rows(matches, members, seating, schedule), matches
 
 
 def tallied(rows: Ints, tables: Ints, schedule: Schedule, tally: Tally) -> Tally:
@@ -85,8 +90,8 @@ def games_in_unit(roster: Roster, batched: bool, games: int) -> int:
     """For a run of about `games`. It fixes the bots' random choices, so it must not depend on the workers."""
     if not batched:
         return max(1, min(games // 64, 16))
-    # A batch takes as many steps as its longest match, and each step has a fixed cost, so large ones are cheaper.
-    least, most = (4096, 16384) if all(entrant.ours for entrant in roster.entrants) else (256, 4096)
+    # Every unit ends with many small steps for its longest matches, so large units are cheaper.
+    least, most = (4096, 8192) if all(entrant.ours for entrant in roster.entrants) else (64, 4096)
     return min(max(games // 8, least), most, max(256, 2**18 // _hands_in_match(roster.rules)))
 
 

@@ -1,0 +1,153 @@
+"""Playing a list of matches side by side through a Batch."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._batched import Bytes
+from eights_agents._outside.faults import BotFault
+from eights_agents.arena._matches import Matches, illegal
+from eights_agents.arena._schedule import Ints
+from eights_agents.arena._streams import agent_seed
+from eights_agents.arena._tally import MOVES, NEEDLESS_DRAWS
+from eights_env import Batch, Game, observation
+from eights_env._agent import reset_agent
+from eights_env._engine.cardsets import ALL_CARDS
+from eights_env._engine.state import FORFEIT, STATE
+from eights_env.cards import DRAW, NUM_ACTIONS
+
+# Enough to spread the cost of a call to a network, and few enough to stay in the processor's cache.
+_ROWS_FOR_AN_AGENT = 2048
+
+
+class BatchedMatches(Matches):
+    """Each step calls each agent once, on the rows in which it is to move."""
+
+    def play(self) -> None:
+        self._agents: list[int] = np.unique(self._seating).tolist()
+        for agent in self._agents:
+            reset_agent(self._roster.player(agent), agent_seed(self._run_seed, self._first, agent))
+        total = len(self._seeds)
+        size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(self._agents)))
+        self._seen, self._masks = np.empty((size, observation.SIZE), np.int8), np.empty((size, NUM_ACTIONS), np.int8)
+        self._log = _ActionLog(self._record or not all(entrant.ours for entrant in self._roster.entrants))
+
+        batch = Batch(self._rules, size, seed=0, autoreset=False)
+        games = np.full(size, -1)  # the match in each row
+        begun = 0
+        while begun < total or games.max() >= 0:
+            free = np.flatnonzero(games < 0)[: total - begun]
+            games[free] = np.arange(begun, begun + len(free))
+            begun += len(free)
+            batch.reset(free, self._seeds[games[free]])
+            self.dealers[games[free]] = batch._states["dealer"][free]
+            if games.min() < 0:  # idle rows would slow every step of the longest matches
+                batch, games = _only(batch, games >= 0), games[games >= 0]
+            over = self._play_until_over(batch, games, len(games) / (16 if begun < total else 3))
+            self.winners[games[over]], self.scores[games[over]] = batch.winners[over], batch.scores[over]
+            games[over] = -1
+
+        for index in range(total) if self._record else sorted(self._reasons):
+            if self._is_kept(index):
+                self._keep(index, self._replayed(index))
+
+    def _play_until_over(self, batch: Batch, games: Ints, enough: float) -> NDArray[np.bool_]:
+        """Return (rows,) which matches are over, once `enough` are."""
+        current, seating = batch._states["current"], self._seating[games].ravel()
+        row_starts = np.arange(len(games)) * self._rules.players
+        over = np.zeros(len(games), np.bool_)
+        self._log.begin(games)
+        while np.count_nonzero(over) < enough:
+            movers, actions = seating[row_starts + current], np.full(len(games), -1)
+            movers[over] = -1
+            for agent in self._agents:
+                rows = (movers == agent).nonzero()[0]
+                if len(rows):
+                    actions[rows] = self._choose(batch, games, agent, rows)
+            self._log.add(actions)
+            _, over = batch._apply(actions)
+            ended = (batch.endings != 0).nonzero()[0]
+            self.endings[games[ended], batch.endings[ended]] += 1
+        return over
+
+    def _choose(self, batch: Batch, games: Ints, agent: int, rows: Ints) -> Ints:
+        """(rows,) legal actions, or FORFEIT."""
+        player, ours = self._roster.player(agent), self._roster.entrants[agent].ours
+        # Another's bot gets arrays of its own, since it may keep them.
+        seen = batch.observe(rows, out=(self._seen[: len(rows)], self._masks[: len(rows)]) if ours else None)
+        legal, counts = batch._states["legal"][rows], self.tally.counts[agent]
+        faults: dict[int, BotFault] = {}
+        started = time.perf_counter()
+        try:
+            actions: Ints = player.act_batch(*seen)
+        except BotFault as fault:
+            actions, faults = _ask_row_by_row(player, *batch.observe(rows), fault)
+        else:
+            self.tally.seconds[agent] += time.perf_counter() - started
+
+        # A shift by a negative number, or by 64 or more, gives 0.
+        refused = (legal >> actions & 1 == 0).nonzero()[0].tolist()
+        for place in refused:
+            problem = faults.get(place) or illegal(int(actions[place]), int(legal[place]))
+            if ours:
+                raise RuntimeError(f"{self._roster.names[agent]} {problem.message}")
+            row = rows[place]
+            self._count_forfeit(int(games[row]), agent, problem, int(batch._states["moves"][row]))
+            actions[place] = FORFEIT
+        counts[MOVES] += len(rows) - len(refused)
+        counts[NEEDLESS_DRAWS] += np.count_nonzero((actions == DRAW) & (legal & ALL_CARDS != 0))
+        return actions
+
+    def _replayed(self, index: int) -> Game:
+        game = Game(self._rules, int(self._seeds[index]))
+        for action in self._log.of(index):
+            if action == FORFEIT:
+                game.forfeit()
+            else:
+                game.step(action)
+        return game
+
+
+class _ActionLog:
+    """A batch keeps no past, so a match is recorded by playing its actions again."""
+
+    def __init__(self, wanted: bool) -> None:
+        self._wanted = wanted
+        self._stretches: list[tuple[Ints, bytearray]] = []  # the match in each row, and (steps, rows) actions
+
+    def begin(self, games: Ints) -> None:
+        if self._wanted:
+            self._stretches.append((games.copy(), bytearray()))
+
+    def add(self, actions: Ints) -> None:
+        if self._wanted:
+            self._stretches[-1][1].extend(actions.astype(np.int8).tobytes())
+
+    def of(self, index: int) -> Iterator[int]:
+        for games, actions in self._stretches:
+            for row in (games == index).nonzero()[0]:
+                column = np.frombuffer(actions, np.int8)[row :: len(games)]
+                yield from column[column >= 0].tolist()
+
+
+def _only(batch: Batch, kept: NDArray[np.bool_]) -> Batch:
+    words = batch._states.view(np.int64).reshape(batch.size, -1)[kept]  # faster than copying field by field
+    return Batch._from_states(batch.rules, words.view(STATE)[:, 0], seed=0, autoreset=False)
+
+
+def _ask_row_by_row(player: Any, seen: Bytes, masks: Bytes, fault: BotFault) -> tuple[Ints, dict[int, BotFault]]:
+    """After a call for many matches has failed, find which of them it fails on. Their action is -1."""
+    actions, faults = np.full(len(masks), -1), {}
+    if len(masks) > 1:
+        for row in range(len(masks)):
+            try:
+                actions[row] = player.act_batch(seen[row : row + 1], masks[row : row + 1])[0]
+            except BotFault as own:
+                faults[row] = BotFault(own.cause, own.message)  # without the frames that its traceback holds
+        # The timeout is for one move, so being slow over many is no fault. Any other failure is.
+        if faults or fault.cause == "timeout":
+            return actions, faults
+    return np.full(len(masks), -1), dict.fromkeys(range(len(masks)), fault)

@@ -1,0 +1,111 @@
+"""A result as rows and sentences, for the terminal and the report alike."""
+
+import math
+
+from eights_agents.arena._intervals import Estimate
+from eights_agents.arena._result import Result
+from eights_env import Rules
+from eights_env._rules import PRESETS
+
+Rows = list[list[str]]  # the first is the headings
+
+MATRIX_KEY = "Of the wins that went to the row or the column when both played, the row's share."
+
+
+def ranked(result: Result) -> list[int]:
+    """The agents, best first."""
+    rates = [agent.win_rate for agent in result.agents]
+    return sorted(range(len(rates)), key=lambda agent: math.inf if math.isnan(rates[agent]) else -rates[agent])
+
+
+def heading(result: Result) -> str:
+    return (
+        f"{result.games:,} games on {result.deals:,} deals, {result.rules.players} seats, "
+        f"{rules_name(result.rules)}, seed {result.seed}"
+    )
+
+
+def rules_name(rules: Rules) -> str:
+    """The nearest preset, and what differs from it."""
+    changes = {preset: differences(rules, Rules.preset(preset, players=rules.players)) for preset in PRESETS}
+    nearest = min(PRESETS, key=lambda preset: len(changes[preset]))
+    return f"{nearest} rules" + (f" with {' '.join(changes[nearest])}" if changes[nearest] else "")
+
+
+def differences(rules: Rules, base: Rules) -> list[str]:
+    return [setting(name, value) for name, value in rules.to_dict().items() if value != getattr(base, name)]
+
+
+def setting(name: str, value: object) -> str:
+    """As `--set` takes it."""
+    return f"{name}={value if isinstance(value, str) else str(value).lower()}"
+
+
+def standings(result: Result) -> Rows:
+    rows = [["agent", "games", "win rate, %", "rating", "points a hand"]]
+    for index in ranked(result):
+        agent = result.agents[index]
+        figures = _shown(agent._wins, ".1f", 100), _shown(agent.rating, "+z.0f"), _shown(agent.points_per_hand, _points_form(result))
+        rows.append([result._labels[index], f"{agent.games:,}", *figures])
+    return rows
+
+
+def key(result: Result) -> str:
+    even = 1 / min(len(result.agents), result.rules.players)
+    text = f"Brackets hold 95% intervals. Equal agents would each win {100 * even:.3g}%."
+    if result._setup.test:
+        sure = 100 * (1 - result._setup.test.error)
+        text = f"Brackets hold 95% intervals; the win rates' are {sure:g}%, and allow for the early stop."
+    if len(result.agents) < result.rules.players:
+        text += " Copies of the agents filled the seats, and their wins are added together."
+    return text + (" Points count against a player." if result.rules.scoring == "penalty" else "")
+
+
+def matrix(result: Result, intervals: bool) -> Rows:
+    order = ranked(result)
+    rows = [["head to head, %", *(str(place) for place in range(1, len(order) + 1))]]
+    for place, agent in enumerate(order, 1):
+        cells = [_shown(result.head_to_head[agent][other], ".1f", 100) for other in order]
+        rows.append([f"{place}. {result._labels[agent]}", *(cell if intervals else cell.split()[0] for cell in cells)])
+    return rows
+
+
+def habits(result: Result) -> Rows:
+    rows = [["agent", "time a move", "needless draws", "stalled hands", "forfeits"]]
+    for index in ranked(result):
+        agent = result.agents[index]
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in agent.forfeits_by_cause.items() if count)
+        needless = f"{agent.needless_draws / agent.moves:.1%} of moves" if agent.moves else "-"
+        rows.append(
+            [result._labels[index], _duration(agent.seconds_per_move), needless, f"{agent.stalled_hands:,}", causes or "0"]
+        )
+    return rows
+
+
+def play(result: Result) -> list[str]:
+    if not result.hands:
+        return ["No hand was played to its end."]
+    seats = ", ".join(_shown(estimate, ".1f", 100) for estimate in result.seat_win_rates)
+    return [
+        f"{result.hands:,} hands of {result.moves_per_hand:.1f} moves on average; "
+        f"{result.blocked_hands:,} blocked and {result.stalled_hands:,} stalled.",
+        f"Wins by seat in %, from the left of the first dealer: {seats}.",
+    ]
+
+
+def _points_form(result: Result) -> str:
+    return ".3f" if result.rules.scoring == "wins" else ".1f"
+
+
+def _shown(estimate: Estimate, form: str, scale: float = 1.0) -> str:
+    if math.isnan(estimate.value):
+        return "-"
+    value, low, high = (format(scale * number, form) for number in estimate)
+    return f"{value} [{low}, {high}]"
+
+
+def _duration(seconds: float) -> str:
+    if math.isnan(seconds):
+        return "-"
+    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "\u00b5s")
+    return f"{seconds * scale:.3g} {unit}"

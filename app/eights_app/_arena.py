@@ -1,0 +1,179 @@
+"""The arena in a terminal: its progress bar, its tables, and the files asked for."""
+
+import itertools
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from eights_agents._outside.faults import printable
+from eights_agents.arena import Comparison, Interrupted, Result, _export, _wording
+from eights_agents.arena._ledger import PROGRESS_FILE, RESULT_FILE, SPOOL_FILE, made_folder
+from eights_agents.arena._running import Options
+
+_Found = TypeVar("_Found", bound=Result)
+
+_STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
+_FORFEITS_FILE = "forfeits.jsonl"
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: Path | None
+    csv: Path | None
+    report: Path | None
+    record: Path | None
+    out: Path | None
+    overwrite: bool
+
+    @property
+    def documents(self) -> list[tuple[Path, Callable[[Result], str]]]:
+        forms = (self.json, _export.as_json), (self.csv, _export.as_csv), (self.report, _export.as_html)
+        return [(path, form) for path, form in forms if path is not None]
+
+    def check(self) -> None:
+        """Before any game, so that no run ends with nowhere to go."""
+        if self.record in _STANDARD_OUTPUT:
+            raise ValueError("--record needs a file")
+        taken = set()
+        if self.out:
+            folder = made_folder(self.out).resolve()
+            taken = {folder / name for name in (PROGRESS_FILE, SPOOL_FILE, RESULT_FILE, _FORFEITS_FILE)}
+            if self.json and self.json.resolve() == folder / RESULT_FILE:  # it will be there anyway
+                taken.remove(folder / RESULT_FILE)
+        for path in filter(None, (self.json, self.csv, self.report, self.record)):
+            place = Path("-") if path in _STANDARD_OUTPUT else _export.check_writable(path, self.overwrite)
+            if place in taken:
+                raise ValueError(f"two outputs would both be written to {path}")
+            taken.add(place)
+
+
+def conduct(play: Callable[[Options], _Found], outputs: Outputs, options: Options, has_end: bool) -> _Found:
+    """Play, then show and save the result. After Ctrl-C, do so with what there is."""
+    outputs.check()
+    options = {**options, "out": outputs.out, "record": outputs.record, "overwrite": outputs.overwrite}
+    try:
+        with _progress_bar(has_end) as progress:
+            result = play({**options, "progress": progress})
+    except Interrupted as stop:
+        _deliver(stop.result, outputs)
+        raise
+    _deliver(result, outputs)
+    return result
+
+
+@contextmanager
+def _progress_bar(has_end: bool) -> Iterator[Callable[[int, int], None]]:
+    console = Console(stderr=True)
+    count = "{task.completed:,.0f}" + (" of {task.total:,.0f} games" if has_end else " games")
+    columns = BarColumn(), TextColumn(count), TimeRemainingColumn() if has_end else TimeElapsedColumn()
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+
+    def update(played: int, most: int) -> None:
+        if not bar.task_ids:  # only now, so that bad input leaves nothing but its one line
+            bar.add_task("", total=most if has_end else None, completed=played)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=played)
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def _deliver(result: Result, outputs: Outputs) -> None:
+    # Files that are still to come would stop the same command from resuming.
+    documents = outputs.documents if result.complete or (result.games and not outputs.out) else []
+    console = _console(stderr=any(path in _STANDARD_OUTPUT for path, _ in documents))
+    notes = []
+    try:  # files first, since a closed pipe ends the printing; and the tables even if a file fails
+        for path, form in documents:
+            if path in _STANDARD_OUTPUT:
+                sys.stdout.buffer.write(form(result).encode())
+                sys.stdout.flush()
+            else:
+                ours = outputs.out is not None and path.resolve() == (outputs.out / RESULT_FILE).resolve()
+                _export.write(path, form(result), outputs.overwrite or ours)
+        if result.forfeits:
+            notes.append(f"To watch the first forfeit: eights replay {_save_forfeits(result, outputs.out)}")
+        if outputs.out and not result.complete:
+            notes.append("Repeat the command to resume.")
+    finally:
+        _show(console, result, notes)
+
+
+def _save_forfeits(result: Result, out: Path | None) -> Path:
+    """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
+    text = "".join(each.record for each in sorted(result._tally.forfeits.values(), key=lambda each: each.game))
+    if out:
+        _export.write(out / _FORFEITS_FILE, text, overwrite=True)
+        return out / _FORFEITS_FILE
+    folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp())
+    paths = (folder / f"forfeits-{result.seed}{f'-{n}' if n > 1 else ''}.jsonl" for n in itertools.count(1))
+    path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == text.encode()))
+    _export.write(path, text, overwrite=True)
+    return path
+
+
+def _show(console: Console, result: Result, notes: list[str]) -> None:
+    def say(text: str, style: str = "") -> None:
+        console.print(Text("\n".join(map(printable, text.split("\n"))), style), soft_wrap=True)
+
+    say(_wording.heading(result))
+    if result.games:
+        tables = [(_wording.standings(result), [_wording.key(result)])]
+        if len(result.agents) > 2:
+            if 24 + 6 * len(result.agents) <= console.width:
+                tables.append((_wording.matrix(result, intervals=False), [_wording.MATRIX_KEY]))
+            else:
+                tables[0][1].append("The head-to-head matrix is too wide to show; --report and --json have it.")
+        for rows, remarks in (*tables, (_wording.habits(result), _wording.play(result))):
+            console.print()
+            console.print(_table(rows))
+            say("\n".join(remarks), "dim")
+    if result.warnings or notes:
+        console.print()
+    for warning in result.warnings:
+        say(warning, "yellow")
+    for note in notes:
+        say(note)
+    if isinstance(result, Comparison):
+        console.print()
+        say(str(result), "bold")
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, highlight=False)
+    if not console.is_terminal:  # a log has no edge to fold names at
+        console.width = 2000
+    return console
+
+
+def _table(rows: list[list[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(Text(rows[0][0]), overflow="fold", min_width=8)
+    for heading in rows[0][1:]:
+        table.add_column(Text(heading), justify="right", overflow="fold")
+    for row in rows[1:]:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table
+
+
+def print_listing(rows: list[list[str]]) -> None:
+    """Terms and what they mean, under the headings in the first row."""
+    table = Table(*rows[0], box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for row in rows[1:]:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    _console().print(table)

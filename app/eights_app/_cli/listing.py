@@ -1,0 +1,82 @@
+"""`eights agents` and `eights rules`."""
+
+from importlib.metadata import EntryPoint
+
+from eights_app._cli._options import PlayersOption, RulesOption, SetOption, chosen_rules
+
+_BUILT_IN = {
+    "uniform": "any legal action, needless draws included",
+    "random": "a random card; draws only when stuck",
+    "easy": "keeps eights, plays into its longest suit, dumps high cards late",
+    "watcher": "easy, and leads the suits that the next player has drawn on",
+    "normal": "a trained network of middling strength",
+    "hard": "the strongest trained network",
+    "search": "tries each move on many guesses at the hidden cards; slow",
+}
+_OTHERS = {
+    "FILE.safetensors": "weights from `eights train`, or that run's folder",
+    "FILE.py:Class": "a class with an act(view) method; also module:Class",
+    "FILE.zip": "a MaskablePPO model; needs --allow-pickle",
+    '"cmd:PROGRAM"': "a program in any language (docs/bot-protocol.md)",
+}
+_MEANINGS = {
+    "players": "seats at the table",
+    "decks": "packs of 52",
+    "hand_size": "cards dealt; none is 7 for two players, else 5",
+    "target": "the score that ends a match; none plays one hand",
+    "scoring": "what a hand adds to the scores",
+    "eight_points": "what an eight left in hand counts",
+    "draw_limit": "draws in a turn; none draws until a card fits",
+    "voluntary_draw": "drawing when a card could be played",
+    "empty_stock": "when the stock runs out",
+    "draw_two_rank": "the rank that makes the next player draw two",
+    "skip_rank": "the rank that skips the next player",
+    "reverse_rank": "the rank that turns the direction of play",
+    "starter": "an action card turned up at the deal",
+    "finish_on_eight": "whether an eight may be the last card",
+    "last_card_penalty": "cards drawn for not calling; 0 is no call",
+    "max_moves": "moves before a hand counts as stalled",
+    "max_hands": "hands before the scores decide a match",
+}
+
+
+def agents() -> None:
+    """List the agents, and the ways to bring your own."""
+    from eights_app._arena import print_listing
+    from eights_env._agent import installed_agents
+
+    installed = installed_agents()
+    names = [*(name for name in _BUILT_IN if name in installed), *sorted(installed.keys() - _BUILT_IN.keys())]
+    print_listing([["agent", ""], *([name, _about(name, installed[name])] for name in names)])
+    print()
+    print_listing([["your own", ""], *map(list, _OTHERS.items())])
+
+
+def _about(name: str, point: EntryPoint) -> str:
+    """Without importing it: listing plug-ins must not run them."""
+    if name in _BUILT_IN and point.module.startswith("eights_agents."):
+        return _BUILT_IN[name]
+    return f"a plug-in: {point.value}" + (f", from {point.dist.name}" if point.dist else "")
+
+
+def rules(rules: RulesOption = None, players: PlayersOption = None, settings: SetOption = None) -> None:
+    """List the presets, and every rule with its value."""
+    from eights_agents.arena._wording import differences, setting
+    from eights_app._arena import print_listing
+    from eights_env import Rules
+    from eights_env._rules import CHOICES, PRESETS, RANGES
+
+    chosen = chosen_rules(rules, players, settings)
+    seats, presets = chosen.players, []
+    for name in PRESETS:
+        changes = differences(Rules.preset(name, players=seats), Rules(players=seats))
+        presets.append([name, " ".join(changes) or "the defaults"])
+    print_listing([["--rules", f"for {seats} players"], *presets])
+    print()
+    allowed = {name: f" ({low:,}-{high:,})" for name, (low, high) in RANGES.items()}
+    allowed |= {name: f" ({', '.join(choices)})" for name, choices in CHOICES.items()}
+    fields = [[setting(name, value), _MEANINGS[name] + allowed.get(name, "")] for name, value in chosen.to_dict().items()]
+    print_listing([["--set", ""], *fields])
+
+
+COMMANDS = [agents, rules]
