@@ -18,6 +18,7 @@ FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
+SEED = 34  # a short first hand, with draws and an eight
 MARKUP = "<img src=x><b>Bob"
 
 
@@ -29,12 +30,14 @@ def browser():
         missing("no Chromium: put `chromium` on PATH, or set EIGHTS_CHROMIUM")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        chromium = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield chromium
+        chromium.close()
 
 
 @pytest.fixture(autouse=True)
 def _seeded(monkeypatch):
-    monkeypatch.setattr("eights_app._table.table.Match", lambda rules: Match(rules, 5))
+    monkeypatch.setattr("eights_app._table.table.Match", lambda rules: Match(rules, SEED))
 
 
 @pytest.fixture(scope="module")
@@ -228,19 +231,36 @@ def test_forty_cards_can_each_be_tapped_on_a_phone_and_an_eight_names_a_suit(vis
 
 
 def test_others_moves_are_shown_one_by_one(server, visit):
-    page = visit(server.url, pace="fast")
+    page = visit(server.url, before=lambda page: page.clock.install(time=0))
     page.get_by_role("radio", name="4", exact=True).check()
-    deal(page)
-    page.evaluate("""() => {
-        window.times = [];
-        const note = () => times.push([performance.now(), document.querySelectorAll(".log li").length]);
-        new MutationObserver(note).observe(document.querySelector(".log"), { childList: true });
-    }""")
-    while len(page.evaluate("times")) < 4:
+    deal(page).get_by_label("Pace").select_option("Slow")
+    page.clock.pause_at(100_000)
+    while page.locator(".status.yours").count():
         take_turn(page)
-        page.wait_for_selector(".status.yours")
-    (_, first), *_, (_, last) = times = page.evaluate("times")
-    assert [moves for _, moves in times] == list(range(first, last + 1))
+    while not page.heard[-1]["position"]["legal"]:
+        page.wait_for_timeout(10)
+    shown, received = int(page.locator(".board").get_attribute("data-turn")), page.heard[-1]["turn"]
+    assert received >= shown + 3
+    for milliseconds, turn in [(1700, shown), (200, shown + 1), (60_000, received)]:
+        page.clock.run_for(milliseconds)
+        expect(page.locator(".board")).to_have_attribute("data-turn", str(turn))
+
+
+def test_someone_who_was_away_takes_their_cards_back(visit):
+    with serving(silence=0.05) as server:
+        friend = server.create(None)
+        page, table = visit(f"{server.url}/#table={friend.code}"), server.hall.tables[friend.code]
+        page.get_by_label("Your name").fill("Bob")
+        press(page, "Take a seat")
+        page.wait_for_selector(".roster li")
+        assert Game(table.rules, SEED).current == 1  # so the page is the first to keep anyone waiting
+        friend.send({"type": "start"})
+        expect(page.locator(".status")).to_contain_text("You were away")
+        friend.close()
+        expect(page.locator(".others .tag")).to_have_text("offline")
+        press(page, "I'm back")
+        expect(page.locator(".near .tag")).to_have_count(0)
+        assert table.seats[1].agent is None
 
 
 def test_a_replay_steps_through_a_chosen_match(server, visit, tmp_path):

@@ -154,7 +154,7 @@ class Table:
         for number, seat in enumerate(self.seats):
             if (line := seat.line) is None:
                 continue
-            state = common | {"you": number, "host": seat is host}
+            state: Json = common | {"you": number, "host": seat is host}
             if self.match is not None:
                 state |= self.match.seen_from(number, line.events if line.deal == self.match.deal else 0)
                 line.deal, line.events = self.match.deal, state["events_from"] + len(state["events"])

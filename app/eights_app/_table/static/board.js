@@ -102,7 +102,10 @@ export class Board {
     if (this.pile.dataset.cards !== `${cards}`) {
       this.pile.dataset.cards = cards;
       put(this.pile, cards.map(faceUp));
-      cards.forEach((card, index) => (this.pile.children[index].style.rotate = `${((card * 7) % 19) - 9}deg`));
+      for (const card of this.pile.children) {
+        card.style.rotate = `${((card.dataset.card * 7) % 19) - 9}deg`;
+        card.setAttribute("aria-hidden", "true");
+      }
     }
     this.pile.setAttribute("aria-label", `Top card: ${cardName(position.top)}`);
 

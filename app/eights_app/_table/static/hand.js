@@ -5,7 +5,7 @@ import { el, put } from "./dom.js";
 import { percent } from "./words.js";
 
 const NARROWEST_STRIP = 30; // pixels of each card left uncovered, for a finger
-const ROW_STEP = 0.56; // of a card's height
+const ROW_STEP = 0.62; // of a card's height
 
 export class Hand {
   #cards = new Map(); // by id and copy, so that a card keeps its element and its focus

@@ -97,7 +97,7 @@ class Viewer {
     };
     put(this.board.actions, this.handPicker, button("Back", step(-1)), this.playButton, button("Step", step(1)), this.slider);
 
-    const seats = match.names.map((name, seat) => [seat, `Seat ${seat + 1}: ${name}`]);
+    const seats = match.names.map((name, seat) => [seat, `${seat + 1}: ${name}`]);
     show(this.board.element, [
       select(seats, 0, { "aria-label": "Watch from", onchange: ({ target }) => this.#watch(Number(target.value), this.#allCards) }),
       toggle("All cards", true, (on) => this.#watch(this.#seat, on)),
