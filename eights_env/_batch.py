@@ -1,5 +1,6 @@
 """Many matches under the same rules, stepped together."""
 
+import copy
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any, Self
@@ -8,7 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env import observation
-from eights_env._checks import MAX_SEED, integer_vector, one_of, seed_or_random, whole_number, whole_numbers
+from eights_env._checks import (
+    MAX_SEED,
+    integer_vector,
+    one_of,
+    quoted,
+    seed_or_random,
+    whole_number,
+    whole_numbers,
+)
 from eights_env._engine import vectorised
 from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, options_for
 from eights_env._game import Game, compiled_engine
@@ -49,6 +58,8 @@ class Batch:
         size = whole_number("size", size, 1, MAX_SIZE)
         self._engine = one_of("engine", engine, ENGINES)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
+        if autoreset not in (True, False):
+            raise ValueError(f"autoreset must be True or False, not {quoted(autoreset)}")
         self._autoreset = bool(autoreset)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._seeds, action_stream = np.random.default_rng(seed_or_random(seed)).spawn(2)
@@ -74,6 +85,10 @@ class Batch:
         batch = cls(rules, len(states), **settings)
         batch._states.view(np.int64)[:] = states.view(np.int64)
         return batch
+
+    def __copy__(self) -> Self:
+        """Independent, like a copy of a Game: shared rows would be stepped by both."""
+        return copy.deepcopy(self)
 
     def __len__(self) -> int:
         return len(self._states)

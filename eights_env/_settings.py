@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,24 @@ MAX_SETTINGS_BYTES = 256 * 1024
 
 # `flag = True`, `target = None` and `scoring = wins` are not TOML, but have only one meaning.
 _BARE_WORD = re.compile(r"^([ \t]*[\w-]+[ \t]*=[ \t]*)([A-Za-z][\w-]*)(?=[ \t]*(?:#|$))", re.MULTILINE)
+# Nor are comments, trailing commas and `None` JSON. Strings are matched first, to be kept as they are.
+_JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|(?://|#).*')
+_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[}\]])')
+_JSON_WORD = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|\b(true|false|null|none)\b', re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
 
 
-def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The file's table, with keys at every depth in lower case with underscores."""
+def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) -> dict[str, Any]:
+    """The file's table, with keys in lower case with underscores, except inside TOML tables named `verbatim`."""
     text = read_text(path, MAX_SETTINGS_BYTES)
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
     is_json = text.lstrip().startswith("{") or Path(path).suffix.lower() == ".json"
     try:
         try:
-            settings = _parse(text, is_json)
+            settings = _parse(text, is_json, verbatim)
         except (json.JSONDecodeError, tomllib.TOMLDecodeError):
-            settings = _parse(_BARE_WORD.sub(_quote_word, text.translate(_TYPOGRAPHY)), is_json)
+            settings = _parse(_mended(text, is_json), is_json, verbatim)
     except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
         raise ValueError(f"{path} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
     except RecursionError:
@@ -42,8 +48,24 @@ def plain_key(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().lower())
 
 
-def _parse(text: str, is_json: bool) -> Any:
-    return json.loads(text, object_pairs_hook=_table) if is_json else _with_plain_keys(tomllib.loads(text))
+def _parse(text: str, is_json: bool, verbatim: Collection[str]) -> Any:
+    if is_json:
+        return json.loads(text, object_pairs_hook=_table, parse_float=_json_number)
+    return _with_plain_keys(tomllib.loads(text), verbatim)
+
+
+def _json_number(text: str) -> float:
+    """JSON has one kind of number, so 4.0 is as whole as 4."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def _mended(text: str, is_json: bool) -> str:
+    text = text.translate(_TYPOGRAPHY)
+    if is_json:
+        text = _TRAILING_COMMA.sub(r"\1", _JSON_COMMENT.sub(r"\1", text))
+        return _JSON_WORD.sub(lambda match: match[1] or match[2].lower().replace("none", "null"), text)
+    return _BARE_WORD.sub(_quote_word, text)
 
 
 def _quote_word(match: re.Match[str]) -> str:
@@ -51,10 +73,13 @@ def _quote_word(match: re.Match[str]) -> str:
     return match[1] + (word.lower() if word.lower() in ("true", "false") else f'"{word}"')
 
 
-def _with_plain_keys(value: Any) -> Any:
+def _with_plain_keys(value: Any, verbatim: Collection[str]) -> Any:
     if isinstance(value, dict):
-        return _table((key, _with_plain_keys(inner)) for key, inner in value.items())
-    return [_with_plain_keys(inner) for inner in value] if isinstance(value, list) else value
+        return _table(
+            (key, inner if plain_key(key) in verbatim else _with_plain_keys(inner, verbatim))
+            for key, inner in value.items()
+        )
+    return [_with_plain_keys(inner, verbatim) for inner in value] if isinstance(value, list) else value
 
 
 def _table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

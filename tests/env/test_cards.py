@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eights_env.cards import (
+    NUM_ACTIONS,
+    action_text,
+    cards_text,
+    parse_action,
+    parse_card,
+    parse_cards,
+    parse_suit,
+)
+
+
+def test_ids_are_fixed():
+    ids = [0, 1, 30, 35, 51, *range(52, 59)]
+    assert cards_text(ids) == "2C 2D 9H TS AS draw pass clubs diamonds hearts spades call"
+    assert [parse_action(action_text(action)) for action in range(NUM_ACTIONS)] == list(range(NUM_ACTIONS))
+
+
+@pytest.mark.parametrize("text", ["TH", "th", "10h", " 10 H ", "10♥", "T♡", "10♥️"])
+def test_card_spellings(text):
+    assert parse_card(text) == 34
+
+
+@pytest.mark.parametrize("text", ["hearts", "Heart", "H", "♥"])
+def test_suit_spellings(text):
+    assert parse_suit(text) == 2
+
+
+@pytest.mark.parametrize("text", ["", "1H", "11H", "9", "H9", "9X", "draw", "hearts", None, 30])
+def test_what_is_not_a_card(text):
+    with pytest.raises(ValueError, match="is not a card"):
+        parse_card(text)
+
+
+@given(st.lists(st.integers(0, 51)), st.sampled_from([" ", ",", ", ", "\n"]), st.booleans())
+def test_lists_of_cards_read_back(cards, separator, is_lower):
+    text = cards_text(cards).replace(" ", separator)
+    assert parse_cards(text.lower().replace("t", "10") if is_lower else text) == tuple(cards)
+
+
+@pytest.mark.parametrize("parse", [parse_action, parse_card, parse_cards, parse_suit])
+@given(st.text(max_size=100) | st.text("1029THhsc♥ ,", max_size=4))
+def test_any_text_gives_ids_or_one_printable_line(parse, text):
+    try:
+        found, reason = parse(text), ""
+    except ValueError as error:
+        found, reason = (), str(error)
+    assert reason.isprintable()
+    assert set(found if isinstance(found, tuple) else [found]) <= set(range(NUM_ACTIONS))
