@@ -128,7 +128,7 @@ class Batch:
 
     @property
     def endings(self) -> NDArray[np.int8]:
-        """(size,) how the last step ended each row's hand: 0 it did not, 1 out, 2 blocked, 3 stalled, 4 forfeit."""
+        """(size,) how the last step ended each hand: 0 it did not, 1 out, 2 blocked, 3 stalled, 4 forfeit."""
         return self._endings
 
     def observe(
@@ -187,7 +187,7 @@ class Batch:
         return self._apply(actions)
 
     def reset(self, rows: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
-        """Start new matches in these rows, or in all. A row seeded s plays exactly as `Game(rules, seed=s)`."""
+        """Start new matches in these rows, or in all. A row seeded s plays as `Game(rules, seed=s)`."""
         chosen = self._rows(rows)
         if seeds is None:
             words = self._seeds.integers(2**63, size=len(chosen))

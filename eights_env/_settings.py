@@ -23,7 +23,7 @@ _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
 
 
 def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) -> dict[str, Any]:
-    """The file's table, with keys in lower case with underscores, except inside TOML tables named `verbatim`."""
+    """The file's table. Keys are lower case with underscores, except in TOML tables named `verbatim`."""
     text = read_text(path, MAX_SETTINGS_BYTES)
     if not text.strip():
         raise ValueError(f"{path} is empty")
