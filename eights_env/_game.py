@@ -12,7 +12,16 @@ from eights_env import observation
 from eights_env._checks import one_of, seed_or_random, whole_number
 from eights_env._engine import dealing, vectorised
 from eights_env._engine.cardsets import ALL_CARDS, cards_in, pile_of, set_bits, without
-from eights_env._engine.state import ENDINGS, FORFEIT, REWARDS, STATE, Records, copy_states, options_for
+from eights_env._engine.state import (
+    ENDINGS,
+    FORFEIT,
+    REWARDS,
+    STATE,
+    STATE_BYTES,
+    Records,
+    copy_states,
+    options_for,
+)
 from eights_env._events import KINDS, Event, HandLog, HandResult
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._rules import Rules, as_rules
@@ -150,7 +159,7 @@ class Game:
         elif type(seat) is not int or not 0 <= seat < self._rules.players:
             seat = whole_number("seat", seat, 0, self._rules.players - 1)
         known, seen, mask = (
-            np.empty(1, STATE),
+            np.frombuffer(bytearray(STATE_BYTES), STATE),
             np.empty(observation.SIZE, np.int8),
             np.empty(NUM_ACTIONS, np.int8),
         )

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from eights_agents._batched import BatchedAgent, Bytes
 from eights_env._checks import whole_number
+from eights_env.cards import NUM_CARDS
 
 
 class Heuristic(BatchedAgent):
@@ -31,12 +32,12 @@ class Heuristic(BatchedAgent):
         self._tips = bool(keep_eights), bool(longest_suit), bool(watch), bool(dump)
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        from eights_agents._tips import choose  # imports Numba
+        from eights_agents._beliefs import CARD_ROWS  # these import Numba
+        from eights_agents._tips import choose
 
-        actions = np.empty(len(masks), np.int64)
-        choose(
-            observations, masks, *self._tips, self._hoard, self._rng.bit_generator.random_raw() >> 1, actions
-        )
+        actions, cards = np.empty(len(masks), np.int64), np.empty((CARD_ROWS, NUM_CARDS), np.float32)
+        key = self._rng.bit_generator.random_raw() >> 1
+        choose(observations, masks, self._tips, self._hoard, key, cards, actions)
         return actions
 
 

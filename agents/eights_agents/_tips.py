@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents import _reading
+from eights_agents import _beliefs, _reading
 from eights_agents._batched import Bytes
+from eights_agents._beliefs import NEXT, Floats, fill_beliefs
 from eights_agents._reading import fewest_cards, place_after, rank_points, suit_length
 from eights_env._engine.cardsets import EIGHT
 from eights_env._engine.chance import below, random_word
@@ -12,40 +13,37 @@ from eights_env._engine.jit import helper, kernel
 from eights_env._engine.observing import AT
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS
 
+Tips = tuple[bool, bool, bool, bool]  # keep_eights, longest_suit, watch, dump
+
 # Merits, in units of one card of suit length.
 _KEPT_EIGHT = -100.0
-_VOID = 6.0  # for leading a suit that the next player surely lacks
+_NO_ANSWER = 12.0  # for a lead that the next player surely cannot follow
 _PER_POINT = 0.05  # for a dumped card
 _ATTACK = 3.0  # for a draw-two or skip against a player about to go out
 _ABOUT_TO_GO_OUT = 2  # cards
 
 
 @helper
-def _chance_of_void(seen: Bytes, place: int, suit: int) -> float:
-    """Roughly: each card that could be of the suit has one chance in four."""
-    known = 0
-    for card in range(suit, NUM_CARDS, 4):
-        known += seen[AT.holder + card] == place and card >> 2 != EIGHT
-    if known or (seen[AT.stock_size] == 0 and seen[AT.players] == 2):
-        return 0.0 if known else 1.0
-    return float(0.6 ** seen[AT.suit_room + 4 * place + suit])
+def _chance_of_no_answer(cards: Floats, suit: int, rank: int) -> float:
+    """That the next player has neither the suit nor the rank. Eights answer any lead, so they are left out."""
+    chance = 1.0
+    for card in range(NUM_CARDS):
+        if card >> 2 != EIGHT and (card & 3 == suit or card >> 2 == rank):
+            chance *= max(1 - cards[NEXT, card], 0.0)
+    return chance
 
 
 @helper
-def _suit_merit(seen: Bytes, suit: int, by_length: bool, watch: bool) -> float:
-    merit = float(suit_length(seen, AT.hand, suit)) if by_length else 0.0
-    return merit + _VOID * _chance_of_void(seen, place_after(seen, 1), suit) if watch else merit
-
-
-@helper
-def _card_merit(
-    seen: Bytes, card: int, keep_eights: bool, longest_suit: bool, watch: bool, dump: bool
-) -> float:
-    rank = card >> 2
-    if rank == EIGHT and keep_eights:
+def _merit(seen: Bytes, cards: Floats, action: int, tips: Tips) -> float:
+    keep_eights, longest_suit, watch, dump = tips
+    is_card = action < NUM_CARDS
+    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, EIGHT)
+    if is_card and rank == EIGHT and keep_eights:
         return _KEPT_EIGHT
-    merit = _suit_merit(seen, card & 3, longest_suit, watch)
-    if dump and fewest_cards(seen) <= _ABOUT_TO_GO_OUT:
+    merit = float(suit_length(seen, AT.hand, suit)) if longest_suit or not is_card else 0.0
+    if watch:
+        merit += _NO_ANSWER * _chance_of_no_answer(cards, suit, rank)
+    if dump and is_card and fewest_cards(seen) <= _ABOUT_TO_GO_OUT:
         merit += _PER_POINT * rank_points(seen, rank)
     attacks = rank + 1 == seen[AT.draw_two_rank] or rank + 1 == seen[AT.skip_rank]
     if attacks and seen[AT.hand_sizes + place_after(seen, 1)] <= _ABOUT_TO_GO_OUT:
@@ -53,18 +51,17 @@ def _card_merit(
     return merit
 
 
-@kernel(_reading)
+@kernel(_beliefs, _reading)
 def choose(
     observations: Bytes,
     masks: Bytes,
-    keep_eights: bool,
-    longest_suit: bool,
-    watch: bool,
-    dump: bool,
+    tips: Tips,
     hoard: int,
     key: int,
+    cards: Floats,
     actions: NDArray[np.int64],
 ) -> None:
+    """Fill `actions`. `cards` (CARD_ROWS, 52) is room to work in."""
     for row in range(len(masks)):
         seen, mask = observations[row], masks[row]
         hoards = seen[AT.hand_sizes] < hoard and seen[AT.stock_size] > 0 and seen[AT.reshuffles] == 0
@@ -75,11 +72,11 @@ def choose(
         for action in range(CALL):
             if not mask[action] or action in (DRAW, PASS):
                 continue
-            if action < NUM_CARDS:
-                merit = _card_merit(seen, action, keep_eights, longest_suit, watch, dump)
-            else:
-                merit = _suit_merit(seen, action - NAME_SUIT, True, watch)
-            merit += 1e-6 * below(random_word(key, 64 * row + action), 1000)
+            if tips[2] and best == -np.inf:  # only a watcher with something to play needs to think
+                fill_beliefs(seen, cards)
+            merit = _merit(seen, cards, action, tips) + 1e-6 * below(
+                random_word(key, 64 * row + action), 1000
+            )
             if merit > best:
                 chosen, best = action, merit
         actions[row] = chosen

@@ -1,0 +1,1 @@
+"""How policies are made. The way in is the `eights train` and `eights exploit` commands."""

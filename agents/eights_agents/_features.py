@@ -1,0 +1,269 @@
+"""A network's inputs, from observations alone: a vector for the position, and one for each legal action.
+
+No input names a suit. The position lists its suits in order of their standing, and an action is described by
+what it does, so all weights are shared across suits. Weights files depend on every detail here: any change
+needs a new FEATURES_VERSION in `_weights`, with this one kept for the old files.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents import _beliefs, _reading
+from eights_agents._batched import Bytes
+from eights_agents._beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
+from eights_agents._network import ACTION_WIDTH, POSITION_WIDTH, Inputs
+from eights_agents._reading import fewest_cards, number, place_after, players_in, rank_points, which
+from eights_env._engine.cardsets import EIGHT
+from eights_env._engine.jit import helper, kernel
+from eights_env._engine.observing import AT
+from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
+
+# Columns of a `sums` array (CARD_ROWS, _SUM_COLUMNS): the beliefs added up by rank, by suit (eights aside),
+# in all, and weighted by points.
+_SUIT, _ALL, _POINTS, _SUM_COLUMNS = 13, 17, 18, 19
+# Columns of a `suits` array (4, _SUIT_WIDTH).
+_LENGTH, _VOID, _THEIRS, _THEY_LACK, _ROOM, _UNSEEN, _TO_DRAW, _SAFE, _LINKED, _COVERED = range(10)
+_LOOSE_END, _WORTH, _LATER_ROOM = range(10, 13)
+_SUIT_WIDTH = 13
+_STANDING = _SUIT_WIDTH  # one more column, for sorting
+
+
+@helper
+def _add_up(seen: Bytes, cards: Floats, sums: Floats) -> None:
+    for row in range(CARD_ROWS):
+        for column in range(_SUIT, _SUM_COLUMNS):
+            sums[row, column] = 0
+    for rank in range(13):
+        points = rank_points(seen, rank)
+        for row in range(CARD_ROWS):
+            of_rank = np.float32(0)
+            for suit in range(4):
+                of_rank += cards[row, 4 * rank + suit]
+                if rank != EIGHT:
+                    sums[row, _SUIT + suit] += cards[row, 4 * rank + suit]
+            sums[row, rank] = of_rank
+            sums[row, _ALL] += of_rank
+            sums[row, _POINTS] += of_rank * points
+
+
+@helper
+def _room_share(seen: Bytes, place: int, suit: int) -> float:
+    return float(seen[AT.suit_room + 4 * place + suit] / max(seen[AT.hand_sizes + place], 1))
+
+
+@helper
+def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Floats) -> None:
+    they_lack, safe, linked, covered, loose_end, worth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for rank in range(13):
+        if rank != EIGHT:
+            mine, theirs = cards[MINE, 4 * rank + suit], cards[NEXT, 4 * rank + suit]
+            they_lack *= max(1 - theirs, 0.0)
+            safe += mine * max(1 - (sums[NEXT, rank] - theirs), 0.0)  # mine that no rank of theirs answers
+            linked += mine * (sums[MINE, rank] > mine)  # mine that lead on to another of my suits
+            covered += theirs * (sums[MINE, rank] > mine)  # theirs that I can answer by rank
+            loose_end += theirs * (sums[MINE, rank] == mine)
+            worth += mine * rank_points(seen, rank)
+    length = sums[MINE, _SUIT + suit]
+    out[_LENGTH], out[_VOID] = math.sqrt(length) / 2, length == 0
+    out[_THEIRS], out[_THEY_LACK] = math.sqrt(sums[NEXT, _SUIT + suit]) / 2, they_lack
+    out[_ROOM] = _room_share(seen, place_after(seen, 1), suit)
+    out[_UNSEEN] = sums[UNSEEN, _SUIT + suit] / 8
+    out[_TO_DRAW] = sums[NEXT_DRAW, _SUIT + suit] / max(sums[NEXT_DRAW, _ALL], 1.0)
+    out[_SAFE], out[_LINKED] = safe / 5, linked / 5
+    out[_COVERED], out[_LOOSE_END], out[_WORTH] = covered / 3, loose_end / 2, worth / 40
+    out[_LATER_ROOM] = _room_share(seen, place_after(seen, -1), suit) * (players_in(seen) > 2)
+    out[_STANDING] = 1000 * seen[AT.suit + suit] + 20 * length + sums[NEXT, _SUIT + suit] + worth / 200
+
+
+@helper
+def _put(out: Floats, start: int, values: tuple[float, ...]) -> int:
+    for index in range(len(values)):
+        out[start + index] = values[index]
+    return start + len(values)
+
+
+@helper
+def _is(condition: object) -> float:
+    return 1.0 if condition else 0.0
+
+
+@helper
+def _size(cards: int) -> tuple[float, ...]:
+    return cards / 20, 2 / (1 + cards), _is(cards == 1), _is(cards == 2)
+
+
+@helper
+def _of_rule_rank(sums: Floats, row: int, code: int) -> float:
+    """Cards of a rank that the rules name; its code is the rank plus one, or 0 if the rule is off."""
+    return sums[row, code - 1] / 2.0 if 1 <= code <= 13 else 0.0
+
+
+@helper
+def _describe_cards(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
+    at = _put(out, at, _size(seen[AT.hand_sizes]))
+    at = _put(out, at, _size(seen[AT.hand_sizes + place_after(seen, 1)]))
+    crowd = players_in(seen) > 2
+    before, later = seen[AT.hand_sizes + place_after(seen, -1)], seen[AT.hand_sizes + place_after(seen, 2)]
+    at = _put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(seen))))
+    eights = sums[MINE, EIGHT]
+    at = _put(out, at, (eights / 2.0, _is(eights > 0), sums[NEXT, EIGHT] / 1.0, sums[UNSEEN, EIGHT] / 3.0))
+    mine, theirs = sums[MINE, _POINTS] / 100.0, sums[NEXT, _POINTS] / 100.0
+    at = _put(out, at, (mine / 2, theirs / 2, math.tanh(theirs - mine), math.tanh(6 * (theirs - mine))))
+    two = seen[AT.draw_two_rank]
+    skips = _of_rule_rank(sums, MINE, seen[AT.skip_rank]) + _of_rule_rank(sums, MINE, seen[AT.reverse_rank])
+    at = _put(out, at, (_of_rule_rank(sums, MINE, two), _of_rule_rank(sums, NEXT, two), skips))
+
+    stock, rank, suit = seen[AT.stock_size], which(seen, AT.top_rank, 13), which(seen, AT.suit, 4)
+    under = 52 * seen[AT.decks] - 1 - sums[MINE, _ALL] - sums[UNSEEN, _ALL]
+    at = _put(out, at, (stock / 30, 2 / (2 + stock), _is(stock == 0), under / 30.0, 2.0 / (2 + under)))
+    to_draw = max(sums[NEXT_DRAW, _ALL], 1.0)
+    spent_eights = 4 * seen[AT.decks] - eights - sums[UNSEEN, EIGHT] - (rank == EIGHT)
+    at = _put(
+        out, at, (3 * sums[NEXT_DRAW, EIGHT] / to_draw, sums[NEXT_DRAW, rank] / to_draw, spent_eights / 2.0)
+    )
+    at = _put(
+        out, at, (sums[NEXT_DRAW, _POINTS] / to_draw / 20, _is(rank == EIGHT), rank_points(seen, rank) / 30)
+    )
+    stuck = sums[MINE, _SUIT + suit] + sums[MINE, rank] * (rank != EIGHT) == 0
+    return _put(out, at, (_is(stuck), sums[MINE, rank] / 2.0, sums[NEXT, rank] / 1.0))
+
+
+@helper
+def _describe_turn(seen: Bytes, out: Floats, at: int) -> int:
+    at = _put(
+        out, at, (_is(seen[AT.drawn]), _is(seen[AT.fitted]), _is(seen[AT.naming]), seen[AT.penalty] / 4)
+    )
+    bluffs = seen[AT.bluffs + place_after(seen, 1)]
+    at = _put(out, at, (_is(seen[AT.passes]), _is(seen[AT.reshuffles]), seen[AT.reshuffles] / 7, bluffs / 4))
+    # Beyond a few hundred moves all limits look alike, so short hands can teach the endgame of long ones.
+    left = number(seen, AT.moves_left, 6)
+    near = math.exp(-left / 12)
+    return _put(
+        out,
+        at,
+        (math.exp(-left / 3), near, near * (left & 1), math.exp(-left / 40), max(1 - left / 250, 0.0)),
+    )
+
+
+@helper
+def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
+    players, limit = players_in(seen), seen[AT.draw_limit]
+    at = _put(
+        out,
+        at,
+        (_is(players == 2), _is(players == 3), _is(players == 4), players / 6, _is(seen[AT.decks] == 2)),
+    )
+    voluntary, empty = seen[AT.voluntary_draw], seen[AT.empty_stock]
+    at = _put(out, at, (1 / limit if limit else 0.0, _is(voluntary == 0), _is(voluntary == 2)))
+    at = _put(out, at, (_is(empty == 1), _is(empty == 2), _is(seen[AT.draw_two_rank])))
+    at = _put(out, at, (_is(seen[AT.skip_rank] or seen[AT.reverse_rank]), _is(not seen[AT.finish_on_eight])))
+
+    # Only where points decide a match: what each side needs, against what this hand could bring.
+    target, scoring = number(seen, AT.target, 6), seen[AT.scoring]
+    counts = _is(target > 0 and scoring != 1)
+    best = 0
+    for place in range(1, players):
+        best = max(best, number(seen, AT.scores + 6 * place, 6))
+    my_need, their_need = max(target - number(seen, AT.scores, 6), 1), max(target - best, 1)
+    at = _put(out, at, (counts, counts * (scoring == 2), counts * math.tanh((their_need - my_need) / 100)))
+    at = _put(out, at, (counts * 30 / (30 + my_need), counts * 30 / (30 + their_need)))
+    at_stake, to_win = sums[MINE, _POINTS], sums[NEXT, _POINTS] * (players - 1)
+    return _put(out, at, (counts * min(at_stake / their_need, 1.5), counts * min(to_win / my_need, 1.5)))
+
+
+@helper
+def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats) -> None:
+    """A card other than an eight, or a named suit: what the next player would then face."""
+    is_card = action < NUM_CARDS
+    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, EIGHT)
+    for column in range(_SUIT_WIDTH):
+        out[6 + column] = suits[suit, column]
+    left = sums[MINE, _SUIT + suit] - is_card
+    at = _put(out, 6 + _SUIT_WIDTH, (_is(left == 0), _is(not seen[AT.suit + suit])))
+
+    # For each other suit: can they turn to it by this rank, and would that suit me? Can I?
+    no_turn, turn_to_void, their_gain, my_way_out = 1.0, 0.0, 0.0, 0.0
+    for other in range(4):
+        if is_card and other != suit:
+            theirs = min(cards[NEXT, 4 * rank + other], 1.0)
+            no_turn *= 1 - theirs
+            turn_to_void += theirs * suits[other, _VOID]
+            their_gain = max(their_gain, theirs * suits[other, _THEIRS])
+            my_way_out = max(
+                my_way_out, min(cards[MINE, 4 * rank + other], 1.0) * (0.5 + suits[other, _THEY_LACK])
+            )
+    blocked = suits[suit, _THEY_LACK] * no_turn
+    at = _put(out, at, (no_turn, turn_to_void, their_gain, my_way_out, blocked))
+    partners, to_draw = is_card * (sums[MINE, rank] - 1) / 2.0, max(sums[NEXT_DRAW, _ALL], 1.0)
+    at = _put(
+        out, at, (partners, is_card * sums[UNSEEN, rank] / 3.0, is_card * sums[NEXT_DRAW, rank] / to_draw)
+    )
+    out[at] = blocked * max(1 - sums[NEXT, EIGHT], 0.0)
+
+
+@helper
+def _describe_action(
+    seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats
+) -> None:
+    is_card, rank = action < NUM_CARDS, action >> 2
+    is_eight, is_suit = is_card and rank == EIGHT, NAME_SUIT <= action < CALL
+    at = _put(out, 0, (_is(is_card and not is_eight), _is(is_eight), _is(is_suit), _is(action == DRAW)))
+    _put(out, at, (_is(action == PASS), is_card * rank_points(seen, rank % 13) / (50 if is_eight else 8)))
+    if is_suit or (is_card and not is_eight):
+        _describe_lead(seen, cards, sums, suits, action, out)
+    if is_card:
+        reverses = rank + 1 == seen[AT.reverse_rank]
+        out[ACTION_WIDTH - 2] = rank + 1 == seen[AT.draw_two_rank]
+        # Positive for a card that costs the next player a turn, negative for one that turns the play round.
+        out[ACTION_WIDTH - 1] = (rank + 1 == seen[AT.skip_rank]) + reverses * (
+            1 if players_in(seen) == 2 else -1
+        )
+
+
+@kernel(_beliefs, _reading)
+def _fill(
+    observations: Bytes,
+    masks: Bytes,
+    positions: Floats,
+    options: Floats,
+    actions: NDArray[np.int64],
+    cards: Floats,
+    sums: Floats,
+    suits: Floats,
+) -> None:
+    option = 0
+    for row in range(len(masks)):
+        seen, out = observations[row], positions[row]
+        fill_beliefs(seen, cards)
+        _add_up(seen, cards, sums)
+        for suit in range(4):
+            _describe_suit(seen, cards, sums, suit, suits[suit])
+        for suit in range(4):
+            place = 0
+            for other in range(4):
+                ahead = suits[other, _STANDING] - suits[suit, _STANDING]
+                place += ahead > 0 or (ahead == 0 and other < suit)
+            for column in range(_SUIT_WIDTH):
+                out[place * _SUIT_WIDTH + column] = suits[suit, column]
+        at = _describe_cards(seen, sums, out, 4 * _SUIT_WIDTH)
+        _describe_rules(seen, sums, out, _describe_turn(seen, out, at))
+        for action in range(NUM_ACTIONS):
+            if masks[row, action]:
+                actions[option] = action
+                _describe_action(seen, cards, sums, suits, action, options[option])
+                option += 1
+
+
+def describe(observations: Bytes, masks: Bytes) -> Inputs:
+    """The inputs for observations (n, observation.SIZE) whose masks (n, 59) each allow something."""
+    counts = np.count_nonzero(masks, axis=1)
+    total = int(counts.sum())
+    positions = np.zeros((len(masks), POSITION_WIDTH), np.float32)
+    options, actions = np.zeros((total, ACTION_WIDTH), np.float32), np.empty(total, np.int64)
+    shapes = (CARD_ROWS, NUM_CARDS), (CARD_ROWS, _SUM_COLUMNS), (4, _SUIT_WIDTH + 1)
+    _fill(
+        observations, masks, positions, options, actions, *(np.empty(shape, np.float32) for shape in shapes)
+    )
+    return Inputs(positions, options, actions, counts)

@@ -1,0 +1,103 @@
+"""Who the learner plays: fixed opponents, itself and its past, with more of those that it does worst against."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._network import Tensors
+from eights_agents._policy import PolicyAgent
+from eights_agents._weights import Network, Weights
+from eights_env._agent import reset_agent
+from eights_train._recipe import Stage
+
+SELF, PAST = "self", "past"
+
+_MEMORY = 1000  # matches over which a result fades
+_FLOOR = 0.25  # keeps a beaten opponent in the league, so that beating it is not forgotten
+
+
+@dataclass
+class Member:
+    name: str
+    agent: Any  # None for the learner itself
+    weight: float
+    reward: float = 0.0  # the learner's recent mean against it; 0 is a fair share
+    win_rate: float = 0.0
+    matches: int = 0
+
+
+class League:
+    def __init__(
+        self, stage: Stage, find: Callable[[str], Any], tensors: Tensors, rng: np.random.Generator
+    ) -> None:
+        self._stage, self._rng = stage, rng
+        self.members: list[Member] = []
+        for name, weight in stage.opponents.items():
+            if name.lower() == PAST:
+                share = weight / stage.snapshots
+                self.members += [Member(PAST, self._frozen(tensors), share) for _ in range(stage.snapshots)]
+            elif name.lower() == SELF:
+                self.members.append(Member(SELF, None, weight))
+            else:
+                self.members.append(Member(name, find(name), weight))
+                reset_agent(self.members[-1].agent, int(rng.integers(2**63)))
+        self.is_self = np.array([member.agent is None for member in self.members])
+
+    def _frozen(self, tensors: Tensors) -> PolicyAgent:
+        network = Network(tensors, self._stage.temperature, self._stage.only_when_stuck)
+        return PolicyAgent(Weights((network,), {}), int(self._rng.integers(2**63)))
+
+    def _past(self) -> list[Member]:
+        return [member for member in self.members if member.name == PAST]
+
+    def add_snapshot(self, tensors: Tensors) -> None:
+        """It takes the place of the past version that is now beaten most easily."""
+        if past := self._past():
+            weakest = max(past, key=lambda member: member.reward)
+            weakest.agent, weakest.reward, weakest.matches = self._frozen(tensors), 0.0, 0
+
+    def shares(self) -> NDArray[np.float64]:
+        """(members,) the share of the tables that each should have."""
+        weights = np.array(
+            [
+                member.weight * (_FLOOR + (1 - member.reward) / 2) ** self._stage.focus
+                for member in self.members
+            ]
+        )
+        shares: NDArray[np.float64] = weights / weights.sum()
+        return shares
+
+    def pick(self, count: int, seated: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Opponents for new matches, given those now seated. Long matches must not crowd out short ones."""
+        wanted = self.shares() * (len(seated) + count)
+        short = np.maximum(wanted - np.bincount(seated, minlength=len(wanted)), 0) + 1e-9 * wanted
+        return self._rng.choice(len(wanted), count, p=short / short.sum())
+
+    def note(self, opponents: NDArray[np.int64], rewards: NDArray[np.float64]) -> None:
+        """Take in finished matches: who was played, and the learner's reward."""
+        for index in np.unique(opponents[~self.is_self[opponents]]):
+            member, results = self.members[index], rewards[opponents == index]
+            member.matches += len(results)
+            rate = len(results) / min(member.matches, max(_MEMORY, len(results)))
+            member.reward += rate * (float(results.mean()) - member.reward)
+            member.win_rate += rate * (float(results.clip(0).mean()) - member.win_rate)
+
+    def win_rates(self) -> dict[str, float]:
+        """The learner's recent rate against each; for its past, the worst."""
+        played = sorted(
+            (member for member in self.members if member.matches), key=lambda member: -member.win_rate
+        )
+        return {member.name: member.win_rate for member in played}
+
+    def state(self) -> tuple[list[Tensors], list[list[float]]]:
+        snapshots = [member.agent.weights.networks[0].tensors for member in self._past()]
+        return snapshots, [[member.reward, member.win_rate, member.matches] for member in self.members]
+
+    def restore(self, snapshots: list[Tensors], standings: list[list[float]]) -> None:
+        for member, tensors in zip(self._past(), snapshots, strict=True):
+            member.agent = self._frozen(tensors)
+        for member, (reward, win_rate, matches) in zip(self.members, standings, strict=True):
+            member.reward, member.win_rate, member.matches = reward, win_rate, int(matches)

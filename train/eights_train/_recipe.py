@@ -1,0 +1,177 @@
+"""Recipes: what to train, against whom and at which tables. docs/training.md describes the file."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from eights_env import Rules
+from eights_env._checks import MAX_SEED, quoted, suggestion
+from eights_env._rules import FIELDS, from_text
+from eights_env._settings import plain_key, read_settings
+
+FOLDER = Path(__file__).with_name("recipes")
+MAX_TABLES = 1000
+
+
+def _pair(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Name = Annotated[str, BeforeValidator(_lower), Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(gt=0, le=1e6)]
+Width = Annotated[int, Field(ge=8, le=2048)]
+# From the start of a stage to its end. One number stands for both.
+Schedule = Annotated[tuple[Share, Share], BeforeValidator(_pair)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Stage(_Section):
+    """One run of PPO. Its result depends only on these settings, the seed and the stages that it names."""
+
+    name: Name
+    steps: int = Field(ge=1, le=10**12)  # decisions with a real choice
+    start: str | None = None  # an earlier stage, a trained bot or a weights file
+    tables: list[dict[str, Any]] = Field(default=[{"single_hand": True}], min_length=1)
+    opponents: dict[str, Weight] = Field(default={"easy": 1.0}, min_length=1, max_length=64)
+    only_when_stuck: bool = False
+    temperature: float = Field(default=0.5, ge=0.01, le=10)  # at which the result plays
+    widths: tuple[Width, Width, Width, Width] = (192, 128, 64, 64)
+
+    focus: float = Field(
+        default=1.0, ge=0, le=10
+    )  # how strongly the league favours those who beat the learner
+    snapshot_every: int = Field(default=2_000_000, ge=1)
+    snapshots: int = Field(default=4, ge=1, le=64)
+
+    learning_rate: Schedule = (2e-3, 1e-4)
+    entropy: Schedule = (0.02, 0.005)
+    discount: Share = 0.997
+    gae_lambda: Share = 0.9
+    clip_range: Share = 0.2
+    epochs: int = Field(default=1, ge=1, le=100)
+    games: int = Field(default=2048, ge=8, le=2**17)  # played at once
+    rollout: int = Field(default=49_152, ge=64, le=2**22)  # decisions between updates
+    minibatch: int = Field(default=2048, ge=16, le=2**20)
+
+    judges: list[str] = ["easy"]
+    checks: int = Field(default=2, ge=0, le=1000)
+    check_games: int = Field(default=2000, ge=1, le=10**7)
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        self.table_mix()
+        if self.checks and not self.judges:
+            raise ValueError("checks need at least one of judges")
+        if self.rollout < max(self.minibatch, 8 * self.games):
+            raise ValueError("rollout must be at least minibatch, and at least 8 times games")
+        return self
+
+    def table_mix(self) -> dict[Rules, float]:
+        """Each rule set and its share. A list in a table stands for each of its values in turn."""
+        mix: dict[Rules, float] = {}
+        for table in self.tables:
+            choices = {name: value if isinstance(value, list) else [value] for name, value in table.items()}
+            weight, *more = choices.pop("weight", [1]) or [0]
+            if more or not isinstance(weight, int | float) or not 0 < weight <= 1e6:
+                raise ValueError(f"a table's weight must be a number above 0, not {quoted(table['weight'])}")
+            count = math.prod(map(len, choices.values()))
+            if not 0 < count <= MAX_TABLES - len(mix):
+                raise ValueError(f"tables must make from 1 to {MAX_TABLES} rule sets")
+            for values in itertools.product(*choices.values()):
+                fields = dict(zip(choices, map(from_text, values), strict=True))
+                if fields.pop("single_hand", False):
+                    fields["target"] = None
+                rules = Rules.preset(fields.pop("preset", "classic"), **fields)
+                mix[rules] = mix.get(rules, 0) + weight / count
+        return {rules: weight / sum(mix.values()) for rules, weight in mix.items()}
+
+
+class Specialist(_Section):
+    stage: Name
+    when: dict[str, Any] = Field(min_length=1)
+
+    def condition(self) -> dict[str, Any]:
+        rules = Rules(**{name: from_text(value) for name, value in self.when.items()})
+        return {name: getattr(rules, name) for name in FIELDS if name in self.when}
+
+
+class Recipe(_Section):
+    version: Literal[1] = 1
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    stages: list[Stage] = Field(min_length=1, max_length=200)
+    ship: Name | None = None  # the stage that plays wherever no specialist does; by default the last
+    specialists: list[Specialist] = []
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names = [stage.name for stage in self.stages]
+        keys = [plain_key(name) for name in names]
+        for index, stage in enumerate(self.stages):
+            if keys[index] in (*keys[:index], "self", "past"):
+                raise ValueError(f"the stage name {stage.name!r} is taken")
+        for name in (self.shipped, *(specialist.stage for specialist in self.specialists)):
+            if name not in names:
+                raise ValueError(f"there is no stage {name!r} to ship{suggestion(name, names)}")
+        for specialist in self.specialists:
+            specialist.condition()
+        return self
+
+    @property
+    def shipped(self) -> str:
+        return self.ship or self.stages[-1].name
+
+    def changed(self, **stage_settings: Any) -> "Recipe":
+        """The same recipe with these settings in every stage."""
+        whole = self.model_dump()
+        return parse_recipe(
+            whole | {"stages": [stage | stage_settings for stage in whole["stages"]]}, "the recipe"
+        )
+
+
+def built_in_recipes() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("[!_]*.toml"))
+
+
+def read_recipe(name_or_file: str) -> Recipe:
+    names = built_in_recipes()
+    if name_or_file.strip().lower() in names:
+        path = FOLDER / f"{name_or_file.strip().lower()}.toml"
+    elif not (path := Path(name_or_file)).suffix and not path.is_file():
+        raise ValueError(
+            f"unknown recipe {quoted(name_or_file)}{suggestion(name_or_file, names)}: "
+            f"give {', '.join(names)} or a TOML file"
+        )
+    settings = read_settings(path, verbatim=("opponents",))
+    # Stage settings at the top of the file are every stage's defaults; with no stages they make the only one.
+    defaults = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
+    stages = settings.get("stages", [{"name": defaults.get("name", "main")}])
+    if isinstance(stages, list):
+        stages = [defaults | stage if isinstance(stage, dict) else stage for stage in stages]
+    return parse_recipe(settings | {"stages": stages}, str(path))
+
+
+def parse_recipe(settings: Any, source: str) -> Recipe:
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as errors:
+        error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        place = " ".join(str(part + 1) if isinstance(part, int) else part for part in error["loc"])
+        problem = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            problem = "unknown setting" + suggestion(
+                error["loc"][-1], [*Stage.model_fields, *Recipe.model_fields]
+            )
+        raise ValueError(
+            f"{source}: {place.replace('stages', 'stage', 1) + ': ' if place else ''}{problem}"
+        ) from None

@@ -1,0 +1,80 @@
+"""The learner's decisions in a stretch of play, each linked to the same seat's next, and their advantages."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._network import Floats, Inputs
+from eights_env._engine.jit import kernel
+
+Vector = NDArray[np.int64]
+
+_UNFINISHED, _FINAL = -1, -2  # in place of the index of a seat's next decision
+
+
+class Rollout(NamedTuple):
+    """Arrays have an entry for each of the n decisions."""
+
+    inputs: Inputs
+    secrets: Floats  # (n, SECRETS_WIDTH)
+    choices: Vector  # which of its own options was taken
+    log_chances: Floats
+    values: Floats
+    advantages: Floats
+    returns: Floats
+    usable: Vector  # indices; a seat's last decision only lends its value, unless the match ended
+
+
+@kernel()
+def _estimate(
+    following: Vector, rewards: Floats, values: Floats, discount: float, decay: float, out: Floats
+) -> None:
+    """Generalised advantage estimation along the links."""
+    for index in range(len(following) - 1, -1, -1):
+        later = following[index]
+        if later >= 0:
+            out[index] = discount * (values[later] + decay * out[later]) - values[index]
+        else:
+            out[index] = rewards[index] - values[index] if later == _FINAL else 0.0
+
+
+class RolloutBuilder:
+    """A slot is one seat of one game."""
+
+    def __init__(self, slots: int, most_decisions: int) -> None:
+        self.size = 0
+        self._latest = np.full(slots, -1)
+        self._following = np.full(most_decisions, _UNFINISHED)
+        self._rewards = np.zeros(most_decisions, np.float32)
+        self._parts: list[tuple[NDArray[np.generic], ...]] = []
+
+    def add(
+        self,
+        slots: Vector,
+        inputs: Inputs,
+        secrets: Floats,
+        choices: Vector,
+        log_chances: Floats,
+        values: Floats,
+    ) -> None:
+        indices, earlier = np.arange(self.size, self.size + len(slots)), self._latest[slots]
+        self._following[earlier[earlier >= 0]] = indices[earlier >= 0]
+        self._latest[slots] = indices
+        self._parts.append((*inputs, secrets, choices, log_chances, values))
+        self.size += len(slots)
+
+    def end_matches(self, slots: Vector, rewards: NDArray[np.float64]) -> None:
+        last = self._latest[slots]
+        self._following[last[last >= 0]] = _FINAL
+        self._rewards[last[last >= 0]] = rewards[last >= 0]
+        self._latest[slots] = -1
+
+    def finish(self, discount: float, gae_lambda: float) -> Rollout:
+        *inputs, secrets, choices, log_chances, values = map(np.concatenate, zip(*self._parts, strict=True))
+        following, advantages = self._following[: self.size], np.empty(self.size, np.float32)
+        _estimate(following, self._rewards, values, float(discount), float(gae_lambda), advantages)
+        usable = np.flatnonzero(following != _UNFINISHED)
+        return Rollout(
+            Inputs(*inputs), secrets, choices, log_chances, values, advantages, advantages + values, usable
+        )

@@ -1,0 +1,54 @@
+"""What the critic is told about hidden cards. It steadies learning, and never reaches the choice of a move."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._network import Floats
+from eights_env._engine.cardsets import EIGHTS, SUIT_CARDS, count
+from eights_env._engine.jit import kernel
+from eights_env._engine.scoring import points_held
+from eights_env._engine.state import Records
+from eights_env._engine.turn import fitting_cards, seat_after
+
+
+@kernel()
+def tell_secrets(states: Records, options: Records, rows: NDArray[np.int64], out: Floats) -> None:
+    """Fill (rows, SECRETS_WIDTH), for the seats to move."""
+    rules = options[0]
+    for index in range(len(rows)):
+        g, secrets = states[rows[index]], out[index]
+        seat = seat_after(rules, g.current, g.direction)
+        hand, hand2, mine = g.hand[seat], g.hand2[seat], g.hand[g.current] & ~EIGHTS
+        suits, in_my_voids, lacked_of_mine = 0, 0, 0
+        for suit in range(4):
+            cards = SUIT_CARDS << suit & ~EIGHTS
+            theirs = count(hand & cards, hand2 & cards)
+            suits += theirs > 0
+            in_my_voids += theirs * (mine & cards == 0)
+            lacked_of_mine += count(mine & cards, 0) * (theirs == 0)
+        fitting = fitting_cards(g, rules) & ~EIGHTS
+        eights, answers = count(hand & EIGHTS, hand2 & EIGHTS), count(hand & fitting, hand2 & fitting)
+        secrets[0], secrets[1], secrets[2], secrets[3] = (
+            eights,
+            eights > 0,
+            math.sqrt(answers) / 2,
+            answers == 0,
+        )
+        secrets[4], secrets[5], secrets[6] = suits / 2, suits <= 1, suits == 4
+        secrets[7], secrets[8] = math.sqrt(in_my_voids) / 2, math.sqrt(lacked_of_mine) / 2
+        secrets[9] = hand & ~EIGHTS == 0
+
+        fewest_points, all_points, all_eights, nearest = 1 << 20, 0, 0, 127
+        for other in range(rules.players):
+            if other != g.current:
+                points = points_held(g, rules, other)
+                fewest_points, all_points = min(fewest_points, points), all_points + points
+                all_eights += count(g.hand[other] & EIGHTS, g.hand2[other] & EIGHTS)
+                nearest = min(nearest, count(g.hand[other] & ~EIGHTS, g.hand2[other] & ~EIGHTS))
+        secrets[10] = math.tanh((fewest_points - points_held(g, rules, g.current)) / 30)
+        secrets[11], secrets[12], secrets[13] = all_points / 200, all_eights / 2, 2 / (1 + nearest)
+        stock = max(count(g.stock, g.stock2), 1)
+        secrets[14] = 3 * count(g.stock & EIGHTS, g.stock2 & EIGHTS) / stock
+        secrets[15] = count(g.stock & fitting, g.stock2 & fitting) / stock

@@ -1,0 +1,145 @@
+"""Playing the games that the learner learns from. Forced moves cost no network call and make no sample."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._batched import Bytes, sensible
+from eights_agents._features import describe
+from eights_agents._network import (
+    SECRETS_WIDTH,
+    Tensors,
+    chances,
+    criticise,
+    draw_options,
+    read_positions,
+    score_actions,
+)
+from eights_env import Batch, Rules, observation
+from eights_env._rules import MAX_PLAYERS
+from eights_env.cards import NUM_ACTIONS, parse_action
+from eights_train._league import League
+from eights_train._recipe import Stage
+from eights_train._rollout import Rollout, RolloutBuilder, Vector
+from eights_train._secrets import tell_secrets
+
+# Each rollout is played in a few rooms drawn from the mix, while the others wait. Stepping every rule set at
+# once would spend its time in Python.
+_ROOMS = 4
+_PATIENCE = 5000  # steps without a real choice, after which the rules must offer none
+
+
+class _Room:
+    """A batch of games under one rule set. In each, the learner has one seat and one opponent has the rest."""
+
+    def __init__(self, rules: Rules, size: int, league: League, rng: np.random.Generator) -> None:
+        self.batch = Batch(rules, size, int(rng.integers(2**63)))
+        self.seats = rng.integers(rules.players, size=size)
+        self.opponents = league.pick(size, np.empty(0, np.int64))
+
+
+class SelfPlay:
+    def __init__(self, stage: Stage, league: League, rng: np.random.Generator) -> None:
+        self._stage, self._league, self._rng = stage, league, rng
+        self._mix = stage.table_mix()
+        count = 1 if len(self._mix) == 1 else _ROOMS
+        self._size = stage.games // count
+        self._parts = [slice(index * self._size, (index + 1) * self._size) for index in range(count)]
+        self._waiting: dict[tuple[Rules, int], _Room] = {}
+        self._rooms: list[_Room] = []
+        self._seen = np.empty((count * self._size, observation.SIZE), np.int8)
+        self._masks = np.empty((count * self._size, NUM_ACTIONS), np.int8)
+        self.stalled = 0.0  # the share of the last rollout's hands
+
+    def collect(self, tensors: Tensors) -> Rollout:
+        """Play until the learner, with these weights, has made a rollout's worth of decisions."""
+        self._choose_rooms()
+        builder = RolloutBuilder(len(self._seen) * MAX_PLAYERS, self._stage.rollout + len(self._seen))
+        results: list[tuple[Vector, NDArray[np.float64]]] = []
+        endings, idle = np.zeros(5), 0
+        while builder.size < self._stage.rollout:
+            before = builder.size
+            self._step(self._decide(tensors, builder), builder, results)
+            endings += np.bincount(np.concatenate([room.batch.endings for room in self._rooms]), minlength=5)
+            idle = idle + 1 if builder.size == before else 0
+            if idle > _PATIENCE:
+                raise ValueError("there is nothing to learn: these rules never leave a player a choice")
+        if results:
+            self._league.note(*map(np.concatenate, zip(*results, strict=True)))
+        self.stalled = endings[3] / max(endings[1:].sum(), 1)
+        return builder.finish(self._stage.discount, self._stage.gae_lambda)
+
+    def _choose_rooms(self) -> None:
+        tables, count = list(self._mix), len(self._parts)
+        points = (self._rng.random() + np.arange(count)) / count  # evenly spaced, to follow the mix closely
+        order = self._rng.permutation(len(tables))
+        bounds = np.cumsum(np.array(list(self._mix.values()))[order])
+        copies: Counter[Rules] = Counter()
+        self._rooms = []
+        for index in order[np.searchsorted(bounds[:-1], points)]:
+            rules = tables[index]
+            copies[rules] += 1
+            if (rules, copies[rules]) not in self._waiting:
+                self._waiting[rules, copies[rules]] = _Room(rules, self._size, self._league, self._rng)
+            self._rooms.append(self._waiting[rules, copies[rules]])
+
+    def _decide(self, tensors: Tensors, builder: RolloutBuilder) -> Vector:
+        seen, masks = self._seen, self._masks
+        for room, part in zip(self._rooms, self._parts, strict=True):
+            room.batch.observe(out=(seen[part], masks[part]))
+        current = np.concatenate([room.batch.current for room in self._rooms])
+        opponents = np.concatenate([room.opponents for room in self._rooms])
+        learns = self._league.is_self[opponents] | (
+            current == np.concatenate([room.seats for room in self._rooms])
+        )
+
+        actions = np.empty(len(seen), np.int64)
+        movers = np.where(learns, -1, opponents)
+        for index, member in enumerate(self._league.members):
+            if (rows := np.flatnonzero(movers == index)).size:
+                actions[rows] = self._opponent_moves(member.agent, rows)
+
+        rows = np.flatnonzero(learns)
+        allowed = sensible(masks[rows], self._stage.only_when_stuck)
+        actions[rows] = allowed.argmax(axis=1)
+        is_open = np.count_nonzero(allowed, axis=1) > 1
+        if (rows := rows[is_open]).size:
+            actions[rows] = self._learner_moves(tensors, rows, allowed[is_open], current[rows], builder)
+        return actions
+
+    def _opponent_moves(self, agent: Any, rows: Vector) -> Any:
+        if hasattr(agent, "act_batch"):
+            return agent.act_batch(self._seen[rows], self._masks[rows])
+        games = (self._rooms[row // self._size].batch.game(row % self._size) for row in rows)
+        return [parse_action(agent.act(game.view())) for game in games]
+
+    def _learner_moves(
+        self, tensors: Tensors, rows: Vector, allowed: Bytes, seats: Vector, builder: RolloutBuilder
+    ) -> Vector:
+        inputs = describe(self._seen[rows], allowed)
+        reading = read_positions(tensors, inputs.positions)
+        shares = chances(score_actions(tensors, reading, inputs), inputs, 1.0)
+        chosen = draw_options(shares, inputs, self._rng)
+
+        secrets = np.empty((len(rows), SECRETS_WIDTH), np.float32)
+        for room, part in zip(self._rooms, self._parts, strict=True):
+            here = slice(*np.searchsorted(rows, (part.start, part.stop)))
+            tell_secrets(room.batch._states, room.batch._options, rows[here] - part.start, secrets[here])
+        log_chances, values = np.log(shares[chosen] + 1e-30), criticise(tensors, reading, secrets)
+        builder.add(rows * MAX_PLAYERS + seats, inputs, secrets, chosen - inputs.starts, log_chances, values)
+        return inputs.actions[chosen]
+
+    def _step(
+        self, actions: Vector, builder: RolloutBuilder, results: list[tuple[Vector, NDArray[np.float64]]]
+    ) -> None:
+        for room, part in zip(self._rooms, self._parts, strict=True):
+            rewards, done = room.batch.step(actions[part])
+            if (ended := np.flatnonzero(done)).size:
+                players = room.batch.rules.players
+                slots = (ended[:, None] + part.start) * MAX_PLAYERS + np.arange(players)
+                builder.end_matches(slots.ravel(), rewards[ended].ravel())
+                results.append((room.opponents[ended], rewards[ended, room.seats[ended]]))
+                room.seats[ended] = (room.seats[ended] + 1) % players
+                room.opponents[ended] = self._league.pick(len(ended), room.opponents[~done])
