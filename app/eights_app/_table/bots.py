@@ -1,4 +1,4 @@
-"""An agent on a thread of its own, so that a slow or stuck one holds up only its own table."""
+"""Running agents so that none of them, however slow, holds up another table."""
 
 import asyncio
 import queue
@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from eights_agents._loading import described
-from eights_app._table.offer import Maker
+from eights_app._table.offer import BUILT_IN, Maker, Offer
 from eights_env import Agent
 from eights_env._agent import reset_agent
 from eights_env._checks import seed_or_random
@@ -21,13 +21,60 @@ class BotFailure(Exception):
     """Its text may quote paths or cards, so it is for the server's log and never for a page."""
 
 
-class Bot:
+class Crew:
+    """Makes the bots of one server."""
+
+    def __init__(self, offer: Offer, patience: float) -> None:
+        self._offer, self._patience, self._floor = offer, patience, asyncio.Lock()
+
+    def hire(self, name: str) -> "Bot":
+        make = self._offer.agents[name]
+        return QuickBot(make, self._floor) if make is BUILT_IN.get(name) else ThreadBot(make, self._patience)
+
+
+class _Asking:
+    def __init__(self, make: Maker) -> None:
+        self._make = make
+        self._agent: Agent | None = None
+
+    def _answer(self, question: Callable[[Agent], _Answer]) -> _Answer:
+        try:
+            if self._agent is None:
+                self._agent = self._make()
+                reset_agent(self._agent, seed_or_random(None))
+            return question(self._agent)
+        except (Exception, SystemExit) as error:
+            raise BotFailure(described(error)) from error
+
+
+class QuickBot(_Asking):
+    """One of ours, which is too quick to be worth a thread and its contention for the GIL.
+
+    They take turns on the event loop, one to a pass, so a person's move never queues behind a crowd of bots.
+    """
+
+    def __init__(self, make: Maker, floor: asyncio.Lock) -> None:
+        super().__init__(make)
+        self._floor = floor
+
+    async def ask(self, question: Callable[[Agent], _Answer]) -> _Answer:
+        async with self._floor:
+            await asyncio.sleep(0)
+            return self._answer(question)
+
+    def dismiss(self) -> None:
+        """It holds nothing that needs closing."""
+
+
+class ThreadBot(_Asking):
+    """Anybody's agent, which may be slow or stuck, on a thread of its own."""
+
     def __init__(self, make: Maker, patience: float) -> None:
-        self._make, self._patience = make, patience
+        super().__init__(make)
+        self._patience = patience
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         # A daemon, unlike an executor's thread, lets the server exit while an agent is stuck.
-        self._thread = threading.Thread(target=self._work, name="eights-bot", daemon=True)
-        self._thread.start()
+        threading.Thread(target=self._work, name="eights-bot", daemon=True).start()
 
     async def ask(self, question: Callable[[Agent], _Answer]) -> _Answer:
         answer: Future[_Answer] = Future()
@@ -43,19 +90,17 @@ class Bot:
         self._jobs.put(None)
 
     def _work(self) -> None:
-        agent: Agent | None = None
         while job := self._jobs.get():
             question, answer = job
-            if not answer.set_running_or_notify_cancel():
-                continue
-            try:
-                if agent is None:
-                    agent = self._make()
-                    reset_agent(agent, seed_or_random(None))
-                answer.set_result(question(agent))
-            except BaseException as error:  # anybody's code, which may even call sys.exit
-                answer.set_exception(BotFailure(described(error)))
-        close_agent(agent)
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(self._answer(question))
+                except BotFailure as failure:
+                    answer.set_exception(failure)
+        close_agent(self._agent)
+
+
+Bot = QuickBot | ThreadBot
 
 
 def close_agent(agent: object) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from eights_agents._advice import move_probabilities
-from eights_app._table.bots import Bot, BotFailure
+from eights_app._table.bots import Bot, BotFailure, Crew
 from eights_app._table.limits import Limits
 from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume
 from eights_app._table.offer import HARD, Offer
@@ -23,6 +23,7 @@ CODE_LENGTH = 8
 class Hall:
     def __init__(self, offer: Offer, limits: Limits) -> None:
         self.offer, self.limits = offer, limits
+        self.crew = Crew(offer, limits.bot_move)
         self.tables: dict[str, Table] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -64,7 +65,7 @@ class Hall:
         code = ""
         while not code or code in self.tables:
             code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
-        table = self.tables[code] = Table(code, rules, [None, *request.others], self.offer, self.limits)
+        table = self.tables[code] = Table(code, rules, [None, *request.others], self.crew, self.limits)
         seat = table.join(request.name)
         task = asyncio.create_task(self._keep(table))
         self._tasks.add(task)
@@ -146,7 +147,7 @@ class Visit:
         self._advising = asyncio.create_task(self._advise(view, turn))
 
     async def _advise(self, view: View, turn: int) -> None:
-        self._coach = self._coach or Bot(self.hall.offer.agents[HARD], self.hall.limits.bot_move)
+        self._coach = self._coach or self.hall.crew.hire(HARD)
         try:
             chances = await self._coach.ask(lambda coach: move_probabilities(coach, view))
         except BotFailure as error:

@@ -10,9 +10,9 @@ from pathlib import Path
 import uvicorn
 import websockets  # noqa: F401  (uvicorn would start without it, and then refuse every table)
 from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
 
 from eights_agents import load
-from eights_agents._advice import move_probabilities
 from eights_agents._specs import Spec, command_words, parse_spec
 from eights_app._cli._options import changed_fields, chosen_rules
 from eights_app._table.bots import close_agent
@@ -49,13 +49,16 @@ def make_offer(agents: Sequence[str], rules: Mapping[int, Rules], players: int, 
             makers[name] = partial(load, spec.text, allow_pickle=allow_pickle)
             close_agent(makers[name]())
         chosen.append(name)
-    game = Game(Rules(target=None))
-    for make in BUILT_IN.values():
-        make().act(game.view())
-        move_probabilities(make(), game.view())
-    while not game.done:
-        game.step(game.legal_actions[0])
+    _warm_up()
     return Offer(makers, rules, players, opponent=chosen[0] if chosen else NORMAL)
+
+
+def _warm_up() -> None:
+    """A whole hand, since a bot skips its network for a forced move, and scoring is compiled apart."""
+    game, bots = Game(Rules(target=None, max_moves=30), seed=0), [make() for make in BUILT_IN.values()]
+    while not game.done:
+        actions = [bot.act(game.view()) for bot in bots]
+        game.step(actions[0])
 
 
 def _label(spec: Spec) -> str:
@@ -112,9 +115,9 @@ def run(listener: socket.socket, offer: Offer, names: Sequence[str]) -> None:
     shared, limits = not is_loopback(address), Limits()
     app = make_app(offer, limits, names, any_address=shared)
     shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
-    print(f"The table is at http://{f'[{shown}]' if ':' in shown else shown}:{port}/ (Ctrl-C stops it)")
-    if shared:
-        print("Anyone who can reach this computer, by its name or its address, can open a table.")
-    print(end="", flush=True)
-    with suppress(KeyboardInterrupt):
+    shown = f"[{shown}]" if ":" in shown else shown
+    warning = "\nAnyone who can reach this computer, by name or address, can open a table." if shared else ""
+    print(f"The table is at http://{shown}:{port}/ (Ctrl-C stops it){warning}", flush=True)
+    # Each bot has a thread already; more for every small product would only compete.
+    with suppress(KeyboardInterrupt), threadpool_limits(1):
         make_server(app, limits).run([listener])

@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from eights_app._table.bots import Bot, BotFailure
+from eights_app._table.bots import BotFailure, Crew
 from eights_app._table.frames import Json
 from eights_app._table.limits import Limits
 from eights_app._table.match import Match
 from eights_app._table.messages import Refusal
-from eights_app._table.offer import EASY, NORMAL, Offer
+from eights_app._table.offer import EASY, NORMAL
 from eights_app._table.seats import Line, Seat
 from eights_env import IllegalAction, Rules, View
 
@@ -24,9 +24,9 @@ class Table:
     """Everything here runs on the event loop, and only `run` awaits, so no request sees half of another."""
 
     def __init__(
-        self, code: str, rules: Rules, agents: Sequence[str | None], offer: Offer, limits: Limits
+        self, code: str, rules: Rules, agents: Sequence[str | None], crew: Crew, limits: Limits
     ) -> None:
-        self.code, self.rules, self._offer, self._limits = code, rules, offer, limits
+        self.code, self.rules, self._crew, self._limits = code, rules, crew, limits
         self.seats = [Seat() for _ in agents]
         self.match: Match | None = None
         self.turn = 0  # counts every change of position
@@ -226,7 +226,7 @@ class Table:
         self._next_turn()
 
     async def _move_bot(self, match: Match, seat: Seat, agent: str) -> None:
-        bot = seat.bot = seat.bot or Bot(self._offer.agents[agent], self._limits.bot_move)
+        bot = seat.bot = seat.bot or self._crew.hire(agent)
         view = match.game.view()
         try:
             action = await bot.ask(lambda player: player.act(view))
