@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
+from eights_env import observation
 from eights_env._adapters import common
 from eights_env._checks import one_of, quoted, seed_or_random
 from eights_env._engine.state import REWARDS
-from eights_env._game import Game
+from eights_env._game import Game, compiled_engine
 from eights_env._rules import Rules, as_rules
 from eights_env.cards import NUM_ACTIONS
 
@@ -63,7 +64,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         self._game = Game(self.rules, seed)
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[self._game.current]
-        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.rewards, self._just_paid = dict.fromkeys(self.agents, 0.0), False
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
@@ -86,10 +87,13 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
         """Off turn, the mask is all zero."""
-        if agent not in self._seats:
+        game, seat = self.game, self._seats.get(agent)
+        if seat is None:
             raise ValueError(f"unknown agent {quoted(agent)}; there are {', '.join(self._seats)}")
-        view = self.game.view(self._seats[agent])
-        return {"observation": view.observation, "action_mask": view.action_mask}
+        # Straight from the engine: making a View would take a third of each step.
+        seen, mask = np.empty(observation.SIZE, np.int8), np.empty(NUM_ACTIONS, np.int8)
+        compiled_engine().observe_once(game._state, game._options, seat, seen, mask)
+        return {"observation": seen, "action_mask": mask}
 
     def state(self) -> NDArray[np.int8]:
         """(players * observation.SIZE,) every seat's observation, from seat 0 on. For critics only."""
@@ -105,19 +109,23 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
             return
         forfeited = common.step_or_forfeit(game, action, self._forfeits)
         self._cumulative_rewards[mover] = 0.0
-        paid = game.rewards(self._reward)
-        self.rewards = dict(zip(self.agents, paid, strict=True))
-        if any(paid):
-            self._accumulate_rewards()
+        self.agent_selection = self.agents[game.current]
+        if game._paid is not None:
+            self._settle_hand(game, mover if forfeited else None)
+        elif self._just_paid:
+            self.rewards, self._just_paid = dict.fromkeys(self.agents, 0.0), False
+        if self.render_mode == "human":
+            self.render()
+
+    def _settle_hand(self, game: Game, forfeiter: str | None) -> None:
+        self.rewards, self._just_paid = dict(zip(self.agents, game.rewards(self._reward), strict=True)), True
+        self._accumulate_rewards()
         if game.done:
             self.terminations = dict.fromkeys(self.agents, True)
             self.infos = {
-                agent: {"is_success": seat in game.winners, "forfeit": forfeited and agent == mover}
+                agent: {"is_success": seat in game.winners, "forfeit": agent == forfeiter}
                 for agent, seat in self._seats.items()
             }
-        self.agent_selection = self.agents[game.current]
-        if self.render_mode == "human":
-            self.render()
 
     def render(self) -> Any:
         return common.render(self.render_mode, self.game, self.game.current, self._reveal)

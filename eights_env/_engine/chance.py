@@ -1,8 +1,10 @@
 """Random numbers as pure functions of a key and an index, so that no game's luck depends on another's."""
 
+from typing import Any
+
 import numpy as np
 
-from eights_env._engine.primitives import Ints, nth_bit, popcount, rule, where
+from eights_env._engine.primitives import Ints, Options, nth_bit, popcount, rule, where
 
 # The constants of SplitMix64. Unsigned, because only unsigned overflow is defined in compiled code.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -38,3 +40,18 @@ def random_card(word: Ints, once: Ints, twice: Ints) -> Ints:
     n = below(word, firsts + popcount(twice))
     is_first = n < firsts
     return nth_bit(where(is_first, once, twice), where(is_first, n, n - firsts))
+
+
+@rule
+def random_card_of_pack(rules: Options, word: Ints, once: Ints, twice: Ints) -> Ints:
+    """The same card as `random_card` gives, found sooner where there is only one deck."""
+    return random_card(word, once, twice) if rules.pack2 else random_bit(word, once)
+
+
+def words_ahead(key: Ints, first: Ints, count: int) -> Any:
+    """The next `count` words of a stream, for `word_ahead`. NumPy makes them all in one call."""
+    return random_word(key, first + np.arange(count)[:, None])
+
+
+def word_ahead(words: Any, index: int) -> Ints:
+    return words[index]

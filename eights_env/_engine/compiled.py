@@ -42,16 +42,21 @@ def step(
 ) -> None:
     """Take an action in each row, and fill `rewards` (rows, players), `done` and `endings`."""
     rules = options[0]
+    for index in range(rewards.size):
+        rewards.flat[index] = 0.0
     for row in range(len(states)):
-        g, ending = states[row], 0
-        if actions[row] >= 0:
-            turn.act(g, rules, actions[row])
-            ending = g.ending
-        done[row], endings[row] = g.winners != 0, ending
-        for seat in range(rules.players):
-            rewards[row, seat] = scoring.reward(g, rules, seat, kind) if ending else 0.0
-        if ending:
-            dealing.deal_on(g, rules, autoreset)
+        g = states[row]
+        if actions[row] < 0:
+            done[row], endings[row] = g.winners != 0, 0
+            continue
+        turn.act(g, rules, actions[row])
+        done[row], endings[row] = g.winners != 0, g.ending
+    # A loop of its own for this rare work keeps the one above small.
+    for row in range(len(states)):
+        if endings[row]:
+            for seat in range(rules.players):
+                rewards[row, seat] = scoring.reward(states[row], rules, seat, kind)
+            dealing.deal_on(states[row], rules, autoreset)
 
 
 @kernel()
@@ -105,7 +110,7 @@ def act_once(states: Records, options: Records, action: int) -> tuple[int, int, 
 
 @kernel()
 def settle_once(states: Records, options: Records, sheet: NDArray[np.float64]) -> int:
-    """After a hand ends in row 0, fill (4, players): points, gains, both rewards. Deal on; return its winners."""
+    """Fill (4, players) for row 0's ended hand: points, gains, both rewards. Deal on; return its winners."""
     g, rules = states[0], options[0]
     for seat in range(rules.players):
         sheet[0, seat] = scoring.points_held(g, rules, seat)
@@ -129,3 +134,10 @@ def view_once(
     known[0] = states[0]
     observing.hide_secrets(known[0], options[0], seat)
     observing.observe(known[0], options[0], seat, observation, mask)
+
+
+@kernel()
+def observe_once(
+    states: Records, options: Records, seat: int, observation: NDArray[np.int8], mask: NDArray[np.int8]
+) -> None:
+    observing.observe(states[0], options[0], seat, observation, mask)

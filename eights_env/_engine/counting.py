@@ -1,16 +1,16 @@
 """What a card counter remembers about each seat. All of it but `took` follows from public events alone.
 
 Room. Think of a hand as ordered by when its cards arrived. A seat that draws or passes suggests that nothing
-it holds fits, so only cards that arrive later can have that suit or rank. Its *room* for a suit or rank is how
-many of its newest cards could have it, if it draws only when stuck. Suits ignore eights. A card played from
-no room is a *bluff* found out, and clears what was assumed.
+it holds fits, so only cards that arrive later can have that suit or rank. Its *room* for a suit or rank is
+how many of its newest cards could have it, if it draws only when stuck. Suits ignore eights. A card played
+from no room is a *bluff* found out, and clears what was assumed.
 
 Reshuffles. These give certainty: the new stock, the *pool*, is known, so every other card is in a hand.
 `may_hold` is the cards that a seat can have got hold of, `fresh` is the most cards of the pool that it can
 hold, and `took` is those that it drew itself.
 """
 
-from eights_env._engine.cardsets import ALL_CARDS, EIGHT, hand_size, has, minus, plus, without
+from eights_env._engine.cardsets import ALL_CARDS, EIGHT, hand_size, has, minus, without
 from eights_env._engine.primitives import Ints, Options, Table, least, rule, where
 
 # Rooms are packed side by side, a byte for each suit and four bits for each rank. The top bit of each lane is
@@ -87,8 +87,8 @@ def note_card_played(g: Table, rules: Options, seat: Ints, card: Ints, cards_lef
 
 @rule
 def _off_the_pile(g: Table, rules: Options) -> tuple[Ints, Ints]:
-    once, twice = plus(g.discards, g.discards2, 1 << g.top)
-    return without(ALL_CARDS, rules.pack2, once, twice)
+    once, twice = without(ALL_CARDS, rules.pack2, g.discards, g.discards2)
+    return minus(once, twice, 1 << g.top)
 
 
 @rule

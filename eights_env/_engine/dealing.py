@@ -1,7 +1,7 @@
 """The start of a match and of each hand."""
 
-from eights_env._engine.cardsets import ALL_CARDS, minus, plus
-from eights_env._engine.chance import below, random_card, random_word
+from eights_env._engine.cardsets import ALL_CARDS, minus, without
+from eights_env._engine.chance import below, random_card_of_pack, random_word, word_ahead, words_ahead
 from eights_env._engine.counting import start_counting
 from eights_env._engine.primitives import Ints, Options, Table, repeat, rule, when
 from eights_env._engine.turn import legal_actions, seat_after, take_effect
@@ -12,16 +12,17 @@ _FIRST_DEALER, _NEXT_SEED, _HAND_KEYS = range(3)
 
 @rule
 def _deal_hands(g: Table, rules: Options) -> None:
-    stock, stock2, key, picks = ALL_CARDS, rules.pack2, g.key, g.picks
+    g.stock, g.stock2 = ALL_CARDS, rules.pack2
+    stock, stock2, dealt = g.stock, g.stock2, rules.cards_dealt
+    words = words_ahead(g.key, g.picks, rules.players * dealt)
     for seat in range(rules.players):
-        hand, hand2 = 0, 0
-        for _ in range(rules.cards_dealt):
-            card = 1 << random_card(random_word(key, picks), stock, stock2)
-            stock, stock2 = minus(stock, stock2, card)
-            hand, hand2 = plus(hand, hand2, card)
-            picks = picks + 1
-        g.hand[seat], g.hand2[seat] = hand, hand2
-    g.stock, g.stock2, g.picks = stock, stock2, picks
+        before, before2 = stock, stock2
+        for index in range(seat * dealt, (seat + 1) * dealt):
+            card = random_card_of_pack(rules, word_ahead(words, index), stock, stock2)
+            stock, stock2 = minus(stock, stock2, 1 << card)
+        g.hand[seat], g.hand2[seat] = without(before, before2, stock, stock2)
+    g.stock, g.stock2 = stock, stock2
+    g.picks += rules.players * dealt
 
 
 @rule
@@ -48,7 +49,8 @@ def _deal(g: Table, rules: Options) -> None:
     g.key = random_word(g.seed, _HAND_KEYS + g.hand_number)
     g.picks = g.stock = 0
     repeat(_has_no_starter, _deal_hands, g, rules)
-    starter = random_card(random_word(g.key, g.picks), g.stock & rules.starters, g.stock2 & rules.starters)
+    word = random_word(g.key, g.picks)
+    starter = random_card_of_pack(rules, word, g.stock & rules.starters, g.stock2 & rules.starters)
     g.picks += 1
     open_play(g, rules, starter)
 

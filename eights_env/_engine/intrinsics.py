@@ -1,6 +1,6 @@
 """The compiled twins of `primitives`. None checks bounds: offsets come from the observation's layout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from llvmlite import ir
@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload
 
-from eights_env._engine import primitives
+from eights_env._engine import chance, primitives
 
 # No reference counting and no exceptions, so that everything inlines into one flat loop.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
@@ -18,7 +18,7 @@ _BIT, _BYTE, _INDEX, _WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
 
 def _twin(primitive: Any, result: Any) -> Callable[[Any], Any]:
-    """Register LLVM code for a primitive. `result` is its Numba type, or a function of the arguments' types."""
+    """Register LLVM code for a primitive. `result` is its Numba type, or a function of argument types."""
 
     class Typing(templates.AbstractTemplate):  # type: ignore[misc]
         key = primitive
@@ -87,24 +87,55 @@ def _put_bytes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
-@_twin(primitives.put_bits, types.none)
-def _put_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start, _, *masks = _words(context, builder, signature, values, first=1)
-    count = signature.args[2].literal_value
-    row = ir.VectorType(_BYTE, 64)
-    total = row([0] * 64)
-    for weight, mask in zip((1, 2, 4), masks, strict=True):
-        bits = builder.bitcast(mask, ir.VectorType(_BIT, 64))
-        total = builder.or_(total, builder.select(bits, row([weight] * 64), row([0] * 64)))
-    kept = builder.shuffle_vector(total, total, ir.VectorType(_INDEX, count)(list(range(count))))
-    builder.store(kept, _address(context, builder, signature.args[0], values[0], start, kept.type), align=1)
+def _vector(lane: Any, values: Iterable[int]) -> Any:
+    lanes = list(values)
+    return ir.VectorType(lane, len(lanes))(lanes)
+
+
+def _store(context: Any, builder: Any, signature: Any, values: Any, row: Any, count: int) -> Any:
+    """Write the first `count` bytes of a vector as two overlapping halves, each a power of two wide."""
+    start, width = _words(context, builder, signature, values, first=1)[0], 1 << count.bit_length() - 1
+    for offset in {0, count - width}:
+        half = builder.shuffle_vector(row, row, _vector(_INDEX, range(offset, offset + width)))
+        place = builder.add(start, _WORD(offset))
+        builder.store(
+            half, _address(context, builder, signature.args[0], values[0], place, half.type), align=1
+        )
     return context.get_dummy_value()
 
 
-@_twin(primitives.put_all, types.none)
-def _put_all(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    out, source = (_address(context, builder, signature.args[n], values[n], _WORD(0), _BYTE) for n in (0, 1))
-    cgutils.raw_memcpy(builder, out, source, _WORD(signature.args[1].nitems), 1)
+@_twin(primitives.put_bits, types.none)
+def _put_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    total = zeros = _vector(_BYTE, [0] * 64)
+    for weight, mask in zip((1, 2, 4), _words(context, builder, signature, values, first=3), strict=True):
+        bits = builder.bitcast(mask, ir.VectorType(_BIT, 64))
+        total = builder.or_(total, builder.select(bits, _vector(_BYTE, [weight] * 64), zeros))
+    return _store(context, builder, signature, values, total, signature.args[2].literal_value)
+
+
+@_twin(primitives.put_nibbles, types.none)
+def _put_nibbles(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pairs = builder.bitcast(*_words(context, builder, signature, values, first=3), ir.VectorType(_BYTE, 8))
+    low, high = builder.and_(pairs, _vector(_BYTE, [15] * 8)), builder.lshr(pairs, _vector(_BYTE, [4] * 8))
+    row = builder.shuffle_vector(low, high, _vector(_INDEX, (n // 2 + n % 2 * 8 for n in range(16))))
+    return _store(context, builder, signature, values, row, signature.args[2].literal_value)
+
+
+@_twin(primitives.put_octal, types.none)
+def _put_octal(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    number = builder.trunc(*_words(context, builder, signature, values, first=2), _INDEX)
+    zeros = _vector(_INDEX, [0] * 8)
+    copies = builder.shuffle_vector(builder.insert_element(zeros, number, _INDEX(0)), zeros, zeros)
+    shifted = builder.lshr(copies, _vector(_INDEX, (15, 12, 9, 6, 3, 0, 0, 0)))
+    row = builder.and_(builder.trunc(shifted, ir.VectorType(_BYTE, 8)), _vector(_BYTE, [7] * 8))
+    return _store(context, builder, signature, values, row, 6)
+
+
+@_twin(primitives.put_rest, types.none)
+def _put_rest(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start = context.cast(builder, values[1], signature.args[1], types.int64)
+    out, source = (_address(context, builder, signature.args[n], values[n], start, _BYTE) for n in (0, 2))
+    cgutils.raw_memcpy(builder, out, source, builder.sub(_WORD(signature.args[2].nitems), start), 1)
     return context.get_dummy_value()
 
 
@@ -124,3 +155,14 @@ def _repeat(condition: Any, step: Any, g: Any, rules: Any) -> Any:
             step(g, rules)
 
     return run
+
+
+# Compiled code allocates nothing, so it makes each word when it is asked for.
+@overload(chance.words_ahead, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+def _words_ahead(key: Any, first: Any, count: Any) -> Any:
+    return lambda key, first, count: (key, first)
+
+
+@overload(chance.word_ahead, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+def _word_ahead(words: Any, index: Any) -> Any:
+    return lambda words, index: chance.random_word(words[0], words[1] + index)

@@ -10,13 +10,15 @@ from eights_env._engine.primitives import (
     Options,
     Table,
     least,
-    put_all,
     put_bits,
     put_bytes,
+    put_nibbles,
+    put_octal,
+    put_rest,
     rule,
     where,
 )
-from eights_env._engine.turn import seat_after
+from eights_env._engine.turn import place_of, seat_left
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 from eights_env.observation import SLICES
 
@@ -25,55 +27,42 @@ AT = namedtuple("AT", SLICES)(*(part.start for part in SLICES.values()))  # type
 
 
 @rule
-def _octal(number: Ints) -> Ints:
-    """Six octal digits, one to a byte, the most significant in the lowest."""
-    pairs = number >> 12 | (number >> 6 & 0o77) << 16 | (number & 0o77) << 32
-    return pairs >> 3 & 0x0700070007 | (pairs & 0x0700070007) << 8
-
-
-@rule
-def _nibbles_to_bytes(nibbles: Ints) -> Ints:
-    """The lowest eight."""
-    word = nibbles & 0xFFFF | (nibbles & 0xFFFF0000) << 16
-    word = (word | word << 8) & 0x00FF00FF00FF00FF
-    return (word | word << 4) & 0x0F0F0F0F0F0F0F0F
-
-
-@rule
 def _put_pile(out: Bytes, start: int, once: Ints, twice: Ints) -> None:
     put_bits(out, start, NUM_CARDS, once ^ twice, twice, 0)
 
 
 @rule
+def _put_seat(g: Table, seat: Ints, place: int, out: Bytes) -> None:
+    put_bytes(out, AT.hand_sizes + place, 1, hand_size(g, seat))
+    put_bytes(out, AT.fresh + place, 1, g.fresh[seat])
+    put_bytes(out, AT.bluffs + place, 1, g.bluffs[seat])
+    put_bytes(out, AT.suit_room + 4 * place, 4, g.suit_room[seat])
+    put_nibbles(out, AT.rank_room + 13 * place, 13, g.rank_room[seat])
+    put_octal(out, AT.scores + 6 * place, g.score[seat])
+
+
+@rule
 def _put_seats(g: Table, rules: Options, observer: Ints, held: Ints, out: Bytes) -> None:
-    sizes, fresh, bluffs = 0, 0, 0
-    anyone, several, ones, twos, fours = 0, 0, 0, 0, 0
-    for place in range(rules.players):
-        seat = seat_after(rules, observer, place)
-        sizes = sizes | hand_size(g, seat) << 8 * place
-        fresh = fresh | g.fresh[seat] << 8 * place
-        bluffs = bluffs | g.bluffs[seat] << 8 * place
-        put_bytes(out, AT.suit_room + 4 * place, 4, g.suit_room[seat])
-        rank_rooms = g.rank_room[seat]
-        put_bytes(out, AT.rank_room + 13 * place, 8, _nibbles_to_bytes(rank_rooms))
-        put_bytes(out, AT.rank_room + 13 * place + 5, 8, _nibbles_to_bytes(rank_rooms >> 20))
-        put_bytes(out, AT.scores + 6 * place, 6, _octal(g.score[seat]))
-        if place > 0:
-            cards = held & g.may_hold[seat]
-            several, anyone = several | anyone & cards, anyone | cards
-            ones = ones | cards * (place & 1)
-            twos = twos | cards * (place >> 1 & 1)
-            fours = fours | cards * (place >> 2)
+    _put_seat(g, observer, 0, out)
+    seat, anyone, several, ones, twos, fours = observer, 0, 0, 0, 0, 0
+    for place in range(1, rules.players):
+        seat = seat_left(rules, seat)
+        _put_seat(g, seat, place, out)
+        cards = held & g.may_hold[seat]
+        several, anyone = several | anyone & cards, anyone | cards
+        if place & 1:
+            ones = ones | cards
+        if place & 2:
+            twos = twos | cards
+        if place & 4:
+            fours = fours | cards
     put_bits(out, AT.holder, NUM_CARDS, ones & ~several, twos & ~several, fours & ~several)
-    put_bytes(out, AT.hand_sizes, 8, sizes)
-    put_bytes(out, AT.fresh, 8, fresh)
-    put_bytes(out, AT.bluffs, 8, bluffs)
 
 
 @rule
 def observe(g: Table, rules: Options, seat: Ints, out: Bytes, mask: Bytes) -> None:
     """Write a seat's observation and action mask."""
-    put_all(out, rules.blank)
+    put_rest(out, AT.hand_sizes, rules.blank)  # the rules, and zeros for absent seats
     _put_pile(out, AT.hand, g.hand[seat], g.hand2[seat])
     _put_pile(out, AT.discards, g.discards, g.discards2)
     held, held2 = held_by_others(g, rules, seat)
@@ -88,8 +77,8 @@ def observe(g: Table, rules: Options, seat: Ints, out: Bytes, mask: Bytes) -> No
         AT.stock_size,
         8,
         count(g.stock, g.stock2)
-        | seat_after(rules, g.current, -seat) << 8
-        | seat_after(rules, g.dealer, -seat) << 16
+        | place_of(rules, g.current, seat) << 8
+        | place_of(rules, g.dealer, seat) << 16
         | (g.direction < 0) * (1 << 24)
         | g.naming << 32
         | g.penalty << 40
@@ -98,8 +87,8 @@ def observe(g: Table, rules: Options, seat: Ints, out: Bytes, mask: Bytes) -> No
     )
     done = g.winners != 0
     put_bytes(out, AT.called, 4, g.called | g.passes << 8 | least(g.reshuffles, 7) << 16 | done * (1 << 24))
-    put_bytes(out, AT.moves_left, 6, _octal(rules.max_moves - g.moves))
-    put_bytes(out, AT.hands_left, 6, _octal(rules.max_hands - 1 - g.hand_number))
+    put_octal(out, AT.moves_left, rules.max_moves - g.moves)
+    put_octal(out, AT.hands_left, rules.max_hands - 1 - g.hand_number)
     put_bits(mask, 0, NUM_ACTIONS, g.legal * on_turn, 0, 0)
 
 

@@ -50,9 +50,13 @@ def least(first: Ints, second: Ints) -> Ints:
 
 def popcount(mask: Ints) -> Ints:
     """How many bits are set in a mask that is not negative."""
+    if isinstance(mask, int):
+        return mask.bit_count()
     return np.bitwise_count(mask).astype(np.int64)
 
 
+_FEW_ROWS = 64
+_ROW_STARTS = 64 * np.arange(_FEW_ROWS)
 _BYTE_ONES = 0x0101010101010101
 # [byte * 8 + n] is the position of that byte's nth set bit.
 _NTH_IN_BYTE = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axis=1, kind="stable").ravel()
@@ -60,6 +64,10 @@ _NTH_IN_BYTE = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axi
 
 def nth_bit(mask: Ints, n: Ints) -> Ints:
     """The position of a mask's nth set bit, from 0 and from the low end. Undefined if there is none."""
+    if len(mask) <= _FEW_ROWS:  # listing all set bits takes more work, but fewer calls
+        (bits,) = np.unpackbits(_bytes_of(mask), bitorder="little").view(np.bool_).nonzero()
+        firsts = bits.searchsorted(_ROW_STARTS[: len(mask)])
+        return bits.take(firsts + n, mode="clip") & 63 if bits.size else firsts
     running = np.bitwise_count(mask.view(np.uint8)).view(np.int64) * _BYTE_ONES  # byte k: bits in bytes 0..k
     passed = ((n + 64) * _BYTE_ONES - running) & 64 * _BYTE_ONES  # a flag in each byte wholly below the bit
     shift = popcount(passed) << 3
@@ -67,32 +75,54 @@ def nth_bit(mask: Ints, n: Ints) -> Ints:
     return shift + _NTH_IN_BYTE.take((mask >> shift & 255) << 3 | n, mode="clip")
 
 
+def _put_rows(out: Bytes, start: int, count: int, rows: Bytes) -> None:
+    if count > 16:
+        pieces = [(0, count, f"V{count}")]  # one copy a row, not one a byte
+    else:  # two overlapping integers are quicker still
+        width = 8 if count >= 8 else 4
+        pieces = [(offset, offset + width, f"i{width}") for offset in (0, count - width)]
+    for first, end, lump in pieces:
+        out[:, start + first : start + end].view(lump)[...] = rows[:, first:end].view(lump)
+
+
+def _bytes_of(word: Ints) -> Bytes:
+    return np.asarray(word, "<i8").view(np.uint8).reshape(-1, 8)
+
+
 def put_bytes(out: Bytes, start: int, count: int, word: Ints) -> None:
-    """Write the lowest `count` bytes of a word, lowest first. `count` must be a constant."""
-    if count == 8:
-        out[:, start : start + 8].view("<i8")[:, 0] = word
-    else:
-        lump = f"V{count}"  # one copy a row, not one a byte
-        source = np.asarray(word, "<i8").view(np.int8).reshape(-1, 8)
-        out[:, start : start + count].view(lump)[...] = source[:, :count].view(lump)
+    """Write the lowest 1, 2, 4 or 8 bytes of a word, lowest first. Here and below, `count` is a constant."""
+    out[:, start : start + count].view(f"<i{count}")[:, 0] = word
+
+
+def put_nibbles(out: Bytes, start: int, count: int, word: Ints) -> None:
+    """Write the lowest `count` groups of four bits, a byte for each."""
+    pairs = _bytes_of(word).astype("<u2")
+    _put_rows(out, start, count, ((pairs | pairs << 4) & 0x0F0F).view(np.uint8))
+
+
+# [n] is the three octal digits of n, one to a byte, the most significant in the lowest.
+_DIGITS = np.array([n >> 6 | (n >> 3 & 7) << 8 | (n & 7) << 16 for n in range(512)], np.int64)
+_LATER_DIGITS = _DIGITS << 24
+
+
+def put_octal(out: Bytes, start: int, number: Ints) -> None:
+    """Write six octal digits, the most significant first."""
+    _put_rows(out, start, 6, _bytes_of(_DIGITS.take(number >> 9) | _LATER_DIGITS.take(number & 511)))
 
 
 def put_bits(out: Bytes, start: int, count: int, ones: Ints, twos: Ints, fours: Ints) -> None:
     """Write `count` bytes; byte k has the binary digits found at bit k of the three masks."""
     total = _unpacked(ones)
     for weight, mask in ((2, twos), (4, fours)):
-        if np.any(mask):
-            total += _unpacked(mask) * np.int8(weight)
-    lump = f"V{count}"
-    out[:, start : start + count].view(lump)[...] = total[:, :count].view(lump)
+        if np.count_nonzero(mask):
+            total += _unpacked(mask) * weight
+    _put_rows(out, start, count, total)
 
 
 def _unpacked(mask: Ints) -> Bytes:
-    return (
-        np.unpackbits(np.asarray(mask, "<i8").view(np.uint8), bitorder="little").view(np.int8).reshape(-1, 64)
-    )
+    return np.unpackbits(_bytes_of(mask), bitorder="little").reshape(-1, 64)
 
 
-def put_all(out: Bytes, source: Bytes) -> None:
-    """Copy one row of bytes, `source`, to the start of `out`."""
-    out[:] = source
+def put_rest(out: Bytes, start: int, source: Bytes) -> None:
+    """Copy one row of bytes, `source`, from the constant `start` on."""
+    out[:, start:] = source[start:]

@@ -88,7 +88,7 @@ OPTIONS = np.dtype(
 
 @lru_cache(maxsize=256)
 def options_for(rules: Rules) -> Records:
-    """(1,) OPTIONS: the rules as run-time data, so that new rules need no compiling. Shared: never write it."""
+    """(1,) OPTIONS: the rules as run-time data, so new rules need no compiling. Shared: never write it."""
     draw_two, skip, reverse = (
         0 if getattr(rules, name) is None else RANK_CARDS << 4 * RANKS.index(getattr(rules, name))
         for name in ACTION_RANKS

@@ -11,7 +11,7 @@ from eights_env._engine.cardsets import (
     plus,
     without,
 )
-from eights_env._engine.chance import random_card, random_word
+from eights_env._engine.chance import random_bit, random_card_of_pack, random_word
 from eights_env._engine.primitives import Ints, Options, Table, least, repeat, rule, when, where
 from eights_env._engine.scoring import end_hand, forfeit
 from eights_env._engine.state import BLOCKED, END, FORFEIT, FREE, LIMITED, NEVER, OUT, RESHUFFLE, STALLED
@@ -21,10 +21,26 @@ MAX_PENALTY = 2 * NUM_CARDS  # more could never be drawn
 
 
 @rule
+def _wrapped(rules: Options, seat: Ints) -> Ints:
+    """A negative seat counts from the end."""
+    return seat + (seat >> 63 & rules.players)
+
+
+@rule
 def seat_after(rules: Options, seat: Ints, steps: Ints) -> Ints:
     """The seat so many steps to the left, for -players <= steps <= players. Division would be slow."""
-    seat = seat + steps
-    return where(seat < 0, seat + rules.players, where(seat >= rules.players, seat - rules.players, seat))
+    return _wrapped(rules, _wrapped(rules, seat + steps) - rules.players)
+
+
+@rule
+def seat_left(rules: Options, seat: Ints) -> Ints:
+    return _wrapped(rules, seat + (1 - rules.players))
+
+
+@rule
+def place_of(rules: Options, seat: Ints, observer: Ints) -> Ints:
+    """How many steps to the observer's left a seat is."""
+    return _wrapped(rules, seat - observer)
 
 
 @rule
@@ -52,17 +68,19 @@ def can_draw(g: Table, rules: Options) -> Ints:
 def legal_actions(g: Table, rules: Options) -> Ints:
     """A mask of the mover's actions."""
     hand = g.hand[g.current]
-    penalised = g.penalty > 0
-    plays = hand & where(penalised, rules.draw_two_cards, fitting_cards(g, rules))
-
+    plays = hand & fitting_cards(g, rules)
     unforced = (plays == 0) | (rules.voluntary_draw == FREE)
     still_looking = (g.fitted == 0) & (rules.voluntary_draw == LIMITED)
     has_draws = g.drawn < rules.draw_limit
     may_draw = can_draw(g, rules) & has_draws & (unforced | still_looking)
     may_pass = ~may_draw & (unforced | still_looking & ~has_draws)
-    may_pay = (plays == 0) | (rules.voluntary_draw != NEVER)
-    legal = plays | where(penalised, may_pay * (1 << DRAW), may_draw * (1 << DRAW) | may_pass * (1 << PASS))
+    legal = plays | may_draw * (1 << DRAW) | may_pass * (1 << PASS)
 
+    if rules.draw_two_cards:
+        penalised, answers = g.penalty > 0, hand & rules.draw_two_cards
+        may_pay = (answers == 0) | (rules.voluntary_draw != NEVER)
+        plays = where(penalised, answers, plays)
+        legal = where(penalised, answers | may_pay * (1 << DRAW), legal)
     if rules.last_card_penalty:
         legal |= ((plays != 0) & (g.called == 0) & (hand_size(g, g.current) == 2)) * (1 << CALL)
     return where(g.naming != 0, 0xF << NAME_SUIT, legal)
@@ -77,11 +95,12 @@ def next_turn(g: Table, rules: Options, steps: Ints) -> None:
 @rule
 def take_effect(g: Table, rules: Options, played: Ints) -> None:
     """End the turn as a card other than an eight does. `played` is its mask, or 0 for no effect."""
-    reverses = played & rules.reverse_cards != 0
-    g.direction = where(reverses, -g.direction, g.direction)
-    g.penalty = least(g.penalty + 2 * (played & rules.draw_two_cards != 0), MAX_PENALTY)
-    misses_turn = (played & rules.skip_cards != 0) | reverses & (rules.players == 2)
-    next_turn(g, rules, 1 + misses_turn)
+    if rules.reverse_cards:
+        g.direction *= where(played & rules.reverse_cards != 0, -1, 1)
+    if rules.draw_two_cards:
+        g.penalty = least(g.penalty + 2 * (played & rules.draw_two_cards != 0), MAX_PENALTY)
+    skipping = rules.skip_cards | (rules.reverse_cards if rules.players == 2 else 0)
+    next_turn(g, rules, 1 + (played & skipping != 0) if skipping else 1)
 
 
 @rule
@@ -99,10 +118,10 @@ def _take_card(g: Table, rules: Options) -> Ints:
     seat, stock, stock2 = g.current, g.stock, g.stock2
     hand, hand2 = g.hand[seat], g.hand2[seat]
     word = random_word(g.key, g.picks)
-    card = random_card(word, stock, stock2)
+    card = random_card_of_pack(rules, word, stock, stock2)
     if rules.stacked:
         wanted = without(rules.stacked, rules.stacked2, hand, hand2)[0] & stock
-        card = where(wanted != 0, random_card(word, wanted, 0), card)
+        card = where(wanted != 0, random_bit(word, wanted), card)
     g.picks += 1
     g.stock, g.stock2 = minus(stock, stock2, 1 << card)
     g.hand[seat], g.hand2[seat] = plus(hand, hand2, 1 << card)

@@ -1,5 +1,7 @@
 """The NumPy executor: each rule runs on many games at once. `compiled` has the same functions."""
 
+from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,10 +18,34 @@ Vector = NDArray[np.int64]
 
 # Rows handled in one go. More would push the temporaries out of the cache.
 _CHUNK = 4096
+# For each field: the width of its integers, where it starts in such units, and whether it is per seat.
 _LAYOUT = {
-    name: (kind.base, offset // kind.base.itemsize, bool(kind.shape))
+    name: (kind.base.itemsize, offset // kind.base.itemsize, bool(kind.shape))
     for name, (kind, offset, *_) in (STATE.fields or {}).items()
 }
+
+
+class _Columns(dict[str, NDArray[Any]]):
+    """Flat views that start at each field of row 0: indexing one is far quicker than indexing a field."""
+
+    def __init__(self, states: Records) -> None:
+        self._flat = {width: states.view(f"i{width}") for width in (1, 2, 4, 8)}
+
+    def __missing__(self, name: str) -> NDArray[Any]:
+        width, offset, _ = _LAYOUT[name]
+        column = self[name] = self._flat[width][offset:]
+        return column
+
+
+class _Starts(dict[int, Vector]):
+    """Where some rows start in a flat view, for each width of integer."""
+
+    def __init__(self, rows: Vector) -> None:
+        self.rows = rows
+
+    def __missing__(self, width: int) -> Vector:
+        starts = self[width] = self.rows * (STATE_BYTES // width)
+        return starts
 
 
 class _SeatField:
@@ -40,42 +66,73 @@ class _SeatField:
 class Rows:
     """Some rows of a STATE array, whose fields read as fresh int64 arrays and write through."""
 
-    __slots__ = ("_flat", "_rows", "_starts")
+    __slots__ = ("columns", "starts")
 
-    def __init__(self, states: Records, rows: Vector, flat: dict[int, NDArray[Any]] | None = None) -> None:
-        # A flat view for each width of integer: indexing one is far quicker than indexing a field.
-        self._flat = flat or {width: states.view(f"i{width}") for width in (1, 2, 4, 8)}
-        self._rows = rows
-        self._starts: dict[int, Vector] = {}
+    def __init__(self, columns: _Columns, rows: Vector) -> None:
+        self.columns, self.starts = columns, _Starts(rows)
 
     def narrowed(self, chosen: Vector) -> "Rows":
-        return self if len(chosen) == len(self._rows) else Rows(self._flat[1], self._rows[chosen], self._flat)
-
-    def _place(self, width: int, offset: int) -> tuple[NDArray[Any], Vector]:
-        if width not in self._starts:
-            self._starts[width] = self._rows * (STATE_BYTES // width)
-        return self._flat[width][offset:], self._starts[width]
+        rows = self.starts.rows
+        return self if len(chosen) == len(rows) else type(self)(self.columns, rows[chosen])
 
 
-def _field(width: int, offset: int, per_seat: bool) -> property:
+class _NoCards(int):
+    """The empty set, in any row and seat. Masking with it gives the answer without a pass over the rows."""
+
+    __array_ufunc__ = None  # makes an array leave the operation to this class
+
+    def __and__(self, other: Ints) -> Ints:
+        return self
+
+    def __or__(self, other: Ints) -> Ints:
+        return other
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __or__
+
+    def __getitem__(self, seat: Ints) -> Ints:
+        return self
+
+    def __setitem__(self, seat: Ints, value: Ints) -> None:
+        pass
+
+
+_NO_CARDS = _NoCards()
+
+
+class _OneDeckRows(Rows):
+    """With one deck no pile has a second copy, so those fields need neither reading nor writing."""
+
+    __slots__ = ()
+    stock2 = discards2 = pool2 = hand2 = property(lambda rows: _NO_CARDS, lambda rows, value: None)
+
+
+def _field(name: str, width: int, per_seat: bool) -> property:
+    def by_seat(rows: Rows) -> _SeatField:
+        return _SeatField(rows.columns[name], rows.starts[width])
+
     def read(rows: Rows) -> Any:
-        column, starts = rows._place(width, offset)
-        return _SeatField(column, starts) if per_seat else column.take(starts).astype(np.int64, copy=False)
+        return rows.columns[name].take(rows.starts[width]).astype(np.int64, copy=False)
 
     def write(rows: Rows, value: Ints) -> None:
-        column, starts = rows._place(width, offset)
-        column[starts] = value
+        rows.columns[name][rows.starts[width]] = value
 
-    return property(read, write)
+    return property(by_seat) if per_seat else property(read, write)
 
 
-for _name, (_kind, _offset, _per_seat) in _LAYOUT.items():
-    setattr(Rows, _name, _field(_kind.itemsize, _offset, _per_seat))
+for _name, (_width, _, _per_seat) in _LAYOUT.items():
+    setattr(Rows, _name, _field(_name, _width, _per_seat))
 
 
 def table(states: Records, rows: Vector | None = None) -> Any:
     """The `g` that rules take, for these rows or for all."""
-    return Rows(states, np.arange(len(states)) if rows is None else rows)
+    return Rows(_Columns(states), np.arange(len(states)) if rows is None else rows)
+
+
+def _prepared(states: Records, options: Records) -> tuple[Callable[[Vector], Any], Options]:
+    """What makes a `g` of any rows, and the `rules`."""
+    rules = plain_options(options)
+    rules.pack2 = rules.pack2 or _NO_CARDS
+    return partial(Rows if rules.pack2 else _OneDeckRows, _Columns(states)), rules
 
 
 def plain_options(options: Records) -> Options:
@@ -84,14 +141,15 @@ def plain_options(options: Records) -> Options:
 
 
 def start_matches(states: Records, options: Records, rows: Vector, seeds: Vector) -> None:
-    rules = plain_options(options)
+    table_of, rules = _prepared(states, options)
     for start in range(0, len(rows), _CHUNK):
         part = slice(start, start + _CHUNK)
-        dealing.start_match(table(states, rows[part]), rules, seeds[part])
+        dealing.start_match(table_of(rows[part]), rules, seeds[part])
 
 
 def first_illegal(states: Records, actions: Vector) -> int:
-    refused = (actions != -1) & ~has(states["legal"], actions.clip(0, 63)) | (actions < -1)
+    # A shift by less than 0 or more than 63 gives 0.
+    refused = (actions != -1) & ~has(states["legal"], actions)
     return int(refused.argmax()) if refused.any() else -1
 
 
@@ -105,19 +163,19 @@ def step(
     done: NDArray[np.bool_],
     endings: NDArray[np.int8],
 ) -> None:
-    rules = plain_options(options)
+    table_of, rules = _prepared(states, options)
     rewards[:] = 0
     endings[:] = 0
     (moving,) = (actions >= 0).nonzero()
     for start in range(0, len(moving), _CHUNK):
         rows = moving[start : start + _CHUNK]
-        g = table(states, rows)
+        g = table_of(rows)
         turn.act(g, rules, actions[rows])
         endings[rows] = g.ending
     done[:] = states["winners"] != 0
     (ended,) = endings.nonzero()
     if ended.size:
-        g = table(states, ended)
+        g = table_of(ended)
         for seat in range(rules.players):
             rewards[ended, seat] = scoring.reward(g, rules, seat, kind)
         dealing.deal_on(g, rules, autoreset)
@@ -131,10 +189,10 @@ def observe(
     observations: NDArray[np.int8],
     masks: NDArray[np.int8],
 ) -> None:
-    rules = plain_options(options)
+    table_of, rules = _prepared(states, options)
     for start in range(0, len(rows), _CHUNK):
         part = slice(start, start + _CHUNK)
-        g = table(states, rows[part])
+        g = table_of(rows[part])
         observing.observe(g, rules, seats[part] if len(seats) else g.current, observations[part], masks[part])
 
 
