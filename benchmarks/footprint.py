@@ -13,7 +13,7 @@ from benchmarks.measuring import Effort, Table, checks
 from eights_env._engine.state import STATE
 
 _NOTICE = "compiling"
-_RULE, _CHANGED_RULE = "range(rules.cards_dealt)", "range(rules.cards_dealt + 1)"
+_RULE, _CHANGED_RULE = "rules.cards_dealt", "rules.cards_dealt + 1"
 
 
 def memory(effort: Effort) -> Table:

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.measuring import Workload
+from eights_agents import arena, load
 from eights_env import Batch, Game, Rules
 from eights_env._engine.state import Records
 from eights_env._game import compiled_engine
@@ -67,7 +68,6 @@ def one_game() -> Workload:
 
 def vec_env() -> Workload:
     """Counts the learner's steps alone. It picks at random from the masks."""
-    from eights_agents import load
     from eights_env.sb3 import EightsVecEnv
 
     envs, learner = EightsVecEnv(1024, opponents="easy", seed=0), load("uniform", seed=0)
@@ -81,3 +81,9 @@ def vec_env() -> Workload:
     for _ in range(200):
         play()
     return play
+
+
+def arena_run(games: int) -> Workload:
+    """A whole run, statistics included, in this process."""
+    seeds = itertools.count()
+    return lambda: arena.run(["easy", "easy"], games=games, seed=next(seeds)).moves

@@ -32,6 +32,7 @@ def rates(effort: Effort) -> Table:
         "`Game`": (ours.one_game(), {_TENSOR: 0.7}),
         "PettingZoo AEC": (peers.pettingzoo_loop(eights_env.env()), {"Shimmy": 20, "RLCard UNO": 2}),
         "`EightsVecEnv`": (ours.vec_env(), {_TENSOR: 3}),
+        "Arena": (ours.arena_run(min(2**14, effort.largest // 16)), {_TENSOR: 10}),
     }
     found = samples({name: work for name, (work, _) in paths.items()}, effort)
     rate = {name: statistics.median(each) for name, each in found.items()}
