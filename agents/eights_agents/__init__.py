@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from eights_agents import arena
     from eights_agents._heuristic import Heuristic
     from eights_agents._loading import load
+    from eights_agents._search import Search
 
-__all__ = ["Heuristic", "arena", "load"]
+__all__ = ["Heuristic", "Search", "arena", "load"]
 
-_HOMES = {"Heuristic": "_heuristic", "load": "_loading"}
+_HOMES = {"Heuristic": "_heuristic", "Search": "_search", "load": "_loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -77,7 +77,9 @@ def _progress_bar(has_end: bool) -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     count = "{task.completed:,.0f}" + (" of {task.total:,.0f} games" if has_end else " games")
     columns = BarColumn(), TextColumn(count), TimeRemainingColumn() if has_end else TimeElapsedColumn()
-    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    bar = Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    )
 
     def update(played: int, most: int) -> None:
         if not bar.task_ids:  # only now, so that bad input leaves nothing but its one line
@@ -115,13 +117,17 @@ def _deliver(result: Result, outputs: Outputs) -> None:
 
 def _save_forfeits(result: Result, out: Path | None) -> Path:
     """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
-    text = "".join(each.record for each in sorted(result._tally.forfeits.values(), key=lambda each: each.game))
+    text = "".join(
+        each.record for each in sorted(result._tally.forfeits.values(), key=lambda each: each.game)
+    )
     if out:
         _export.write(out / _FORFEITS_FILE, text, overwrite=True)
         return out / _FORFEITS_FILE
     folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp())
     paths = (folder / f"forfeits-{result.seed}{f'-{n}' if n > 1 else ''}.jsonl" for n in itertools.count(1))
-    path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == text.encode()))
+    path = next(
+        path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == text.encode())
+    )
     _export.write(path, text, overwrite=True)
     return path
 
@@ -137,7 +143,9 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
             if 24 + 6 * len(result.agents) <= console.width:
                 tables.append((_wording.matrix(result, intervals=False), [_wording.MATRIX_KEY]))
             else:
-                tables[0][1].append("The head-to-head matrix is too wide to show; --report and --json have it.")
+                tables[0][1].append(
+                    "The head-to-head matrix is too wide to show; --report and --json have it."
+                )
         for rows, remarks in (*tables, (_wording.habits(result), _wording.play(result))):
             console.print()
             console.print(_table(rows))

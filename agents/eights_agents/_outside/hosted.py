@@ -1,6 +1,6 @@
 """Someone's Python bot in a process of its own, where it can hang, crash or print without harm.
 
-Requests are pickles of (a method of host.Host, its arguments). Answers are JSON, since the bot could write them.
+Requests are pickled calls to host.Host. Answers are JSON, since the bot could write them.
 """
 
 import pickle

@@ -105,18 +105,17 @@ class Program:
         try:
             if self.running:
                 self._requests.put(None)
-                with contextlib.suppress(subprocess.TimeoutExpired):
+                with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+                    if (
+                        not self._max_line
+                    ):  # ours always reads, so this cannot block, and stops it in mid-task
+                        cast(IO[bytes], self._process.stdin).close()
                     self._process.wait(seconds)
         finally:
             self.kill()
 
     def kill(self) -> None:
         self._end()
-
-    def terminate(self) -> None:
-        """Ask it to stop in mid-request."""
-        if self.running:
-            self._process.terminate()
 
     def _wait(self, seconds: float) -> bytes:
         deadline, exited = time.monotonic() + seconds, False
@@ -179,7 +178,7 @@ def _converse(
 ) -> None:
     sink, source = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
     with source:
-        with contextlib.suppress(OSError), sink:
+        with contextlib.suppress(OSError, ValueError), sink:
             while (request := requests.get()) is not None:
                 sink.write(request)
                 sink.flush()

@@ -32,7 +32,10 @@ class BatchedMatches(Matches):
             reset_agent(self._roster.player(agent), agent_seed(self._run_seed, self._first, agent))
         total = len(self._seeds)
         size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(self._agents)))
-        self._seen, self._masks = np.empty((size, observation.SIZE), np.int8), np.empty((size, NUM_ACTIONS), np.int8)
+        self._seen, self._masks = (
+            np.empty((size, observation.SIZE), np.int8),
+            np.empty((size, NUM_ACTIONS), np.int8),
+        )
         self._log = _ActionLog(self._record or not all(entrant.ours for entrant in self._roster.entrants))
 
         batch = Batch(self._rules, size, seed=0, autoreset=False)
@@ -138,7 +141,9 @@ def _only(batch: Batch, kept: NDArray[np.bool_]) -> Batch:
     return Batch._from_states(batch.rules, words.view(STATE)[:, 0], seed=0, autoreset=False)
 
 
-def _ask_row_by_row(player: Any, seen: Bytes, masks: Bytes, fault: BotFault) -> tuple[Ints, dict[int, BotFault]]:
+def _ask_row_by_row(
+    player: Any, seen: Bytes, masks: Bytes, fault: BotFault
+) -> tuple[Ints, dict[int, BotFault]]:
     """After a call for many matches has failed, find which of them it fails on. Their action is -1."""
     actions, faults = np.full(len(masks), -1), {}
     if len(masks) > 1:

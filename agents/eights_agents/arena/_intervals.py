@@ -23,26 +23,31 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
-def ratio(moments: Floats, top: float = 1.0, z: float = Z95, quantile: float | None = None) -> Estimate:
+def ratio(moments: Floats, top: float = 1.0, z: float = Z95) -> Estimate:
     """`moments` (tables, 3, 3) sums, over each table's deals, the products of (1, numerator, denominator).
 
-    As in Agresti and Coull's interval, about two imagined deals with the ratio 0, and two with the ratio `top`, join
-    the real ones. That keeps it honest when the real ones are few, or all alike.
+    As in Agresti and Coull's interval, about two imagined deals with the ratio 0, and two with the ratio
+    `top`, join the real ones. That keeps it honest when the real ones are few, or all alike. They also pull
+    it off centre, so it is widened to hold the interval from the real deals alone.
     """
     deals, above, below = moments[:, 0].sum(axis=0)
     if not below:
         return UNKNOWN
-    imagined, typical = z * z / 2, below / deals
-    weight = below + 2 * imagined * typical
-    centre = (above + imagined * typical * top) / weight
-    residual = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, -centre]])
-    spread = scatter(residual @ moments @ residual.T)[0, 0]
-    spread += imagined * typical**2 * (centre**2 + (top - centre) ** 2)
-    radius = (quantile or z) * math.sqrt(spread) / weight
-    value = above / below
-    return Estimate(
-        float(value), float(max(0, min(value, centre - radius))), float(max(value, centre + radius))
-    )
+    typical, limits = below / deals, []
+    for imagined in (0, z * z / 2):
+        weight = below + 2 * imagined * typical
+        centre = (above + imagined * typical * top) / weight
+        residual = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, -centre]])
+        spread = max(0.0, scatter(residual @ moments @ residual.T)[0, 0])
+        spread += imagined * typical**2 * (centre**2 + (top - centre) ** 2)
+        radius = students_t(z, deals) * math.sqrt(spread) / weight
+        limits += [float(centre - radius), float(centre + radius)]
+    return Estimate(float(above / below), max(0.0, min(limits)), max(limits))
+
+
+def students_t(z: float, deals: float) -> float:
+    """The normal quantile `z`, widened for a variance that is itself measured (Fisher's expansion)."""
+    return z * (1 + (z * z + 1) / (4 * deals))
 
 
 def share(moments: Floats, z: float = Z95) -> Estimate:
@@ -52,10 +57,10 @@ def share(moments: Floats, z: float = Z95) -> Estimate:
 
 
 def scatter(moments: Floats) -> Floats:
-    """(k, k): the covariance of a sum of residuals, from (tables, 1 + k, 1 + k) sums of products of (1, them).
+    """(k, k): the covariance of k summed residuals, from the moments (tables, 1 + k, 1 + k) of (1, them).
 
-    The schedule, not chance, decides how often each table plays, so differences between tables are no noise. They
-    are taken out once every table has enough deals to show its own mean.
+    The schedule, not chance, decides how often each table plays, so differences between tables are no noise.
+    They are taken out once every table has enough deals to show its own mean.
     """
     deals, sums, products = moments[:, 0, 0], moments[:, 0, 1:], moments[:, 1:, 1:]
     total: Floats = products.sum(axis=0)

@@ -129,8 +129,8 @@ class Ledger:
             changed.append("recorded matches")
         if changed and not self._overwrite:
             raise ValueError(
-                f"{self._folder} holds a run that differs in its {changed[0]}: repeat its command to resume it, "
-                "choose another folder, or pass --overwrite"
+                f"{self._folder} holds a run that differs in its {changed[0]}: repeat its command to "
+                "resume it, choose another folder, or pass --overwrite"
             )
         return None if changed else self._earlier
 

@@ -26,7 +26,13 @@ class Matches:
     """
 
     def __init__(
-        self, roster: Roster, seating: Ints, seeds: NDArray[np.uint64], run_seed: int, first: int, record: bool
+        self,
+        roster: Roster,
+        seating: Ints,
+        seeds: NDArray[np.uint64],
+        run_seed: int,
+        first: int,
+        record: bool,
     ) -> None:
         self._roster, self._rules, self._seating, self._seeds = roster, roster.rules, seating, seeds
         self._run_seed, self._first, self._record = run_seed, first, record
@@ -51,7 +57,9 @@ class Matches:
                 self._keep(index, game)
 
     def _play_one(self, game: Game, index: int, agents: list[int]) -> None:
-        players = [self._roster.player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
+        players = [
+            self._roster.player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)
+        ]
         for seat, player in enumerate(players):
             reset_agent(player, agent_seed(self._run_seed, self._first + index, seat))
         moves, needless, seconds = [0] * len(agents), [0] * len(agents), [0.0] * len(agents)
@@ -80,7 +88,9 @@ class Matches:
         self.tally.counts[agent, ABANDONED_MOVES] += moves_in_hand
 
     def _is_kept(self, index: int) -> bool:
-        return self._record or (index in self._reasons and self.forfeited_by[index] not in self.tally.forfeits)
+        return self._record or (
+            index in self._reasons and self.forfeited_by[index] not in self.tally.forfeits
+        )
 
     def _keep(self, index: int, game: Game) -> None:
         names = self._roster.names

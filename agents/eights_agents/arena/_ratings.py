@@ -5,70 +5,100 @@ import math
 
 import numpy as np
 
-from eights_agents.arena._intervals import UNKNOWN, Z95, Estimate, scatter
+from eights_agents.arena._intervals import Z95, Estimate, scatter
 from eights_agents.arena._schedule import Schedule
 from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 
 ELO = 400 / math.log(10)
-_IMAGINED_DEALS = Z95**2 / 2  # of two games each, that every agent sweeps against the whole field
+# Imagined wins for each agent against the whole field. Half a win keeps every rating finite. The noise is
+# measured with two swept deals, as a win rate's is, since the real deals may be all alike.
+_WINS_FOR_THE_FIT = 0.5
+_DEALS_FOR_THE_NOISE = Z95**2 / 2
+_MOST_STEPS = 200
 
 
-def ratings(tally: Tally, schedule: Schedule) -> list[Estimate]:
-    """On the Elo scale, with a mean of 0.
+class _Likelihood:
+    """A seat wins with a chance in proportion to exp(its agent's strength).
 
-    A seat wins with a chance in proportion to its agent's strength: Bradley-Terry for two seats, and the first
-    place of Plackett-Luce for more. The covariance is the sandwich estimate, with deals as the clusters.
+    That is Bradley-Terry for two seats, and the first place of Plackett-Luce for more. `line_ups` (kinds,
+    agents) gives the seats that each agent has in each kind of game, and `games` (kinds,) their numbers.
     """
-    from scipy.optimize import minimize
 
-    agents, tables = schedule.agents, sorted(tally.moments)
-    if not tables:
-        return [UNKNOWN] * agents
-    kept = np.r_[DEALS, Columns(schedule.legs, schedule.seats).wins]
-    scale = np.where(kept == DEALS, 1.0, 1 / WHOLE_WIN)
-    moments = np.array([tally.moments[table][np.ix_(kept, kept)] for table in tables]) * np.outer(
-        scale, scale
-    )
-    seated = np.eye(agents)[schedule.members[tables]]  # (tables, members, agents)
-    deals = moments[:, 0, 0]
+    def __init__(self, line_ups: Floats, games: Floats, wins: Floats, imagined_wins: float) -> None:
+        agents = len(wins)
+        self._line_ups = np.vstack([line_ups, np.ones(agents)])
+        self._games, self._wins = np.append(games, imagined_wins * agents), wins + imagined_wins
+        self.best = np.zeros(agents)
+        self.best = self.farthest(np.zeros(agents), 0.0)
 
-    # A row for each kind of game: how many seats each agent has in it, and how often it was played.
-    copies = np.array([schedule.copies(table) for table in tables]) @ seated
-    line_ups = np.vstack([copies.reshape(-1, agents), np.ones(agents)])
-    games = np.r_[deals.repeat(schedule.legs), 2 * _IMAGINED_DEALS * agents]
-    wins = np.einsum("tm,tma->a", moments[:, 0, 1:], seated) + 2 * _IMAGINED_DEALS
+    def chances(self, strengths: Floats) -> Floats:
+        weights = self._line_ups * np.exp(strengths)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
-    def chances(strengths: Floats) -> Floats:
-        weights = line_ups * np.exp(strengths)
-        normalised: Floats = weights / weights.sum(axis=1, keepdims=True)
-        return normalised
+    def loss(self, strengths: Floats) -> float:
+        return float(self._games @ np.log(self._line_ups @ np.exp(strengths)) - self._wins @ strengths)
 
-    # Adding a number to every strength changes no chance, so the last term of each pins their mean at 0.
-    def loss(strengths: Floats) -> tuple[float, Floats]:
-        value = games @ np.log(line_ups @ np.exp(strengths)) - wins @ strengths + strengths.sum() ** 2 / 2
-        return float(value), games @ chances(strengths) - wins + strengths.sum()
+    def slope_and_curvature(self, strengths: Floats) -> tuple[Floats, Floats]:
+        each = self.chances(strengths)
+        expected = self._games @ each
+        # Adding a number to every strength changes no chance; the 1 keeps every step's mean at 0.
+        return expected - self._wins, np.diag(expected) - each.T @ (self._games[:, None] * each) + 1
 
-    def curvature(strengths: Floats) -> Floats:
-        each = chances(strengths)
-        matrix: Floats = np.diag(games @ each) - each.T @ (games[:, None] * each) + 1
-        return matrix
+    def farthest(self, direction: Floats, extra_loss: float) -> Floats:
+        """The strengths that go farthest in `direction` for this much loss; with none, the best.
 
-    strengths = minimize(loss, np.zeros(agents), jac=True, hess=curvature, method="trust-exact").x
-    strengths -= strengths.mean()
+        Newton's method in the form of Venzon and Moolgavkar, with short steps so that it cannot overshoot.
+        """
+        strengths, allowed = self.best, self.loss(self.best) + extra_loss
+        for _ in range(_MOST_STEPS):
+            slope, curvature = self.slope_and_curvature(strengths)
+            step, along = np.linalg.solve(curvature, np.stack([-slope, direction], axis=1)).T
+            if extra_loss:
+                spare = allowed - self.loss(strengths) - slope @ step / 2
+                step = step + along * math.sqrt(2 * max(0.0, spare) / (direction @ along))
+            longest = abs(step).max()
+            strengths = strengths + step / max(1.0, longest)
+            if longest < 1e-6:
+                break
+        return strengths
 
-    # A deal's residual is what its members won, less what the fit expects them to.
-    fitted = chances(strengths)
-    expected = fitted[:-1].reshape(len(tables), schedule.legs, agents).sum(axis=1)
-    residual = np.zeros((len(tables), 1 + agents, len(kept)))
-    residual[:, 0, 0], residual[:, 1:, 0], residual[:, 1:, 1:] = 1, -expected, seated.transpose(0, 2, 1)
-    swept = 2 * (np.eye(agents) - fitted[-1])
-    noise = scatter(residual @ moments @ residual.transpose(0, 2, 1)) + _IMAGINED_DEALS * swept.T @ swept
-    inverse = np.linalg.inv(curvature(strengths))
-    radii = Z95 * np.sqrt(np.diag(inverse @ noise @ inverse).clip(0))
-    return [
-        Estimate(float(ELO * strength), float(ELO * (strength - radius)), float(ELO * (strength + radius)))
-        for strength, radius in zip(strengths, radii, strict=True)
-    ]
+
+class Ratings:
+    """On the Elo scale, with a mean of 0. The tally must hold a deal, between two agents or more."""
+
+    def __init__(self, tally: Tally, schedule: Schedule) -> None:
+        agents, tables = schedule.agents, sorted(tally.moments)
+        kept = np.r_[DEALS, Columns(schedule.legs, schedule.seats).wins]
+        scale = np.where(kept == DEALS, 1.0, 1 / WHOLE_WIN)
+        moments = np.array([tally.moments[table][np.ix_(kept, kept)] for table in tables])
+        moments *= np.outer(scale, scale)
+        seated = np.eye(agents)[schedule.members[tables]]  # (tables, members, agents)
+        line_ups = (np.array([schedule.copies(table) for table in tables]) @ seated).reshape(-1, agents)
+        games, wins = (
+            moments[:, 0, 0].repeat(schedule.legs),
+            np.einsum("tm,tma->a", moments[:, 0, 1:], seated),
+        )
+        self._fit = _Likelihood(line_ups, games, wins, _WINS_FOR_THE_FIT)
+
+        # The likelihood takes games to be independent, and a deal's are not. The sandwich estimate, with
+        # deals as its clusters, gives the factor by which each rating's variance differs for that.
+        smooth = _Likelihood(line_ups, games, wins, 2 * _DEALS_FOR_THE_NOISE)
+        fitted = smooth.chances(smooth.best)
+        expected = fitted[:-1].reshape(len(tables), schedule.legs, agents).sum(axis=1)
+        residual = np.zeros((len(tables), 1 + agents, len(kept)))  # to a deal's wins less those expected
+        residual[:, 0, 0], residual[:, 1:, 0], residual[:, 1:, 1:] = 1, -expected, seated.transpose(0, 2, 1)
+        swept = 2 * (np.eye(agents) - fitted[-1])
+        noise = scatter(residual @ moments @ residual.transpose(0, 2, 1))
+        noise += _DEALS_FOR_THE_NOISE * swept.T @ swept
+        self._directions = np.eye(agents) - 1 / agents
+        inverse = np.linalg.solve(smooth.slope_and_curvature(smooth.best)[1], self._directions)
+        self._factors = np.diag(inverse.T @ noise @ inverse) / np.diag(inverse)
+
+    def of(self, agent: int) -> Estimate:
+        """With a profile-likelihood interval, which reaches far on the side that few wins leave open."""
+        direction, extra_loss = self._directions[agent], self._factors[agent] * Z95**2 / 2
+        found = self._fit.best, *(self._fit.farthest(sign * direction, extra_loss) for sign in (-1, 1))
+        return Estimate(*(float(ELO * strengths[agent]) for strengths in found))
 
 
 def find_cycle(beaten_by: dict[int, list[int]]) -> tuple[int, ...]:

@@ -23,7 +23,8 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1d2530; background: #fff; m
 h1 { margin-bottom: 0 } h2 { margin: 2rem 0 .25rem; font-size: 1.2rem }
 p { margin: .4rem 0 } .quiet { color: #56616e }
 .verdict, .warning { padding: .6rem .9rem; border-left: 4px solid; white-space: pre-line; margin: .8rem 0 }
-.verdict { background: #eaf2fb; border-color: #2166ac } .warning { background: #fff5e0; border-color: #c77c02 }
+.verdict { background: #eaf2fb; border-color: #2166ac }
+.warning { background: #fff5e0; border-color: #c77c02 }
 .wide { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #d9dee4; white-space: nowrap }
 th:first-child { text-align: left; white-space: normal; min-width: 7rem; max-width: 20rem }
@@ -37,7 +38,11 @@ def page(result: Result) -> str:
     if isinstance(result, Comparison):
         parts.append(_paragraph(str(result), "verdict"))
     parts += [_paragraph(warning, "warning") for warning in result.warnings]
-    parts += ["<h2>Standings</h2>", _table(_wording.standings(result)), _paragraph(_wording.key(result), "quiet")]
+    parts += [
+        "<h2>Standings</h2>",
+        _table(_wording.standings(result)),
+        _paragraph(_wording.key(result), "quiet"),
+    ]
     if result.games and len(order) > 1:
         parts += [
             "<h2>Ratings</h2>",
@@ -56,7 +61,8 @@ def page(result: Result) -> str:
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Crazy Eights arena</title>
 <style>{_STYLE}</style>
@@ -90,7 +96,8 @@ def _picture(figure: Figure, description: str) -> str:
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "eights"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format="svg", bbox_inches="tight", pad_inches=0.25, metadata={"Date": None})
-    return f'<img alt="{description}" src="data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}">'
+    data = base64.b64encode(file.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
 def _labels(result: Result, order: list[int]) -> list[str]:
@@ -122,13 +129,17 @@ def _matrix_plot(result: Result, order: list[int]) -> Figure:
     mesh = axes.pcolormesh(shares, cmap="RdBu", vmin=50 - reach, vmax=50 + reach, edgecolors="white")
     ticks, labels = np.arange(len(order)) + 0.5, _labels(result, order)
     size = min(10, 480 / len(order))
-    axes.set_xticks(ticks, labels, parse_math=False, rotation=40, ha="right", rotation_mode="anchor", size=size)
+    axes.set_xticks(
+        ticks, labels, parse_math=False, rotation=40, ha="right", rotation_mode="anchor", size=size
+    )
     axes.set_yticks(ticks, labels, parse_math=False, size=size)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
-    for (row, column), value in np.ndenumerate(shares if len(order) <= _MOST_CELLS_WITH_NUMBERS else shares[:0]):
+    for (row, column), value in np.ndenumerate(
+        shares if len(order) <= _MOST_CELLS_WITH_NUMBERS else shares[:0]
+    ):
         if not math.isnan(value):
-            colour = "white" if abs(value - 50) > 0.6 * reach else "#1d2530"
+            colour = "white" if abs(value - 50) > 0.48 * reach else "#1d2530"
             axes.text(column + 0.5, row + 0.5, f"{value:.1f}", ha="center", va="center", color=colour)
     figure.colorbar(mesh, figure.add_axes((1.04, 0, 0.18 / side, 1)), label="row's share, %")
     return figure

@@ -13,7 +13,7 @@ import numpy as np
 from eights_agents._outside.faults import CAUSES
 from eights_agents.arena import _tally
 from eights_agents.arena._intervals import UNKNOWN, Z95, Estimate, ratio, share
-from eights_agents.arena._ratings import find_cycle, ratings
+from eights_agents.arena._ratings import Ratings, find_cycle
 from eights_agents.arena._schedule import schedule_for
 from eights_agents.arena._sequential import SequentialTest, Verdict
 from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
@@ -87,7 +87,7 @@ class Result:
 
     @cached_property
     def seat_win_rates(self) -> tuple[Estimate, ...]:
-        """By place, starting left of the first dealer. Seat numbers give no advantage: that dealer is random."""
+        """By place, from the left of the first dealer. That dealer is random, so seat numbers are alike."""
         whole = WHOLE_WIN * self._schedule.legs
         return tuple(
             share(
@@ -145,8 +145,8 @@ class Result:
         return tuple(f"{name} #{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1))
 
     @cached_property
-    def _ratings(self) -> list[Estimate]:
-        return ratings(self._tally, self._schedule)
+    def _ratings(self) -> Ratings:
+        return Ratings(self._tally, self._schedule)
 
     @cached_property
     def _places(self) -> list[dict[int, int]]:
@@ -199,26 +199,25 @@ class AgentResult:
     def stalled_hands(self) -> int:
         return self._total(_tally.STALLED)
 
-    @property
+    @cached_property
     def rating(self) -> Estimate:
         """On the Elo scale; the agents of a run average 0."""
-        return self._result._ratings[self._index]
+        if not self.games or len(self._result.agents) == 1:
+            return UNKNOWN
+        return self._result._ratings.of(self._index)
 
     @cached_property
     def points_per_hand(self) -> Estimate:
         """What a hand added to the score of one of its seats."""
-        from scipy.special import stdtrit
-
         at = self._result._at
         if not self.hands:
             return UNKNOWN
         moments = np.array(
             [_picked(each, at.points[member], at.seat_hands[member]) for each, member in self._tables]
         )
-        deals, _, seat_hands = moments[:, 0].sum(axis=0)
+        # The most that a deal can give it is about all the points that are scored in one.
         everyones = max(1, sum(map(self._total, at.points)))
-        # Points have no upper limit that is of any use, so with few deals only Student's t is wide enough.
-        return ratio(moments, everyones / seat_hands, quantile=float(stdtrit(max(1, deals - 1), 0.975)))
+        return ratio(moments, top=everyones / moments[:, 0, 2].sum())
 
     @property
     def moves(self) -> int:
@@ -286,19 +285,19 @@ class Comparison(Result):
     def __str__(self) -> str:
         """The verdict in words."""
         a, b = self._labels
-        shown = self.verdict == "worse"
-        agent, name = self.agents[shown], self._labels[shown]
+        agent, name = (self.agents[1], b) if self.verdict == "worse" else (self.agents[0], a)
+        low, high = agent.interval
         finding = {
             "better": f"{a} is better than {b}",
             "worse": f"{b} is better than {a}",
-            "within-margin": f"{a} and {b} are within the margin: each wins 50% \u00b1 {100 * self.margin:g}%",
+            "within-margin": f"{a} and {b} are within the margin of {100 * self.margin:g}%",
             "undecided": f"No verdict on {a} against {b}: more games are needed",
         }[self.verdict]
         if not self.games:
             return f"{finding}."
         return (
-            f"{finding}.\n{name} won {agent.win_rate:.1%} of {self.games:,} games; with {100 * (1 - self.error):g}% "
-            f"confidence its true share is from {agent.interval[0]:.1%} to {agent.interval[1]:.1%}."
+            f"{finding}.\n{name} won {agent.win_rate:.1%} of {self.games:,} games; with "
+            f"{100 * (1 - self.error):g}% confidence its true share is from {low:.1%} to {high:.1%}."
         )
 
 
@@ -307,7 +306,7 @@ def result_of(setup: Setup, tally: Tally, seconds: float) -> Result:
 
 
 def _picked(moments: Floats, above: Any, below: Any, scale: float = 1.0) -> Floats:
-    """(3, 3): the moments of (1, the sum of the columns `above`, `scale` times that of the columns `below`)."""
+    """(3, 3): the moments of (1, the sum of the columns `above`, `scale` times that of `below`)."""
     picks = np.zeros((3, len(moments)))
     picks[0, DEALS], picks[1, above], picks[2, below] = 1, 1, scale
     return picks @ moments @ picks.T

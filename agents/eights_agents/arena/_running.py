@@ -51,9 +51,10 @@ def run(
     workers: int = 1,
     **options: Unpack[Options],
 ) -> Result:
-    """Play `games` matches, rounded up to whole rotations, among agents given as objects or as `load` names them.
+    """Play `games` matches, rounded up to whole rotations, among agents given as objects or as for `load`.
 
-    A seed gives the same result with any number of `workers`; 0 uses every core. docs/arena.md lists the options.
+    A seed gives the same result with any number of `workers`; 0 uses every core.
+    docs/arena.md lists the options.
     """
     games = whole_number("games", games, 1, MAX_GAMES)
     return _conduct(agents, as_rules(rules), games, seed, workers, None, options)

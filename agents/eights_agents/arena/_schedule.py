@@ -1,4 +1,4 @@
-"""Who sits where. Deals go round the tables in turn, and each deal is played once for each member of its table."""
+"""Who sits where. Deals go to the tables in turn, and each is played once for each member of its table."""
 
 import itertools
 import math
@@ -56,7 +56,7 @@ class Schedule:
 
     def _orders(self, seed: int, rounds: Ints) -> Ints:
         """(rounds, seats): the chairs in order round the table. Each cycle of orders is shuffled anew."""
-        # Two members that change places are balanced already, and the sequential test needs independent deals.
+        # Two members that swap are balanced already, and the sequential test needs independent deals.
         cycle = np.arange(self.seats)[None] if self.legs <= 2 else _zigzags(self.seats)
         passes, steps = np.divmod(rounds, len(cycle))
         first, count = int(passes[0]), int(passes[-1] - passes[0]) + 1
@@ -93,8 +93,8 @@ def _zigzags(seats: int) -> Ints:
 def _some_tables(agents: int, seats: int) -> Ints:
     """(tables, seats): all agents play equally often, and any two pairs meet about equally often.
 
-    A first table, with each agent replaced by the next again and again, meets every pair that lies as far apart
-    as some two of its own. So first tables are picked, greedily, to spread those distances evenly.
+    A first table, with each agent replaced by the next again and again, meets every pair that lies as far
+    apart as some two of its own. So first tables are picked, greedily, to spread those distances evenly.
     """
     meetings, firsts = np.zeros(agents - 1, np.int64), list[Ints]()
     tries = 256

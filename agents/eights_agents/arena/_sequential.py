@@ -1,8 +1,8 @@
 """A test of A's share of the wins that may be looked at after every deal.
 
-To test "the share is at most m", bet a fixed fraction of a fortune on each deal's share beating m. If the claim is
-true the bets are at best fair, and by Ville's inequality the fortune ever grows k-fold with a chance of at most
-1/k. The fortune is divided among bets of many sizes, so that one of them suits the true gap.
+To test "the share is at most m", bet a fixed fraction of a fortune on each deal's share beating m. If the
+claim is true the bets are at best fair, and by Ville's inequality the fortune ever grows k-fold with a chance
+of at most 1/k. The fortune is divided among bets of many sizes, so that one of them suits the true gap.
 """
 
 import math

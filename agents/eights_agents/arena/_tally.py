@@ -40,7 +40,7 @@ class Tally:
 
     counts: NDArray[np.int64]  # (agents, FIRST_CAUSE + len(CAUSES))
     seconds: Floats  # (agents,) spent choosing moves; the one part that a seed does not fix
-    # By table, (Columns.size, Columns.size): the sum of each deal's row times itself. Row DEALS holds the totals.
+    # By table, (Columns.size, Columns.size): each deal's row times itself, summed. Row DEALS has the totals.
     moments: dict[int, Floats] = field(default_factory=dict)
     # With two agents: how many deals gave the first each amount of wins.
     shares: Counter[int] = field(default_factory=Counter)

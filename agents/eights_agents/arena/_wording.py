@@ -15,7 +15,9 @@ MATRIX_KEY = "Of the wins that went to the row or the column when both played, t
 def ranked(result: Result) -> list[int]:
     """The agents, best first."""
     rates = [agent.win_rate for agent in result.agents]
-    return sorted(range(len(rates)), key=lambda agent: math.inf if math.isnan(rates[agent]) else -rates[agent])
+    return sorted(
+        range(len(rates)), key=lambda agent: math.inf if math.isnan(rates[agent]) else -rates[agent]
+    )
 
 
 def heading(result: Result) -> str:
@@ -45,7 +47,11 @@ def standings(result: Result) -> Rows:
     rows = [["agent", "games", "win rate, %", "rating", "points a hand"]]
     for index in ranked(result):
         agent = result.agents[index]
-        figures = _shown(agent._wins, ".1f", 100), _shown(agent.rating, "+z.0f"), _shown(agent.points_per_hand, _points_form(result))
+        figures = (
+            _shown(agent._wins, ".1f", 100),
+            _shown(agent.rating, "+z.0f"),
+            _shown(agent.points_per_hand, _points_form(result)),
+        )
         rows.append([result._labels[index], f"{agent.games:,}", *figures])
     return rows
 
@@ -66,7 +72,9 @@ def matrix(result: Result, intervals: bool) -> Rows:
     rows = [["head to head, %", *(str(place) for place in range(1, len(order) + 1))]]
     for place, agent in enumerate(order, 1):
         cells = [_shown(result.head_to_head[agent][other], ".1f", 100) for other in order]
-        rows.append([f"{place}. {result._labels[agent]}", *(cell if intervals else cell.split()[0] for cell in cells)])
+        rows.append(
+            [f"{place}. {result._labels[agent]}", *(cell if intervals else cell.split()[0] for cell in cells)]
+        )
     return rows
 
 
@@ -77,7 +85,13 @@ def habits(result: Result) -> Rows:
         causes = ", ".join(f"{count:,} {cause}" for cause, count in agent.forfeits_by_cause.items() if count)
         needless = f"{agent.needless_draws / agent.moves:.1%} of moves" if agent.moves else "-"
         rows.append(
-            [result._labels[index], _duration(agent.seconds_per_move), needless, f"{agent.stalled_hands:,}", causes or "0"]
+            [
+                result._labels[index],
+                _duration(agent.seconds_per_move),
+                needless,
+                f"{agent.stalled_hands:,}",
+                causes or "0",
+            ]
         )
     return rows
 

@@ -23,9 +23,15 @@ def _option(name: str, metavar: str, text: str) -> Any:
 _AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
 Seed = Annotated[int | None, _option("--seed", "S", "Fixes every game. By default a random one is reported.")]
 Workers = Annotated[int, _option("--workers", "N", "Processes that play; 0 is one for each core.")]
-Names = Annotated[list[str] | None, _option("--name", "TEXT", "What to call the agents: give it once for each.")]
-MoveTimeout = Annotated[float, _option("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")]
-AllowPickle = Annotated[bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")]
+Names = Annotated[
+    list[str] | None, _option("--name", "TEXT", "What to call the agents: give it once for each.")
+]
+MoveTimeout = Annotated[
+    float, _option("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
+]
+AllowPickle = Annotated[
+    bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")
+]
 ShowOutput = Annotated[bool, typer.Option("--show-output", help="Show what bots print, on standard error.")]
 Json = Annotated[Path | None, _option("--json", "FILE", "Write the whole result; - is standard output.")]
 Csv = Annotated[Path | None, _option("--csv", "FILE", "Write a row for each agent; - is standard output.")]
@@ -65,7 +71,12 @@ def arena(
     conduct(
         lambda options: run(agents, chosen, games, seed, workers, **options),
         Outputs(json, csv, report, record, out, overwrite),
-        {"names": names, "move_timeout": move_timeout, "allow_pickle": allow_pickle, "show_output": show_output},
+        {
+            "names": names,
+            "move_timeout": move_timeout,
+            "allow_pickle": allow_pickle,
+            "show_output": show_output,
+        },
         has_end=True,
     )
 
@@ -105,11 +116,19 @@ def compare(
     from eights_env._checks import one_of
 
     wanted = None if require is None else _REQUIREMENTS[one_of("--require", require, _REQUIREMENTS)]
-    chosen, test = chosen_rules(rules, players, settings), (_share("--margin", margin), _share("--error", error))
+    chosen, test = (
+        chosen_rules(rules, players, settings),
+        (_share("--margin", margin), _share("--error", error)),
+    )
     result = conduct(
         lambda options: arena.compare(a, b, chosen, *test, max_games, seed, workers, **options),
         Outputs(json, csv, report, record, out, overwrite),
-        {"names": names, "move_timeout": move_timeout, "allow_pickle": allow_pickle, "show_output": show_output},
+        {
+            "names": names,
+            "move_timeout": move_timeout,
+            "allow_pickle": allow_pickle,
+            "show_output": show_output,
+        },
         has_end=False,
     )
     if wanted and result.verdict not in wanted:

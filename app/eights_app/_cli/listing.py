@@ -75,7 +75,10 @@ def rules(rules: RulesOption = None, players: PlayersOption = None, settings: Se
     print()
     allowed = {name: f" ({low:,}-{high:,})" for name, (low, high) in RANGES.items()}
     allowed |= {name: f" ({', '.join(choices)})" for name, choices in CHOICES.items()}
-    fields = [[setting(name, value), _MEANINGS[name] + allowed.get(name, "")] for name, value in chosen.to_dict().items()]
+    fields = [
+        [setting(name, value), _MEANINGS[name] + allowed.get(name, "")]
+        for name, value in chosen.to_dict().items()
+    ]
     print_listing([["--set", ""], *fields])
 
 
