@@ -12,7 +12,7 @@ from eights_app._table.launch import listen_on, make_server
 from eights_app._table.limits import Limits
 from eights_app._table.offer import Offer
 from eights_app._table.server import make_app
-from eights_env import Rules
+from eights_env import Game, Rules
 
 PATIENCE = 60  # seconds, for a loaded machine
 
@@ -63,6 +63,8 @@ def creation(*others, name="Ann"):
 def serving(agents=None, rules=None, names=(), any_address=False, **limits):
     """The three levels are all played by Easy, whose strength no test here depends on."""
     makers = dict.fromkeys(("Easy", "Normal", "Hard"), lambda: load("easy", seed=0)) | (agents or {})
+    game = Game(Rules(target=None, max_moves=1), seed=0)
+    game.step(makers["Easy"]().act(game.view()))  # compile now, as the command does, and not on the clock
     offer = Offer(makers, rules or {size: Rules(players=size) for size in range(2, 7)})
     limits = Limits(**{"between_messages": 0, "bot_move": PATIENCE} | limits)
     app = make_app(offer, limits, names, any_address)

@@ -39,7 +39,8 @@ export class Connection {
     socket.onopen = whileCurrent(() => this.send(this.#hello));
     socket.onmessage = whileCurrent((event) => this.#read(JSON.parse(event.data)));
     socket.onclose = whileCurrent(() => this.#lost());
-    this.#expectAnswer();
+    // Only a seat already held can safely be asked for twice, so a first request waits for a busy server.
+    if (this.#hello.type === "resume") this.#expectAnswer();
   }
 
   #expectAnswer() {
