@@ -220,6 +220,15 @@ class Batch:
         row = whole_number("row", row, 0, self.size - 1)
         return Game._from_state(self._rules, copy_states(self._states[row : row + 1]))
 
+    def _observe_movers(self, rows: NDArray[np.int64]) -> Observed:
+        """`observe` for valid rows, without the checks and threads that outweigh the work on a few."""
+        seen, masks = (
+            np.empty((len(rows), observation.SIZE), np.int8),
+            np.empty((len(rows), NUM_ACTIONS), np.int8),
+        )
+        self._executor().observe(self._states, self._options, rows, _MOVERS, seen, masks)
+        return seen, masks
+
     def _executor(self) -> ModuleType:
         return vectorised if self._engine == "numpy" else compiled_engine()
 

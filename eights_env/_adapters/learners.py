@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env._adapters import common
-from eights_env._adapters.seating import Opponents, Seating, Vector, illegal_in
+from eights_env._adapters.seating import Opponents, Seating, Vector, legal_in
 from eights_env._batch import MAX_SIZE, Batch
 from eights_env._checks import MAX_SEED, seed_or_random, whole_number, whole_numbers
 from eights_env._illegal import refusal
@@ -35,6 +35,7 @@ class Learners:
         self._seating = Seating(opponents, rules.players, size, one_per_seat=False)
         self._batch = Batch(rules, size, 0, reward=reward, autoreset=False)
         self.all_rows = np.arange(size, dtype=np.int64)
+        self._idle = np.full(size, -1, np.int64)  # actions that leave every row alone
         self._owed = np.zeros(size)  # earned, and not yet returned by a step
         self._masks = np.zeros((size, NUM_ACTIONS), np.int8)
         self._ready = False
@@ -74,7 +75,7 @@ class Learners:
         actions = whole_numbers("actions", actions, lowest, NUM_ACTIONS - 1, len(rows))
         # A match that ended before its learner's first turn is over already; its step delivers the outcome.
         over = batch.done
-        illegal = np.where(over, actions != PASS, illegal_in(batch, rows, actions))
+        illegal = np.where(over, actions != PASS, legal_in(batch, rows, actions) == 0)
         if ignored is not None:
             whole_numbers("actions", actions[~ignored], 0, NUM_ACTIONS - 1)
             illegal &= ~ignored
@@ -120,21 +121,27 @@ class Learners:
         self._owed[rows] = 0
         self._let_opponents_move(rows)
 
-    def _take(self, rows: Vector, actions: Vector) -> None:
-        """Take legal actions in these rows, and note what they pay the learners."""
-        spread = np.full(len(self.all_rows), -1)
+    def _take(self, rows: Vector, actions: Vector) -> bool:
+        """Take legal actions in these rows, note what they pay the learners, and say if any hand ended."""
+        spread = self._idle.copy()
         spread[rows] = actions
         rewards, _ = self._batch._apply(spread)
+        if not np.count_nonzero(self._batch.endings):
+            return False
         (ended,) = self._batch.endings.nonzero()
-        if ended.size:
-            self._owed[ended] += rewards[ended, self._seating.learner[ended]]
+        self._owed[ended] += rewards[ended, self._seating.learner[ended]]
+        return True
 
     def _let_opponents_move(self, rows: Vector) -> None:
+        """The longest turn of any row sets the number of rounds, so each round makes few calls."""
         current, winners = self._batch._states["current"], self._batch._states["winners"]
         self._ready = False  # and stays so if an opponent raises
+        some_ended = True
         while True:
-            rows = rows[(current[rows] != self._seating.learner[rows]) & (winners[rows] == 0)]
+            if some_ended:
+                rows = rows[winners[rows] == 0]
+            rows = rows[current[rows] != self._seating.learner[rows]]
             if not rows.size:
                 break
-            self._take(rows, self._seating.moves(self._batch, rows, current[rows]))
+            some_ended = self._take(rows, self._seating.moves(self._batch, rows))
         self._ready = True

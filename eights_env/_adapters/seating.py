@@ -76,11 +76,11 @@ class Seating:
         """The action of the opponent whose turn it is in the only match."""
         return _ask(self.agents[self.sitting[0, game.current]], game.view())
 
-    def moves(self, batch: Batch, rows: Vector, seats: Vector) -> Vector:
-        """(len(rows),) the actions of the opponents in these seats, whose turn it is."""
+    def moves(self, batch: Batch, rows: Vector) -> Vector:
+        """(len(rows),) the actions of the opponents whose turn it is in these rows."""
         if len(self.agents) == 1:
             return _ask_rows(self.agents[0], batch, rows)
-        actions, movers = np.empty(len(rows), np.int64), self.sitting[rows, seats]
+        actions, movers = np.empty(len(rows), np.int64), self.sitting[rows, batch.current[rows]]
         for index in np.bincount(movers).nonzero()[0]:
             own = movers == index
             actions[own] = _ask_rows(self.agents[index], batch, rows[own])
@@ -145,20 +145,20 @@ def _ask_rows(agent: Agent, batch: Batch, rows: Vector) -> Vector:
     act_batch = getattr(agent, "act_batch", None)
     if act_batch is None:
         return np.array([_ask(agent, batch.game(row).view()) for row in rows.tolist()], np.int64)
-    answers = integer_vector(
-        f"the actions of the opponent {type(agent).__name__}", act_batch(*batch.observe(rows)), len(rows)
-    )
+    name = f"the actions of the opponent {type(agent).__name__}"
+    answers = integer_vector(name, act_batch(*batch._observe_movers(rows)), len(rows))
     actions = answers.astype(np.int64, copy=False)
-    if (refused := illegal_in(batch, rows, actions)).any():
-        first = int(refused.argmax())
+    legal = legal_in(batch, rows, actions)
+    if np.count_nonzero(legal) < len(rows):
+        first = int(legal.argmin())
         raise _blame(agent, int(answers[first]), batch.game(rows[first]).view())
     return actions
 
 
-def illegal_in(batch: Batch, rows: Vector, actions: Vector) -> NDArray[np.bool_]:
-    """(len(rows),) where the action is not a legal one. A shift by less than 0 or more than 63 gives 0."""
-    illegal: NDArray[np.bool_] = batch._states["legal"][rows] >> actions & 1 == 0
-    return illegal
+def legal_in(batch: Batch, rows: Vector, actions: Vector) -> Vector:
+    """(len(rows),) 1 where the action is legal. A shift by less than 0 or more than 63 gives 0."""
+    legal: Vector = batch._states["legal"][rows] >> actions & 1
+    return legal
 
 
 def _blame(agent: Agent, action: Any, view: View) -> IllegalAction:
