@@ -10,7 +10,13 @@ ADAPTER_TESTS = $(wildcard tests/env/test_gymnasium*.py tests/env/test_sb3*.py)
 BOUNDS_TESTS := tests/env/test_engines_agree.py tests/env/test_batch.py tests/env/test_reference_model.py
 DEMO_DIR := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: test lint install browser bench demo
+# Ray's environment holds only what Ray adds or pins, and finds the rest in the main one.
+RAY_VENV ?= $(VENV)-ray
+# It is installed uncompiled, to save time, so its many processes must be free to cache what they import.
+RAY_PYTHON := PYTHONDONTWRITEBYTECODE= tests/ray/isolated $(RAY_VENV)/bin/python
+PACKAGES_OF = "$$($(1)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
+
+.PHONY: test test-ray lint install browser namespace bench bench-ray demo
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
@@ -20,6 +26,9 @@ test: install browser lint $(OLD_GYMNASIUM_DIR)
 		&& $(BIN)/python -c "import gymnasium; assert gymnasium.__version__ == '$(OLD_GYMNASIUM)'" \
 		&& $(BIN)/pytest -q -n 2 $(ADAPTER_TESTS)
 
+test-ray: namespace $(RAY_VENV)/installed
+	$(RAY_PYTHON) -m pytest -q tests/ray/test_*.py
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -28,6 +37,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks
+
+bench-ray: namespace $(RAY_VENV)/installed
+	$(RAY_PYTHON) -m benchmarks.ray_overhead --write
 
 demo: $(VENV)/installed-train
 	$(BIN)/eights train --out $(DEMO_DIR) --minutes 1
@@ -45,6 +57,20 @@ browser:
 	elif [ "$$CI" = true ]; then echo "CI needs chromium, and could not install it." >&2; exit 1; \
 	else echo "chromium is not on PATH, so the browser tests will be skipped."; \
 	fi
+
+namespace:
+	@if ! PATH="$$PATH:/usr/sbin:/sbin" command -v ip >/dev/null \
+		&& [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y iproute2 >/dev/null; \
+	fi
+	@tests/ray/isolated true
+
+$(RAY_VENV)/installed: $(VENV)/installed-dev
+	$(BIN)/python -m venv --without-pip $(RAY_VENV)
+	echo "import site; site.addsitedir('"$(call PACKAGES_OF,$(VENV))"')" > $(call PACKAGES_OF,$(RAY_VENV))/base.pth
+	$(RAY_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-warn-conflicts \
+		--constraint constraints.txt "ray[rllib]"
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

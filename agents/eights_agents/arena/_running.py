@@ -10,8 +10,10 @@ from typing import TypedDict, Unpack, cast
 
 import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
+from eights_agents.arena._cluster import checked_address
 from eights_agents.arena._executors import MAX_WORKERS, play_all
 from eights_agents.arena._ledger import Ledger
+from eights_agents.arena._ray_executor import play_on_ray
 from eights_agents.arena._result import Comparison, Result, Setup
 from eights_agents.arena._roster import Given, Roster, entrants_for
 from eights_agents.arena._schedule import schedule_for
@@ -26,6 +28,7 @@ MAX_GAMES = 10**12
 
 class Options(TypedDict, total=False):
     names: Iterable[str] | None  # to show in place of the agents' own
+    ray: str | None  # the address of a Ray cluster to play on, or "local"
     move_timeout: float  # seconds; 10 by default
     allow_pickle: bool  # load .zip models, which can run code
     show_output: bool  # pass on what bots print, to standard error
@@ -92,6 +95,7 @@ def _conduct(
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"unknown option {quoted(name)}{suggestion(name, Options.__optional_keys__)}")
     workers = whole_number("workers", workers, 0, MAX_WORKERS)
+    address = None if options.get("ray") is None else checked_address(options["ray"], workers)
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
     move_timeout = _number("move_timeout", options.get("move_timeout", MOVE_SECONDS), math.inf)
     entrants = entrants_for(agents, options.get("names"), options.get("allow_pickle", False))
@@ -116,7 +120,8 @@ def _conduct(
         try:
             if not decided():
                 units = units_from(ledger.state.deals, setup.deals, size, seed, batched, ledger.recording)
-                with closing(play_all(units, roster, workers)) as plays:
+                plays = play_on_ray(units, roster, address) if address else play_all(units, roster, workers)
+                with closing(plays):
                     for played in plays:
                         ledger.add(played)
                         if decided():

@@ -23,6 +23,9 @@ def _option(name: str, metavar: str, text: str) -> Any:
 _AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
 Seed = Annotated[int | None, _option("--seed", "S", "Fixes every game. By default a random one is reported.")]
 Workers = Annotated[int, _option("--workers", "N", "Processes that play; 0 is one for each core.")]
+Ray = Annotated[
+    str | None, _option("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local to start it.")
+]
 Names = Annotated[
     list[str] | None, _option("--name", "TEXT", "What to call the agents: give it once for each.")
 ]
@@ -49,6 +52,7 @@ def arena(
     settings: SetOption = None,
     seed: Seed = None,
     workers: Workers = 1,
+    ray: Ray = None,
     names: Names = None,
     move_timeout: MoveTimeout = 10.0,
     allow_pickle: AllowPickle = False,
@@ -73,6 +77,7 @@ def arena(
         Outputs(json, csv, report, record, out, overwrite),
         {
             "names": names,
+            "ray": ray,
             "move_timeout": move_timeout,
             "allow_pickle": allow_pickle,
             "show_output": show_output,
@@ -96,6 +101,7 @@ def compare(
     settings: SetOption = None,
     seed: Seed = None,
     workers: Workers = 1,
+    ray: Ray = None,
     names: Names = None,
     move_timeout: MoveTimeout = 10.0,
     allow_pickle: AllowPickle = False,
@@ -125,6 +131,7 @@ def compare(
         Outputs(json, csv, report, record, out, overwrite),
         {
             "names": names,
+            "ray": ray,
             "move_timeout": move_timeout,
             "allow_pickle": allow_pickle,
             "show_output": show_output,

@@ -1,0 +1,148 @@
+"""A roster with the files that its agents need, for a machine that shares no disk with this one."""
+
+import os
+import pickle
+import shlex
+import shutil
+import site
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from eights_agents._loading import described
+from eights_agents._specs import Spec, command_words
+from eights_agents.arena._roster import Entrant, Roster
+
+MAX_BYTES = 256 * 2**20
+MAX_FILES = 10_000
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """Every path is an absolute one without its anchor, so files keep their places relative to each other."""
+
+    roster: bytes
+    files: dict[str, tuple[bytes, bool]]  # the contents, and whether it is executable
+    imports: tuple[str, ...]  # folders for `sys.path`
+    current: str  # the working folder
+    moved: dict[str, str]  # by the absolute path that an agent's description gives
+
+    def unpack(self, root: Path) -> Roster:
+        """This changes the process's working folder and `sys.path`."""
+        for name, (contents, executable) in self.files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(contents)
+            (root / name).chmod(0o700 if executable else 0o600)
+        (root / self.current).mkdir(parents=True, exist_ok=True)
+        os.chdir(root / self.current)
+        sys.path[:0] = [str(root / folder) for folder in self.imports]
+        moved = {given: str(root / name) for given, name in self.moved.items()}
+        roster: Roster = pickle.loads(self.roster)
+        roster.entrants = tuple(_relocated(entrant, moved) for entrant in roster.entrants)
+        return roster
+
+
+def pack(roster: Roster) -> Parcel:
+    import cloudpickle
+
+    try:
+        pickled = cloudpickle.dumps(roster)
+    except Exception as error:
+        raise ValueError(f"an agent cannot be sent to Ray ({described(error)}); give it as a file") from error
+    sizes: dict[Path, int] = {}
+    imports, moved, total = [], {}, 0
+    for entrant in roster.entrants:
+        named = _named_files(entrant.source)
+        moved |= {word: _inside(Path(word)) for word in named if Path(word).is_absolute()}
+        # Weights are whole in themselves, but code may import or read whatever lies beside it.
+        alone = isinstance(entrant.source, Spec) and entrant.source.kind in ("weights", "zip")
+        places = [path if alone or path.is_dir() else path.parent for path in map(_absolute, named)]
+        if module := _own_module(entrant.source):
+            places.append(module if module.is_dir() else module.parent)
+            imports.append(_inside(module.parent))
+        for place in places:
+            if place.is_dir() and place in (Path.home(), Path(place.anchor)):
+                raise ValueError(f"Ray would be sent all of {place}; give {entrant.name} a folder of its own")
+            for file in _files_in(place):
+                if file not in sizes:
+                    sizes[file] = file.stat().st_size
+                    total += sizes[file]
+                if total > MAX_BYTES or len(sizes) > MAX_FILES:
+                    raise ValueError(
+                        f"{place} is too much to send to Ray: all agents together may have "
+                        f"{MAX_BYTES >> 20} MiB in {MAX_FILES:,} files; give {entrant.name} a folder "
+                        "of its own, or install it on the nodes"
+                    )
+    files = {_inside(file): (file.read_bytes(), os.access(file, os.X_OK)) for file in sizes}
+    return Parcel(pickled, files, tuple(imports), _inside(Path.cwd()), moved)
+
+
+def _named_files(source: object) -> list[str]:
+    if not isinstance(source, Spec):
+        return []
+    if source.kind != "command":
+        return [source.target] if source.kind in ("weights", "zip", "file") else []
+    program, *arguments = command_words(source.target)
+    # The system looks for a bare name on PATH, and each node has its own of those.
+    on_path = Path(program).name == program or shutil.which(Path(program).name) == program
+    return [
+        word
+        for word in (arguments if on_path else [program, *arguments])
+        if (os.path.isfile(word) or os.path.isdir(word)) and not _installed(_absolute(word))  # noqa: PTH112, PTH113
+    ]
+
+
+def _own_module(source: object) -> Path | None:
+    """The file or package that an agent is imported from, unless it is installed."""
+    if isinstance(source, Spec):
+        name = source.target if source.kind == "module" else ""
+    else:
+        name = type(source).__module__
+    top = name.partition(".")[0]
+    if top in ("", "__main__", "eights_env", "eights_agents", "eights_train"):
+        return None
+    found = PathFinder.find_spec(top, [*sys.path, str(Path.cwd())])
+    place = found and next(iter(found.submodule_search_locations or ()), found.origin)
+    return _absolute(place) if place and not _installed(_absolute(place)) else None
+
+
+def _installed(path: Path) -> bool:
+    return any(map(path.is_relative_to, (sys.prefix, sys.base_prefix, site.getusersitepackages()))) or (
+        "site-packages" in path.parts
+    )
+
+
+def _files_in(place: Path) -> Iterator[Path]:
+    """Without what is hidden, cached, unreadable, or part of a virtual environment."""
+    if place.is_file():
+        yield place
+    for folder, folders, names in os.walk(place):
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith((".", "__pycache__"))
+            and not os.access(Path(folder, name, "pyvenv.cfg"), os.F_OK)
+        ]
+        paths = (Path(folder, name) for name in names if not name.startswith("."))
+        yield from (path for path in paths if os.access(path, os.R_OK) and path.is_file())
+
+
+def _relocated(entrant: Entrant, moved: dict[str, str]) -> Entrant:
+    spec = entrant.source
+    if not isinstance(spec, Spec):
+        return entrant
+    if spec.kind == "command":
+        target = shlex.join(moved.get(word, word) for word in command_words(spec.target))
+    else:
+        target = moved.get(spec.target, spec.target)
+    return replace(entrant, source=replace(spec, target=target))
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100  (it removes `..` without following links)
+
+
+def _inside(path: Path) -> str:
+    return "/".join(_absolute(path).parts[1:])

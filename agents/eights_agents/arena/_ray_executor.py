@@ -1,0 +1,111 @@
+"""Playing units as Ray tasks. Ray places them, and repeats those that are lost."""
+
+import itertools
+import sys
+import tempfile
+import time
+import traceback
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import eights_env
+from eights_agents._loading import described
+from eights_agents.arena._cluster import connected, imported_ray
+from eights_agents.arena._executors import Plays
+from eights_agents.arena._parcel import Parcel, pack
+from eights_agents.arena._roster import Roster
+from eights_agents.arena._units import Played, Unit, play_unit
+
+RETRIES = 5  # of one unit, so that a bot which kills every worker cannot do so for ever
+_UNITS_AHEAD = 4  # for each core, so that one slow unit does not leave the others idle
+_NOTICE_SECONDS = 10.0
+
+
+def play_on_ray(units: Iterator[Unit], roster: Roster, address: str) -> Plays:
+    """Closing the generator stops all work."""
+    parcel = pack(roster)
+    roster.close()
+    with connected(address, roster.echo) as ray:
+        # Ray keeps workers apart by their environment, so this run's are its own, and can hold its agents.
+        environment = {"EIGHTS_RUN": uuid.uuid4().hex, "PYTHONHASHSEED": "0"}
+        task = ray.remote(num_cpus=1, max_retries=RETRIES, runtime_env={"env_vars": environment})(_play)
+        stored = (ray.put(parcel),)  # in a tuple, Ray does not fetch it for every task
+        cores = _Cores(ray)
+        pending: deque[Any] = deque()
+        try:
+            while True:
+                room = max(0, _UNITS_AHEAD * max(cores.count(), 1) - len(pending))
+                pending.extend(
+                    task.remote(eights_env.__version__, stored, unit)
+                    for unit in itertools.islice(units, room)
+                )
+                if not pending:
+                    return
+                if ray.wait([pending[0]], timeout=0.5)[0]:
+                    yield _result(ray, pending.popleft())
+        finally:
+            for reference in reversed(pending):
+                ray.cancel(reference, force=True)
+
+
+class _Cores:
+    """The size of a cluster, which nodes may join and leave. It is asked at most once a second."""
+
+    def __init__(self, ray: Any) -> None:
+        self._ray, self._count, self._asked = ray, 0, -float("inf")
+        self._warn_at = time.monotonic() + _NOTICE_SECONDS
+
+    def count(self) -> int:
+        if (now := time.monotonic()) > self._asked + 1:
+            self._count, self._asked = int(self._ray.cluster_resources().get("CPU", 0)), now
+            if self._count:
+                self._warn_at = now + _NOTICE_SECONDS
+            elif now > self._warn_at:
+                print(
+                    "eights-env: the Ray cluster has no cores; waiting for a node to join.", file=sys.stderr
+                )
+                self._warn_at = float("inf")
+        return self._count
+
+
+def _result(ray: Any, reference: Any) -> Played:
+    try:
+        answer: Played | Exception = ray.get(reference)
+    except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError) as error:
+        raise ChildProcessError(f"Ray's workers died {RETRIES + 1} times on the same deals") from error
+    except ray.exceptions.RayError as error:
+        last = str(error).strip().rpartition("\n")[2]
+        raise ChildProcessError(f"Ray could not play: {last}; does every node have eights-env?") from error
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
+    """In a worker. A failure is returned, so that it is raised as `--workers` would raise it."""
+    node = f"the Ray node {imported_ray().util.get_node_ip_address()}"
+    if version != eights_env.__version__:
+        return ValueError(f"{node} has eights-env {eights_env.__version__}, and this machine has {version}")
+    try:
+        roster, _ = _unpacked(stored[0])
+    except Exception as error:
+        return ValueError(f"on {node}: {error if isinstance(error, ValueError) else described(error)}")
+    try:
+        return play_unit(unit, roster)
+    except Exception as error:
+        error.add_note(f"On {node}:\n{traceback.format_exc()}")
+        return error
+
+
+@cache
+def _unpacked(reference: Any) -> tuple[Roster, object]:
+    """The roster, and its folder, which goes when the worker does."""
+    parcel: Parcel = imported_ray().get(reference)
+    folder = tempfile.TemporaryDirectory(prefix="eights-ray-", ignore_cleanup_errors=True)
+    roster = parcel.unpack(Path(folder.name))
+    roster.load_all()
+    return roster, folder

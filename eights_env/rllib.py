@@ -1,0 +1,107 @@
+"""An RLlib `MultiAgentEnv`. Importing this module loads Ray, but does not start it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from eights_env import observation
+from eights_env._adapters import common
+from eights_env._adapters.aec import env
+from eights_env._checks import quoted, suggestion
+from eights_env._game import Game
+from eights_env._rules import FIELDS
+from eights_env.cards import NUM_ACTIONS
+
+try:
+    from ray.rllib.env.multi_agent_env import MultiAgentEnv
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'eights_env.rllib needs the ray extra: pip install ".[ray]"', name=error.name
+    ) from None
+
+__all__ = ["EightsMultiAgentEnv"]
+
+_SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal", "skip_forced", *FIELDS)
+_Seen = dict[str, dict[str, NDArray[np.float32]]]
+
+
+class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
+    """One match an episode, in which only the mover observes and acts. See docs/cluster.md.
+
+    `config` holds the arguments of `eights_env.env`, and `skip_forced`: whether `step` goes on to play
+    every move that is the only legal one. Observations are {"observations", "action_mask"} in float32, as
+    RLlib's masking modules want them.
+    """
+
+    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
+        super().__init__()
+        settings = dict(config or {})
+        for name in settings.keys() - _SETTINGS:
+            raise ValueError(f"unknown setting {quoted(name)}{suggestion(str(name), _SETTINGS)}")
+        self._skip_forced = settings.pop("skip_forced", False)
+        if not isinstance(self._skip_forced, bool):
+            raise ValueError(f"skip_forced must be True or False, not {quoted(self._skip_forced)}")
+        self._aec = env(**settings)
+        self.metadata, self.render_mode = common.metadata(), self._aec.render_mode
+        self.possible_agents = self._aec.possible_agents.copy()
+        self.agents = self.possible_agents.copy()
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observations=spaces.Box(0, observation.HIGH.astype(np.float32), dtype=np.float32),
+                action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.float32),
+            )
+            for agent in self.agents
+        }
+        self.action_spaces = {agent: common.action_space() for agent in self.agents}
+
+    @property
+    def game(self) -> Game:
+        """The match, with every card. Step the environment, not this."""
+        return self._aec.game
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_Seen, dict[str, Any]]:
+        """The first move is never skipped, so that every episode has a step."""
+        self._aec.reset(seed, options)
+        super().reset(seed=seed)
+        mover = self._aec.agent_selection
+        return self._observe([mover]), {mover: {}}
+
+    def step(
+        self, action_dict: Mapping[str, Any]
+    ) -> tuple[_Seen, dict[str, float], dict[str, bool], dict[str, bool], dict[str, Any]]:
+        """Any seat may be paid at any step. When the match ends, every seat observes it."""
+        aec, game = self._aec, self.game
+        if game.done:
+            raise common.reset_needed()
+        if aec.agent_selection not in action_dict:
+            raise ValueError(f"the actions have none for {aec.agent_selection}, whose turn it is")
+        aec.step(action_dict[aec.agent_selection])
+        rewards = aec.rewards.copy()
+        while self._skip_forced and len(legal := game.legal_actions) == 1:
+            aec.step(legal[0])
+            rewards = {agent: paid + aec.rewards[agent] for agent, paid in rewards.items()}
+        observers = self.possible_agents if game.done else [aec.agent_selection]
+        return (
+            self._observe(observers),
+            {agent: paid for agent, paid in rewards.items() if paid or agent in observers},
+            dict.fromkeys([*observers, "__all__"], game.done),
+            dict.fromkeys([*observers, "__all__"], False),
+            {agent: aec.infos[agent].copy() for agent in observers},
+        )
+
+    def render(self) -> Any:
+        return self._aec.render()
+
+    def _observe(self, agents: list[str]) -> _Seen:
+        return {
+            agent: {
+                "observations": seen["observation"].astype(np.float32),
+                "action_mask": seen["action_mask"].astype(np.float32),
+            }
+            for agent, seen in zip(agents, map(self._aec.observe, agents), strict=True)
+        }

@@ -1,0 +1,189 @@
+"""The arena on two real nodes, neither of which can read the user's files."""
+
+import importlib
+import json
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+import ray
+from ray_nodes import Node, free_port, wait_for
+
+from eights_agents import arena
+from eights_agents._network import tensor_shapes
+from eights_agents._weights import Network, Weights, save_weights
+from eights_agents.arena import _cluster
+from eights_env import Rules
+
+EIGHTS = [sys.executable, "-m", "eights_app"]
+TASTE = """
+import json, pathlib
+
+ORDER = json.loads((pathlib.Path(__file__).parent / "data" / "order.json").read_text())
+
+class Picky:
+    def act(self, view):
+        return min(view.legal_actions, key=ORDER.index)
+"""
+# On a node it stops in mid-unit and says where, until the test lets it go on.
+BOT = """
+import json, os, pathlib, time
+from taste import Picky
+
+SIGNALS = pathlib.Path({signals!r})
+
+class Bot(Picky):
+    def act(self, view):
+        if "NODE" in os.environ and not (SIGNALS / "go").exists():
+            report = {{"worker": os.getppid(), "sees": os.listdir({home!r})}}
+            (SIGNALS / str(os.getpid())).write_text(json.dumps(report))
+            (SIGNALS / str(os.getpid())).rename(SIGNALS / os.environ["NODE"])
+            while not (SIGNALS / "go").exists():
+                time.sleep(0.1)
+        return super().act(view)
+"""
+PROGRAM = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    if message["type"] == "hello":
+        print(json.dumps({"protocol": 1}), flush=True)
+    if message["type"] == "move":
+        print(json.dumps({"id": message["id"], "action": message["legal"][0]}), flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def user(tmp_path_factory):
+    home, signals = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("signals")
+    (home / "bots" / "data").mkdir(parents=True)
+    (home / "bots" / "data" / "order.json").write_text(json.dumps([*range(51, -1, -1), *range(52, 59)]))
+    (home / "bots" / "taste.py").write_text(TASTE)
+    (home / "bots" / "bot.py").write_text(BOT.format(signals=str(signals), home=str(home)))
+    (home / "bots" / "program.py").write_text(PROGRAM)
+    chance = np.random.default_rng(0)
+    tensors = {name: chance.normal(0, 0.1, shape) for name, shape in tensor_shapes(16, 16, 16, 16).items()}
+    save_weights(home / "mine.safetensors", Weights((Network(tensors, only_when_stuck=True),), {}))
+    return SimpleNamespace(home=home, signals=signals)
+
+
+@pytest.fixture(scope="module")
+def cluster(user, tmp_path_factory):
+    port, scratch = free_port(), tmp_path_factory.mktemp("nodes")
+    address = f"127.0.0.1:{port}"
+    with ExitStack() as cleanup:
+
+        def start(name, *options):
+            node = Node(name, user.home, scratch / f"{name}.log", *options)
+            cleanup.callback(node.kill)
+            node.wait_until_started()
+            return node
+
+        start("head", "--head", f"--port={port}", "--include-dashboard=false")
+        ports = "--min-worker-port=20000", "--max-worker-port=20999"
+        second = start("second", f"--address={address}", "--node-ip-address=127.0.0.2", *ports)
+        yield SimpleNamespace(address=address, second=second, scratch=scratch)
+
+
+def untimed(result):
+    return {key: value for key, value in result.items() if key != "timing"}
+
+
+def eights(folder, *words):
+    return subprocess.run([*EIGHTS, *words], cwd=folder, capture_output=True, text=True, timeout=600)
+
+
+def test_a_dead_worker_and_a_dead_node_change_nothing(user, cluster, tmp_path):
+    agents = "bots/bot.py:Bot", "mine.safetensors", f"cmd:{sys.executable} bots/program.py"
+
+    def command(name, *where):
+        files = "--json", tmp_path / f"{name}.json", "--record", tmp_path / f"{name}.jsonl"
+        options = "--games 120 --seed 5 --set target=none --move-timeout 600"
+        return [*EIGHTS, "arena", *agents, *options.split(), *files, *where]
+
+    subprocess.run(command("workers", "--workers", "2"), cwd=user.home, check=True, timeout=600)
+    with subprocess.Popen(command("ray", "--ray", cluster.address), cwd=user.home) as run:
+        try:
+            reports = [user.signals / node for node in ("head", "second")]
+            wait_for(lambda: run.poll() is not None or all(report.exists() for report in reports))
+            head, second = (json.loads(report.read_text()) for report in reports)
+            assert head["sees"] == second["sees"] == []
+            cluster.second.kill()
+            psutil.Process(head["worker"]).kill()
+            (user.signals / "go").touch()
+            assert run.wait(600) == 0
+        finally:
+            run.kill()
+    expected, found = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("workers", "ray"))
+    assert untimed(found) == untimed(expected)
+    assert (found["games"], found["forfeits"]) == (120, 0)
+    assert (tmp_path / "ray.jsonl").read_text() == (tmp_path / "workers.jsonl").read_text()
+
+
+def test_an_open_connection_is_used_and_left_open(user, cluster, monkeypatch):
+    monkeypatch.syspath_prepend(user.home / "bots")
+    picky, hand = importlib.import_module("taste").Picky(), Rules(target=None)
+    ray.init(cluster.address)
+    try:
+        before = set(cluster.scratch.glob("eights-ray-*"))
+        found = arena.compare(picky, "uniform", hand, seed=2, ray="auto")
+        assert untimed(found.to_dict()) == untimed(arena.compare(picky, "uniform", hand, seed=2).to_dict())
+        assert found.verdict == "better"
+        with pytest.raises(ValueError, match="connected to Ray already"):
+            arena.run(["easy", "random"], ray="local")
+        assert ray.is_initialized()
+    finally:
+        ray.shutdown()
+    wait_for(lambda: set(cluster.scratch.glob("eights-ray-*")) <= before, 60)
+
+
+def test_a_bot_that_cannot_load_on_a_node_is_one_line(user, cluster):
+    (user.home / "secret.txt").write_text("outside the bot's folder")
+    (user.home / "bots" / "needy.py").write_text(f"{TASTE}\nopen({str(user.home / 'secret.txt')!r}).close()")
+    run = eights(user.home, "arena", "bots/needy.py", "easy", "--ray", cluster.address)
+    assert run.returncode == 2
+    assert run.stderr.splitlines()[-1].startswith("eights: on the Ray node 127.0.0.")
+    assert "secret.txt" in run.stderr.splitlines()[-1]
+
+
+def test_local_gives_the_same_comparison(tmp_path):
+    words = "compare", "easy", "random", "--seed", "3", "--json", "-"
+    found, expected = eights(tmp_path, *words, "--ray", "local"), eights(tmp_path, *words, "--workers", "2")
+    assert found.returncode == 0, found.stderr
+    assert untimed(json.loads(found.stdout)) == untimed(json.loads(expected.stdout))
+
+
+def test_a_closed_port_is_one_line(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    run = eights(tmp_path, "arena", "easy", "random", "--ray", address)
+    assert (run.returncode, run.stderr) == (
+        2,
+        f"eights: Ray does not answer at {address}: connection refused\n",
+    )
+
+
+@pytest.mark.parametrize("scheme", ["", "ray://"])
+def test_a_silent_port_is_given_up(monkeypatch, scheme):
+    monkeypatch.setattr(_cluster, "ANSWER_SECONDS", 0.5)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(ConnectionError, match=r"within 0\.5 s"),
+    ):
+        arena.run(["easy", "random"], ray=f"{scheme}127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_a_web_server_is_not_taken_for_ray():
+    def answer():
+        with server.accept()[0] as connection:
+            connection.recv(100)
+            connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=answer, daemon=True).start()
+        with pytest.raises(ConnectionError, match="something else is listening"):
+            arena.run(["easy", "random"], ray=f"127.0.0.1:{server.getsockname()[1]}")

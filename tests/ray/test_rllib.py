@@ -1,0 +1,74 @@
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
+
+from eights_env import Game, IllegalAction
+from eights_env.rllib import EightsMultiAgentEnv
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "rllib" / "train.py"
+
+
+@pytest.mark.parametrize("skip_forced", [False, True])
+@pytest.mark.parametrize("reward", ["win", "points"])
+@pytest.mark.parametrize("players", [2, 4])
+def test_rllib_credits_each_seat_with_the_engines_rewards(players, reward, skip_forced):
+    settings = {"rules": "must-play", "players": players, "target": 60}
+    env = EightsMultiAgentEnv(settings | {"reward": reward, "skip_forced": skip_forced})
+    for seed in range(3):
+        seen, infos = env.reset(seed=seed)
+        game, chance, owed = Game(env.game.rules, seed), np.random.default_rng(seed), Counter()
+        episode = MultiAgentEpisode(agent_to_module_mapping_fn=lambda *_: "shared")
+        episode.add_env_reset(observations=seen, infos=infos)
+        while not game.done:
+            ((agent, parts),) = seen.items()
+            assert agent == f"player_{game.current}"
+            assert env.observation_spaces[agent].contains(parts)
+            assert np.array_equal(parts["observations"], game.view().observation)
+            assert list(np.flatnonzero(parts["action_mask"])) == list(game.legal_actions)
+            action = chance.choice(game.legal_actions)
+            seen, paid, ended, cut, infos = env.step({agent: action})
+            episode.add_env_step(seen, {agent: action}, paid, infos, terminateds=ended, truncateds=cut)
+            game.step(action)
+            owed.update(dict(zip(env.possible_agents, game.rewards(reward), strict=True)))
+            while skip_forced and len(game.legal_actions) == 1:
+                game.step(game.legal_actions[0])
+                owed.update(dict(zip(env.possible_agents, game.rewards(reward), strict=True)))
+            assert ended["__all__"] == game.done
+        assert any(owed.values())
+        credited = {agent: part.get_return() for agent, part in episode.agent_episodes.items()}
+        assert credited == pytest.approx(dict(owed))
+
+
+def test_bad_settings_and_moves_are_refused():
+    with pytest.raises(ValueError, match="did you mean 'skip_forced'"):
+        EightsMultiAgentEnv({"skip_force": True})
+    env = EightsMultiAgentEnv()
+    with pytest.raises(ResetNeeded):
+        env.step({})
+    ((agent, parts),) = env.reset(seed=1)[0].items()
+    with pytest.raises(ValueError, match=f"none for {agent}"):
+        env.step({})
+    with pytest.raises(IllegalAction):
+        env.step({agent: parts["action_mask"].argmin()})
+
+
+def test_the_example_learns_to_beat_random(tmp_path):
+    # The example's environment raises on an illegal move, and its runners are not restarted.
+    command = [sys.executable, EXAMPLE, "--out", "bot"]
+    home = os.environ | {"HOME": str(tmp_path)}  # RLlib leaves a folder there
+    subprocess.run(command, cwd=tmp_path, env=home, check=True, timeout=900)
+    arena = "arena bot/bot.py random --rules must-play --games 2000 --seed 1 --json result.json"
+    subprocess.run(
+        [sys.executable, "-m", "eights_app", *arena.split()], cwd=tmp_path, check=True, timeout=300
+    )
+    trained = json.loads((tmp_path / "result.json").read_text())["agents"][0]
+    assert not trained["forfeits"]
+    assert trained["interval"][0] > 0.5
