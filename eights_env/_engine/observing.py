@@ -1,6 +1,7 @@
 """What one seat may know, written as an observation or as a game with its secrets removed."""
 
 from collections import namedtuple
+from typing import Any
 
 from eights_env._engine.cardsets import ALL_CARDS, count, hand_size
 from eights_env._engine.counting import held_by_others
@@ -23,7 +24,7 @@ from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 from eights_env.observation import SLICES
 
 # Where each part starts, in a form that Numba takes as constants.
-AT = namedtuple("AT", SLICES)(*(part.start for part in SLICES.values()))  # type: ignore[misc]
+AT: Any = namedtuple("AT", SLICES)(*(part.start for part in SLICES.values()))
 
 
 @rule

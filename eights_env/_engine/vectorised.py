@@ -56,7 +56,7 @@ class _SeatField:
     def __init__(self, column: NDArray[Any], starts: Vector) -> None:
         self._column, self._starts = column, starts
 
-    def __getitem__(self, seat: Ints) -> Vector:
+    def __getitem__(self, seat: Ints) -> Ints:
         return self._column.take(self._starts + seat).astype(np.int64, copy=False)
 
     def __setitem__(self, seat: Ints, value: Ints) -> None:

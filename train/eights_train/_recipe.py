@@ -90,7 +90,10 @@ class Stage(_Section):
                 raise ValueError(f"tables must make from 1 to {MAX_TABLES} rule sets")
             for values in itertools.product(*choices.values()):
                 fields = dict(zip(choices, map(from_text, values), strict=True))
-                if fields.pop("single_hand", False):
+                single_hand = fields.pop("single_hand", False)
+                if not isinstance(single_hand, bool):
+                    raise ValueError(f"single_hand must be true or false, not {quoted(single_hand)}")
+                if single_hand:
                     fields["target"] = None
                 rules = Rules.preset(fields.pop("preset", "classic"), **fields)
                 mix[rules] = mix.get(rules, 0) + weight / count

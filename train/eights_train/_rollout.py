@@ -26,6 +26,17 @@ class Rollout(NamedTuple):
     usable: Vector  # indices; a seat's last decision only lends its value, unless the match ended
 
 
+def joined(rollouts: list[Rollout]) -> Rollout:
+    if len(rollouts) == 1:
+        return rollouts[0]
+    inputs, *columns, usable = zip(*rollouts, strict=True)
+    firsts = np.cumsum([0, *(len(rollout.values) for rollout in rollouts[:-1])])
+    shifted = [indices + first for indices, first in zip(usable, firsts, strict=True)]
+    return Rollout(
+        Inputs(*map(np.concatenate, zip(*inputs, strict=True))), *map(np.concatenate, (*columns, shifted))
+    )
+
+
 @kernel()
 def _estimate(
     following: Vector, rewards: Floats, values: Floats, discount: float, decay: float, out: Floats

@@ -50,13 +50,13 @@ def train(
     saved = {stage.name: folder.saved(stage) for stage in recipe.stages if stage.name not in done}
     folder.write_plan(plan)
     logs = Logs(folder.path)
+    torch.set_num_threads(cores)
     try:
         with one_blas_thread()(), _deferred_interrupt() as interrupted:
             for index, stage in enumerate(recipe.stages):
                 if stage.name not in done:
-                    torch.set_num_threads(cores)
                     find = partial(folder.find, earlier=recipe.stages[:index])
-                    run = StageRun(stage, recipe.seed, find, device, saved[stage.name])
+                    run = StageRun(stage, recipe.seed, find, cores, device, saved[stage.name])
                     logs.begin(stage.name, run.progress.steps)
                     done[stage.name] = _finish(run, plan, folder, done, logs, watch, interrupted)
                     save_weights(folder.stage_file(stage.name), done[stage.name])

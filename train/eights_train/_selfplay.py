@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eights_agents._batched import Bytes, sensible
 from eights_agents._features import describe
+from eights_agents._loading import plays_batches
 from eights_agents._network import (
     SECRETS_WIDTH,
     Tensors,
@@ -110,7 +111,7 @@ class SelfPlay:
         return actions
 
     def _opponent_moves(self, agent: Any, rows: Vector) -> Any:
-        if hasattr(agent, "act_batch"):
+        if plays_batches(agent):
             return agent.act_batch(self._seen[rows], self._masks[rows])
         games = (self._rooms[row // self._size].batch.game(row % self._size) for row in rows)
         return [parse_action(agent.act(game.view())) for game in games]

@@ -3,11 +3,13 @@
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from eights_agents import arena
 from eights_agents._network import Tensors, widths_of
 from eights_agents._policy import PolicyAgent
 from eights_agents._weights import Network, Weights
@@ -15,9 +17,11 @@ from eights_train._checkpoint import Checkpoint, Progress
 from eights_train._league import League
 from eights_train._ppo import Learner
 from eights_train._recipe import Stage
+from eights_train._rollout import Rollout, joined
 from eights_train._selfplay import SelfPlay
 
 _JUDGED_TABLES = 4  # the likeliest of the mix
+_FEWEST_GAMES = 256  # for an actor; with fewer, threads would only queue for the interpreter
 
 
 @dataclass(frozen=True)
@@ -29,64 +33,84 @@ class Limit:
 
 
 class StageRun:
-    """`find` makes an agent from a name in the recipe."""
+    """`find` makes a new agent from a name in the recipe.
+
+    Each core has an actor: a thread with its own games and its own copy of the league. A seed therefore repeats
+    for a given number of cores.
+    """
 
     def __init__(
-        self, stage: Stage, seed: int, find: Callable[[str], Any], device: str, saved: Checkpoint | None
+        self,
+        stage: Stage,
+        seed: int,
+        find: Callable[[str], Any],
+        cores: int,
+        device: str,
+        saved: Checkpoint | None,
     ) -> None:
         self.stage, self._find = stage, find
         self.progress = saved.progress if saved else Progress(stage.model_dump(mode="json"))
+        actors = max(min(cores, stage.games // _FEWEST_GAMES), 1)
         # Keyed by name, so that a stage's result does not depend on which others ran before it.
         key = [seed, zlib.crc32(stage.name.encode())]
         self._check_seed = int(np.random.default_rng([*key, 0]).integers(2**62, 2**63))
-        for_learner, for_league, for_games = np.random.default_rng([*key, 1, self.progress.steps]).spawn(3)
+        for_learner, *streams = np.random.default_rng([*key, 1, self.progress.steps]).spawn(1 + 2 * actors)
 
         first = saved.groups["network"] if saved else starting_tensors(stage, find)
         shaped = stage if first is None else stage.model_copy(update={"widths": widths_of(first)})
         self._learner = Learner(shaped, int(for_learner.integers(2**63)), device)
         if first is not None:
             self._learner.network.load_tensors(first)
-        self._league = League(stage, find, self._learner.network.tensors(), for_league)
+        self._leagues = [League(stage, find, self._learner.network.tensors(), rng) for rng in streams[::2]]
         self._best = saved.groups.get("best") if saved else None
         if saved:
-            self._learner.load_optimiser_tensors(saved.groups.get("optimiser", {}))
-            past = [saved.groups[f"past{index}"] for index in range(len(self._league.state()[0]))]
-            self._league.restore(past, self.progress.standings)
-        self._games = SelfPlay(stage, self._league, for_games)
+            self._learner.load_optimiser_tensors(saved.groups["optimiser"])
+            past = [saved.groups[f"past{index}"] for index in range(len(self._leagues[0].state()[0]))]
+            for league in self._leagues:
+                league.restore(past, self.progress.standings)
+        share = stage.model_copy(update={"games": stage.games // actors, "rollout": stage.rollout // actors})
+        self._actors = [
+            SelfPlay(share, league, rng) for league, rng in zip(self._leagues, streams[1::2], strict=True)
+        ]
 
     def rounds(self, limit: Limit | None) -> Iterator[dict[str, float]]:
         """Train, yielding measurements after each update; the run can be saved at any yield.
 
-        Playing and learning take turns. Overlapping them makes rollouts one update stale, which doubled the
-        decisions needed to reach a given strength.
+        Playing and learning take turns. Overlapping them makes rollouts one update stale, which about doubles
+        the decisions needed to reach a given strength.
         """
-        stage, progress, network = self.stage, self.progress, self._learner.network
-        rollout = self._games.collect(network.tensors())  # off the clock, since it may have to compile
-        clock = limit.clock if limit else time.monotonic
-        started, cpu_started = clock() - progress.seconds, time.process_time() - progress.cpu_seconds
-        while progress.fraction < 1:
-            measured = self._learner.update(rollout, progress.fraction)
-            before, progress.steps = progress.steps, progress.steps + len(rollout.usable)
-            rollout = self._games.collect(network.tensors())
+        stage, progress = self.stage, self.progress
+        with ThreadPoolExecutor(len(self._actors)) as pool:
+            rollout = self._collect(pool)  # off the clock, since it may have to compile
+            clock = limit.clock if limit else time.monotonic
+            started, cpu_started = clock() - progress.seconds, time.process_time() - progress.cpu_seconds
+            while progress.fraction < 1:
+                measured = self._learner.update(rollout, progress.fraction)
+                before, progress.steps = progress.steps, progress.steps + len(rollout.usable)
+                rollout = self._collect(pool)
 
-            if progress.steps // stage.snapshot_every > before // stage.snapshot_every:
-                self._league.add_snapshot(network.tensors())
-            elapsed = clock() - started
-            progress.fraction = min(elapsed / limit.seconds if limit else progress.steps / stage.steps, 1)
-            if int(progress.fraction * stage.checks) > progress.checks:
-                progress.checks = int(progress.fraction * stage.checks)
-                measured |= self._check()
-            progress.seconds, progress.cpu_seconds = clock() - started, time.process_time() - cpu_started
-            rates = {f"league/{name}": rate for name, rate in self._league.win_rates().items()}
-            yield measured | rates | {"games/stalled": self._games.stalled}
+                if progress.steps // stage.snapshot_every > before // stage.snapshot_every:
+                    for league in self._leagues:
+                        league.add_snapshot(self._learner.network.tensors())
+                elapsed = clock() - started
+                progress.fraction = min(elapsed / limit.seconds if limit else progress.steps / stage.steps, 1)
+                if int(progress.fraction * stage.checks) > progress.checks:
+                    progress.checks = int(progress.fraction * stage.checks)
+                    measured |= self._check()
+                progress.seconds, progress.cpu_seconds = clock() - started, time.process_time() - cpu_started
+                rates = {f"league/{name}": rate for name, rate in self._leagues[0].win_rates().items()}
+                yield measured | rates | {"games/stalled": self._actors[0].stalled}
+
+    def _collect(self, pool: Executor) -> Rollout:
+        tensors = self._learner.network.tensors()
+        others = [pool.submit(actor.collect, tensors) for actor in self._actors[1:]]
+        return joined([self._actors[0].collect(tensors), *(other.result() for other in others)])
 
     def _playing(self, tensors: Tensors) -> Network:
         return Network(tensors, self.stage.temperature, self.stage.only_when_stuck)
 
     def _check(self) -> dict[str, float]:
         """Play each judge in the arena, on deals kept for this, and keep the weights whose worst result is best."""
-        from eights_agents import arena
-
         tensors, mix = self._learner.network.tensors(), self.stage.table_mix()
         tables = sorted(mix, key=lambda rules: -mix[rules])[:_JUDGED_TABLES]
         games = max(self.stage.check_games // len(tables), 1)
@@ -107,7 +131,7 @@ class StageRun:
         return self._playing(self._best or self._learner.network.tensors())
 
     def checkpoint(self) -> Checkpoint:
-        past, self.progress.standings = self._league.state()
+        past, self.progress.standings = self._leagues[0].state()
         groups = {"network": self._learner.network.tensors(), "optimiser": self._learner.optimiser_tensors()}
         groups |= {f"past{index}": tensors for index, tensors in enumerate(past)}
         return Checkpoint(self.progress, groups | ({"best": self._best} if self._best else {}))

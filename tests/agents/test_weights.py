@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+from eights_agents import arena, load
+from eights_agents._policy import PolicyAgent
+from eights_agents._shipped import FOLDER
+from eights_agents._weights import Network, Weights, load_weights, save_weights
+from eights_env import OBSERVATION_VERSION, Batch, Game, Rules
+from eights_env.cards import action_text
+
+FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
+NORMAL = FOLDER / "normal.safetensors"
+SINGLE = Rules(target=None)
+
+
+def positions(rules, steps=40):
+    batch = Batch(rules, 128, seed=5)
+    for _ in range(steps):
+        batch.step(batch.random_actions())
+    return batch.observe()
+
+
+def rewritten(tmp_path, **changes):
+    with safetensors.safe_open(str(NORMAL), "numpy") as file:
+        note = json.loads(file.metadata()["eights"]) | changes
+    path = tmp_path / "changed.safetensors"
+    safetensors.numpy.save_file(safetensors.numpy.load_file(NORMAL), path, {"eights": json.dumps(note)})
+    return path
+
+
+@pytest.mark.parametrize("name", ["normal", "hard"])
+def test_a_shipped_file_is_small_and_says_how_it_was_made(name):
+    from eights_train._recipe import parse_recipe, read_recipe
+
+    path = FOLDER / f"{name}.safetensors"
+    training = load_weights(path).training
+    assert path.stat().st_size <= 3_000_000
+    assert parse_recipe(training["recipe"], name) == read_recipe(name)
+    assert training["finished"]
+    assert training["steps"] >= sum(stage["steps"] for stage in training["recipe"]["stages"])
+    assert training["cpu_seconds"] > 0
+
+
+def test_shipped_bots_run_without_pytorch():
+    code = (
+        "import sys, eights_agents, eights_env;"
+        "eights_agents.load('hard').act(eights_env.Game(seed=0).view());"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("better", "worse", "least"), [("normal", "easy", 0.56), ("hard", "easy", 0.85), ("hard", "normal", 0.8)]
+)
+def test_shipped_bots_keep_their_order(better, worse, least):
+    assert arena.run([better, worse], SINGLE, games=1000, seed=2).agents[0].interval[0] > least
+
+
+@pytest.mark.parametrize("damage", ["truncated", "flipped", "empty", "text"])
+def test_a_damaged_file_is_refused_by_name(tmp_path, damage):
+    data = NORMAL.read_bytes()
+    flipped = data[:-100] + bytes([data[-100] ^ 1]) + data[-99:]
+    path = tmp_path / "mine.safetensors"
+    path.write_bytes({"truncated": data[:-9], "flipped": flipped, "empty": b"", "text": b"hello" * 9}[damage])
+    with pytest.raises(ValueError, match=r"mine\.safetensors.*damaged"):
+        load(path)
+
+
+@pytest.mark.parametrize("field", ["version", "observation_version", "features_version"])
+def test_another_version_is_refused_by_name(tmp_path, field):
+    with pytest.raises(ValueError, match=f"its {field} is {OBSERVATION_VERSION + 98}"):
+        load(rewritten(tmp_path, **{field: OBSERVATION_VERSION + 98}))
+
+
+def test_foreign_and_misshapen_files_are_refused(tmp_path):
+    path = tmp_path / "other.safetensors"
+    safetensors.numpy.save_file({"x": np.zeros(3, np.float32)}, path)
+    with pytest.raises(ValueError, match="not written by"):
+        load(path)
+    tensors = dict(load_weights(NORMAL).networks[0].tensors)
+    save_weights(path, Weights((Network(tensors | {"first.weight": np.zeros((3, 3))}),), {}))
+    with pytest.raises(ValueError, match="shapes"):
+        load(path)
+
+
+def test_each_row_of_a_mixed_batch_gets_its_own_network():
+    hard = load("hard")
+    duel, crowd = positions(SINGLE), positions(Rules(players=4))
+    mixed = hard.probabilities(*map(np.concatenate, zip(duel, crowd, strict=True)))
+    for network, part, rows in zip(hard.weights.networks, (duel, crowd), np.split(mixed, 2), strict=True):
+        alone = PolicyAgent(Weights((network,), {}))
+        np.testing.assert_allclose(rows, alone.probabilities(*part), atol=1e-4)
+
+
+def test_moves_are_drawn_by_the_stated_probabilities():
+    agent = PolicyAgent(
+        Weights((Network(load_weights(NORMAL).networks[0].tensors, temperature=3.0),), {}), seed=0
+    )
+    observations, masks = positions(SINGLE)
+    chances = agent.probabilities(observations, masks)
+    assert np.allclose(chances.sum(axis=1), 1)
+    assert not chances[masks == 0].any()
+    drawn = agent.act_batch(np.repeat(observations, 400, 0), np.repeat(masks, 400, 0)).reshape(-1, 400)
+    assert np.abs((drawn[..., None] == np.arange(59)).mean(axis=1) - chances).max() < 0.1
+
+
+def test_renaming_the_suits_renames_the_moves():
+    text = "hands: 9H 2H 3H KC 8S 4C JD / 6; top: 9C; discards: 5D 6D 7S"
+    swap = str.maketrans("CDHS", "HSDC")
+
+    def chances(position):
+        view = Game.from_text(position, seed=0).view(0)
+        row = load("hard").probabilities([view.observation], [view.action_mask])[0]
+        return {action_text(action): row[action] for action in view.legal_actions}
+
+    renamed = {move.translate(swap): chance for move, chance in chances(text).items()}
+    assert chances(text.translate(swap)) == pytest.approx(renamed, abs=1e-4)
+
+
+def test_a_stored_file_of_version_1_still_gives_the_same_probabilities():
+    agent = load(FORMATS / "run-v1" / "policy.safetensors")
+    for case in json.loads((FORMATS / "weights-v1-answers.json").read_text()):
+        row = agent.probabilities([case["observation"]], [case["mask"]])[0]
+        np.testing.assert_allclose(row, case["probabilities"], atol=1e-4)

@@ -1,0 +1,88 @@
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+
+from eights_agents._weights import load_weights
+from eights_app._cli import main
+from eights_train._checkpoint import load_checkpoint
+
+TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\n"
+
+
+@pytest.fixture
+def eights(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny.toml").write_text(TINY)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["eights", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_trains_for_house_rules_and_never_overwrites_unasked(eights, tmp_path):
+    line = "train tiny.toml --out run --rules action --players 3 --cores 1"
+    assert eights(line)[0] == 0
+    policy = tmp_path / "run" / "policy.safetensors"
+    (table,) = load_weights(policy).training["recipe"]["stages"][0]["tables"]
+    assert (table["players"], table["skip_rank"]) == (3, "J")
+
+    before = policy.read_bytes()
+    (tmp_path / "run" / "notes.txt").write_text("mine")
+    for refused, cause in [("", "--resume"), (f"--overwrite --start {policy}", "would delete")]:
+        status, _, error = eights(f"{line} {refused}")
+        assert (status, policy.read_bytes()) == (2, before)
+        assert cause in error
+    assert eights(f"{line} --overwrite --seed 4")[0] == 0
+    assert policy.read_bytes() != before
+    assert (tmp_path / "run" / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train quik --out run", "did you mean 'quick'"),
+        ("train --out run --minutes 0", "--minutes"),
+        ("train --out run --minutes nan", "--minutes"),
+        ("train --out run --resume", "no run to resume"),
+        ("train --out run --start easy", "has no weights"),
+        ("train --out run --device abacus", "cannot use the device"),
+        ("train --out run --set playerz=3", "did you mean 'players'"),
+        ("train --out tiny.toml", "is a file"),
+        ("exploit eazy --out run", "did you mean 'easy'"),
+    ],
+)
+def test_bad_input_is_one_line_and_writes_nothing(eights, tmp_path, line, cause):
+    status, _, error = eights(line)
+    assert status == 2
+    assert cause in error
+    assert error.count("\n") == 1
+    assert not (tmp_path / "run").exists()
+
+
+def test_exploit_beats_a_careless_agent_and_calls_that_a_lower_bound(eights):
+    status, output, _ = eights("exploit uniform --minutes 0.15 --games 400 --seed 1 --cores 1 --start normal")
+    assert status == 0
+    assert float(re.search(r"wins ([\d.]+)% \(95% interval", output)[1]) > 70
+    assert "lower bound" in output
+
+
+def test_a_killed_run_resumes(eights, tmp_path):
+    (tmp_path / "long.toml").write_text(TINY.replace("3000", "120_000"))
+    code = "from eights_train import _run; _run.SAVE_EVERY = 0; from eights_app._cli import main; main()"
+    checkpoint = tmp_path / "run" / "checkpoint.safetensors"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, "train", "long.toml", "--out", "run", "--cores", "1"]
+    ) as child:
+        while not checkpoint.exists() and child.poll() is None:
+            time.sleep(0.02)
+        child.kill()
+    assert 0 < load_checkpoint(checkpoint).progress.steps < 120_000
+    assert eights("train --out run --resume --cores 1")[0] == 0
+    assert load_weights(tmp_path / "run" / "policy.safetensors").training["steps"] >= 120_000

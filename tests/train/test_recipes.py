@@ -1,0 +1,77 @@
+import pytest
+
+from eights_env import Rules
+from eights_train._plans import planned
+from eights_train._recipe import built_in_recipes, read_recipe
+
+TEXT = """steps = 1000
+[[stages]]
+name = "one"
+opponents = { easy = 2, "Bots/My Bot.py:Bot" = 1 }
+tables = [{ preset = "action", players = [2, 3], single_hand = true, weight = 2 }, { target = 50, weight = 2 }]
+[[stages]]
+name = "two"
+steps = 5
+learning_rate = 0.01
+"""
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "recipe.toml").write_bytes(text.encode(encoding))
+    return read_recipe(str(tmp_path / "recipe.toml"))
+
+
+def test_built_in_recipes_load():
+    assert built_in_recipes() == ["hard", "normal", "quick"]
+    assert all(read_recipe(name.upper()).stages for name in built_in_recipes())
+
+
+def test_defaults_tables_and_names(tmp_path):
+    one, two = read(tmp_path, TEXT).stages
+    assert (one.steps, two.steps, two.learning_rate) == (1000, 5, (0.01, 0.01))
+    assert one.opponents == {"easy": 2, "Bots/My Bot.py:Bot": 1}
+    assert one.table_mix() == {
+        Rules.preset("action", target=None): 0.25,
+        Rules.preset("action", players=3, target=None): 0.25,
+        Rules(target=50): 0.5,
+    }
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_reads_the_same_as_people_save_it(tmp_path, encoding):
+    typed = TEXT.replace("\n", "\r\n").replace("steps", "Steps").replace("learning_rate", "Learning-Rate")
+    assert read(tmp_path, typed.replace('"one"', '"One"'), encoding) == read(tmp_path, TEXT)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stepz = 5", "unknown setting.*did you mean 'steps'"),
+        ("steps = 0", "steps: .*greater than or equal to 1"),
+        ("steps = 5\nversion = 2", "version"),
+        ("steps = 5\ntables = [{ playerz = 3 }]", "did you mean 'players'"),
+        ("steps = 5\ntables = [{ players = [] }]", "rule sets"),
+        ("steps = 5\ntables = [{ weight = 0 }]", "weight"),
+        ('steps = 5\ntables = [{ single_hand = "maybe" }]', "single_hand must be true or false"),
+        ('steps = 5\nship = "mian"', "did you mean 'main'"),
+        ('steps = 5\nname = "../up"', "name"),
+        ('steps = 5\nname = "self"', "is taken"),
+        ("steps = 5\nrollout = 64", "rollout must be"),
+        ("steps = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_recipe_names_the_cause_in_one_line(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message) as error:
+        read(tmp_path, text)
+    assert "\n" not in str(error.value)
+    assert "recipe.toml" in str(error.value)
+
+
+def test_the_command_line_replaces_or_changes_the_tables():
+    def tables(rules, fields):
+        plan = planned(read_recipe("quick"), None, None, None, rules, fields, cpu_time=False)
+        return list(plan.recipe.stages[0].table_mix())
+
+    assert tables(None, {"players": 4}) == [Rules(players=4, target=None)]
+    assert tables(None, {"target": 30}) == [Rules(target=30)]
+    assert tables(Rules.preset("action"), {}) == [Rules.preset("action")]
