@@ -1,0 +1,103 @@
+"""The manual is true: its code runs, its commands parse, and its links lead somewhere."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from eights_app._cli import build
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = typer.main.get_command(build()).commands
+
+FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+NEEDS_RAY = re.compile(r"\b(ray|rllib)\b")
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def prose(page):
+    return FENCED.sub("", text_of(page))
+
+
+def blocks(page, *languages):
+    """Each is padded to its place in the page, so that a traceback shows the right line."""
+    text = text_of(page)
+    return [
+        "\n" * text.count("\n", 0, block.start(2)) + block[2]
+        for block in FENCED.finditer(text)
+        if block[1] in languages
+    ]
+
+
+def typed_lines(page):
+    lines = "".join(blocks(page, "", "sh")).replace("\\\n", " ").splitlines()
+    return lines + re.findall(r"^\$ (.*)", "".join(blocks(page, "console")), re.MULTILINE)
+
+
+def quoted_code(page):
+    return re.findall(r"`([^`]+)`", prose(page))
+
+
+def links(page):
+    found = re.findall(r'\]\(([^)\s]+)\)|<img src="([^"]+)"', re.sub(r"`[^`]+`", "", prose(page)))
+    return [target for target in map("".join, found) if "://" not in target]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def each_page(pages=PAGES):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@each_page([page for page in PAGES if blocks(page, "python")])
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Ray listens on every interface, so only tests/ray, which has no network, may start it.
+    monkeypatch.setitem(sys.modules, "ray", None)
+    namespace = {"__name__": "__main__"}
+    for block in blocks(page, "python"):
+        code = compile(block, page, "exec")
+        if not NEEDS_RAY.search(block):
+            exec(code, namespace)
+
+
+@each_page()
+def test_commands_exist_as_written(page):
+    for line in typed_lines(page):
+        if line.startswith("eights "):
+            _, name, *arguments = shlex.split(line, comments=True)
+            COMMANDS[name].make_context(line, arguments)  # parses, and runs nothing
+
+    # Within a sentence a command may be a fragment, so only its name and flags are checked.
+    for name, rest in re.findall(r"^eights (\w+)(.*)", "\n".join(quoted_code(page)), re.MULTILINE):
+        flags = {flag for parameter in COMMANDS[name].params for flag in parameter.opts}
+        assert set(re.findall(r"--[\w-]+", rest)) <= flags | {"--help"}
+
+    targets = re.findall(r"^([\w-]+):", text_of(ROOT / "Makefile"), re.MULTILINE)
+    mentioned = re.findall(r"^make ([\w-]+)", "\n".join(typed_lines(page) + quoted_code(page)), re.MULTILINE)
+    assert set(mentioned) <= set(targets)
+
+
+@each_page()
+def test_links_resolve(page):
+    def resolves(link):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    assert [link for link in links(page) if not resolves(link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *manual = PAGES
+    assert {f"docs/{page.name}" for page in manual} <= set(links(readme))
