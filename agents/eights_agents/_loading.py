@@ -12,6 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from eights_agents._specs import Spec, parse_spec
 from eights_env._agent import Agent, installed_agents, named_agent, reset_agent
 from eights_env._checks import MAX_SEED, quoted, suggestion, whole_number
@@ -144,6 +146,7 @@ def _import_file(path: str) -> ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
+        cloudpickle.register_pickle_by_value(module)  # a worker could not import it by this name
     return sys.modules[name]
 
 

@@ -18,13 +18,12 @@ from rich.text import Text
 
 from eights_agents._outside.faults import printable
 from eights_agents.arena import Comparison, Interrupted, Result, _export, _wording
-from eights_agents.arena._ledger import PROGRESS_FILE, RESULT_FILE, SPOOL_FILE, made_folder
+from eights_agents.arena._ledger import FORFEITS_FILE, OTHER_FILES, PROGRESS_FILE, RESULT_FILE, made_folder
 from eights_agents.arena._running import Options
 
 _Found = TypeVar("_Found", bound=Result)
 
 _STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
-_FORFEITS_FILE = "forfeits.jsonl"
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Outputs:
         taken = set()
         if self.out:
             folder = made_folder(self.out).resolve()
-            taken = {folder / name for name in (PROGRESS_FILE, SPOOL_FILE, RESULT_FILE, _FORFEITS_FILE)}
+            taken = {folder / name for name in (PROGRESS_FILE, *OTHER_FILES)}
             if self.json and self.json.resolve() == folder / RESULT_FILE:  # it will be there anyway
                 taken.remove(folder / RESULT_FILE)
         for path in filter(None, (self.json, self.csv, self.report, self.record)):
@@ -62,13 +61,20 @@ def conduct(play: Callable[[Options], _Found], outputs: Outputs, options: Option
     """Play, then show and save the result. After Ctrl-C, do so with what there is."""
     outputs.check()
     options = {**options, "out": outputs.out, "record": outputs.record, "overwrite": outputs.overwrite}
+    resumed: int | None = None  # the games that were in the folder already
+
+    def progress(played: int, most: int) -> None:
+        nonlocal resumed
+        resumed = played if resumed is None else resumed
+        show(played, most)
+
     try:
-        with _progress_bar(has_end) as progress:
+        with _progress_bar(has_end) as show:
             result = play({**options, "progress": progress})
     except Interrupted as stop:
-        _deliver(stop.result, outputs)
+        _deliver(stop.result, outputs, resumed or 0)
         raise
-    _deliver(result, outputs)
+    _deliver(result, outputs, resumed or 0)
     return result
 
 
@@ -94,11 +100,13 @@ def _progress_bar(has_end: bool) -> Iterator[Callable[[int, int], None]]:
             bar.stop()
 
 
-def _deliver(result: Result, outputs: Outputs) -> None:
+def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
     # Files that are still to come would stop the same command from resuming.
     documents = outputs.documents if result.complete or (result.games and not outputs.out) else []
     console = _console(stderr=any(path in _STANDARD_OUTPUT for path, _ in documents))
-    notes = []
+    notes = (
+        [f"{resumed:,} of these games were played earlier, and read from {outputs.out}."] if resumed else []
+    )
     try:  # files first, since a closed pipe ends the printing; and the tables even if a file fails
         for path, form in documents:
             if path in _STANDARD_OUTPUT:
@@ -121,8 +129,8 @@ def _save_forfeits(result: Result, out: Path | None) -> Path:
         each.record for each in sorted(result._tally.forfeits.values(), key=lambda each: each.game)
     )
     if out:
-        _export.write(out / _FORFEITS_FILE, text, overwrite=True)
-        return out / _FORFEITS_FILE
+        _export.write(out / FORFEITS_FILE, text, overwrite=True)
+        return out / FORFEITS_FILE
     folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp())
     paths = (folder / f"forfeits-{result.seed}{f'-{n}' if n > 1 else ''}.jsonl" for n in itertools.count(1))
     path = next(

@@ -170,3 +170,24 @@ def test_a_maskable_ppo_model_plays_as_it_predicts(tmp_path):
     (tmp_path / "damaged.zip").write_text("junk")
     with pytest.raises(ValueError, match="as a MaskablePPO model"):
         load(tmp_path / "damaged.zip", allow_pickle=True)
+
+
+def test_an_agent_loaded_from_a_file_can_be_sent_to_workers():
+    agents, rules = [load(arena_bots.spec("First")), "easy"], Rules(target=None)
+    one, two = (arena.run(agents, rules, games=4, seed=1, workers=n).to_dict() for n in (1, 2))
+    assert one["tally"] == two["tally"]
+
+
+def test_a_file_that_enters_itself_in_the_arena_is_refused(tmp_path):
+    bot, count = tmp_path / "bot.py", tmp_path / "count"
+    bot.write_text(
+        f"{BOT.format('Bot', 52)}"
+        "from eights_agents import arena\n"
+        f"with open({str(count)!r}, 'a') as file:\n"
+        "    file.write('+')\n"
+        "    assert file.tell() < 3\n"  # so that a regression cannot fill the machine
+        "arena.run([__file__, 'easy'])\n"
+    )
+    with pytest.raises(ValueError, match=r"under if __name__ == .*bot.py, line 8"):
+        arena.run([bot, "easy"])
+    assert count.read_text() == "+"

@@ -216,3 +216,25 @@ def test_awkward_actions_are_faults(action):
 
 def test_answers_are_read_as_people_write_them():
     assert protocol.read_move('\ufeff {"action": "10h", "id": 1, "note": 0}\r\n'.encode(), 1) == 34
+
+
+def test_a_printed_result_does_not_hide_forfeits():
+    comparison = arena.compare(arena_bots.Raises(), "easy", seed=1)
+    assert str(comparison).endswith(f"\nRaises forfeited {comparison.games} of those games.")
+    assert repr(comparison).count("forfeited") == 1
+
+
+def test_a_move_that_waits_for_numba_is_given_longer(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import time\n"
+        "slow = [lambda numba: numba.njit(lambda: 1)(), lambda numba: None]\n"
+        "class Bot:\n"
+        "    def act(self, view):\n"
+        "        if slow:\n"
+        "            import numba\n"
+        "            slow.pop()(numba)\n"
+        "            time.sleep(1.1)\n"
+        "        return view.legal_actions[0]\n"
+    )
+    result = arena.run([tmp_path / "bot.py", "easy"], ONE_HAND, games=2, seed=1, move_timeout=1)
+    assert result.forfeits == 0

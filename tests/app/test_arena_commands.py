@@ -199,3 +199,30 @@ def test_no_worker_or_bot_outlives_a_stopped_run(stop, start, tmp_path, monkeypa
     process.send_signal(getattr(signal, stop))
     assert process.communicate()[1] == ""
     arena_bots.assert_all_end(children)
+
+
+def test_an_empty_file_may_be_written_without_asking(eights):
+    Path("a.json").touch()
+    assert eights("arena", "easy", "easy", "--games", "2", "--json", "a.json")[0] == 0
+    assert json.loads(Path("a.json").read_text())["games"] == 2
+
+
+def test_a_finished_folder_is_said_to_be_old_and_overwrite_plays_again(eights, monkeypatch):
+    monkeypatch.setenv("ARENA_TEST_FAULT", "illegal")
+    words = ("arena", arena_bots.spec("BadInSeatZero"), "easy", "--games", "2", "--out", "run", *QUICK)
+    assert "played earlier" not in eights(*words, "--record", "a.jsonl")[1]
+    assert Path("run/forfeits.jsonl").exists()
+
+    monkeypatch.setenv("ARENA_TEST_FAULT", "none")  # the bot changes, and its file does not
+    Path("a.jsonl").unlink()
+    assert "2 of these games were played earlier" in eights(*words, "--record", "a.jsonl")[1]
+    assert "forfeited" not in eights(*words, "--record", "a.jsonl", "--overwrite")[1]
+    assert not Path("run/forfeits.jsonl").exists()
+
+
+@pytest.mark.parametrize("name", ["result.json", "forfeits.jsonl", "progress.records"])
+def test_a_new_run_replaces_no_file_in_its_folder(name, eights):
+    Path(name).write_text("mine")
+    status, _, err = eights("arena", "easy", "easy", "--games", "2", "--out", ".")
+    assert (status, Path(name).read_text()) == (2, "mine")
+    assert f"{name} already exists" in err

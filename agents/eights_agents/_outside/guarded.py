@@ -37,9 +37,9 @@ class GuardedAgent:
         if self._seed is None:
             return
         if getattr(self.agent, "reset", None) is None:
-            self.agent = _guarded(self._make)
+            self.agent = guarded(self._make)
         else:
-            _guarded(lambda: self.agent.reset(self._seed))
+            guarded(lambda: self.agent.reset(self._seed))
         self._seed = None
 
     def act(self, view: View) -> int:
@@ -57,13 +57,13 @@ class GuardedAgent:
     def _timed(self, call: Callable[[], _Result], moves: int) -> _Result:
         self.prepare()
         started = time.perf_counter()
-        result = _guarded(call)
+        result = guarded(call)
         if time.perf_counter() - started > self._move_timeout * moves:
             raise BotFault("timeout", f"gave no answer within {self._move_timeout:g} s")
         return result
 
 
-def _guarded(call: Callable[[], _Result]) -> _Result:
+def guarded(call: Callable[[], _Result]) -> _Result:
     try:
         return call()
     except (BotFault, KeyboardInterrupt):

@@ -10,8 +10,10 @@ import numpy as np
 
 from eights_agents._batched import Bytes
 from eights_agents._loading import maker
+from eights_agents._outside.compiling import Notifier
 from eights_agents._outside.faults import BotFault
 from eights_agents._outside.guarded import GuardedAgent
+from eights_agents._outside.hosted import loading_a_bot
 from eights_agents._outside.program import private_streams
 from eights_agents._specs import Spec
 from eights_env import Event, Rules, View
@@ -23,12 +25,14 @@ class Host:
         self._rules = rules
         self._log: list[Event] = []
         _seed_globals(0)
+        loading_a_bot.set()
         try:
             self._bot = GuardedAgent(maker(spec))
         except ValueError as error:
             return {"problem": str(error)}
         except ModuleNotFoundError as error:
             return {"missing": error.name}
+        loading_a_bot.clear()
         module = sys.modules.get(type(self._bot.agent).__module__)
         return {"batched": self._bot.batched, "source": getattr(module, "__file__", None)}
 
@@ -41,7 +45,8 @@ class Host:
         if not told:
             self._log = []
         self._log += map(Event._make, events)
-        known, seen, mask = map(np.frombuffer, map(bytearray, arrays), (STATE, np.int8, np.int8))
+        known = np.frombuffer(bytearray(arrays[0]), STATE)
+        seen, mask = (np.frombuffer(bytearray(data), np.int8) for data in arrays[1:])
         return self._bot.act(View(self._rules, seat, known, seen, mask, legal, self._log))
 
     def act_batch(self, observations: Bytes, masks: Bytes) -> Any:
@@ -58,11 +63,12 @@ def _seed_globals(seed: int) -> None:
 
 def main() -> None:
     requests, answers = private_streams()
-    host = Host()
+    host, notifier = Host(), Notifier(answers)
     while requests.peek(1):
         method, *arguments = pickle.load(requests)
         try:
-            answer = {"value": getattr(host, method)(*arguments)}
+            with notifier.watching():
+                answer = {"value": getattr(host, method)(*arguments)}
         except BotFault as fault:
             answer = {"cause": fault.cause, "message": fault.message}
         answers.write(json.dumps(answer).encode() + b"\n")

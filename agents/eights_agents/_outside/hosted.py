@@ -4,12 +4,14 @@ Requests are pickled calls to host.Host. Answers are JSON, since the bot could w
 """
 
 import pickle
+import threading
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._batched import Bytes
+from eights_agents._outside.compiling import NOTICE
 from eights_agents._outside.faults import CAUSES, BotFault, printable
 from eights_agents._outside.program import START_SECONDS, python_program
 from eights_agents._outside.protocol import read_object
@@ -19,12 +21,19 @@ from eights_env import Event, Rules, View
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
 _MAX_LINE = 2**22
 
+# Set in a host while it loads its bot. A file that enters itself in the arena would start hosts without end.
+loading_a_bot = threading.Event()
+
 
 class HostedAgent:
     """Raises BotFault when the bot fails, and starts it again for the next move if need be."""
 
     def __init__(self, spec: Spec, rules: Rules, move_timeout: float, echo: bool) -> None:
+        if loading_a_bot.is_set():
+            raise ValueError('it runs the arena when imported; put that under if __name__ == "__main__"')
         self._spec, self._rules, self._move_timeout, self._echo = spec, rules, move_timeout, echo
+        self._log: list[Event] = []  # of the last view sent
+        self._told = 0  # how many of its events the host has
         self.reset(0)
         try:
             self._start()
@@ -53,7 +62,6 @@ class HostedAgent:
     def _start(self) -> None:
         self._program = python_program("eights_agents._outside.host", _MAX_LINE, self._echo)
         self._is_reset, self._told = False, 0
-        self._log: list[Event] = []
         loaded = self._call(START_SECONDS, "load", self._spec, self._rules)
         if "missing" in loaded or "problem" in loaded:
             self._program.kill()
@@ -77,6 +85,8 @@ class HostedAgent:
 
     def _call(self, seconds: float, *request: Any) -> Any:
         line = self._program.ask(pickle.dumps(request), seconds)
+        if line == NOTICE:
+            line = self._program.ask(b"", seconds + START_SECONDS)
         try:
             answer = read_object(line)
             if "value" not in answer and answer.get("cause") not in CAUSES:

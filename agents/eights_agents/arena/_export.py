@@ -104,7 +104,7 @@ def check_writable(path: str | os.PathLike[str], overwrite: bool) -> Path:
             raise ValueError(
                 f"cannot write {path}: it is {'a folder' if file.is_dir() else 'not a plain file'}"
             )
-        if file.exists() and not overwrite:
+        if file.exists() and file.stat().st_size and not overwrite:  # mktemp leaves an empty one
             raise ValueError(f"{path} already exists: choose another name, or pass --overwrite")
         # As long a name as the scratch file will have.
         with tempfile.NamedTemporaryFile(dir=file.parent, prefix="..", suffix=file.name):

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from eights_agents.arena._stored import Progress
 
 PROGRESS_FORMAT = "eights-arena-progress"
-PROGRESS_FILE, SPOOL_FILE, RESULT_FILE = "progress.json", "progress.records", "result.json"
+PROGRESS_FILE, SPOOL_FILE = "progress.json", "progress.records"
+RESULT_FILE, FORFEITS_FILE = "result.json", "forfeits.jsonl"
+OTHER_FILES = SPOOL_FILE, RESULT_FILE, FORFEITS_FILE  # what a run may keep beside its progress
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
@@ -65,7 +67,8 @@ class Ledger:
                 result = earlier.result
                 self.state, seconds = State(result._tally, result.deals, earlier.record_bytes), result.seconds
             else:
-                (self._folder / RESULT_FILE).unlink(missing_ok=True)
+                for name in OTHER_FILES:
+                    (self._folder / name).unlink(missing_ok=True)
         self._started, self._opened = time.monotonic() - seconds, True
         self._save()
         if self._record:
@@ -107,14 +110,17 @@ class Ledger:
         from eights_agents.arena._stored import load_progress
 
         if not (self._folder / PROGRESS_FILE).exists():
-            check_writable(self._folder / RESULT_FILE, self._overwrite)
+            for name in OTHER_FILES:
+                check_writable(self._folder / name, self._overwrite)
             return None
         try:
-            return load_progress(self._folder / PROGRESS_FILE)
+            earlier = load_progress(self._folder / PROGRESS_FILE)
         except ValueError as error:
             if self._overwrite:
                 return None
             raise ValueError(f"{error}; pass --overwrite to start again") from None
+        # A bot can change through files that no fingerprint covers, so a finished run must be replaceable.
+        return None if self._overwrite and earlier.result.complete else earlier
 
     def _resumable(self) -> "Progress | None":
         if self._earlier is None or self._folder is None:
@@ -135,12 +141,12 @@ class Ledger:
         return None if changed else self._earlier
 
     def _open_spool(self, record: Path) -> None:
-        if self._folder:
-            spool = (self._folder / SPOOL_FILE).open("ab+")
-        else:
-            spool = tempfile.TemporaryFile(dir=record.parent)  # noqa: SIM115 - gone even after a kill
-        self._spool = self._files.enter_context(spool)
-        spool.truncate(self.state.record_bytes)
+        self._spool = self._files.enter_context(
+            (self._folder / SPOOL_FILE).open("ab+")
+            if self._folder
+            else tempfile.TemporaryFile(dir=record.parent)  # noqa: SIM115 - gone even after a kill
+        )
+        self._spool.truncate(self.state.record_bytes)
 
     def _save(self) -> None:
         if self._folder is None:

@@ -19,8 +19,6 @@ from eights_agents.arena._sequential import SequentialTest, Verdict
 from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 from eights_env import Rules, records
 
-__all__ = ["AgentResult", "Comparison", "Estimate", "Result"]
-
 
 @dataclass(frozen=True)
 class Setup:
@@ -176,7 +174,9 @@ class AgentResult:
         self.name = result._setup.names[index]
 
     def __repr__(self) -> str:
-        return f"{self.name!r} {self.win_rate:.1%} ({self.interval[0]:.1%} to {self.interval[1]:.1%})"
+        low, high = self.interval
+        forfeited = f", {self.forfeits:,} forfeited" if self.forfeits else ""
+        return f"{self.name!r} {self.win_rate:.1%} ({low:.1%} to {high:.1%}{forfeited})"
 
     @property
     def win_rate(self) -> float:
@@ -216,7 +216,7 @@ class AgentResult:
             [_picked(each, at.points[member], at.seat_hands[member]) for each, member in self._tables]
         )
         # The most that a deal can give it is about all the points that are scored in one.
-        everyones = max(1, sum(map(self._total, at.points)))
+        everyones = max(1, sum(map(self._total, at.points.tolist())))
         return ratio(moments, top=everyones / moments[:, 0, 2].sum())
 
     @property
@@ -283,7 +283,7 @@ class Comparison(Result):
         return self.verdict != "undecided" or super().complete
 
     def __str__(self) -> str:
-        """The verdict in words."""
+        """The verdict in words, with any forfeits, since they may be all that it rests on."""
         a, b = self._labels
         agent, name = (self.agents[1], b) if self.verdict == "worse" else (self.agents[0], a)
         low, high = agent.interval
@@ -295,9 +295,14 @@ class Comparison(Result):
         }[self.verdict]
         if not self.games:
             return f"{finding}."
+        forfeits = "".join(
+            f"\n{label} forfeited {each.forfeits:,} of those games."
+            for each, label in zip(self.agents, self._labels, strict=True)
+            if each.forfeits
+        )
         return (
             f"{finding}.\n{name} won {agent.win_rate:.1%} of {self.games:,} games; with "
-            f"{100 * (1 - self.error):g}% confidence its true share is from {low:.1%} to {high:.1%}."
+            f"{100 * (1 - self.error):g}% confidence its true share is from {low:.1%} to {high:.1%}.{forfeits}"
         )
 
 
