@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from eights_agents._outside.faults import printable
 from eights_agents._weights import load_weights
 from eights_app._cli._options import changed_fields, chosen_rules
 from eights_env import Rules
@@ -46,6 +47,8 @@ def run(
     check_plan(plan, folder, device)
     if overwrite:
         folder.clear(plan)
+    elif folder.holds_a_run():
+        folder.check_resumable(plan)
     columns = (
         TextColumn("{task.description}"),
         BarColumn(20),
@@ -101,5 +104,7 @@ def report_exploiter(agent: str, result: "Result", folder: RunFolder, kept: bool
     print(
         f"A fair share is {1 / result.rules.players:.0%}. This is a lower bound: a better opponent may exist."
     )
+    for warning in result.warnings if result.forfeits else ():
+        print(printable(warning))
     if kept:
         print(f"The exploiter is {folder.policy}.")

@@ -7,7 +7,9 @@ import pytest
 
 from eights_agents._weights import load_weights
 from eights_app._cli import main
+from eights_train import _exploit
 from eights_train._checkpoint import load_checkpoint
+from eights_train._recipe import read_recipe
 
 TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\n"
 
@@ -35,8 +37,14 @@ def test_trains_for_house_rules_and_never_overwrites_unasked(eights, tmp_path):
 
     before = policy.read_bytes()
     (tmp_path / "run" / "notes.txt").write_text("mine")
-    for refused, cause in [("", "--resume"), (f"--overwrite --start {policy}", "would delete")]:
-        status, _, error = eights(f"{line} {refused}")
+    for refused, cause in [
+        (line, "--resume"),
+        (f"{line} --overwrite --start {policy}", "would delete"),
+        (f"{line} --overwrite --start run", "would delete"),
+        ("exploit run --out run --overwrite", "would delete"),
+        ("exploit easy --out run --resume", "another recipe"),
+    ]:
+        status, _, error = eights(refused)
         assert (status, policy.read_bytes()) == (2, before)
         assert cause in error
     assert eights(f"{line} --overwrite --seed 4")[0] == 0
@@ -71,6 +79,20 @@ def test_exploit_beats_a_careless_agent_and_calls_that_a_lower_bound(eights):
     assert status == 0
     assert float(re.search(r"wins ([\d.]+)% \(95% interval", output)[1]) > 70
     assert "lower bound" in output
+
+
+def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_path, monkeypatch):
+    """The bot fails only in the arena, which alone gives it a history."""
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "bot.py").write_text(
+        "class Bot:\n    def act(self, view):\n        return None if view.history[1:] else view.legal_actions[0]\n"
+    )
+    small = read_recipe("tiny.toml").changed(opponents={"bot.py": 1}, judges=["bot.py"])
+    monkeypatch.setattr(_exploit, "exploiter_recipe", lambda agent: small)
+    line = "exploit bot.py --out run --games 4 --cores 1"
+    assert "bot.py forfeited 4 of its 4 games" in eights(f"{line} --minutes 0.0001")[1]
+    assert eights(f"{line} --resume")[0] == 0
+    assert load_weights(tmp_path / "run" / "policy.safetensors").training["minutes"] == 0.0001
 
 
 def test_a_killed_run_resumes(eights, tmp_path):

@@ -1,7 +1,9 @@
 import csv
 import shutil
 import signal
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -175,6 +177,47 @@ def test_an_opponent_needs_only_act():
     rollout = SelfPlay(stage, League(stage, lambda _: First(), tensors, rng), rng).collect(tensors)
     assert First.moves > 50
     assert (rollout.inputs.counts > 1).all()
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ({"act": lambda view: {}["oops"]}, r"raised KeyError: 'oops' \(test_training.py, line"),
+        ({"act": lambda view: sys.exit(0)}, "raised SystemExit"),
+        ({"act": lambda view: None}, "chose None, which is not an action"),
+        ({"act": lambda view: "call"}, "chose call when it could choose only from"),
+        ({"act_batch": lambda seen, masks: np.full(len(masks), -1)}, "chose -1 when"),
+        ({"act_batch": lambda seen, masks: masks}, "returned int8"),
+        ({"reset": lambda seed: 1 / 0}, "raised ZeroDivisionError"),
+    ],
+)
+def test_an_opponent_that_fails_is_named(methods, message):
+    stage = tiny(opponents={"mine.py": 1})
+    with pytest.raises(ValueError, match=f"^the opponent mine.py {message}"):
+        next(StageRun(stage, 0, lambda _: SimpleNamespace(**methods), 1, "cpu", None).rounds(None))
+
+
+def test_an_opponent_may_need_a_seed_of_32_bits():
+    generators = []
+    bot = SimpleNamespace(reset=lambda seed: generators.append(np.random.RandomState(seed)))
+    League(tiny(opponents={"mine": 1}), lambda _: bot, {}, np.random.default_rng(0))
+    assert len(generators) == 1
+
+
+def test_a_resumed_plan_may_not_replace_the_run_or_its_checkpoint(tmp_path):
+    one, two, extra = tiny("one", steps=1), tiny("two"), tiny("extra")
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path, one, two, watch=interrupt_after(2000))
+    folder = RunFolder(tmp_path)
+    folder.check_resumable(Plan(Recipe(stages=[one, two, extra])))
+    for recipe, message in [
+        (Recipe(stages=[extra]), "another recipe"),
+        (Recipe(stages=[one, two], seed=1), "the seed 0"),
+        (Recipe(stages=[one, extra, two]), "stage two is under way"),
+        (Recipe(stages=[one, extra]), "stage two is under way"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            folder.check_resumable(Plan(recipe))
 
 
 def test_rules_with_no_choice_are_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from eights_agents import load
 from eights_agents._heuristic import Hoarder
 from eights_agents._policy import PolicyAgent
+from eights_agents._specs import parse_spec
 from eights_agents._weights import Network, Weights, load_weights, save_weights
 from eights_env import __version__
 from eights_env._checks import quoted
@@ -29,7 +31,7 @@ class Plan:
 
 class RunFolder:
     def __init__(self, path: Path, allow_pickle: bool = False) -> None:
-        self.path, self._allow_pickle = path, allow_pickle
+        self.path, self.allow_pickle = path, allow_pickle
         self.policy, self.checkpoint = path / "policy.safetensors", path / "checkpoint.safetensors"
         self._plan = path / "run.json"
 
@@ -50,14 +52,32 @@ class RunFolder:
     def clear(self, plan: Plan) -> None:
         """Remove what a run wrote, and nothing else, to make way for this plan."""
         files = self._own_files()
+        doomed, earlier = {file.resolve() for file in files}, set[str]()
         for stage in plan.recipe.stages:
             for name in (stage.start or "", *stage.opponents, *stage.judges):
-                if any(file.resolve() == Path(name).resolve() for file in files):
+                if name.lower() not in earlier and _weights_file(name) in doomed:
                     raise ValueError(
                         f"--overwrite would delete {name}, which this run needs: choose another --out"
                     )
+            earlier.add(stage.name)
         for file in files:
             file.unlink(missing_ok=True)
+
+    def check_resumable(self, plan: Plan) -> None:
+        """Refuse a plan that would replace the run here, or its checkpoint, rather than go on with it."""
+        earlier, names = self.read_plan().recipe, [stage.name for stage in plan.recipe.stages]
+        saved = [load_checkpoint(self.checkpoint).progress.stage["name"]] if self.checkpoint.exists() else []
+        begun = [stage.name for stage in earlier.stages if self.stage_file(stage.name).exists()] + saved
+        to_come = [name for name in names if not self.stage_file(name).exists()]
+        if begun and set(begun).isdisjoint(names):
+            problem = f"it holds another recipe, with the stage {begun[0]}; choose another --out"
+        elif begun and earlier.seed != plan.recipe.seed:
+            problem = f"it was begun with the seed {earlier.seed}"
+        elif saved and not self.stage_file(saved[0]).exists() and to_come[:1] != saved:
+            problem = f"stage {saved[0]} is under way, so it must come next; or delete {self.checkpoint}"
+        else:
+            return
+        raise ValueError(f"cannot resume {self.path}: {problem}")
 
     def write_plan(self, plan: Plan) -> None:
         (self.path / "stages").mkdir(parents=True, exist_ok=True)
@@ -109,9 +129,7 @@ class RunFolder:
         """The agent that a recipe names: an earlier stage, a scripted hoarder, or anything that `load` takes."""
         if name.lower() in (stage.name for stage in earlier):
             return PolicyAgent.from_file(self.stage_file(name.lower()))
-        if hoarder := re.fullmatch(r"hoarder-(\d{1,3})", name.lower()):
-            return Hoarder(int(hoarder[1]))
-        return load(name, allow_pickle=self._allow_pickle)
+        return hoarder_named(name) or load(name, allow_pickle=self.allow_pickle)
 
     def export(self, plan: Plan, done: dict[str, Weights], partial: Weights | None = None) -> None:
         """Write the bot as it stands. A stage that is to be shipped but has not begun is left out."""
@@ -133,6 +151,19 @@ class RunFolder:
             "package_version": __version__,
         }
         save_weights(self.policy, Weights(tuple(networks), training))
+
+
+def hoarder_named(name: str) -> Hoarder | None:
+    match = re.fullmatch(r"hoarder-(\d{1,3})", name.lower())
+    return Hoarder(int(match[1])) if match else None
+
+
+def _weights_file(name: str) -> Path | None:
+    """The one that an agent's name leads to, which may be that of a run's folder."""
+    with suppress(ValueError):
+        if (spec := parse_spec(name)).kind == "weights":
+            return Path(spec.target).resolve()
+    return None
 
 
 def stage_weights(network: Network, progress: Progress, seed: int) -> Weights:

@@ -1,6 +1,7 @@
 """Who the learner plays: fixed opponents, itself and its past, with more of those that it does worst against."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._network import Tensors
+from eights_agents._outside.faults import BotFault
+from eights_agents._outside.guarded import guarded
 from eights_agents._policy import PolicyAgent
 from eights_agents._weights import Network, Weights
 from eights_env._agent import reset_agent
@@ -28,6 +31,21 @@ class Member:
     win_rate: float = 0.0
     matches: int = 0
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """A failure ends the run, since wins by forfeit would teach nothing."""
+        try:
+            yield
+        except BotFault as fault:
+            raise ValueError(f"the opponent {self.name} {fault.message}") from fault
+
+    def reset(self, seed: int) -> None:
+        with self.blamed():
+            try:
+                guarded(lambda: reset_agent(self.agent, seed))
+            except BotFault:  # a bot may count on the arena's 32 bits, as `np.random.seed` does
+                guarded(lambda: reset_agent(self.agent, seed % 2**32))
+
 
 class League:
     def __init__(
@@ -43,7 +61,7 @@ class League:
                 self.members.append(Member(SELF, None, weight))
             else:
                 self.members.append(Member(name, find(name), weight))
-                reset_agent(self.members[-1].agent, int(rng.integers(2**63)))
+                self.members[-1].reset(int(rng.integers(2**63)))
         self.is_self = np.array([member.agent is None for member in self.members])
 
     def _frozen(self, tensors: Tensors) -> PolicyAgent:

@@ -175,6 +175,10 @@ def parse_recipe(settings: Any, source: str) -> Recipe:
             problem = "unknown setting" + suggestion(
                 error["loc"][-1], [*Stage.model_fields, *Recipe.model_fields]
             )
+        elif error["type"] == "string_pattern_mismatch":
+            problem = f"use up to 40 of a-z, 0-9 and (after the first) - and _, not {quoted(error['input'])}"
+        elif error["loc"][-2:-1] == ("opponents",) and isinstance(error["input"], dict):
+            problem = 'put a name with a dot in quotes, as in "bot.py" = 1'
         raise ValueError(
             f"{source}: {place.replace('stages', 'stage', 1) + ': ' if place else ''}{problem}"
         ) from None

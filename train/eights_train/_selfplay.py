@@ -1,14 +1,12 @@
 """Playing the games that the learner learns from. Forced moves cost no network call and make no sample."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._batched import Bytes, sensible
 from eights_agents._features import describe
-from eights_agents._loading import plays_batches
 from eights_agents._network import (
     SECRETS_WIDTH,
     Tensors,
@@ -18,10 +16,12 @@ from eights_agents._network import (
     read_positions,
     score_actions,
 )
+from eights_agents._outside.guarded import GuardedAgent
+from eights_agents.arena._matches import illegal
 from eights_env import Batch, Rules, observation
 from eights_env._rules import MAX_PLAYERS
-from eights_env.cards import NUM_ACTIONS, parse_action
-from eights_train._league import League
+from eights_env.cards import NUM_ACTIONS
+from eights_train._league import League, Member
 from eights_train._recipe import Stage
 from eights_train._rollout import Rollout, RolloutBuilder, Vector
 from eights_train._secrets import tell_secrets
@@ -100,7 +100,8 @@ class SelfPlay:
         movers = np.where(learns, -1, opponents)
         for index, member in enumerate(self._league.members):
             if (rows := np.flatnonzero(movers == index)).size:
-                actions[rows] = self._opponent_moves(member.agent, rows)
+                with member.blamed():
+                    actions[rows] = self._opponent_moves(member, rows)
 
         rows = np.flatnonzero(learns)
         allowed = sensible(masks[rows], self._stage.only_when_stuck)
@@ -110,11 +111,19 @@ class SelfPlay:
             actions[rows] = self._learner_moves(tensors, rows, allowed[is_open], current[rows], builder)
         return actions
 
-    def _opponent_moves(self, agent: Any, rows: Vector) -> Any:
-        if plays_batches(agent):
-            return agent.act_batch(self._seen[rows], self._masks[rows])
-        games = (self._rooms[row // self._size].batch.game(row % self._size) for row in rows)
-        return [parse_action(agent.act(game.view())) for game in games]
+    def _opponent_moves(self, member: Member, rows: Vector) -> Vector:
+        """(rows,) legal actions, or a BotFault."""
+        agent = GuardedAgent(lambda: member.agent)
+        if agent.batched:
+            actions = agent.act_batch(self._seen[rows], self._masks[rows])
+        else:
+            games = (self._rooms[row // self._size].batch.game(row % self._size) for row in rows)
+            actions = np.array([agent.act(game.view()) for game in games])
+        legal = np.concatenate([room.batch._states["legal"] for room in self._rooms])[rows]
+        # A shift by a negative number, or by 64 or more, gives 0.
+        for place in np.flatnonzero(legal >> actions & 1 == 0):
+            raise illegal(int(actions[place]), int(legal[place]))
+        return actions
 
     def _learner_moves(
         self, tensors: Tensors, rows: Vector, allowed: Bytes, seats: Vector, builder: RolloutBuilder

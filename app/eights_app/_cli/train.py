@@ -63,8 +63,8 @@ def train(
 def exploit(
     agent: Annotated[str, typer.Argument(help="The agent to beat: anything that `eights arena` takes.")],
     minutes: Annotated[
-        float, typer.Option(metavar="M", help="Minutes of processor time to train for.")
-    ] = 5.0,
+        float | None, typer.Option(metavar="M", help="Minutes of processor time to train for. [default: 5]")
+    ] = None,
     rules: RulesOption = None,
     players: PlayersOption = None,
     settings: SetOption = None,
@@ -98,7 +98,10 @@ def exploit(
     with tempfile.TemporaryDirectory() as scratch:
         folder = RunFolder(out or Path(scratch), allow_pickle)
         _training.check_folder(folder, resume, overwrite)
-        seed = folder.read_plan().recipe.seed if resume and seed is None else seed_or_random(seed)
+        earlier = folder.read_plan() if resume else None
+        seed = earlier.recipe.seed if earlier and seed is None else seed_or_random(seed)
+        if minutes is None:
+            minutes = (earlier.minutes if earlier else None) or 5.0
         tables = _training.table_changes(rules, players, settings)
         plan = planned(exploiter_recipe(agent), minutes, seed, start, *tables, cpu_time=True)
         _training.run(plan, folder, cores, device, overwrite, kept=out is not None)
