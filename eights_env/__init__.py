@@ -3,6 +3,7 @@
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
+from eights_env import cards, observation, records, rendering
 from eights_env._adapters.aec import env, parallel_env
 from eights_env._agent import Agent
 from eights_env._batch import Batch
@@ -25,8 +26,12 @@ __all__ = [
     "IllegalAction",
     "Rules",
     "View",
+    "cards",
     "env",
+    "observation",
     "parallel_env",
+    "records",
+    "rendering",
 ]
 
 # The version in these ids rises with any change to the rules, rewards or spaces.
@@ -36,4 +41,7 @@ _gymnasium.register(
     "CrazyEights-v0",
     entry_point="eights_env._adapters.single:CrazyEightsEnv",
     vector_entry_point="eights_env._adapters.vector:CrazyEightsVectorEnv",
+    # The environment makes these checks itself, and a wrapper would hide `action_masks`.
+    order_enforce=False,
+    disable_env_checker=True,
 )

@@ -16,7 +16,8 @@ class Agent(Protocol):
     """A player. Only `act` is required; two more methods are used where they exist.
 
     `act_batch(observations, masks)` takes int8 arrays (n, observation.SIZE) and (n, 59), and returns (n,) action
-    ids. The rows may come from different matches, so it can keep no memory of any one.
+    ids. The rows may come from different matches, so it can keep no memory of any one. It is not used for a
+    subclass that overrides only `act`.
 
     `reset(seed)` is called before a match, or before a batch of them. The seed says nothing about the cards.
     """
@@ -43,6 +44,15 @@ def named_agent(name: str) -> Agent:
     if not isinstance(agent, Agent):
         raise ValueError(f"the agent {quoted(name)} ({point.value}) has no act method")
     return agent
+
+
+def plays_batches(agent: object) -> bool:
+    """Whether `act_batch` stands for `act`. It does not in a subclass that overrides only `act`."""
+    for owner in (agent, *type(agent).__mro__):
+        own = getattr(owner, "__dict__", {})
+        if "act_batch" in own or "act" in own:
+            return own.get("act_batch") is not None
+    return False
 
 
 def reset_agent(agent: object, seed: int) -> None:

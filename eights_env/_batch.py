@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from eights_env import observation
 from eights_env._checks import (
     MAX_SEED,
+    flag,
     integer_vector,
     one_of,
-    quoted,
     seed_or_random,
     whole_number,
     whole_numbers,
@@ -22,6 +22,7 @@ from eights_env._engine import vectorised
 from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, options_for
 from eights_env._game import Game, compiled_engine
 from eights_env._illegal import IllegalAction, refusal
+from eights_env._pickling import OwnsArrays
 from eights_env._rules import Rules, as_rules
 from eights_env._threads import in_parts
 from eights_env.cards import NUM_ACTIONS
@@ -36,7 +37,7 @@ Observed = tuple[NDArray[np.int8], NDArray[np.int8]]
 _MOVERS = np.empty(0, np.int64)  # as `seats`, tells an executor to observe from the seats to move
 
 
-class Batch:
+class Batch(OwnsArrays):
     """`size` matches, a row each. Both engines, and any number of threads, give the same results for a seed.
 
     With `autoreset`, a match that ends is replaced by a new one in the same step. Without it, the row has no
@@ -58,9 +59,7 @@ class Batch:
         size = whole_number("size", size, 1, MAX_SIZE)
         self._engine = one_of("engine", engine, ENGINES)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
-        if autoreset not in (True, False):
-            raise ValueError(f"autoreset must be True or False, not {quoted(autoreset)}")
-        self._autoreset = bool(autoreset)
+        self._autoreset = flag("autoreset", autoreset)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._seeds, action_stream = np.random.default_rng(seed_or_random(seed)).spawn(2)
         self._action_key, self._actions_taken = int(action_stream.integers(2**63)), 0
@@ -72,9 +71,9 @@ class Batch:
     @classmethod
     def from_games(cls, games: Iterable[Game], **settings: Any) -> Self:
         """A row for a copy of each game. They must share their rules. `settings` are those of `Batch`."""
-        games = list(games)
+        games = list(games) if isinstance(games, Iterable) else []
         if not games or not all(isinstance(game, Game) for game in games):
-            raise ValueError("games must be one Game or more")
+            raise ValueError("games must be a list of one Game or more")
         if any(game.rules != games[0].rules for game in games):
             raise ValueError("the games of a batch must all have the same rules")
         states = np.concatenate([game._state.view(np.int64) for game in games]).view(games[0]._state.dtype)
@@ -236,9 +235,11 @@ class Batch:
         if rows is None:
             return self._all_rows
         given = np.asarray(rows)
-        if given.dtype == np.bool_ and given.shape == (self.size,):
-            return given.nonzero()[0]
-        return whole_numbers("rows", given, 0, self.size - 1)
+        if given.dtype != np.bool_:
+            return whole_numbers("rows", given, 0, self.size - 1)
+        if given.shape != (self.size,):
+            raise ValueError(f"a boolean mask of rows must have shape ({self.size},), not {given.shape}")
+        return given.nonzero()[0]
 
     def _apply(self, actions: NDArray[np.int64]) -> Outcome:
         rewards, done = np.empty((self.size, self._rules.players)), np.empty(self.size, np.bool_)

@@ -44,6 +44,13 @@ def whole_number(name: str, value: object, low: int, high: int, also: str = "") 
     raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}{also}, not {quoted(value)}")
 
 
+def flag(name: str, value: object) -> bool:
+    """Text is refused, because "no" would count as true."""
+    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {quoted(value)}")
+
+
 def seed_or_random(seed: object) -> int:
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
 

@@ -24,6 +24,7 @@ from eights_env._engine.state import (
 )
 from eights_env._events import KINDS, Event, HandLog, HandResult
 from eights_env._illegal import IllegalAction, refusal
+from eights_env._pickling import OwnsArrays
 from eights_env._rules import Rules, as_rules
 from eights_env._view import View, actions_in
 from eights_env.cards import NUM_ACTIONS, parse_action
@@ -45,7 +46,7 @@ def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> t
     return own, own._replace(cards=())
 
 
-class Game:
+class Game(OwnsArrays):
     """A whole match. The next hand is dealt as the last one ends.
 
     It holds every card, so give agents a `view` instead. `seed` decides all deals; None picks one at random.

@@ -50,11 +50,11 @@ def plain_key(key: str) -> str:
 
 def _parse(text: str, is_json: bool, verbatim: Collection[str]) -> Any:
     if is_json:
-        return json.loads(text, object_pairs_hook=_table, parse_float=_json_number)
+        return json.loads(text, object_pairs_hook=_table, parse_float=json_number)
     return _with_plain_keys(tomllib.loads(text), verbatim)
 
 
-def _json_number(text: str) -> float:
+def json_number(text: str) -> float:
     """JSON has one kind of number, so 4.0 is as whole as 4."""
     number = float(text)
     return int(number) if number.is_integer() else number

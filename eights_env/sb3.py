@@ -9,8 +9,8 @@ from eights_env._adapters import common
 from eights_env._adapters.learners import Learners
 from eights_env._adapters.seating import Opponents
 from eights_env._adapters.single import warn_of_options
-from eights_env._checks import quoted, seed_or_random
-from eights_env._rules import FIELDS, Rules, as_rules
+from eights_env._checks import quoted
+from eights_env._rules import FIELDS, Rules
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -21,7 +21,7 @@ except ModuleNotFoundError as error:
 
 __all__ = ["EightsVecEnv"]
 
-_SETTINGS = ("rules", "opponents", "reward", "illegal", "reveal", *FIELDS)
+_SETTINGS = (*common.SETTINGS, "opponents", *FIELDS)
 
 
 class EightsVecEnv(VecEnv):
@@ -43,8 +43,8 @@ class EightsVecEnv(VecEnv):
         reveal: bool = False,
         **fields: Any,
     ) -> None:
-        self.rules = as_rules(rules, **fields)
-        self.render_mode, self._reveal = common.checked_render_mode(render_mode), reveal
+        self.rules = common.checked_rules(rules, fields, "num_envs", "opponents", "seed")
+        self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._learners = Learners(self.rules, num_envs, opponents, reward, illegal)
         self._notes: dict[str, list[Any]] = {}  # what `set_attr` has stored, for each env
         super().__init__(int(num_envs), common.observation_space(), common.action_space())
@@ -58,7 +58,7 @@ class EightsVecEnv(VecEnv):
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Env i gets `seed + i` at the next reset."""
-        self._seeds = self._learners.row_seeds(seed_or_random(seed)).tolist()
+        self._seeds = self._learners.row_seeds(seed).tolist()
         return list(self._seeds)
 
     def reset(self) -> NDArray[np.int8]:

@@ -1,5 +1,6 @@
 """What the engine's tests share: random rules, random play, and positions in card text."""
 
+import pickle
 import random
 
 from hypothesis import strategies as st
@@ -84,3 +85,10 @@ def hands(game):
 
 def stock(game):
     return cards_in(game._state["stock"][0], game._state["stock2"][0])
+
+
+def lent(original):
+    """A copy as Ray makes one: its arrays are read-only views of another's memory."""
+    buffers = []
+    data = pickle.dumps(original, 5, buffer_callback=buffers.append)
+    return pickle.loads(data, buffers=map(bytes, buffers))

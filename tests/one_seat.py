@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from engine_helpers import lent
 from gymnasium.error import ResetNeeded
 
 from eights_env import Game, IllegalAction, Rules
@@ -164,7 +165,7 @@ class OneSeatChecks:
         assert sum(sum(done) for _, done, _ in repeated) > 6
         assert run(used, None) == run(fresh, None) != repeated
 
-    @pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
+    @pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs)), lent])
     def test_a_copy_goes_on_as_the_original_does(self, clone):
         envs = self.make(3, rules=TABLES[1], opponents="random")
         envs.reset(1)
@@ -190,6 +191,21 @@ class OneSeatChecks:
                 {(seed + 2) % 3},
             ]
             assert all(spy.seeds and seed not in spy.seeds for spy in spies)
+
+    def test_an_overridden_act_is_not_bypassed_by_an_inherited_act_batch(self):
+        class Highest:
+            def act(self, view):
+                return view.legal_actions[-1]
+
+        class Tweaked(LowestBatched):
+            act = Highest.act
+
+        traces = []
+        for opponent in (Tweaked, Highest, LowestBatched):
+            envs = self.make(2, opponents=opponent)
+            envs.reset(0)
+            traces.append(self.trace(envs, 10))
+        assert traces[0] == traces[1] != traces[2]
 
     def test_a_pool_is_drawn_by_weight_once_a_match(self):
         spies, drawn = [Spy(), Spy(), Spy()], Counter()
@@ -224,6 +240,9 @@ class OneSeatChecks:
         ("settings", "message"),
         [
             ({"playrs": 3}, "did you mean 'players'"),
+            ({"opponent": "easy"}, "did you mean 'opponents'"),
+            ({"render": "ansi"}, "did you mean 'render_mode'"),
+            ({"reveal": "no"}, "reveal must be True or False"),
             ({"reward": "wins"}, "did you mean 'win'"),
             ({"illegal": "ignore"}, "one of raise, forfeit"),
             ({"opponents": "eazy"}, "did you mean 'easy'"),

@@ -1,5 +1,6 @@
 """PettingZoo: every seat is the caller's."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from eights_env._adapters import common
 from eights_env._checks import one_of, quoted, seed_or_random
 from eights_env._engine.state import REWARDS
 from eights_env._game import Game, compiled_engine
-from eights_env._rules import Rules, as_rules
+from eights_env._rules import Rules
 from eights_env.cards import NUM_ACTIONS
 
 
@@ -26,7 +27,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         self, rules: Rules, reward: str, illegal: str, render_mode: str | None, reveal: bool
     ) -> None:
         self.rules = rules
-        self.render_mode, self._reveal = common.checked_render_mode(render_mode), reveal
+        self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
@@ -135,7 +136,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
 
 
 class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[misc]
-    """PettingZoo's conversion, except that `reset` too names the active agent, and no info changes later."""
+    """PettingZoo's conversion, except that every info names the active agent, and none changes later."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         observations, infos = super().reset(seed, options)
@@ -144,10 +145,12 @@ class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[m
     def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
         if not self.aec_env.agents:
             raise common.reset_needed()
+        if not isinstance(actions, Mapping):
+            raise ValueError(f"actions must be a dict by agent, not {quoted(actions)}")
         if self.aec_env.agent_selection not in actions:
             raise ValueError(f"actions has none for {self.aec_env.agent_selection}, whose turn it is")
         *outcome, infos = super().step(actions)
-        return *outcome, {agent: info.copy() for agent, info in infos.items()}
+        return *outcome, {agent: {"active_agent": None} | info for agent, info in infos.items()}
 
 
 def env(
@@ -166,7 +169,7 @@ def env(
     illegal: `raise` IllegalAction, or `forfeit` the match.
     render_mode: `ansi`, `human` or `rgb_array`. They show the mover's view, or all cards with `reveal`.
     """
-    return CrazyEightsAEC(as_rules(rules, **fields), reward, illegal, render_mode, reveal)
+    return CrazyEightsAEC(common.checked_rules(rules, fields), reward, illegal, render_mode, reveal)
 
 
 def parallel_env(

@@ -7,13 +7,29 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from eights_env import observation
-from eights_env._checks import one_of
+from eights_env import observation, rendering
+from eights_env._checks import flag, one_of, quoted, suggestion
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction
-from eights_env.cards import NUM_ACTIONS, parse_action
+from eights_env._rules import FIELDS, Rules, as_rules
+from eights_env.cards import NUM_ACTIONS, SUITS, parse_action
+from eights_env.rendering._scene import SYMBOLS
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
+SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal")
+
+
+def checked_rules(rules: Rules | str | None, fields: dict[str, Any], *own_settings: str) -> Rules:
+    """A misspelt setting lands among the `fields` of the rules, so its nearest name may be of either kind."""
+    settings = (*SETTINGS, *own_settings)
+    for name in fields:
+        if name not in FIELDS:
+            hint = " (give it to reset)" if name == "seed" else suggestion(name, (*settings, *FIELDS))
+            raise ValueError(
+                f"unknown rule or setting {quoted(name)}{hint}; the settings are {', '.join(settings)}, "
+                f"and the rules are {', '.join(FIELDS)}"
+            )
+    return as_rules(rules, **fields)
 
 
 def metadata(**more: Any) -> dict[str, Any]:
@@ -57,20 +73,22 @@ def is_action(action: Any) -> bool:
     return True
 
 
-def checked_render_mode(mode: str | None) -> str | None:
-    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+def checked_rendering(mode: str | None, reveal: bool) -> tuple[str | None, bool]:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES), flag("reveal", reveal)
 
 
 def render(mode: str | None, game: Game, seat: int, reveal: bool) -> Any:
     """Text, a picture, or None after printing. Only the seat's own cards show, unless `reveal`."""
     if mode is None:
         return None
-    from eights_env import rendering
-
     shown = game if reveal else game.view(seat)
     if mode == "rgb_array":
         return rendering.rgb_array(shown)
     if mode == "ansi":
         return rendering.ansi(shown)
-    print(rendering.ansi(shown, color=sys.stdout.isatty()), end="\n\n")
+    text = rendering.ansi(shown, color=sys.stdout.isatty()) + "\n"
+    try:
+        print(text)
+    except UnicodeEncodeError:  # as in a pipe on Windows
+        print(text.translate(str.maketrans(SYMBOLS, SUITS)))
     return None

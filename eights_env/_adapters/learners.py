@@ -1,6 +1,5 @@
 """One seat in each match of a batch: what Gymnasium's and Stable-Baselines3's vector environments share."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from eights_env._adapters import common
 from eights_env._adapters.seating import Opponents, Seating, Vector, legal_in
 from eights_env._batch import MAX_SIZE, Batch
-from eights_env._checks import MAX_SEED, seed_or_random, whole_number, whole_numbers
+from eights_env._checks import seed_or_random, whole_number, whole_numbers
 from eights_env._illegal import refusal
+from eights_env._pickling import OwnsArrays
 from eights_env._rules import Rules
 from eights_env.cards import NUM_ACTIONS, PASS
 
@@ -26,7 +26,7 @@ class Stepped(NamedTuple):
     forfeited: Flags
 
 
-class Learners:
+class Learners(OwnsArrays):
     """Between calls, each row waits for its learner's action or is over."""
 
     def __init__(self, rules: Rules, size: int, opponents: Opponents, reward: str, illegal: str) -> None:
@@ -45,14 +45,9 @@ class Learners:
         """(size,) the learners'."""
         return self._seating.learner.copy()
 
-    def row_seeds(self, seed: int | Sequence[int]) -> NDArray[np.uint64]:
-        """(size,) those given, or consecutive ones from a single seed."""
-        size = len(self.all_rows)
-        if isinstance(seed, int | np.integer) or not isinstance(seed, list | tuple | np.ndarray):
-            return np.arange(size, dtype=np.uint64) + np.uint64(seed_or_random(seed))
-        if len(seed) != size:
-            raise ValueError(f"seed must be one number, or one for each of {size} envs, not {len(seed)}")
-        return np.array([whole_number("a seed", each, 0, MAX_SEED) for each in seed], np.uint64)
+    def row_seeds(self, seed: int | None) -> NDArray[np.uint64]:
+        """(size,) consecutive seeds from this one on."""
+        return self.all_rows.astype(np.uint64) + np.uint64(seed_or_random(seed))
 
     def reset(self, rng: np.random.Generator, seeds: NDArray[np.uint64] | None) -> None:
         """Start afresh in all rows, the opponents' own chance included."""

@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._agent import Agent, named_agent, reset_agent
+from eights_env._agent import Agent, named_agent, plays_batches, reset_agent
 from eights_env._batch import Batch
 from eights_env._checks import integer_vector, quoted
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction, refusal
+from eights_env._pickling import OwnsArrays
 from eights_env._view import View
 from eights_env.cards import parse_action
 
@@ -25,7 +26,7 @@ Vector = NDArray[np.int64]
 LEARNER = -1
 
 
-class Seating:
+class Seating(OwnsArrays):
     """The players of `size` matches. In each, the learner moves one seat left from match to match."""
 
     def __init__(self, opponents: Opponents, players: int, size: int, one_per_seat: bool) -> None:
@@ -49,6 +50,7 @@ class Seating:
                 indices.append(made[key])
             totals = np.cumsum(weights)
             self._pools.append((np.array(indices), totals / totals[-1]))
+        self._askers = [_ask_rows if plays_batches(agent) else _ask_each for agent in self.agents]
 
     def next_matches(
         self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None
@@ -79,11 +81,11 @@ class Seating:
     def moves(self, batch: Batch, rows: Vector) -> Vector:
         """(len(rows),) the actions of the opponents whose turn it is in these rows."""
         if len(self.agents) == 1:
-            return _ask_rows(self.agents[0], batch, rows)
+            return self._askers[0](self.agents[0], batch, rows)
         actions, movers = np.empty(len(rows), np.int64), self.sitting[rows, batch.current[rows]]
         for index in np.bincount(movers).nonzero()[0]:
             own = movers == index
-            actions[own] = _ask_rows(self.agents[index], batch, rows[own])
+            actions[own] = self._askers[index](self.agents[index], batch, rows[own])
         return actions
 
 
@@ -141,12 +143,13 @@ def _ask(agent: Agent, view: View) -> int:
     return action
 
 
-def _ask_rows(agent: Agent, batch: Batch, rows: Vector) -> Vector:
-    act_batch = getattr(agent, "act_batch", None)
-    if act_batch is None:
-        return np.array([_ask(agent, batch.game(row).view()) for row in rows.tolist()], np.int64)
+def _ask_each(agent: Any, batch: Batch, rows: Vector) -> Vector:
+    return np.array([_ask(agent, batch.game(row).view()) for row in rows.tolist()], np.int64)
+
+
+def _ask_rows(agent: Any, batch: Batch, rows: Vector) -> Vector:
     name = f"the actions of the opponent {type(agent).__name__}"
-    answers = integer_vector(name, act_batch(*batch._observe_movers(rows)), len(rows))
+    answers = integer_vector(name, agent.act_batch(*batch._observe_movers(rows)), len(rows))
     actions = answers.astype(np.int64, copy=False)
     legal = legal_in(batch, rows, actions)
     if np.count_nonzero(legal) < len(rows):

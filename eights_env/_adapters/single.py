@@ -13,7 +13,7 @@ from eights_env._checks import one_of, quoted, seed_or_random
 from eights_env._engine.state import REWARDS
 from eights_env._game import Game
 from eights_env._illegal import refusal
-from eights_env._rules import Rules, as_rules
+from eights_env._rules import Rules
 from eights_env.cards import PASS, parse_action
 
 Observation = NDArray[np.int8]
@@ -42,8 +42,8 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
         reveal: bool = False,
         **fields: Any,
     ) -> None:
-        self.rules = as_rules(rules, **fields)
-        self.render_mode, self._reveal = common.checked_render_mode(render_mode), reveal
+        self.rules = common.checked_rules(rules, fields, "opponents")
+        self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self.observation_space, self.action_space = common.observation_space(), common.action_space()
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
         self._seating = Seating(opponents, self.rules.players, 1, one_per_seat=True)

@@ -12,7 +12,8 @@ from eights_env._adapters import common
 from eights_env._adapters.learners import Flags, Learners
 from eights_env._adapters.seating import Opponents
 from eights_env._adapters.single import warn_of_options
-from eights_env._rules import Rules, as_rules
+from eights_env._checks import MAX_SEED, whole_number
+from eights_env._rules import Rules
 
 Observations = NDArray[np.int8]
 Infos = dict[str, Any]
@@ -35,8 +36,8 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
         reveal: bool = False,
         **fields: Any,
     ) -> None:
-        self.rules = as_rules(rules, **fields)
-        self.render_mode, self._reveal = common.checked_render_mode(render_mode), reveal
+        self.rules = common.checked_rules(rules, fields, "num_envs", "opponents")
+        self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._learners = Learners(self.rules, num_envs, opponents, reward, illegal)
         self.num_envs = int(num_envs)
         self.single_observation_space = common.observation_space()
@@ -46,7 +47,7 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
         self._finished = np.zeros(self.num_envs, np.bool_)
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
         """Env i gets `seed + i`, or `seed[i]`. `options={"reset_mask": flags}` resets only some."""
         options = dict(options or {})
@@ -58,16 +59,16 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
                 raise ValueError(
                     f"reset_mask must be {self.num_envs} flags, not {chosen.dtype} {chosen.shape}"
                 )
-        seeds = None if seed is None else self._learners.row_seeds(seed)
+        seeds = None if seed is None else self._row_seeds(seed)
         super().reset(seed=None if seeds is None else int(seeds[0]))
         if chosen is None:
             self._learners.reset(self.np_random, seeds)
-            self._finished[:] = False
+            self._finished = np.zeros_like(self._finished)
         else:
             self._learners.restart(
                 chosen.nonzero()[0], self.np_random, None if seeds is None else seeds[chosen]
             )
-            self._finished[chosen] = False
+            self._finished = self._finished & ~chosen
         return self._observe()
 
     def step(self, actions: ArrayLike) -> tuple[Observations, NDArray[np.float64], Flags, Flags, Infos]:
@@ -89,6 +90,18 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
             self._learners.render(self.render_mode, row, self._reveal) for row in range(self.num_envs)
         )
         return None if frames[0] is None else frames
+
+    def _row_seeds(self, seed: Any) -> NDArray[np.uint64]:
+        """(num_envs,) from one seed, or from one for each env, where None takes the next of the stream."""
+        seed = seed.tolist() if isinstance(seed, np.ndarray) else seed
+        if not isinstance(seed, list | tuple | range):
+            return self._learners.row_seeds(seed)
+        if len(seed) != self.num_envs:
+            raise ValueError(
+                f"seed must be one number, or one for each of {self.num_envs} envs, not {len(seed)}"
+            )
+        filled = (self.np_random.integers(2**63) if each is None else each for each in seed)
+        return np.array([whole_number("a seed", each, 0, MAX_SEED) for each in filled], np.uint64)
 
     def _observe(self) -> tuple[Observations, Infos]:
         seen, every = self._learners.observe(), np.ones(self.num_envs, np.bool_)

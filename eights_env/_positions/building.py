@@ -81,7 +81,7 @@ def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
     state = np.zeros(1, STATE)
     g, options = vectorised.table(state), vectorised.plain_options(options_for(rules))
     g.seed = np.array([seed], np.uint64).view(np.int64)
-    g.hand_number = parts.get("hand_number", int(any(scores)))
+    g.hand_number = parts.get("hand_number", int(any(scores) and not parts.get("winners")))
     dealing._deal(g, options)  # for this hand's key; the cards are replaced
     for seat, hand in enumerate(hands):
         g.hand[seat], g.hand2[seat] = pile_of(hand)
@@ -100,8 +100,7 @@ def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
         _check_fresh_deal(state, rules, parts, hands, discards)
     counting.start_counting(g, options)
     g.winners = sum({1 << seat for seat in parts.get("winners", ())})
-    if not g.winners[0]:
-        refuse_impossible(state, rules, parts)
+    refuse_impossible(state, rules, parts)
     g.legal = 0 if g.winners[0] else turn.legal_actions(g, options)
     return Game._from_state(rules, state)
 

@@ -1,8 +1,10 @@
-"""Signs that a match in progress cannot have reached a position."""
+"""Signs that a match cannot have reached a position."""
 
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from eights_env._engine import turn, vectorised
 from eights_env._engine.cardsets import EIGHTS, cards_in, has
@@ -12,9 +14,30 @@ from eights_env.cards import SUIT_NAMES, action_text
 
 
 def refuse_impossible(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
-    faults = _of_the_match(state, rules), _of_the_pile(state, rules, parts), _of_the_turn(state, rules, parts)
-    if reason := next(chain(*faults), None):
+    in_play = chain(
+        _of_the_match(state, rules), _of_the_pile(state, rules, parts), _of_the_turn(state, rules, parts)
+    )
+    if reason := next(_of_the_end(state, rules) if state["winners"][0] else in_play, None):
         raise ValueError(reason)
+
+
+def _of_the_end(state: Records, rules: Rules) -> Iterator[str]:
+    g = state[0]
+    if np.count_nonzero(g["hand"]) < rules.players - 1:
+        yield "only one seat can have gone out"
+    if g["moves"] > rules.max_moves:
+        yield f"moves cannot be above max_moves, which is {rules.max_moves}"
+    if g["naming"] or g["penalty"]:
+        yield "the match is over, so there is no suit to name and no penalty to draw"
+    yield from _of_the_hand_number(state, rules)
+
+
+def _of_the_hand_number(state: Records, rules: Rules) -> Iterator[str]:
+    number = state["hand_number"][0]
+    if rules.target is None and number:
+        yield "with target=none there is a single hand, so scores and hand_number must be 0"
+    if number >= rules.max_hands:
+        yield f"hand_number is {number}, but must be below max_hands, which is {rules.max_hands}"
 
 
 def _of_the_match(state: Records, rules: Rules) -> Iterator[str]:
@@ -26,12 +49,9 @@ def _of_the_match(state: Records, rules: Rules) -> Iterator[str]:
         yield f"moves must be below max_moves, which is {rules.max_moves}"
     if rules.empty_stock == "end" and not g["stock"]:
         yield "the stock is empty, so under empty_stock=end the hand would be over"
-    if rules.target is None and g["hand_number"]:
-        yield "with target=none there is a single hand, so scores and hand_number must be 0"
     if rules.target and g["score"].max() >= rules.target:
         yield f"a score has reached the target of {rules.target}, so the match would be over"
-    if g["hand_number"] >= rules.max_hands:
-        yield f"hand_number is {g['hand_number']}, but must be below max_hands, which is {rules.max_hands}"
+    yield from _of_the_hand_number(state, rules)
     if g["score"].any() and not g["hand_number"]:
         yield "nobody has a score in the first hand, which is hand_number 0"
     if g["direction"] < 0 and rules.reverse_rank is None:

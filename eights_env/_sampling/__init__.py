@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from eights_env._batch import MAX_SIZE, Batch
-from eights_env._checks import seed_or_random, whole_number
+from eights_env._checks import flag, seed_or_random, whole_number
 from eights_env._engine.state import options_for
 from eights_env._events import Event, HandLog
 from eights_env._game import Game
@@ -38,14 +38,14 @@ def sample_game(view: View, seed: int | None) -> Game:
 
 
 def sample_batch(view: View, size: int, seed: int | None, weighted: bool, **settings: Any) -> Batch:
-    size = whole_number("size", size, 1, MAX_SIZE)
+    size, weighted = whole_number("size", size, 1, MAX_SIZE), flag("weighted", weighted)
     rng = np.random.default_rng(seed_or_random(seed))
     settings.setdefault("autoreset", False)
     batch = Batch(view.rules, size, puzzle.new_key(rng), **settings)
     states = batch._states
     states.view(np.int64).reshape(size, -1)[:] = puzzle.emptied(view._known, view.seat, 1).view(np.int64)
 
-    readings = _readings(view, size, bool(weighted), rng)
+    readings = _readings(view, size, weighted, rng)
     for rows, puzzles in zip(np.array_split(states, len(readings)), readings, strict=True):
         for each in puzzles:
             if each.leaves_a_trace:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from eights_env._checks import quoted
+from eights_env._checks import flag, quoted
 from eights_env._files import replacing
 from eights_env.records._record import FORMAT, MAX_LINE, Record
 
@@ -36,6 +36,7 @@ def read(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record]:
 
 def write(path: str | os.PathLike[str], records: Record | Iterable[Record], overwrite: bool = False) -> int:
     """Write a file, which appears only once it is whole. Return the number of matches."""
+    overwrite = flag("overwrite", overwrite)
 
     def refuse_existing() -> None:
         if not overwrite and Path(path).exists():
@@ -47,7 +48,7 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record], over
     count = 0
     with replacing(path) as scratch:
         with _opened(scratch, "xb", path) as file:
-            for record in [records] if isinstance(records, Record) else records:
+            for record in records if isinstance(records, Iterable) else [records]:
                 file.write(_line(record))
                 count += 1
         refuse_existing()  # making the records may have taken hours

@@ -10,6 +10,7 @@ from eights_env._checks import one_of, quoted
 from eights_env._engine.state import ENDINGS
 from eights_env._events import HandResult
 from eights_env._rules import MAX_PLAYERS, Rules
+from eights_env._settings import json_number
 from eights_env.cards import NUM_CARDS, parse_action, parse_card, parse_cards
 from eights_env.records._record import FORMAT, VERSION, Record, checked_names
 from eights_env.records._replay import FORFEIT, Hand, Move, check_claim, final_position
@@ -72,16 +73,10 @@ def _integer(digits: str) -> int:
     return int(digits)
 
 
-def _decimal(text: str) -> float:
-    """Data-frame tools write 16 as 16.0."""
-    number = float(text)
-    return int(number) if number.is_integer() else number
-
-
 def _decoded(line: str) -> dict[str, Any]:
     """The fields of a match, once its format and version are known to be ours."""
     try:
-        fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer, parse_float=_decimal)
+        fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer, parse_float=json_number)
     except RecursionError:
         raise ValueError("not a match: its brackets are nested too deeply") from None
     except json.JSONDecodeError as error:

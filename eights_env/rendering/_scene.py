@@ -1,7 +1,7 @@
 """What is shown, gathered once for the text and the picture. A view's scene is made from the view alone."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 
 from eights_env._checks import quoted
@@ -128,7 +128,7 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
 def _labels(names: Sequence[str] | None, players: int) -> list[str]:
     if names is None:
         return [f"Seat {seat}" for seat in range(players)]
-    if isinstance(names, str) or len(names) != players:
+    if isinstance(names, str) or not isinstance(names, Sized) or len(names) != players:
         raise ValueError(f"names must be {players} names, one for each seat, not {quoted(names)}")
     return [plain_name(str(name)) for name in names]
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from engine_helpers import position
+from engine_helpers import lent, position
 
 from eights_env import Batch, Game, IllegalAction, Rules, _threads
 from eights_env.cards import DRAW, NUM_ACTIONS, PASS, parse_action
@@ -174,7 +174,7 @@ def filled(observations):
         (lambda batch: batch.step(np.full(2, 2**64 - 1, np.uint64)), "not an action"),
         (lambda batch: batch.observe([2]), "rows must be from 0 to 1"),
         (lambda batch: batch.observe([-1]), "rows must be from 0 to 1"),
-        (lambda batch: batch.observe([True]), "rows must be integers"),
+        (lambda batch: batch.observe([True]), r"mask of rows must have shape \(2,\)"),
         (lambda batch: batch.observe(seats=2), "seats must be from 0 to 1"),
         (lambda batch: batch.observe(seats=[0]), "seats must have shape"),
         (filled(np.empty((1, SIZE), np.int8)), "out must be"),
@@ -216,7 +216,19 @@ def test_bad_settings_are_refused_by_name(setting):
 
 
 def test_from_games_needs_games_with_the_same_rules():
-    with pytest.raises(ValueError, match="one Game or more"):
-        Batch.from_games([])
+    for games in ([], Game()):
+        with pytest.raises(ValueError, match="one Game or more"):
+            Batch.from_games(games)
     with pytest.raises(ValueError, match="same rules"):
         Batch.from_games([Game(), Game("action")])
+
+
+def test_games_and_batches_unpickled_from_read_only_memory_play_on(engine):
+    game, batch = Game(seed=1), Batch(size=3, seed=1, engine=engine)
+    game_twin, batch_twin = lent(game), lent(batch)
+    for each_game, each_batch in ((game, batch), (game_twin, batch_twin)):
+        for _ in range(20):
+            each_game.step(each_game.legal_actions[0])
+            each_batch.step(each_batch.random_actions())
+    assert game_twin.to_text() == game.to_text()
+    np.testing.assert_equal(batch_twin.observe(), batch.observe())

@@ -1,3 +1,6 @@
+import io
+from contextlib import redirect_stdout
+
 import gymnasium
 import numpy as np
 import pytest
@@ -58,6 +61,15 @@ def test_gymnasiums_checker_passes(rules):
     check_env(gymnasium.make(ID, rules=rules, opponents={"easy", "random"}).unwrapped)
 
 
+def test_what_make_returns_has_its_masks_and_insists_on_a_reset():
+    env = gymnasium.make(ID, render_mode="ansi")
+    for call in (env.action_masks, env.render, lambda: env.step(0)):
+        with pytest.raises(ResetNeeded):
+            call()
+    _, info = env.reset(seed=0)
+    assert np.array_equal(env.action_masks(), info["action_mask"])
+
+
 def test_an_illegal_move_forfeits_by_default_and_text_is_an_action():
     env = gymnasium.make(ID)
     _, info = env.reset(seed=0)
@@ -101,6 +113,14 @@ def test_human_mode_prints_after_every_step(capsys):
     first = capsys.readouterr().out
     env.step(info["action_mask"].argmax())
     assert first != capsys.readouterr().out != ""
+
+
+def test_human_mode_writes_suits_as_letters_where_symbols_cannot_be_encoded():
+    env = gymnasium.make(ID, render_mode="human")
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)) as pipe:
+        env.reset(seed=0)
+    printed = pipe.buffer.getvalue().decode("ascii").replace("10", "T")
+    assert all(action_text(card) in printed for card in env.game.view(env.seat).hand)
 
 
 def test_the_statistics_and_video_wrappers_work(tmp_path):

@@ -75,6 +75,14 @@ def test_some_envs_can_be_reset_and_each_can_have_a_seed():
     assert (before == after).all(axis=1).tolist() == [True, True, False]
 
 
+def test_a_list_of_seeds_may_have_gaps_and_still_repeat():
+    envs = gymnasium.make_vec(ID, 2)
+    runs = [(envs.reset(seed=range(4, 6))[0], envs.reset(seed=[None, 5])[0]) for _ in range(2)]
+    np.testing.assert_equal(*runs)
+    first, second = runs[0]
+    assert (first == second).all(axis=1).tolist() == [False, True]
+
+
 def test_misuse_is_named():
     with pytest.raises(ValueError, match="num_envs"):
         gymnasium.make_vec(ID, 10**12)

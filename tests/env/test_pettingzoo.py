@@ -79,6 +79,7 @@ def test_each_seat_is_paid_what_the_engine_pays_it(rules, reward):
             seen, rewards, _, _, infos = parallel.step({mover: seen[mover]["action_mask"].argmax()})
             in_parallel += list(rewards.values())
         assert in_parallel == pytest.approx(paid)
+        assert {info["active_agent"] for info in infos.values()} == {None}
         assert tuple(seat for seat, info in enumerate(infos.values()) if info["is_success"]) == game.winners
 
 
@@ -177,9 +178,22 @@ def test_misuse_is_named():
         env(drawlimit=1)
     with pytest.raises(ValueError, match="did you mean 'rgb_array'"):
         parallel_env(render_mode="rgb")
+    with pytest.raises(ValueError, match=r"'seed' \(give it to reset\)"):
+        env(seed=1)
+    with pytest.raises(ValueError, match="reveal must be"):
+        env(reveal="no")
+    parallel = parallel_env()
+    parallel.reset()
+    with pytest.raises(ValueError, match="a dict by agent"):
+        parallel.step(DRAW)
     for call in (env().agent_iter, env().last, env().state, partial(env().step, 0)):
         with pytest.raises(ResetNeeded):
             call()
+
+
+def test_importing_the_package_gives_its_public_modules():
+    script = "import eights_env as e; e.cards.DRAW, e.observation.SIZE, e.records.read, e.rendering.ansi"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 def test_importing_the_package_loads_neither_pytorch_nor_a_compiler():

@@ -118,6 +118,10 @@ TWO = "hands: 4C KD / 3; top: "
         (TWO + "9C; scores: 5 0; hand_number: 0", "first hand"),
         (TWO + "9C; scores: 5 0; rules: target=none", "single hand"),
         (TWO + "9C; hand_number: 1000", "below max_hands"),
+        (TWO + "9C; winners: 0; moves: 1001", "above max_moves"),
+        (TWO + "9C; winners: 0; hand_number: 1000", "below max_hands"),
+        (TWO + "2C; winners: 0; penalty: 2; rules: action", "no penalty to draw"),
+        ("hands: none / none; top: 9C; winners: 0", "only one seat can have gone out"),
         (TWO + "9C; moves: 0", "every seat holds 7 cards"),
         ("hands: 7 7; top: 8C; moves: 0", "cannot be an eight"),
         ("hands: 7 7; top: 9C; moves: 0; dealer: 0; turn: 0", "turn follows from the dealer"),
@@ -126,6 +130,11 @@ TWO = "hands: 4C KD / 3; top: "
 def test_an_impossible_position_is_refused_with_the_reason(text, reason):
     with pytest.raises(ValueError, match=reason):
         Game.from_text(text, seed=0)
+
+
+def test_a_finished_single_hand_may_have_scores():
+    game = Game.from_text("hands: none / 4D; top: 9C; scores: 4 0; winners: 0; rules: target=none")
+    assert (game.done, game.hand_number, game.scores) == (True, 0, (4, 0))
 
 
 def test_a_view_does_not_invent_cards_that_it_would_have_seen():

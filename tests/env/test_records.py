@@ -273,8 +273,11 @@ def test_write_loses_nothing(tmp_path):
     assert records.write(path, iter([record] * 200)) == 200
     with pytest.raises(ValueError, match="already exists"):
         records.write(path, [record])
-    with pytest.raises(ValueError, match="expected a Record"):
-        records.write(path, [record, Game()], overwrite=True)
+    with pytest.raises(ValueError, match="overwrite must be"):
+        records.write(path, [record], overwrite="no")
+    for mistake in ([record, Game()], Game()):
+        with pytest.raises(ValueError, match="expected a Record"):
+            records.write(path, mistake, overwrite=True)
     with pytest.raises(ValueError, match=r"cannot write .*m\.jsonl"):
         records.write(tmp_path / "nowhere/m.jsonl", [record])
     assert list(records.read(path)) == [record] * 200

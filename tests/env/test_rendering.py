@@ -130,8 +130,9 @@ def test_notebooks_get_the_same_picture():
 def test_bad_arguments():
     with pytest.raises(ValueError, match="only a Game or a View"):
         rendering.ansi("9H")
-    with pytest.raises(ValueError, match="3 names"):
-        rendering.png(position(), names=["Ann"])
+    for names in (["Ann"], "Ann", 3):
+        with pytest.raises(ValueError, match="3 names"):
+            rendering.png(position(), names=names)
 
 
 def test_heavy_libraries_wait_until_they_are_needed():

@@ -317,3 +317,5 @@ def test_bad_sizes_and_seeds_are_refused():
         view.sample_batch(0)
     with pytest.raises(ValueError, match="seed must be"):
         view.sample(-1)
+    with pytest.raises(ValueError, match="weighted must be"):
+        view.sample_batch(1, weighted="no")

@@ -1,0 +1,14 @@
+"""Unpickling objects that change their arrays in place."""
+
+from typing import Any
+
+import numpy as np
+
+
+class OwnsArrays:
+    """Ray, Dask and joblib unpickle arrays as read-only views of shared memory. This takes copies of those."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            is_lent = isinstance(value, np.ndarray) and not value.flags.writeable
+            setattr(self, name, np.array(value) if is_lent else value)
