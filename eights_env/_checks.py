@@ -63,7 +63,7 @@ def whole_numbers(
     if array.size and (array.min() < low or array.max() > high):
         bad = array[(array < low) | (array > high)][0]
         raise ValueError(f"{name} must be from {low:,} to {high:,}, not {bad}")
-    return np.require(array, np.int64, "CAW")
+    return np.require(array, np.int64, ("C", "A", "W"))
 
 
 def integer_vector(name: str, values: ArrayLike, length: int | None = None) -> NDArray[Any]:
