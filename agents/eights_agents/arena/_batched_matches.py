@@ -15,9 +15,8 @@ from eights_agents.arena._streams import agent_seed
 from eights_agents.arena._tally import MOVES, NEEDLESS_DRAWS
 from eights_env import Batch, Game, observation
 from eights_env._agent import reset_agent
-from eights_env._engine.cardsets import ALL_CARDS
 from eights_env._engine.state import FORFEIT, STATE
-from eights_env.cards import DRAW, NUM_ACTIONS
+from eights_env.cards import NUM_ACTIONS
 
 # Enough to spread the cost of a call to a network, and few enough to stay in the processor's cache.
 _ROWS_FOR_AN_AGENT = 2048
@@ -27,11 +26,11 @@ class BatchedMatches(Matches):
     """Each step calls each agent once, on the rows in which it is to move."""
 
     def play(self) -> None:
-        self._agents: list[int] = np.unique(self._seating).tolist()
-        for agent in self._agents:
+        agents = np.unique(self._seating).tolist()
+        for agent in agents:
             reset_agent(self._roster.player(agent), agent_seed(self._run_seed, self._first, agent))
         total = len(self._seeds)
-        size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(self._agents)))
+        size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(agents)))
         self._seen, self._masks = (
             np.empty((size, observation.SIZE), np.int8),
             np.empty((size, NUM_ACTIONS), np.int8),
@@ -59,50 +58,44 @@ class BatchedMatches(Matches):
 
     def _play_until_over(self, batch: Batch, games: Ints, enough: float) -> NDArray[np.bool_]:
         """Return (rows,) which matches are over, once `enough` are."""
-        current, seating = batch._states["current"], self._seating[games].ravel()
-        row_starts = np.arange(len(games)) * self._rules.players
-        over = np.zeros(len(games), np.bool_)
-        self._log.begin(games)
-        while np.count_nonzero(over) < enough:
-            movers, actions = seating[row_starts + current], np.full(len(games), -1)
-            movers[over] = -1
-            for agent in self._agents:
-                rows = (movers == agent).nonzero()[0]
-                if len(rows):
-                    actions[rows] = self._choose(batch, games, agent, rows)
-            self._log.add(actions)
-            _, over = batch._apply(actions)
-            ended = (batch.endings != 0).nonzero()[0]
-            self.endings[games[ended], batch.endings[ended]] += 1
-        return over
+        from eights_agents.arena import _bookkeeping as books  # imports Numba
 
-    def _choose(self, batch: Batch, games: Ints, agent: int, rows: Ints) -> Ints:
-        """(rows,) legal actions, or FORFEIT."""
+        states, seating, agents = batch._states, self._seating[games], len(self._roster.entrants)
+        own_rows, own_counts = np.empty((agents, len(games)), np.int64), np.empty(agents, np.int64)
+        self._log.begin(games)
+        while books.sort_by_mover(states, seating, own_rows, own_counts) < enough:
+            actions = np.full(len(games), -1)
+            for agent, count in enumerate(own_counts.tolist()):
+                if not count:
+                    continue
+                rows = own_rows[agent, :count]
+                chosen, faults = self._ask(batch, agent, rows)
+                forfeits, needless = books.accept(states, rows, chosen, actions)
+                self.tally.counts[agent, MOVES] += count - forfeits
+                self.tally.counts[agent, NEEDLESS_DRAWS] += needless
+                for place in (actions[rows] == FORFEIT).nonzero()[0].tolist() if forfeits else ():
+                    state = states[rows[place]]
+                    fault = faults.get(place) or illegal(int(chosen[place]), int(state["legal"]))
+                    if self._roster.entrants[agent].ours:
+                        raise RuntimeError(f"{self._roster.names[agent]} {fault.message}")
+                    self._count_forfeit(int(games[rows[place]]), agent, fault, int(state["moves"]))
+            self._log.add(actions)
+            batch._apply(actions)
+            books.count_endings(batch.endings, games, self.endings)
+        return batch.done
+
+    def _ask(self, batch: Batch, agent: int, rows: Ints) -> tuple[Ints, dict[int, BotFault]]:
+        """(rows,) choices, legal or not, and the faults that stand for some of them."""
         player, ours = self._roster.player(agent), self._roster.entrants[agent].ours
         # Another's bot gets arrays of its own, since it may keep them.
         seen = batch.observe(rows, out=(self._seen[: len(rows)], self._masks[: len(rows)]) if ours else None)
-        legal, counts = batch._states["legal"][rows], self.tally.counts[agent]
-        faults: dict[int, BotFault] = {}
         started = time.perf_counter()
         try:
-            actions: Ints = player.act_batch(*seen)
+            chosen = player.act_batch(*seen)
         except BotFault as fault:
-            actions, faults = _ask_row_by_row(player, *batch.observe(rows), fault)
-        else:
-            self.tally.seconds[agent] += time.perf_counter() - started
-
-        # A shift by a negative number, or by 64 or more, gives 0.
-        refused = (legal >> actions & 1 == 0).nonzero()[0].tolist()
-        for place in refused:
-            problem = faults.get(place) or illegal(int(actions[place]), int(legal[place]))
-            if ours:
-                raise RuntimeError(f"{self._roster.names[agent]} {problem.message}")
-            row = rows[place]
-            self._count_forfeit(int(games[row]), agent, problem, int(batch._states["moves"][row]))
-            actions[place] = FORFEIT
-        counts[MOVES] += len(rows) - len(refused)
-        counts[NEEDLESS_DRAWS] += np.count_nonzero((actions == DRAW) & (legal & ALL_CARDS != 0))
-        return actions
+            return _ask_row_by_row(player, *batch.observe(rows), fault)
+        self.tally.seconds[agent] += time.perf_counter() - started
+        return np.ascontiguousarray(chosen, np.int64).reshape(len(rows)), {}
 
     def _replayed(self, index: int) -> Game:
         game = Game(self._rules, int(self._seeds[index]))

@@ -91,8 +91,11 @@ def games_in_unit(roster: Roster, batched: bool, games: int) -> int:
     if not batched:
         return max(1, min(games // 64, 16))
     # Every unit ends with many small steps for its longest matches, so large units are cheaper.
-    least, most = (4096, 8192) if all(entrant.ours for entrant in roster.entrants) else (64, 4096)
-    return min(max(games // 8, least), most, max(256, 2**18 // _hands_in_match(roster.rules)))
+    if all(entrant.ours for entrant in roster.entrants):
+        wanted = min(max(games // 2, 4096), max(games // 16, 8192), 16384)
+    else:
+        wanted = min(max(games // 8, 64), 4096)
+    return min(wanted, max(256, 2**18 // _hands_in_match(roster.rules)))
 
 
 def _hands_in_match(rules: Rules) -> int:
