@@ -7,7 +7,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 OLD_GYMNASIUM := 1.2.2
 OLD_GYMNASIUM_DIR := $(VENV)/gymnasium-$(OLD_GYMNASIUM)
 ADAPTER_TESTS = $(wildcard tests/env/test_gymnasium*.py tests/env/test_sb3*.py)
-BOUNDS_TESTS := tests/env/test_engines_agree.py tests/env/test_batch.py tests/env/test_reference_model.py
+# Compiled code checks no index, so these run again with checks on. The bots' tests reach the trained bots' features.
+BOUNDS_TESTS := tests/env/test_engines_agree.py tests/env/test_batch.py tests/env/test_reference_model.py \
+	tests/env/test_sampling.py tests/agents/test_search.py tests/agents/test_heuristic.py
+PYTHONS ?= python3.11 python3.12 python3.13
+CHECK_INSTALL := $(BIN)/python tests/check_install.py
 DEMO_DIR := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 # Ray's environment holds only what Ray adds or pins, and finds the rest in the main one.
@@ -16,15 +20,25 @@ RAY_VENV ?= $(VENV)-ray
 RAY_PYTHON := PYTHONDONTWRITEBYTECODE= tests/ray/isolated $(RAY_VENV)/bin/python
 PACKAGES_OF = "$$($(1)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
 
-.PHONY: test test-ray lint install browser namespace bench bench-ray demo
+.PHONY: test test-wheel test-install test-ray lint install browser namespace bench bench-ray demo
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
 	$(BIN)/pytest -n 2
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q $(BOUNDS_TESTS)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 -k "not strength and not more_than_its_share" $(BOUNDS_TESTS)
 	export PYTHONPATH="$(abspath $(OLD_GYMNASIUM_DIR))" \
 		&& $(BIN)/python -c "import gymnasium; assert gymnasium.__version__ == '$(OLD_GYMNASIUM)'" \
 		&& $(BIN)/pytest -q -n 2 $(ADAPTER_TESTS)
+
+test-wheel: | $(BIN)/python
+	$(CHECK_INSTALL)
+
+test-install: | $(BIN)/python
+	$(CHECK_INSTALL) table train
+	$(CHECK_INSTALL) --versions oldest table
+	for python in $(PYTHONS); do for source in "" --git; do \
+		$(CHECK_INSTALL) --python $$python --versions newest $$source table || exit; \
+	done; done
 
 test-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m pytest -q tests/ray/test_*.py
