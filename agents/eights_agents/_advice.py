@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._loading import plays_batches
+from eights_agents._search import Search
 from eights_env import Agent, Batch, View
-from eights_env._agent import reset_agent
+from eights_env._agent import plays_batches, reset_agent
 from eights_env.cards import action_text, parse_action
 
 BATCH_TRIALS = 200
 SINGLE_TRIALS = 20
 
+_FIRST_BATCH = 125
 _LARGEST_ROUND = 4096
 _Z = 1.959964  # 95%
 
@@ -78,10 +79,12 @@ def winning_chance(
     if view.done:
         raise ValueError("the match is over")
     rng = np.random.default_rng(seed)
+    # A batch costs about as much as its longest hand, so tiny ones only waste time. Search pays by the row.
+    first = _FIRST_BATCH if all(plays_batches(one) and not isinstance(one, Search) for one in agents) else 1
     won, played, spent = 0.0, 0, 0.0
     while played < worlds:
         began = time.monotonic()
-        size = min(played + 1, worlds - played, _LARGEST_ROUND)
+        size = min(played or first, worlds - played, _LARGEST_ROUND)
         batch = view.sample_batch(size, int(rng.integers(2**63)))
         for agent in agents:
             reset_agent(agent, int(rng.integers(2**31)))
@@ -89,7 +92,7 @@ def winning_chance(
         won += float(((winners >> view.seat & 1) / np.bitwise_count(winners)).sum())
         took = time.monotonic() - began if played else 0.0  # the first round may have had to compile
         played, spent = played + size, spent + took
-        if played > 1 and spent + 2 * took >= seconds:
+        if played > first and spent + 2 * took >= seconds:
             break
     chance, pull = won / played, _Z**2 / played
     centre = (chance + pull / 2) / (1 + pull)

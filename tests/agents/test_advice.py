@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from eights_agents import load
+from eights_agents import Search, load
 from eights_agents._advice import move_probabilities, winning_chance
 from eights_env import Game, Rules, View
 from eights_env.cards import DRAW, cards_text, parse_card, parse_cards
@@ -90,5 +90,8 @@ def test_a_shared_hand_counts_as_its_share():
     assert winning_chance([Lowest(), Lowest()], view, 10, seed=1).chance == 0.5
 
 
-def test_time_cuts_the_worlds_short():
-    assert winning_chance([Lowest(), Lowest()], View.from_text(VIEW), 10**6, seed=1, seconds=0).worlds == 3
+@pytest.mark.parametrize(
+    ("other", "fewest"), [(Stated(), 250), (Lowest(), 2), (Search(4), 2)], ids=["batched", "single", "search"]
+)
+def test_time_cuts_the_worlds_short_but_batched_agents_keep_enough(other, fewest):
+    assert winning_chance([Stated(), other], View.from_text(VIEW), 10**6, seed=1, seconds=0).worlds == fewest

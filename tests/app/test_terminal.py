@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from eights_agents import load
 from eights_app._cli import main
 from eights_app._terminal.entries import actions_typed
 from eights_env import Game, View, records
@@ -177,7 +178,14 @@ def test_saving_never_replaces_a_file_unasked(eights):
     assert not next(records.read("old")).done
 
 
-@pytest.mark.parametrize(("body", "cause"), [("1 / 0", "ZeroDivisionError"), ("'call'", "call is not legal")])
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("'call'", "call is not legal"),
+        ("__import__('sys').exit(3)", "SystemExit"),
+    ],
+)
 def test_a_failing_bot_forfeits(eights, body, cause):
     Path("bot.py").write_text(f"class Bot:\n    def act(self, view):\n        return {body}\n")
     seed = next(seed for seed in range(99) if Game(seed=seed).current == 1)
@@ -185,6 +193,32 @@ def test_a_failing_bot_forfeits(eights, body, cause):
     assert code == 0
     assert cause in out
     assert "You win the match" in out
+
+
+def test_a_coach_that_exits_does_not_end_the_match(eights):
+    Path("bot.py").write_text("class Bot:\n    def act(self, view):\n        raise SystemExit(3)\n")
+    code, out, _ = eights(*PLAY, "--coach", "bot.py", typed="hint\nd\n")
+    assert code == 0
+    assert "no hint from bot.py" in out
+    assert "You draw" in out
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("play", "m.zip", "--seed", "4"), (*PLAY, "--coach", "m.zip"), (*HINT, "--against", "m.zip")],
+    ids=["opponent", "coach", "hint"],
+)
+def test_a_zip_model_is_loaded_only_when_allowed(eights, monkeypatch, arguments):
+    loaded = []
+    monkeypatch.setattr(
+        "eights_agents._outside.sb3_model.ModelAgent", lambda path: loaded.append(path) or load("easy")
+    )
+    Path("m.zip").touch()
+    code, _, err = eights(*arguments, typed="hint\n")
+    assert (code, loaded) == (2, [])
+    assert "--allow-pickle" in err
+    assert eights(*arguments, "--allow-pickle", typed="hint\n" * ("--coach" in arguments))[0] == 0
+    assert [Path(path).name for path in loaded] == ["m.zip"]
 
 
 def test_names_stay_text(eights):
@@ -315,6 +349,7 @@ def test_replay_shows_the_matches_before_the_damage(eights):
     ("arguments", "cause"),
     [
         (("play", "esay"), "did you mean 'easy'"),
+        ((*PLAY, "--coach", "hrad"), "did you mean 'hard'"),
         (("play", "easy", "easy", "--players", "2"), "do not fit"),
         (("play", *["easy"] * 8), "from 2 to 8"),
         ((*PLAY, "--pace", "nan"), "--pace"),

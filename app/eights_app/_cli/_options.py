@@ -1,4 +1,4 @@
-"""The options that choose rules, shared by every command that plays."""
+"""The options that choose rules and agents, shared by every command that plays."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +18,9 @@ PlayersOption = Annotated[int | None, typer.Option("--players", metavar="N", hel
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FIELD=VALUE", help="Change one rule, as in target=none. Repeatable."),
+]
+AllowPickle = Annotated[
+    bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")
 ]
 
 
@@ -46,3 +49,13 @@ def chosen_rules(rules: str | None, players: int | None, settings: list[str] | N
     name = "classic" if rules is None else rules
     is_file = name.strip().lower() not in PRESETS and (Path(name).is_file() or Path(name).suffix)
     return Rules.from_file(name, **fields) if is_file else Rules.preset(name, **fields)
+
+
+def rules_to_seat(
+    opponents: int, rules: str | None, players: int | None, settings: list[str] | None
+) -> "Rules":
+    """The chosen rules. A table that has two seats only by default grows to hold one player and the opponents."""
+    chosen = chosen_rules(rules, players, settings)
+    if chosen.players == 2 and "players" not in changed_fields(players, settings):
+        return chosen_rules(rules, opponents + 1, settings)
+    return chosen

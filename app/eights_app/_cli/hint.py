@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import PlayersOption, RulesOption, SetOption, changed_fields, chosen_rules
+from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, rules_to_seat
 
 MAX_WORLDS = 1_000_000
 
@@ -43,8 +43,10 @@ def hint(
     rules: RulesOption = None,
     players: PlayersOption = None,
     settings: SetOption = None,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Show a bot's moves in a position, and its chance of winning the hand."""
+    from eights_agents._specs import parse_spec
     from eights_app._terminal.advice import advice_lines, typed_cards, typed_numbers
     from eights_app._terminal.screen import Screen
     from eights_env import View
@@ -54,9 +56,7 @@ def hint(
     if worlds is not None:
         whole_number("--worlds", worlds, 1, MAX_WORLDS)
     counts = typed_numbers("--others", others)
-    chosen = chosen_rules(rules, players, settings)
-    if chosen.players == 2 and "players" not in changed_fields(players, settings):
-        chosen = chosen_rules(rules, len(counts) + 1, settings)
+    chosen = rules_to_seat(len(counts), rules, players, settings)
     if len(counts) not in (1, chosen.players - 1):
         raise ValueError(
             f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
@@ -74,10 +74,9 @@ def hint(
         "scores": scores is not None and " ".join(typed_numbers("--scores", scores)),
     }
     view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
+    specs = [parse_spec(each, allow_pickle) for each in (agent, *[against or agent] * (chosen.players - 1))]
     screen = Screen()
-    for line in advice_lines(
-        view, [agent, *[against or agent] * (chosen.players - 1)], seed_or_random(seed), worlds
-    ):
+    for line in advice_lines(view, specs, seed_or_random(seed), worlds):
         screen.say(line)
 
 

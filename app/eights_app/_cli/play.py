@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import PlayersOption, RulesOption, SetOption, changed_fields, chosen_rules
+from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, rules_to_seat
 
 MAX_PACE = 10
 
@@ -26,16 +26,16 @@ def play(
     pace: Annotated[float, typer.Option(metavar="SECONDS", help="The pause before a bot's turn.")] = 0.4,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the match as a record.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Play a match against bots in the terminal."""
+    from eights_agents._specs import parse_spec
     from eights_app._terminal.advice import seated
     from eights_app._terminal.match import Match
     from eights_env import Game
 
     given = agents or ["normal"]
-    chosen = chosen_rules(rules, players, settings)
-    if chosen.players == 2 and len(given) > 1 and "players" not in changed_fields(players, settings):
-        chosen = chosen_rules(rules, len(given) + 1, settings)
+    chosen = rules_to_seat(len(given), rules, players, settings)
     if len(given) >= chosen.players:
         raise ValueError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
     if not 0 <= pace <= MAX_PACE:
@@ -44,9 +44,10 @@ def play(
         raise ValueError(f"{save} already exists: choose another name, or add --overwrite")
 
     game = Game(chosen, seed)
-    opponents = [given[seat % len(given)] for seat in range(chosen.players - 1)]
+    adviser = parse_spec(coach, allow_pickle)
+    opponents = [parse_spec(given[seat % len(given)], allow_pickle) for seat in range(chosen.players - 1)]
     with seated(opponents, seed) as bots:
-        match = Match(game, name, [coach, *opponents], bots, pace)
+        match = Match(game, name, [adviser, *opponents], bots, pace)
         if save:
             match.save(save, overwrite)
         match.run()

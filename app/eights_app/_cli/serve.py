@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import PlayersOption, RulesOption, SetOption
+from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption
 
 
 def serve(
@@ -23,9 +23,7 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Another name to answer to, such as a proxy's. Repeatable."),
     ] = None,
-    allow_pickle: Annotated[
-        bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")
-    ] = False,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Play in a browser, against bots and friends. The rules given are the defaults for new tables."""
     from eights_app._table import launch

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from eights_agents import load
 from eights_agents._advice import move_probabilities, tries_needed, winning_chance
 from eights_agents._loading import described
+from eights_agents._specs import Spec
 from eights_app._terminal.narration import action_label
 from eights_env import Agent, View
 from eights_env._checks import quoted
@@ -26,29 +27,30 @@ def private_seed(seed: int | None, purpose: str) -> int | None:
 
 
 @contextmanager
-def seated(specs: Sequence[str], seed: int | None) -> Iterator[list[Agent]]:
+def seated(specs: Sequence[Spec], seed: int | None) -> Iterator[list[Agent]]:
     """An agent of its own for each entry. Outside programs are ended afterwards."""
     with ExitStack() as stack:
         agents = []
         for index, spec in enumerate(specs):
-            agents.append(load(spec, seed=private_seed(seed, f"agent {index}")))
+            own_seed = private_seed(seed, f"agent {index}")
+            agents.append(load(spec.text, own_seed, allow_pickle=spec.kind == "zip"))  # allowed when parsed
             if close := getattr(agents[-1], "close", None):
                 stack.callback(close)
         yield agents
 
 
 def advice_lines(
-    view: View, specs: Sequence[str], seed: int | None, worlds: int | None = None
+    view: View, specs: Sequence[Spec], seed: int | None, worlds: int | None = None
 ) -> Iterator[str]:
     """`specs` name the agents by seat, the adviser at the view's. Without `worlds`, time is limited too."""
-    adviser = specs[view.seat]
-    rivals = " and ".join(dict.fromkeys(spec for seat, spec in enumerate(specs) if seat != view.seat))
+    adviser = specs[view.seat].text
+    rivals = " and ".join(dict.fromkeys(spec.text for seat, spec in enumerate(specs) if seat != view.seat))
     with seated(specs, seed) as agents:
         try:
             yield from _move_lines(adviser, agents[view.seat], view)
             seconds = SECONDS if worlds is None else math.inf
             outlook = winning_chance(agents, view, worlds or WORLDS, private_seed(seed, "worlds"), seconds)
-        except Exception as error:  # an outside bot can raise anything
+        except (Exception, SystemExit) as error:  # an outside bot can raise anything
             raise ValueError(f"no hint from {adviser} against {rivals}: {described(error)}") from None
     chance, low, high, played = outlook
     yield f"Chance of winning this hand: {chance:.1%} (95% interval {low:.1%} to {high:.1%})"

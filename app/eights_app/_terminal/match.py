@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eights_agents._loading import described
+from eights_agents._specs import Spec
 from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
 from eights_app._terminal.entries import actions_typed, choices
@@ -34,10 +35,10 @@ class Match:
     """The person sits in seat 0. `specs` name the agents by seat, with the giver of hints in seat 0."""
 
     def __init__(
-        self, game: Game, name: str, specs: Sequence[str], bots: Sequence[Agent], pace: float
+        self, game: Game, name: str, specs: Sequence[Spec], bots: Sequence[Agent], pace: float
     ) -> None:
         self._game, self._specs, self._bots = game, specs, dict(enumerate(bots, 1))
-        self._players = [name, *specs[1:]]
+        self._players = [name, *(spec.text for spec in specs[1:])]
         self._names = narration.seat_names(self._players)
         self._screen = Screen()
         self._pace = pace if self._screen.interactive else 0.0
@@ -76,7 +77,7 @@ class Match:
             action = parse_action(self._bots[view.seat].act(view))
             if action not in view.legal_actions:
                 raise IllegalAction(f"{action_text(action)} is not legal")
-        except Exception as error:  # an outside bot can raise anything
+        except (Exception, SystemExit) as error:  # an outside bot can raise anything
             self._screen.say(f"{self._names[view.seat]} has failed: {described(error)}", style="yellow")
             self._take(None)
         else:
