@@ -66,7 +66,9 @@ def serving(agents=None, rules=None, names=(), any_address=False, **limits):
     game = Game(Rules(target=None, max_moves=1), seed=0)
     game.step(makers["Easy"]().act(game.view()))  # compile now, as the command does, and not on the clock
     offer = Offer(makers, rules or {size: Rules(players=size) for size in range(2, 7)})
-    limits = Limits(**{"between_messages": 0, "bot_move": PATIENCE} | limits)
+    limits = Limits(
+        **{"between_messages": 0} | dict.fromkeys(("first_message", "bot_move", "absence"), PATIENCE) | limits
+    )
     app = make_app(offer, limits, names, any_address)
     with listen_on("127.0.0.1", 0) as listener:
         running, server = make_server(app, limits), Server(listener.getsockname()[1], app.state.hall)

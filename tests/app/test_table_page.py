@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from table_helpers import PATIENCE, assert_only_own_cards, serving
+from table_helpers import PATIENCE, assert_only_own_cards, serving, wait_until
 
 from eights_agents import load
 from eights_app._table.match import Match
@@ -20,6 +20,11 @@ FLAGS = [
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
 SEED = 34  # a short first hand, with draws and an eight
 MARKUP = "<img src=x><b>Bob"
+# On a slow machine, a toast would fade unread, and the page would take a late answer for a lost connection.
+STRETCH_LONG_TIMERS = f"""{{
+    const after = setTimeout;
+    window.setTimeout = (act, wait, ...rest) => after(act, wait >= 4000 ? {PATIENCE * 1000} : wait, ...rest);
+}}"""
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +61,7 @@ def visit(browser):
         page, origin = contexts[-1].new_page(), re.match(r"http://[^/]+", url)[0]
         page.set_default_timeout(PATIENCE * 1000)
         page.add_init_script(f"localStorage['eights.pace'] = JSON.stringify('{pace}')")
+        page.add_init_script(STRETCH_LONG_TIMERS)
         page.heard = []
         page.on(
             "websocket", lambda ws: ws.on("framereceived", lambda text: page.heard.append(json.loads(text)))
@@ -237,8 +243,9 @@ def test_others_moves_are_shown_one_by_one(server, visit):
     page.clock.pause_at(100_000)
     while page.locator(".status.yours").count():
         take_turn(page)
-    while not page.heard[-1]["position"]["legal"]:
-        page.wait_for_timeout(10)
+    wait_until(
+        lambda: page.wait_for_timeout(1) or page.heard[-1]["position"]["legal"]
+    )  # the call reads frames
     shown, received = int(page.locator(".board").get_attribute("data-turn")), page.heard[-1]["turn"]
     assert received >= shown + 3
     for milliseconds, turn in [(1700, shown), (200, shown + 1), (60_000, received)]:
