@@ -79,15 +79,6 @@ def checked_agent(agent: Any, name: str) -> Agent:
     return checked
 
 
-def plays_batches(agent: object) -> bool:
-    """Whether `act_batch` stands for `act`. It does not in a subclass that overrides only `act`."""
-    for owner in (agent, *type(agent).__mro__):
-        own = getattr(owner, "__dict__", {})
-        if "act_batch" in own or "act" in own:
-            return own.get("act_batch") is not None
-    return False
-
-
 def described(error: BaseException) -> str:
     """An exception from someone's bot on one line, with the last place in their code that it passed."""
     text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]

@@ -85,7 +85,7 @@ def test_games_are_rounded_up_to_whole_rotations(agents, seats, asked, played):
 @pytest.mark.parametrize("last", ["uniform", arena_bots.First()], ids=["batched", "in turn"])
 def test_every_figure_agrees_with_the_recorded_matches(last, tmp_path, monkeypatch):
     monkeypatch.setattr(_batched_matches, "_ROWS_FOR_AN_AGENT", 4)  # so that rows are used again
-    rules = Rules(players=3, target=40, empty_stock="end", max_moves=45, draw_limit=2)
+    rules = Rules(players=3, hand_size=14, target=150, empty_stock="end", max_moves=52, draw_limit=2)
     names = list("abcd")
     result = arena.run(
         ["easy", "uniform", "random", last], rules, 36, 5, names=names, record=tmp_path / "all"

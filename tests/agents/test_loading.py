@@ -13,6 +13,7 @@ import pytest
 import eights_agents
 from eights_agents import Heuristic, _loading, _specs, arena, load
 from eights_env import Batch, Game, Rules
+from eights_env._agent import plays_batches
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "bot.js"
 BOT = "class {}:\n    def act(self, view):\n        return {}\n"
@@ -127,7 +128,7 @@ def test_act_batch_stands_for_act_only_where_it_is_as_new():
     class Renamed(Heuristic):
         pass
 
-    assert [_loading.plays_batches(bot) for bot in (Tweaked(), Renamed(), arena_bots.First())] == [
+    assert [plays_batches(bot) for bot in (Tweaked(), Renamed(), arena_bots.First())] == [
         False,
         True,
         False,

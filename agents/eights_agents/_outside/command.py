@@ -18,6 +18,8 @@ class CommandAgent:
 
     def __init__(self, command: str, move_timeout: float = MOVE_SECONDS, echo: bool = False) -> None:
         self.command, self._move_timeout, self._echo = command, move_timeout, echo
+        self._told: tuple[Event, ...] = ()  # the events that the program has
+        self._moves, self._wants_observations = 0, False
         self.reset()
         try:
             self._start()
@@ -57,7 +59,6 @@ class CommandAgent:
         name, *arguments = command_words(self.command)
         self._program = Program([shutil.which(name) or name, *arguments], protocol.MAX_LINE, self._echo)
         self._table, self._moves = None, 0
-        self._told: tuple[Event, ...] = ()
         try:
             self._wants_observations = protocol.read_hello(self._program.ask(protocol.hello(), START_SECONDS))
         except BotFault as fault:

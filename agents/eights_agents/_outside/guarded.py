@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._batched import Bytes
-from eights_agents._loading import described, plays_batches
+from eights_agents._loading import described
 from eights_agents._outside.faults import BotFault
 from eights_agents._outside.protocol import action_id
 from eights_env import View
+from eights_env._agent import plays_batches
 
 _Result = TypeVar("_Result")
 

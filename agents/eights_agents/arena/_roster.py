@@ -10,13 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from eights_agents._loading import checked_agent, described, maker, plays_batches
+from eights_agents._loading import checked_agent, described, maker
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
 from eights_agents._specs import Spec, command_words, parse_spec
 from eights_agents.arena._schedule import MAX_AGENTS
 from eights_env import Agent, Rules
+from eights_env._agent import plays_batches
 from eights_env._checks import quoted
 from eights_env.records._record import MAX_NAME
 

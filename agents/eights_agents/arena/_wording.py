@@ -61,7 +61,8 @@ def key(result: Result) -> str:
     text = f"Brackets hold 95% intervals. Equal agents would each win {100 * even:.3g}%."
     if result._setup.test:
         sure = 100 * (1 - result._setup.test.error)
-        text = f"Brackets hold 95% intervals; the win rates' are {sure:g}%, and allow for the early stop."
+        level = "" if sure == 95 else f", at {sure:g}%"
+        text = f"Brackets hold 95% intervals. Those of the win rates allow for the early stop{level}."
     if len(result.agents) < result.rules.players:
         text += " Copies of the agents filled the seats, and their wins are added together."
     return text + (" Points count against a player." if result.rules.scoring == "penalty" else "")
