@@ -23,7 +23,7 @@ _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
 
 
 def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) -> dict[str, Any]:
-    """The file's table. Keys are lower case with underscores, except in TOML tables named `verbatim`."""
+    """The file's table. Keys are lower case with underscores, except in tables named `verbatim`."""
     text = read_text(path, MAX_SETTINGS_BYTES)
     if not text.strip():
         raise ValueError(f"{path} is empty")
@@ -50,8 +50,10 @@ def plain_key(key: str) -> str:
 
 def _parse(text: str, is_json: bool, verbatim: Collection[str]) -> Any:
     if is_json:
-        return json.loads(text, object_pairs_hook=_table, parse_float=json_number)
-    return _with_plain_keys(tomllib.loads(text), verbatim)
+        parsed = json.loads(text, object_pairs_hook=_table, parse_float=json_number)
+    else:
+        parsed = tomllib.loads(text)
+    return _with_plain_keys(parsed, verbatim)
 
 
 def json_number(text: str) -> float:
@@ -76,7 +78,7 @@ def _quote_word(match: re.Match[str]) -> str:
 def _with_plain_keys(value: Any, verbatim: Collection[str]) -> Any:
     if isinstance(value, dict):
         return _table(
-            (key, inner if plain_key(key) in verbatim else _with_plain_keys(inner, verbatim))
+            (plain_key(key), inner if plain_key(key) in verbatim else _with_plain_keys(inner, verbatim))
             for key, inner in value.items()
         )
     return [_with_plain_keys(inner, verbatim) for inner in value] if isinstance(value, list) else value
@@ -85,7 +87,7 @@ def _with_plain_keys(value: Any, verbatim: Collection[str]) -> Any:
 def _table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     table: dict[str, Any] = {}
     for key, value in pairs:
-        if plain_key(key) in table:
-            raise ValueError(f"{quoted(plain_key(key))} is set twice")
-        table[plain_key(key)] = value
+        if key in table:
+            raise ValueError(f"{quoted(key)} is set twice")
+        table[key] = value
     return table

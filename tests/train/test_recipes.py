@@ -76,3 +76,8 @@ def test_the_command_line_replaces_or_changes_the_tables():
     assert tables(None, {"players": 4}) == [Rules(players=4, target=None)]
     assert tables(None, {"target": 30}) == [Rules(target=30)]
     assert tables(Rules.preset("action"), {}) == [Rules.preset("action")]
+
+
+def test_a_json_recipe_keeps_its_opponents_as_typed(tmp_path):
+    recipe = read(tmp_path, '{"Steps": 5, "Opponents": {"hoarder-12": 1, "My-Bot.py:Bot": 2}}')
+    assert recipe.stages[0].opponents == {"hoarder-12": 1, "My-Bot.py:Bot": 2}
