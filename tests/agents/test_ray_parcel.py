@@ -19,7 +19,8 @@ def project(tmp_path, monkeypatch):
     names = (
         "top.txt w.safetensors bots/bot.py bots/data/w.npy bots/.env bots/.git/config bots/venv/pyvenv.cfg"
     )
-    for name in [*names.split(), "bots/__pycache__/bot.pyc", "my_pack/__init__.py", "my_pack/inner.py"]:
+    names += " bots/venv/bin/python bots/__pycache__/bot.pyc my_pack/__init__.py my_pack/inner.py"
+    for name in names.split():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(name)
     monkeypatch.chdir(tmp_path)
@@ -40,6 +41,7 @@ def pack(*agents):
         ("w.safetensors", "w.safetensors"),
         ("bots/bot.py:Bot", "bots/bot.py bots/data/w.npy"),
         ("cmd:node bots/bot.py --depth 3", "bots/bot.py bots/data/w.npy"),
+        ("cmd:bots/venv/bin/python bots/bot.py", "bots/bot.py bots/data/w.npy"),
         ("cmd:./bots/bot.py", "bots/bot.py bots/data/w.npy"),
         (f"cmd:{sys.executable} bots/data", "bots/data/w.npy"),
         ("my_pack.inner:Bot", "my_pack/__init__.py my_pack/inner.py"),

@@ -113,6 +113,7 @@ def test_a_dead_worker_and_a_dead_node_change_nothing(user, cluster, tmp_path):
             wait_for(lambda: run.poll() is not None or all(report.exists() for report in reports))
             head, second = (json.loads(report.read_text()) for report in reports)
             assert head["sees"] == second["sees"] == []
+            assert any(cluster.scratch.glob("eights-ray-*"))
             cluster.second.kill()
             psutil.Process(head["worker"]).kill()
             (user.signals / "go").touch()
@@ -130,7 +131,6 @@ def test_an_open_connection_is_used_and_left_open(user, cluster, monkeypatch):
     picky, hand = importlib.import_module("taste").Picky(), Rules(target=None)
     ray.init(cluster.address)
     try:
-        before = set(cluster.scratch.glob("eights-ray-*"))
         found = arena.compare(picky, "uniform", hand, seed=2, ray="auto")
         assert untimed(found.to_dict()) == untimed(arena.compare(picky, "uniform", hand, seed=2).to_dict())
         assert found.verdict == "better"
@@ -139,13 +139,13 @@ def test_an_open_connection_is_used_and_left_open(user, cluster, monkeypatch):
         assert ray.is_initialized()
     finally:
         ray.shutdown()
-    wait_for(lambda: set(cluster.scratch.glob("eights-ray-*")) <= before, 60)
+    wait_for(lambda: not any(cluster.scratch.glob("eights-ray-*")), 60)
 
 
-def test_a_bot_that_cannot_load_on_a_node_is_one_line(user, cluster):
+def test_a_bot_that_cannot_load_on_a_node_is_one_line_through_ray_client(user, cluster):
     (user.home / "secret.txt").write_text("outside the bot's folder")
     (user.home / "bots" / "needy.py").write_text(f"{TASTE}\nopen({str(user.home / 'secret.txt')!r}).close()")
-    run = eights(user.home, "arena", "bots/needy.py", "easy", "--ray", cluster.address)
+    run = eights(user.home, "arena", "bots/needy.py", "easy", "--ray", "ray://127.0.0.1:10001")
     assert run.returncode == 2
     assert run.stderr.splitlines()[-1].startswith("eights: on the Ray node 127.0.0.")
     assert "secret.txt" in run.stderr.splitlines()[-1]

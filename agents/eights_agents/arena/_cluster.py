@@ -43,7 +43,7 @@ def connected(address: str, echo: bool) -> Iterator[Any]:
     """Yields the `ray` module. A connection that the caller made is used, and left open."""
     ray = imported_ray()
     if ray.is_initialized():
-        if address not in ("auto", ray.get_runtime_context().gcs_address):
+        if address != "auto" and address != getattr(ray.get_runtime_context(), "gcs_address", None):
             raise ValueError(
                 f'this process is connected to Ray already: give ray="auto", not {quoted(address)}'
             )

@@ -3,9 +3,8 @@
 import os
 import pickle
 import shlex
-import shutil
-import site
 import sys
+import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
@@ -85,23 +84,19 @@ def _named_files(source: object) -> list[str]:
     if source.kind != "command":
         return [source.target] if source.kind in ("weights", "zip", "file") else []
     program, *arguments = command_words(source.target)
-    # The system looks for a bare name on PATH, and each node has its own of those.
-    on_path = Path(program).name == program or shutil.which(Path(program).name) == program
-    return [
-        word
-        for word in (arguments if on_path else [program, *arguments])
-        if (os.path.isfile(word) or os.path.isdir(word)) and not _installed(_absolute(word))  # noqa: PTH112, PTH113
-    ]
+    words = arguments if Path(program).name == program else [program, *arguments]  # a bare name is on PATH
+    # Unlike those of pathlib, these tests raise nothing, whatever the word.
+    found = [word for word in words if os.path.isfile(word) or os.path.isdir(word)]  # noqa: PTH112, PTH113
+    return [word for word in found if not _installed(_absolute(word))]
 
 
 def _own_module(source: object) -> Path | None:
     """The file or package that an agent is imported from, unless it is installed."""
-    if isinstance(source, Spec):
-        name = source.target if source.kind == "module" else ""
-    else:
-        name = type(source).__module__
+    if isinstance(source, Spec) and source.kind != "module":
+        return None
+    name = source.target if isinstance(source, Spec) else type(source).__module__
     top = name.partition(".")[0]
-    if top in ("", "__main__", "eights_env", "eights_agents", "eights_train"):
+    if top in ("__main__", "eights_env", "eights_agents", "eights_train"):
         return None
     found = PathFinder.find_spec(top, [*sys.path, str(Path.cwd())])
     place = found and next(iter(found.submodule_search_locations or ()), found.origin)
@@ -109,9 +104,18 @@ def _own_module(source: object) -> Path | None:
 
 
 def _installed(path: Path) -> bool:
-    return any(map(path.is_relative_to, (sys.prefix, sys.base_prefix, site.getusersitepackages()))) or (
-        "site-packages" in path.parts
+    """A library or a program of the system or of an environment, of which each node has its own."""
+    return (
+        not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+        or str(path.parent) in os.get_exec_path()
+        or (path.parent.name in ("bin", "Scripts") and _is_environment(path.parent.parent))
+        or path == Path(sys.executable)
     )
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(os.access(folder / name, os.F_OK) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def _files_in(place: Path) -> Iterator[Path]:
@@ -122,8 +126,7 @@ def _files_in(place: Path) -> Iterator[Path]:
         folders[:] = [
             name
             for name in folders
-            if not name.startswith((".", "__pycache__"))
-            and not os.access(Path(folder, name, "pyvenv.cfg"), os.F_OK)
+            if not name.startswith((".", "__pycache__")) and not _is_environment(Path(folder, name))
         ]
         paths = (Path(folder, name) for name in names if not name.startswith("."))
         yield from (path for path in paths if os.access(path, os.R_OK) and path.is_file())

@@ -1,6 +1,7 @@
 """Playing units as Ray tasks. Ray places them, and repeats those that are lost."""
 
 import itertools
+import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +24,13 @@ from eights_agents.arena._units import Played, Unit, play_unit
 RETRIES = 5  # of one unit, so that a bot which kills every worker cannot do so for ever
 _UNITS_AHEAD = 4  # for each core, so that one slow unit does not leave the others idle
 _NOTICE_SECONDS = 10.0
+# Removes a folder when its input closes. It forks, since Ray kills a worker's children along with it.
+_SWEEPER = """
+import os, shutil, sys
+if not (hasattr(os, "fork") and os.fork()):
+    os.read(0, 1)
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+"""
 
 
 def play_on_ray(units: Iterator[Unit], roster: Roster, address: str) -> Plays:
@@ -103,9 +111,11 @@ def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
 
 @cache
 def _unpacked(reference: Any) -> tuple[Roster, object]:
-    """The roster, and its folder, which goes when the worker does."""
+    """The roster, and the process that removes its files when this worker ends."""
     parcel: Parcel = imported_ray().get(reference)
-    folder = tempfile.TemporaryDirectory(prefix="eights-ray-", ignore_cleanup_errors=True)
-    roster = parcel.unpack(Path(folder.name))
+    folder = tempfile.mkdtemp(prefix="eights-ray-")
+    command = [sys.executable, "-I", "-S", "-c", _SWEEPER, folder]
+    sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+    roster = parcel.unpack(Path(folder))
     roster.load_all()
-    return roster, folder
+    return roster, sweeper
