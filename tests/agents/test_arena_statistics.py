@@ -15,6 +15,7 @@ from eights_agents.arena._schedule import schedule_for
 from eights_agents.arena._sequential import SequentialTest
 from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Tally
 from eights_agents.arena._units import tallied
+from eights_agents.arena._wording import _shown
 from eights_env import Rules
 
 ONE_HAND = Rules(target=None)
@@ -90,6 +91,11 @@ def test_all_or_nothing_deals_give_the_textbook_limits():
     # Wald: 0.6, plus 1.984 * sqrt(0.6 * 0.4 / 100).
     result = result_from([[2, 0]] * 60 + [[0, 2]] * 40)
     assert result.agents[0].interval == pytest.approx((0.5008, 0.6972), abs=1e-4)
+
+
+def test_a_narrow_interval_is_shown_with_more_digits():
+    assert _shown(arena.Estimate(0.5, 0.4997, 0.5003), ".1f", 100) == "50.00 [49.97, 50.03]"
+    assert _shown(arena.Estimate(0.5, 0.47, 0.53), ".1f", 100) == "50.0 [47.0, 53.0]"
 
 
 def test_a_sweep_has_finite_figures_and_a_warning():

@@ -115,7 +115,11 @@ def _points_form(result: Result) -> str:
 def _shown(estimate: Estimate, form: str, scale: float = 1.0) -> str:
     if math.isnan(estimate.value):
         return "-"
-    value, low, high = (format(scale * number, form) for number in estimate)
+    stem, decimals = form[:-2], int(form[-2])
+    # A long run's interval needs more digits than a short one's.
+    while 0 < scale * (estimate.high - estimate.low) < 2 * 10**-decimals and decimals < 5:
+        decimals += 1
+    value, low, high = (format(scale * number, f"{stem}{decimals}f") for number in estimate)
     return f"{value} [{low}, {high}]"
 
 
