@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._cli._options import PlayersOption, RulesOption, SetOption, chosen_rules
+from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, chosen_rules
 
 # The verdicts that meet each choice of --require.
 _REQUIREMENTS = {
@@ -31,9 +31,6 @@ Names = Annotated[
 ]
 MoveTimeout = Annotated[
     float, _option("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
-]
-AllowPickle = Annotated[
-    bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")
 ]
 ShowOutput = Annotated[bool, typer.Option("--show-output", help="Show what bots print, on standard error.")]
 Json = Annotated[Path | None, _option("--json", "FILE", "Write the whole result; - is standard output.")]

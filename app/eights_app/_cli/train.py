@@ -5,17 +5,16 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import PlayersOption, RulesOption, SetOption
+from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption
 
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
+StartOption = Annotated[
+    str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
+]
 CoresOption = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. [default: up to 2]")]
 DeviceOption = Annotated[str, typer.Option(help="Where to learn: cpu, cuda, mps or auto.")]
 ResumeOption = Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a run that is in the folder.")]
-PickleOption = Annotated[
-    bool,
-    typer.Option("--allow-pickle", help="Allow a MaskablePPO .zip as an opponent. Loading one runs code."),
-]
 
 
 def train(
@@ -31,15 +30,13 @@ def train(
     rules: RulesOption = None,
     players: PlayersOption = None,
     settings: SetOption = None,
-    start: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
-    ] = None,
+    start: StartOption = None,
     seed: SeedOption = None,
     cores: CoresOption = None,
     device: DeviceOption = "auto",
     resume: ResumeOption = False,
     overwrite: OverwriteOption = False,
-    allow_pickle: PickleOption = False,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Train a bot with MaskablePPO."""
     from eights_app import _training
@@ -68,9 +65,7 @@ def exploit(
     rules: RulesOption = None,
     players: PlayersOption = None,
     settings: SetOption = None,
-    start: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
-    ] = None,
+    start: StartOption = None,
     games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = 4000,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,
     seed: SeedOption = None,
@@ -78,7 +73,7 @@ def exploit(
     device: DeviceOption = "auto",
     resume: ResumeOption = False,
     overwrite: OverwriteOption = False,
-    allow_pickle: PickleOption = False,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Train a best response to a frozen agent, to see how exploitable it is.
 
