@@ -50,10 +50,8 @@ def plain_key(key: str) -> str:
 
 def _parse(text: str, is_json: bool, verbatim: Collection[str]) -> Any:
     if is_json:
-        parsed = json.loads(text, object_pairs_hook=_table, parse_float=json_number)
-    else:
-        parsed = tomllib.loads(text)
-    return _with_plain_keys(parsed, verbatim)
+        return _with_plain_keys(json.loads(text, object_pairs_hook=_table, parse_float=json_number), verbatim)
+    return _with_plain_keys(tomllib.loads(text), verbatim)
 
 
 def json_number(text: str) -> float:

@@ -112,7 +112,8 @@ def read_rules(observation: NDArray[Any]) -> Rules:
     fields |= {name: choices[fields[name]] for name, choices in CHOICES.items()}
     fields |= {name: RANKS[fields[name] - 1] if fields[name] else None for name in ACTION_RANKS}
     fields |= {name: fields[name] or None for name in ("hand_size", "target", "draw_limit")}
-    return Rules(**fields | {"finish_on_eight": bool(fields["finish_on_eight"])})
+    fields["finish_on_eight"] = bool(fields["finish_on_eight"])
+    return Rules(**fields)
 
 
 def _rule_code(rules: Rules, name: str) -> int:

@@ -36,8 +36,8 @@ class BatchedAgent(ABC):
 
 def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
     """Both as contiguous int8, fit for compiled code."""
-    seen: NDArray[Any] = np.require(observations, np.int8, "CW")
-    legal: NDArray[Any] = np.require(masks, np.int8, "CW")
+    seen: NDArray[Any] = np.require(observations, np.int8, ("C", "W"))
+    legal: NDArray[Any] = np.require(masks, np.int8, ("C", "W"))
     if seen.ndim != 2 or seen.shape[1] != observation.SIZE or legal.shape != (len(seen), NUM_ACTIONS):
         raise ValueError(
             f"observations and masks must have shapes (n, {observation.SIZE}) and (n, {NUM_ACTIONS}), "

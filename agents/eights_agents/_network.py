@@ -106,4 +106,5 @@ def draw_options(shares: Floats, inputs: Inputs, rng: np.random.Generator) -> ND
     running = np.concatenate([[0], np.cumsum(shares, dtype=np.float64)])
     low, high = running[starts], running[starts + inputs.counts]
     chosen = np.searchsorted(running, low + rng.random(len(starts)) * (high - low), side="right") - 1
-    return np.minimum(chosen, starts + inputs.counts - 1)
+    within: NDArray[np.int64] = np.minimum(chosen, starts + inputs.counts - 1)
+    return within

@@ -51,7 +51,8 @@ def pack(roster: Roster) -> Parcel:
     except Exception as error:
         raise ValueError(f"an agent cannot be sent to Ray ({described(error)}); give it as a file") from error
     sizes: dict[Path, int] = {}
-    imports, moved, total = [], {}, 0
+    moved: dict[str, str] = {}
+    imports, total = [], 0
     for entrant in roster.entrants:
         named = _named_files(entrant.source)
         moved |= {word: _inside(Path(word)) for word in named if Path(word).is_absolute()}
