@@ -156,7 +156,7 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
                 )
         for rows, remarks in (*tables, (_wording.habits(result), _wording.play(result))):
             console.print()
-            console.print(_table(rows))
+            console.print(_table(rows, console.width))
             say("\n".join(remarks), "dim")
     if result.warnings or notes:
         console.print()
@@ -176,9 +176,11 @@ def _console(stderr: bool = False) -> Console:
     return console
 
 
-def _table(rows: list[list[str]]) -> Table:
+def _table(rows: list[list[str]], width: int) -> Table:
+    """Names fold before figures do."""
+    figures = sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:])
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(Text(rows[0][0]), overflow="fold", min_width=8)
+    table.add_column(Text(rows[0][0]), overflow="fold", max_width=max(12, width - figures - 1))
     for heading in rows[0][1:]:
         table.add_column(Text(heading), justify="right", overflow="fold")
     for row in rows[1:]:
