@@ -287,7 +287,7 @@ def test_a_wrong_entry_says_why(position, entry, reason):
 
 
 @given(st.text() | st.text("0189thsd♥ ,of", max_size=8))
-@settings(deadline=None, derandomize=True, database=None, max_examples=200)
+@settings(max_examples=200)
 def test_any_entry_is_legal_or_refused_in_one_line(entry):
     view = View.from_text("hand: TH 8S; others: 3; top: 9H")
     try:

@@ -17,7 +17,6 @@ from eights_env.records._record import MAX_LINE
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl"
 LINE = FIXTURE.read_text(encoding="utf-8")
-FUZZ = settings(deadline=None, derandomize=True, database=None)
 
 any_rules = st.builds(
     Rules,
@@ -64,7 +63,7 @@ def test_the_version_1_file_opens():
 
 
 @given(any_rules, st.integers(1, 2**64 - 1), st.booleans())
-@settings(FUZZ, max_examples=60)
+@settings(max_examples=60)
 def test_a_record_replays_every_position_without_the_seed(rules, seed, forfeit):
     games = played(rules, seed)
     if forfeit and not games[-1].done:
@@ -205,7 +204,7 @@ def loads_truly_or_is_refused(data):
     st.integers(0, 6),
     st.binary(max_size=4) | st.text("0189CHS ,", max_size=3).map(str.encode),
 )
-@settings(FUZZ, max_examples=400)
+@settings(max_examples=400)
 def test_fuzzed_bytes(start, length, junk):
     data = LINE.encode()
     loads_truly_or_is_refused(data[:start] + junk + data[start + length :])
@@ -230,7 +229,7 @@ def slots(node):
 
 
 @given(st.integers(0, len(list(slots(json.loads(LINE)))) - 1), json_values)
-@settings(FUZZ, max_examples=400)
+@settings(max_examples=400)
 def test_fuzzed_fields(index, value):
     match = json.loads(LINE)
     node, key = list(slots(match))[index]

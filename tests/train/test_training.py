@@ -15,13 +15,16 @@ from eights_agents._features import describe
 from eights_agents._network import SECRETS_WIDTH, criticise, read_positions, widths_of
 from eights_agents._weights import load_weights
 from eights_env import Batch, Rules
+from eights_env.cards import DRAW
 from eights_train import _run
 from eights_train._checkpoint import load_checkpoint
 from eights_train._folder import Plan, RunFolder
 from eights_train._league import League
+from eights_train._openings import UNSCRIPTED, follow_scripts
 from eights_train._ppo import Learner
 from eights_train._recipe import Recipe, Stage, read_recipe
 from eights_train._rollout import RolloutBuilder
+from eights_train._secrets import POINTS_LEAD
 from eights_train._selfplay import SelfPlay
 from eights_train._stage import StageRun
 from eights_train._torch_policy import Decisions
@@ -145,16 +148,43 @@ def test_numpy_gives_the_probabilities_and_values_of_the_pytorch_policy(name, pl
     np.testing.assert_allclose(criticise(network.tensors, reading, secrets), values, atol=1e-3)
 
 
+def decide(builder, slot, value, points_lead=0):
+    secrets = np.zeros((1, SECRETS_WIDTH), np.float32)
+    secrets[:, POINTS_LEAD] = points_lead
+    inputs = describe(*Batch(size=1, seed=0).observe())
+    builder.add(np.array([slot]), inputs, secrets, np.zeros(1), np.zeros(1), np.float32([value]))
+
+
 def test_advantages_follow_each_seat_to_its_own_reward():
     builder = RolloutBuilder(slots=2, most_decisions=4)
-    inputs = describe(*Batch(size=1, seed=0).observe())
     for slot, value in ((0, 0.5), (1, 0.25), (0, 0.75)):
-        builder.add(np.array([slot]), inputs, np.zeros((1, 1)), np.zeros(1), np.zeros(1), np.float32([value]))
+        decide(builder, slot, value)
     builder.end_matches(np.array([0, 1]), np.array([1.0, -1.0]))
-    builder.add(np.array([0]), inputs, np.zeros((1, 1)), np.zeros(1), np.zeros(1), np.float32([0.1]))
-    rollout = builder.finish(discount=0.5, gae_lambda=1.0)
+    decide(builder, 0, 0.1)
+    rollout = builder.finish(discount=0.5, impatience=0, gae_lambda=1.0)
     assert rollout.usable.tolist() == [0, 1, 2]
     assert rollout.returns[:3].tolist() == [0.5, -1, 1]
+
+
+@pytest.mark.parametrize(("points_lead", "first_return"), [(-0.2, 0.5), (0, 0.75), (0.2, 1)])
+def test_impatience_pays_a_share_of_what_a_stall_would(points_lead, first_return):
+    builder = RolloutBuilder(slots=1, most_decisions=2)
+    decide(builder, 0, 0.1)
+    decide(builder, 0, 0.3, points_lead)
+    builder.end_matches(np.array([0]), np.array([1.0]))
+    rollout = builder.finish(discount=1, impatience=0.25, gae_lambda=1.0)
+    assert rollout.returns.tolist() == pytest.approx([first_return, 1])
+
+
+def test_a_scripted_opening_draws_to_its_depth_and_then_only_when_stuck():
+    batch, depths = Batch(Rules(target=None), 300, seed=0), np.resize([UNSCRIPTED, 0, 20], 300)
+    seen, legal = batch.observe()
+    masks = legal.copy()
+    follow_scripts(seen, masks, depths)
+    assert (masks[0::3] == legal[0::3]).all()
+    assert (masks[1::3, DRAW] == ~legal[1::3, :52].any(axis=1)).all()
+    assert (masks[1::3, :52] == legal[1::3, :52]).all()
+    assert (masks[2::3] == (np.arange(59) == DRAW)).all()
 
 
 def test_the_league_favours_those_the_learner_loses_to():

@@ -53,10 +53,12 @@ class Stage(_Section):
     )  # how strongly the league favours those who beat the learner
     snapshot_every: int = Field(default=2_000_000, ge=1)
     snapshots: int = Field(default=4, ge=1, le=64)
+    scripted_openings: Share = 0.0  # of the matches against itself
 
     learning_rate: Schedule = (2e-3, 1e-4)
     entropy: Schedule = (0.02, 0.005)
     discount: Share = 0.997
+    impatience: Share = 0.0  # the chance, at each decision, that the hand counts as stalled there
     gae_lambda: Share = 0.9
     clip_range: Share = 0.2
     epochs: int = Field(default=1, ge=1, le=100)

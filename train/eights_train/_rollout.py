@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from eights_agents._network import Floats, Inputs
 from eights_env._engine.jit import kernel
+from eights_train._secrets import POINTS_LEAD
 
 Vector = NDArray[np.int64]
 
@@ -39,13 +40,24 @@ def joined(rollouts: list[Rollout]) -> Rollout:
 
 @kernel()
 def _estimate(
-    following: Vector, rewards: Floats, values: Floats, discount: float, decay: float, out: Floats
+    following: Vector,
+    rewards: Floats,
+    values: Floats,
+    verdicts: Floats,
+    discount: float,
+    impatience: float,
+    decay: float,
+    out: Floats,
 ) -> None:
-    """Generalised advantage estimation along the links."""
+    """Generalised advantage estimation along the links. A verdict is the result if the hand stalled there.
+
+    A discount alone makes a far-off loss on points look small, so a loser learns to wait for it.
+    """
     for index in range(len(following) - 1, -1, -1):
         later = following[index]
         if later >= 0:
-            out[index] = discount * (values[later] + decay * out[later]) - values[index]
+            onward = (1 - impatience) * (values[later] + decay * out[later]) + impatience * verdicts[later]
+            out[index] = discount * onward - values[index]
         else:
             out[index] = rewards[index] - values[index] if later == _FINAL else 0.0
 
@@ -81,10 +93,11 @@ class RolloutBuilder:
         self._rewards[last[last >= 0]] = rewards[last >= 0]
         self._latest[slots] = -1
 
-    def finish(self, discount: float, gae_lambda: float) -> Rollout:
+    def finish(self, discount: float, impatience: float, gae_lambda: float) -> Rollout:
         *inputs, secrets, choices, log_chances, values = map(np.concatenate, zip(*self._parts, strict=True))
         following, advantages = self._following[: self.size], np.empty(self.size, np.float32)
-        _estimate(following, self._rewards, values, float(discount), float(gae_lambda), advantages)
+        verdicts, rates = np.sign(secrets[:, POINTS_LEAD]), map(float, (discount, impatience, gae_lambda))
+        _estimate(following, self._rewards, values, verdicts, *rates, advantages)
         usable = np.flatnonzero(following != _UNFINISHED)
         return Rollout(
             Inputs(*inputs), secrets, choices, log_chances, values, advantages, advantages + values, usable

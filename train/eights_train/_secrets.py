@@ -12,6 +12,8 @@ from eights_env._engine.scoring import points_held
 from eights_env._engine.state import Records
 from eights_env._engine.turn import fitting_cards, seat_after
 
+POINTS_LEAD = 10  # the column that is positive for a seat that holds the fewest points
+
 
 @kernel()
 def tell_secrets(states: Records, options: Records, rows: NDArray[np.int64], out: Floats) -> None:
@@ -47,7 +49,7 @@ def tell_secrets(states: Records, options: Records, rows: NDArray[np.int64], out
                 fewest_points, all_points = min(fewest_points, points), all_points + points
                 all_eights += count(g.hand[other] & EIGHTS, g.hand2[other] & EIGHTS)
                 nearest = min(nearest, count(g.hand[other] & ~EIGHTS, g.hand2[other] & ~EIGHTS))
-        secrets[10] = math.tanh((fewest_points - points_held(g, rules, g.current)) / 30)
+        secrets[POINTS_LEAD] = math.tanh((fewest_points - points_held(g, rules, g.current)) / 30)
         secrets[11], secrets[12], secrets[13] = all_points / 200, all_eights / 2, 2 / (1 + nearest)
         stock = max(count(g.stock, g.stock2), 1)
         secrets[14] = 3 * count(g.stock & EIGHTS, g.stock2 & EIGHTS) / stock

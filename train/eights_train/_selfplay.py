@@ -22,6 +22,7 @@ from eights_env import Batch, Rules, observation
 from eights_env._rules import MAX_PLAYERS
 from eights_env.cards import NUM_ACTIONS
 from eights_train._league import League, Member
+from eights_train._openings import UNSCRIPTED, follow_scripts, pick_depths
 from eights_train._recipe import Stage
 from eights_train._rollout import Rollout, RolloutBuilder, Vector
 from eights_train._secrets import tell_secrets
@@ -35,10 +36,13 @@ _PATIENCE = 5000  # steps without a real choice, after which the rules must offe
 class _Room:
     """A batch of games under one rule set. In each, the learner has one seat and one opponent has the rest."""
 
-    def __init__(self, rules: Rules, size: int, league: League, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rules: Rules, size: int, league: League, scripted: float, rng: np.random.Generator
+    ) -> None:
         self.batch = Batch(rules, size, int(rng.integers(2**63)))
         self.seats = rng.integers(rules.players, size=size)
         self.opponents = league.pick(size, np.empty(0, np.int64))
+        self.depths = pick_depths(size, scripted, rng)  # for the learner's copies in the other seats
 
 
 class SelfPlay:
@@ -70,7 +74,7 @@ class SelfPlay:
         if results:
             self._league.note(*map(np.concatenate, zip(*results, strict=True)))
         self.stalled = endings[3] / max(endings[1:].sum(), 1)
-        return builder.finish(self._stage.discount, self._stage.gae_lambda)
+        return builder.finish(self._stage.discount, self._stage.impatience, self._stage.gae_lambda)
 
     def _choose_rooms(self) -> None:
         tables, count = list(self._mix), len(self._parts)
@@ -83,7 +87,9 @@ class SelfPlay:
             rules = tables[index]
             copies[rules] += 1
             if (rules, copies[rules]) not in self._waiting:
-                self._waiting[rules, copies[rules]] = _Room(rules, self._size, self._league, self._rng)
+                self._waiting[rules, copies[rules]] = _Room(
+                    rules, self._size, self._league, self._stage.scripted_openings, self._rng
+                )
             self._rooms.append(self._waiting[rules, copies[rules]])
 
     def _decide(self, tensors: Tensors, builder: RolloutBuilder) -> Vector:
@@ -92,9 +98,8 @@ class SelfPlay:
             room.batch.observe(out=(seen[part], masks[part]))
         current = np.concatenate([room.batch.current for room in self._rooms])
         opponents = np.concatenate([room.opponents for room in self._rooms])
-        learns = self._league.is_self[opponents] | (
-            current == np.concatenate([room.seats for room in self._rooms])
-        )
+        own_seat = current == np.concatenate([room.seats for room in self._rooms])
+        learns = self._league.is_self[opponents] | own_seat
 
         actions = np.empty(len(seen), np.int64)
         movers = np.where(learns, -1, opponents)
@@ -103,6 +108,9 @@ class SelfPlay:
                 with member.blamed():
                     actions[rows] = self._opponent_moves(member, rows)
 
+        if self._stage.scripted_openings:
+            depths = np.concatenate([room.depths for room in self._rooms])
+            follow_scripts(seen, masks, np.where(learns & ~own_seat, depths, UNSCRIPTED))
         rows = np.flatnonzero(learns)
         allowed = sensible(masks[rows], self._stage.only_when_stuck)
         actions[rows] = allowed.argmax(axis=1)
@@ -153,3 +161,4 @@ class SelfPlay:
                 results.append((room.opponents[ended], rewards[ended, room.seats[ended]]))
                 room.seats[ended] = (room.seats[ended] + 1) % players
                 room.opponents[ended] = self._league.pick(len(ended), room.opponents[~done])
+                room.depths[ended] = pick_depths(len(ended), self._stage.scripted_openings, self._rng)
