@@ -10,16 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
-from rich.table import Table
 from rich.text import Text
 
-from eights_agents._outside.faults import printable
 from eights_agents.arena import Comparison, Interrupted, Result, _export, _wording
 from eights_agents.arena._ledger import FORFEITS_FILE, OTHER_FILES, PROGRESS_FILE, RESULT_FILE, made_folder
 from eights_agents.arena._running import Options
+from eights_app._terminal.columns import figures_table, make_console
+from eights_env._wording import printable_lines
 
 _Found = TypeVar("_Found", bound=Result)
 
@@ -103,7 +102,7 @@ def _progress_bar(has_end: bool) -> Iterator[Callable[[int, int], None]]:
 def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
     # Files that are still to come would stop the same command from resuming.
     documents = outputs.documents if result.complete or (result.games and not outputs.out) else []
-    console = _console(stderr=any(path in _STANDARD_OUTPUT for path, _ in documents))
+    console = make_console(stderr=any(path in _STANDARD_OUTPUT for path, _ in documents))
     notes = (
         [f"{resumed:,} of these games were played earlier, and read from {outputs.out}."] if resumed else []
     )
@@ -142,7 +141,7 @@ def _save_forfeits(result: Result, out: Path | None) -> Path:
 
 def _show(console: Console, result: Result, notes: list[str]) -> None:
     def say(text: str, style: str = "") -> None:
-        console.print(Text("\n".join(map(printable, text.split("\n"))), style), soft_wrap=True)
+        console.print(Text(printable_lines(text), style), soft_wrap=True)
 
     say(_wording.heading(result))
     if result.games:
@@ -156,7 +155,7 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
                 )
         for rows, remarks in (*tables, (_wording.habits(result), _wording.play(result))):
             console.print()
-            console.print(_table(rows, console.width))
+            console.print(figures_table(rows, console.width))
             say("\n".join(remarks), "dim")
     if result.warnings or notes:
         console.print()
@@ -167,31 +166,3 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
     if isinstance(result, Comparison):
         console.print()
         say(str(result), "bold")
-
-
-def _console(stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, highlight=False)
-    if not console.is_terminal:  # a log has no edge to fold names at
-        console.width = 2000
-    return console
-
-
-def _table(rows: list[list[str]], width: int) -> Table:
-    """Names fold before figures do."""
-    figures = sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:])
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(Text(rows[0][0]), overflow="fold", max_width=max(12, width - figures - 1))
-    for heading in rows[0][1:]:
-        table.add_column(Text(heading), justify="right", overflow="fold")
-    for row in rows[1:]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    return table
-
-
-def print_listing(rows: list[list[str]]) -> None:
-    """Terms and what they mean, under the headings in the first row."""
-    table = Table(*rows[0], box=None, pad_edge=False)
-    table.columns[0].no_wrap = True
-    for row in rows[1:]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    _console().print(table)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from eights_agents._outside.faults import printable
 from eights_agents._weights import load_weights
 from eights_app._cli._options import changed_fields, chosen_rules
 from eights_env import Rules
 from eights_env._checks import whole_number
+from eights_env._wording import printable
 from eights_train._checkpoint import Progress as StageProgress
 from eights_train._folder import Plan, RunFolder
 

@@ -8,6 +8,7 @@ from eights_env._checks import quoted
 from eights_env._events import Event
 from eights_env._game import Game
 from eights_env._view import View
+from eights_env._wording import counted
 from eights_env.cards import NUM_CARDS, RANKS, SUITS
 
 SYMBOLS = "♣♦♥♠"
@@ -76,10 +77,6 @@ def sentence(name: str, phrase: str) -> str:
             r"(?:^|(?<=, )|(?<=and ))\w+s\b", lambda verb: _IRREGULAR.get(verb[0], verb[0][:-1]), phrase
         )
     return f"{name} {with_symbols(phrase)}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene:

@@ -5,11 +5,12 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw
 
+from eights_env._wording import counted
 from eights_env.cards import SUIT_NAMES
 from eights_env.rendering import _layout as layout
 from eights_env.rendering import _sprites as sprites
 from eights_env.rendering._layout import HEIGHT, MIDDLE, WIDTH, Box
-from eights_env.rendering._scene import SYMBOLS, Scene, Seat, counted
+from eights_env.rendering._scene import SYMBOLS, Scene, Seat
 from eights_env.rendering._sprites import BLACK, GOLD, RED, SHADOW, WHITE, Colour, font
 
 _PALE = (206, 230, 216)

@@ -4,8 +4,9 @@ import re
 import textwrap
 import unicodedata
 
+from eights_env._wording import counted
 from eights_env.cards import SUIT_NAMES
-from eights_env.rendering._scene import RED_SUITS, SYMBOLS, Scene, Seat, card_label, counted
+from eights_env.rendering._scene import RED_SUITS, SYMBOLS, Scene, Seat, card_label
 
 WIDTH = 80
 _CARD = re.compile(rf"(?:10|[2-9JQKA])?[{SYMBOLS}]")

@@ -15,8 +15,3 @@ class BotFault(ValueError):
 
     def __str__(self) -> str:
         return f"the bot {self.message}"
-
-
-def printable(text: str) -> str:
-    """Someone else's text, without anything that a terminal would obey."""
-    return "".join(char if char.isprintable() else " " if char.isspace() else "?" for char in text)

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from eights_agents._batched import Bytes
 from eights_agents._outside.compiling import NOTICE
-from eights_agents._outside.faults import CAUSES, BotFault, printable
+from eights_agents._outside.faults import CAUSES, BotFault
 from eights_agents._outside.program import START_SECONDS, python_program
 from eights_agents._outside.protocol import read_object
 from eights_agents._specs import Spec
 from eights_env import Event, Rules, View
+from eights_env._wording import printable
 
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
 _MAX_LINE = 2**22

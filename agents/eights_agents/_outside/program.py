@@ -13,7 +13,8 @@ from io import BufferedReader
 from typing import IO, Any, cast
 
 from eights_agents._outside import reaper
-from eights_agents._outside.faults import BotFault, printable
+from eights_agents._outside.faults import BotFault
+from eights_env._wording import printable, printable_lines
 
 START_SECONDS = 60.0
 MAX_OUTPUT = 2**20  # bytes on standard error between two answers
@@ -38,7 +39,7 @@ class _Log:
                 if self.size > MAX_OUTPUT:
                     answers.put(b"")
                 elif self.echo:
-                    sys.stderr.write("\n".join(map(printable, chunk.decode(errors="replace").split("\n"))))
+                    sys.stderr.write(printable_lines(chunk.decode(errors="replace")))
 
     def last_words(self) -> str:
         lines = [line.strip() for line in self.tail.decode(errors="replace").splitlines() if line.strip()]

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from eights_agents._outside.faults import printable
 from eights_agents.arena._intervals import Estimate
 from eights_agents.arena._result import AgentResult, Comparison, Result
 from eights_env._files import replacing
+from eights_env._wording import printable
 
 FORMAT = "eights-arena"
 FORMAT_VERSION = 1

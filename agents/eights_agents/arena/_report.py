@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from eights_agents._outside.faults import printable
 from eights_agents.arena import _wording
 from eights_agents.arena._result import Comparison, Result
+from eights_env._wording import printable, printable_lines, setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
 _LONGEST_LABEL = 28
@@ -54,7 +54,7 @@ def page(result: Result) -> str:
             _table(_wording.matrix(result, intervals=True)),
         ]
     parts += ["<h2>Play</h2>", _table(_wording.habits(result)), *map(_paragraph, _wording.play(result))]
-    rules = ", ".join(_wording.setting(name, value) for name, value in result.rules.to_dict().items())
+    rules = ", ".join(setting(name, value) for name, value in result.rules.to_dict().items())
     parts += ["<h2>Rules</h2>", _paragraph(rules), _paragraph(f"eights-env {result.version}", "quiet")]
     body = "\n".join(parts)
     return f"""<!doctype html>
@@ -75,7 +75,7 @@ def page(result: Result) -> str:
 
 
 def _text(text: str) -> str:
-    return escape("\n".join(map(printable, text.split("\n"))))
+    return escape(printable_lines(text))
 
 
 def _paragraph(text: str, kind: str = "") -> str:

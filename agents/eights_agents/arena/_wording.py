@@ -6,6 +6,7 @@ from eights_agents.arena._intervals import Estimate
 from eights_agents.arena._result import Result
 from eights_env import Rules
 from eights_env._rules import PRESETS
+from eights_env._wording import differences
 
 Rows = list[list[str]]  # the first is the headings
 
@@ -32,15 +33,6 @@ def rules_name(rules: Rules) -> str:
     changes = {preset: differences(rules, Rules.preset(preset, players=rules.players)) for preset in PRESETS}
     nearest = min(PRESETS, key=lambda preset: len(changes[preset]))
     return f"{nearest} rules" + (f" with {' '.join(changes[nearest])}" if changes[nearest] else "")
-
-
-def differences(rules: Rules, base: Rules) -> list[str]:
-    return [setting(name, value) for name, value in rules.to_dict().items() if value != getattr(base, name)]
-
-
-def setting(name: str, value: object) -> str:
-    """As `--set` takes it."""
-    return f"{name}={value if isinstance(value, str) else str(value).lower()}"
 
 
 def standings(result: Result) -> Rows:

@@ -47,8 +47,9 @@ def build() -> typer.Typer:
 
 
 def _fail(message: str) -> NoReturn:
-    line = "".join(char if char.isprintable() else " " for char in message)
-    print(f"eights: {line}", file=sys.stderr)
+    from eights_env._wording import printable
+
+    print(f"eights: {printable(message)}", file=sys.stderr)
     sys.exit(BAD_INPUT)
 
 

@@ -42,7 +42,7 @@ _MEANINGS = {
 
 def agents() -> None:
     """List the agents, and the ways to bring your own."""
-    from eights_app._arena import print_listing
+    from eights_app._terminal.columns import print_listing
     from eights_env._agent import installed_agents
 
     installed = installed_agents()
@@ -61,10 +61,10 @@ def _about(name: str, point: EntryPoint) -> str:
 
 def rules(rules: RulesOption = None, players: PlayersOption = None, settings: SetOption = None) -> None:
     """List the presets, and every rule with its value."""
-    from eights_agents.arena._wording import differences, setting
-    from eights_app._arena import print_listing
+    from eights_app._terminal.columns import print_listing
     from eights_env import Rules
     from eights_env._rules import CHOICES, PRESETS, RANGES
+    from eights_env._wording import differences, setting
 
     chosen = chosen_rules(rules, players, settings)
     seats, presets = chosen.players, []

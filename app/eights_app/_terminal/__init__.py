@@ -1,1 +1,1 @@
-"""The terminal table: playing, hints and replays."""
+"""The terminal: playing, hints, replays and listings."""

@@ -13,8 +13,8 @@ from eights_agents._specs import Spec
 from eights_app._terminal.narration import action_label
 from eights_env import Agent, View
 from eights_env._checks import quoted
+from eights_env._wording import counted
 from eights_env.cards import cards_text, parse_cards
-from eights_env.rendering._scene import counted
 
 WORLDS = 2000
 SECONDS = 5.0

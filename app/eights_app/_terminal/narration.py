@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from eights_env import Event, Game, Rules
+from eights_env._wording import differences
 from eights_env.cards import action_text
 from eights_env.rendering._scene import card_label, in_hand_order, plain_name, sentence, with_symbols
 from eights_env.rendering._text import columns, padded
@@ -29,13 +30,8 @@ def action_label(action: int) -> str:
 
 
 def rules_line(rules: Rules) -> str:
-    usual = Rules(players=rules.players).to_dict()
-    changes = [f"{name}={_spelt(value)}" for name, value in rules.to_dict().items() if value != usual[name]]
+    changes = differences(rules, Rules(players=rules.players))
     return f"Crazy Eights for {rules.players}: " + (", ".join(changes) or "classic rules")
-
-
-def _spelt(value: object) -> str:
-    return value if isinstance(value, str) else str(value).lower()
 
 
 def turn_lines(events: Iterable[Event], names: Sequence[str], viewer: int | None) -> list[str]:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from eights_env import Game, View
+from eights_env._wording import printable
 from eights_env.cards import SUITS
 from eights_env.rendering._scene import SYMBOLS, scene_of
 from eights_env.rendering._text import painted, table_text
@@ -38,7 +39,7 @@ class Screen:
     def say(self, *lines: str, style: str = "") -> None:
         """Whatever is in the lines is shown as text: no escape code or markup in them has any effect."""
         for line in lines or ("",):
-            plain = "".join(char if char.isprintable() else " " for char in line)
+            plain = printable(line)
             indent = " " * (len(plain) - len(plain.lstrip()) + 2)
             for part in textwrap.wrap(
                 plain, self._width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False

@@ -1,0 +1,26 @@
+"""Text for people, worded alike in pictures, reports and the terminal."""
+
+from eights_env._rules import Rules
+
+
+def printable(text: str) -> str:
+    """Someone else's text on one line, without anything that a terminal would obey."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else "?" for char in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def setting(name: str, value: object) -> str:
+    """A rule as `--set` takes it."""
+    return f"{name}={value if isinstance(value, str) else str(value).lower()}"
+
+
+def differences(rules: Rules, base: Rules) -> list[str]:
+    """The settings that turn `base` into `rules`."""
+    return [setting(name, value) for name, value in rules.to_dict().items() if value != getattr(base, name)]
