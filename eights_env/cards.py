@@ -43,8 +43,12 @@ _TEXTS = (*(rank + suit for rank in RANKS for suit in SUITS), "draw", "pass", *S
 _IDS = {text.upper(): action for action, text in enumerate(_TEXTS)}
 _IDS |= {letter: NAME_SUIT + suit for suit, letter in enumerate(SUITS)}
 _IDS |= {name[:-1].upper(): NAME_SUIT + suit for suit, name in enumerate(SUIT_NAMES)}
-# Phones add a variation selector to a suit symbol.
-_SYMBOLS = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f\ufeff")
+# Phones add a variation selector to a suit symbol, and pasted text brings zero-width spaces.
+_INVISIBLE = str.maketrans("", "", "\ufe0e\ufe0f\ufeff\u200b\u2060")
+_SUIT_SYMBOLS = "♣♦♥♠♧♢♡♤"
+_SYMBOLS = str.maketrans(_SUIT_SYMBOLS, SUITS * 2) | _INVISIBLE
+_CARD = rf"(?:10|[{RANKS}])\s*[{SUITS}{_SUIT_SYMBOLS}]"
+_CARD_OR_WORD = re.compile(rf"{_CARD}(?={_CARD}|[\s,;]|$)|[^\s,;]+", re.IGNORECASE)
 
 
 def action_text(action: int) -> str:
@@ -61,13 +65,20 @@ def _look_up(text: str) -> int | None:
     return _IDS.get("".join(text.translate(_SYMBOLS).upper().split()).replace("10", "T"))
 
 
+def _is_integer(value: object) -> bool:
+    if isinstance(value, list | tuple):  # NumPy has its own complaint about a ragged one
+        return False
+    array = np.asarray(value)
+    return array.ndim == 0 and array.dtype.kind in "iu"
+
+
 def parse_action(action: int | str) -> int:
     """The id of an action given as an id or as text (`9H`, `10h`, `9♥`, `Draw`, `hearts`)."""
     if isinstance(action, str):
         found = _look_up(action)
         if found is not None:
             return found
-    elif np.ndim(action) == 0 and np.asarray(action).dtype.kind in "iu" and 0 <= action < NUM_ACTIONS:
+    elif _is_integer(action) and 0 <= action < NUM_ACTIONS:
         return int(action)
     raise ValueError(
         f"{quoted(action)} is not an action{suggestion(action, _TEXTS[NUM_CARDS:])}: give a card such as 9H, "
@@ -86,8 +97,10 @@ def parse_card(text: str) -> int:
 
 
 def parse_cards(text: str) -> tuple[int, ...]:
-    """The ids of cards separated by spaces or commas, in the order written."""
-    return tuple(parse_card(word) for word in re.split(r"[\s,;]+", text) if word)
+    """The ids of cards in the order written: `9H 8S`, `9 h, 8 s` or `9♥8♠`."""
+    if not isinstance(text, str):
+        raise ValueError(f"cards must be text, as in '9H 8S', not {quoted(text)}")
+    return tuple(map(parse_card, _CARD_OR_WORD.findall(text.translate(_INVISIBLE))))
 
 
 def parse_suit(text: str) -> int:

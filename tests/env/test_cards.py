@@ -35,7 +35,27 @@ def test_what_is_not_a_card(text):
         parse_card(text)
 
 
-@given(st.lists(st.integers(0, 51)), st.sampled_from([" ", ",", ", ", "\n"]), st.booleans())
+@pytest.mark.parametrize("text", ["10 H 8 S", "10 ♥, 8 ♠", "10♥️8♠️", "Th8s", "\ufeff 10H\u200b 8S;"])
+def test_a_list_takes_every_spelling_of_a_card(text):
+    assert parse_cards(text) == (34, 27)
+
+
+@pytest.mark.parametrize(
+    ("parse", "value", "cause"),
+    [
+        (parse_cards, "9H 110H", "'110H' is not a card"),
+        (parse_cards, "9H ask", "'ask' is not a card"),
+        (parse_cards, "9, H", "'9' is not a card"),
+        (parse_cards, None, "must be text"),
+        (parse_action, [1, [2]], "is not an action"),
+    ],
+)
+def test_a_refusal_names_the_whole_word(parse, value, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse(value)
+
+
+@given(st.lists(st.integers(0, 51)), st.sampled_from(["", " ", ",", ", ", "\n"]), st.booleans())
 def test_lists_of_cards_read_back(cards, separator, is_lower):
     text = cards_text(cards).replace(" ", separator)
     assert parse_cards(text.lower().replace("t", "10") if is_lower else text) == tuple(cards)
