@@ -65,7 +65,7 @@ class Rules:
 
     def __new__(cls, /, *positional: object, **fields: object) -> Self:
         # Runs before the generated __init__, whose TypeError would not list what is allowed.
-        _refuse_unknown(fields)
+        _refuse_unknown(fields, FIELDS, "rule")
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -114,9 +114,8 @@ class Rules:
         """Read a TOML or JSON file of fields, which may start from a `preset`. `fields` override it."""
         settings = read_settings(path)
         try:
-            version = settings.pop("version", RULES_FILE_VERSION)
-            if from_text(version) != RULES_FILE_VERSION:
-                raise ValueError(f"version {quoted(version)} is unknown; this release reads version 1")
+            _refuse_unknown(settings, ("version", "preset", *FIELDS), "setting")
+            check_version(settings.pop("version", RULES_FILE_VERSION), RULES_FILE_VERSION)
             preset = settings.pop("preset", "classic")
             return cls.preset(preset, **{key: from_text(value) for key, value in settings.items()} | fields)
         except ValueError as error:
@@ -135,7 +134,9 @@ FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
 
 
 def from_text(value: object) -> Any:
-    """The number, flag or None that typed text stands for; anything else unchanged."""
+    """The whole number, flag or None that a typed value stands for; anything else unchanged."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     if not isinstance(value, str):
         return value
     word = value.strip().lower()
@@ -144,6 +145,12 @@ def from_text(value: object) -> Any:
     return {"none": None, "null": None, "true": True, "yes": True, "false": False, "no": False}.get(
         word, value
     )
+
+
+def check_version(typed: object, known: int) -> None:
+    version = from_text(typed)
+    if type(version) is not int or version != known:
+        raise ValueError(f"version {quoted(typed)} is unknown; this release reads version {known}")
 
 
 def as_rules(rules: Rules | str | None, /, **fields: Any) -> Rules:
@@ -155,11 +162,11 @@ def as_rules(rules: Rules | str | None, /, **fields: Any) -> Rules:
     raise ValueError(f"rules must be a Rules or the name of a preset, not {quoted(rules)}")
 
 
-def _refuse_unknown(names: Iterable[str]) -> None:
+def _refuse_unknown(names: Iterable[str], known: tuple[str, ...], kind: str) -> None:
     for name in names:
-        if name not in FIELDS:
+        if name not in known:
             raise ValueError(
-                f"unknown rule {quoted(name)}{suggestion(name, FIELDS)}; the rules are {', '.join(FIELDS)}"
+                f"unknown {kind} {quoted(name)}{suggestion(name, known)}; the {kind}s are {', '.join(known)}"
             )
 
 

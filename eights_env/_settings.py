@@ -14,12 +14,16 @@ from eights_env._files import read_text
 MAX_SETTINGS_BYTES = 256 * 1024
 
 # `flag = True`, `target = None` and `scoring = wins` are not TOML, but have only one meaning.
-_BARE_WORD = re.compile(r"^([ \t]*[\w-]+[ \t]*=[ \t]*)([A-Za-z][\w-]*)(?=[ \t]*(?:#|$))", re.MULTILINE)
-# Nor are comments, trailing commas and `None` JSON. Strings are matched first, to be kept as they are.
+# Here and below, strings are matched first, to be kept as they are.
+_BARE_WORD = re.compile(
+    r"""("(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#.*)|=[ \t]*+([A-Za-z][\w-]*+)(?=[ \t]*(?:[#,}]|$))""",
+    re.MULTILINE,
+)
+# Nor are comments, trailing commas and `None` JSON.
 _JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|(?://|#).*')
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[}\]])')
 _JSON_WORD = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|\b(true|false|null|none)\b', re.IGNORECASE)
-_TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
+_TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\ufeff\u200b\u2060")
 
 
 def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) -> dict[str, Any]:
@@ -27,6 +31,8 @@ def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) 
     text = read_text(path, MAX_SETTINGS_BYTES)
     if not text.strip():
         raise ValueError(f"{path} is empty")
+    if "\0" in text:
+        raise ValueError(f"{path} is not text in a known encoding: save it as UTF-8")
     is_json = text.lstrip().startswith("{") or Path(path).suffix.lower() == ".json"
     try:
         try:
@@ -69,8 +75,9 @@ def _mended(text: str, is_json: bool) -> str:
 
 
 def _quote_word(match: re.Match[str]) -> str:
-    word = match[2]
-    return match[1] + (word.lower() if word.lower() in ("true", "false") else f'"{word}"')
+    if not (word := match[2]):
+        return match[0]
+    return "= " + (word.lower() if word.lower() in ("true", "false") else f'"{word}"')
 
 
 def _with_plain_keys(value: Any, verbatim: Collection[str]) -> Any:

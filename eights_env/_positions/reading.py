@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from eights_env._checks import one_of, quoted, suggestion, whole_number
-from eights_env._rules import MAX_PLAYERS, Rules, from_text
+from eights_env._rules import MAX_PLAYERS, Rules, check_version, from_text
 from eights_env._settings import plain_key
 from eights_env.cards import NUM_CARDS, parse_card, parse_cards, parse_suit
 
@@ -65,15 +65,9 @@ def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
     return preset, fields
 
 
-def _version(name: str, text: str) -> int:
-    if from_text(text) != POSITION_VERSION:
-        raise ValueError(f"{name} {quoted(text)} is unknown; this release reads version {POSITION_VERSION}")
-    return POSITION_VERSION
-
-
 _seat = partial(_number, MAX_PLAYERS - 1)
 PARTS: dict[str, Callable[[str, str], Any]] = {
-    "version": _version,
+    "version": lambda name, text: check_version(text, POSITION_VERSION),
     "rules": _rules,
     "hands": _piles,
     "hand": _pile,

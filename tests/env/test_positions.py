@@ -42,6 +42,7 @@ def test_the_committed_position_still_opens():
     [
         "hand: 10h, 8♠️, 4c; others: 3, 5; top: 9♣",
         "\ufeffTOP : 9c\r\n\r\n  Hands: TH 8S 4C | 3 | 5  # the others; not known\r\n",
+        "hand: 10 ♥ 8♠4♣; others: 3 5; top: 9 ♣",
         "others: 5D 6D 7D / 5; hand: 4C 8S TH; top: 9C; suit: ♣; stock: rest; discards: none;",
     ],
 )
@@ -88,6 +89,7 @@ TWO = "hands: 4C KD / 3; top: "
         (TWO + "9C; stok: 3", "did you mean 'stock'"),
         (TWO + "9C; top: 9D", "given twice"),
         (TWO + "9C; version: 2", "version '2' is unknown"),
+        (TWO + "9C; version: yes", "version 'yes' is unknown"),
         (TWO + "4C", "4C appears 2 times"),
         (TWO + "9C; stock: 3; discards: 3", "12 cards, but the pack has 52"),
         (TWO + "9C; turn: 2", "turn must be a whole number from 0 to 1"),

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from eights_env import Rules
+from eights_env._settings import read_settings
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 HOUSE = Rules.preset(
@@ -54,6 +55,22 @@ def test_a_rules_file_reads_the_same_however_it_is_saved(tmp_path, name, encodin
     assert Rules.from_file(tmp_path / name) == HOUSE
 
 
+def test_toml_as_people_type_it(tmp_path):
+    text = "players = 4.0\u200b\n\ufefftarget = None # Ann's\nmax_moves = 2e3\n"
+    (tmp_path / "house.toml").write_text(text, encoding="utf-8")
+    assert Rules.from_file(tmp_path / "house.toml") == Rules(players=4, target=None, max_moves=2000)
+
+
+def test_unquoted_words_are_read_in_inline_tables_and_strings_are_left_alone(tmp_path):
+    text = """tables = [{ preset = draw-one, single_hand = True }]\na = "x = y, z"\nb = 'x = y # z'\n"""
+    (tmp_path / "recipe.toml").write_text(text)
+    assert read_settings(tmp_path / "recipe.toml") == {
+        "tables": [{"preset": "draw-one", "single_hand": True}],
+        "a": "x = y, z",
+        "b": "x = y # z",
+    }
+
+
 def test_json_as_people_type_it(tmp_path):
     (tmp_path / "house.json").write_text('// "ours"\n{"players": 4.0, "target": None, // one hand\n}')
     assert Rules.from_file(tmp_path / "house.json") == Rules(players=4, target=None)
@@ -67,6 +84,10 @@ def test_json_as_people_type_it(tmp_path):
         ('{"players": 4.5}', "whole number"),
         ("players = 3\nPlayers = 4", "set twice"),
         ("version = 2", "version 2 is unknown"),
+        ("version = true", "version True is unknown"),
+        ("players = 4.5", "whole number"),
+        ("players = 4".encode("utf-16-le").decode(), "save it as UTF-8"),
+        ('presett = "action"', "did you mean 'preset'"),
         ("taget = 5", "did you mean 'target'"),
     ],
 )
