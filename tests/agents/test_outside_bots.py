@@ -58,7 +58,7 @@ def test_a_python_bot_that_fails_forfeits_that_match(fault, cause, reason, monke
         ("flood-stderr", "flood", "printed more than"),
         ("nothing", "illegal", "chose None, which is not an action"),
         ("prose", "error", "'let me think' to standard output"),
-        ("stale", "error", 'its "id"'),
+        ("stale", "error", 'must answer with "id"'),
     ],
 )
 def test_a_program_that_fails_forfeits_that_match(fault, cause, reason):
@@ -197,7 +197,8 @@ def test_any_line_is_an_answer_or_a_fault(line):
     "action",
     [
         "true",
-        "1.0",
+        "1.5",
+        "1e999",
         "59",
         "-1",
         "9" * 5000,
@@ -216,6 +217,17 @@ def test_awkward_actions_are_faults(action):
 
 def test_answers_are_read_as_people_write_them():
     assert protocol.read_move('\ufeff {"action": "10h", "id": 1, "note": 0}\r\n'.encode(), 1) == 34
+    assert protocol.read_move(b'{"id": 7.0, "action": 34.0}', 7) == 34
+    assert protocol.read_hello(b'{"protocol": 1.0}') is False
+    assert protocol.read_hello(b'{"protocol": 1, "observation": 1}') is True
+
+
+def test_a_wrong_answer_is_told_what_was_expected():
+    with pytest.raises(BotFault, match='"observation" as true or false'):
+        protocol.read_hello(b'{"protocol": 1, "observation": "true"}')
+    for wrong in (b"2", b"true", b'"1"'):
+        with pytest.raises(BotFault, match='"id": 1 and'):
+            protocol.read_move(b'{"id": %s, "action": "9H"}' % wrong, 1)
 
 
 def test_a_printed_result_does_not_hide_forfeits():

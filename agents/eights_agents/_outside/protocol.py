@@ -48,18 +48,26 @@ def move(view: View, number: int, events_from: int, with_observation: bool) -> b
 def read_hello(line: bytes) -> bool:
     """Whether the bot asks for observations."""
     answer = read_object(line)
-    version = answer.get("protocol")
-    if type(version) is not int or version != VERSION:
+    if not _is_number(answer.get("protocol"), VERSION):
         raise BotFault("error", f'must answer hello with {{"protocol": {VERSION}}}, not {_shown(line)}')
-    return answer.get("observation") is True
+    wanted = answer.get("observation")
+    if wanted not in (None, False, True):
+        raise BotFault("error", f'must give "observation" as true or false, not {_shown(line)}')
+    return bool(wanted)
 
 
 def read_move(line: bytes, number: int) -> int:
     """The id of the action chosen, legal or not."""
     answer = read_object(line)
-    if type(answer.get("id")) is not int or answer["id"] != number or "action" not in answer:
-        raise BotFault("error", f'must answer a move with its "id" and an "action", not {_shown(line)}')
-    return action_id(answer["action"])
+    if not _is_number(answer.get("id"), number) or "action" not in answer:
+        raise BotFault("error", f'must answer with "id": {number} and an "action", not {_shown(line)}')
+    choice = answer["action"]
+    return action_id(int(choice) if type(choice) is float and choice.is_integer() else choice)
+
+
+def _is_number(value: object, number: int) -> bool:
+    """A language whose numbers are all floats may write 1 as 1.0."""
+    return type(value) in (int, float) and value == number
 
 
 def read_object(line: bytes) -> dict[str, Any]:
