@@ -10,8 +10,8 @@ from pathlib import Path
 import arena_bots
 import psutil
 import pytest
+from command_helpers import run_command
 
-from eights_app._cli import main
 from eights_env import Rules, records
 from eights_env._agent import installed_agents
 
@@ -22,14 +22,7 @@ posix_only = pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.fixture
 def eights(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["eights", *words])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capfd.readouterr()
-
-    return call
+    return lambda *words: run_command(words, monkeypatch, capfd)
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pexpect
 import pytest
+from command_helpers import run_command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eights_agents import load
-from eights_app._cli import main
 from eights_app._terminal.entries import actions_typed
 from eights_env import Game, View, records
 from eights_env.cards import cards_text
@@ -31,11 +31,8 @@ def eights(monkeypatch, capsys, tmp_path):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
 
     def run(*arguments, typed=""):
-        monkeypatch.setattr(sys, "argv", ["eights", *arguments])
         monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
+        return run_command(arguments, monkeypatch, capsys)
 
     return run
 

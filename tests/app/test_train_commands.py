@@ -4,9 +4,9 @@ import sys
 import time
 
 import pytest
+from command_helpers import run_command
 
 from eights_agents._weights import load_weights
-from eights_app._cli import main
 from eights_train import _exploit
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe
@@ -18,14 +18,7 @@ TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16,
 def eights(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tiny.toml").write_text(TINY)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["eights", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+    return lambda line: run_command(line.split(), monkeypatch, capsys)
 
 
 def test_trains_for_house_rules_and_never_overwrites_unasked(eights, tmp_path):
