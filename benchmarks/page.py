@@ -1,4 +1,4 @@
-"""Rewriting the figures of docs/speed.md. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
+"""Rewriting the figures of a page in docs/. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
 
 import platform
 import re

@@ -24,7 +24,7 @@ except ModuleNotFoundError as error:
 
 __all__ = ["EightsMultiAgentEnv"]
 
-_SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal", "skip_forced", *FIELDS)
+_SETTINGS = (*common.SETTINGS, "skip_forced", *FIELDS)
 _Seen = dict[str, dict[str, NDArray[np.float32]]]
 
 

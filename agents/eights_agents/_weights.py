@@ -36,7 +36,7 @@ class Network:
     only_when_stuck: bool = False  # it never draws or passes while it can play
     when: dict[str, Any] = field(default_factory=dict)  # the rules it is for; the first that matches plays
 
-    def suits(self, rules: Rules) -> bool:
+    def is_for(self, rules: Rules) -> bool:
         return all(getattr(rules, name) == value for name, value in self.when.items())
 
 
@@ -46,7 +46,7 @@ class Weights:
     training: dict[str, Any]  # recipe, seed, steps, cpu_seconds
 
     def network_for(self, rules: Rules) -> Network:
-        return next(network for network in self.networks if network.suits(rules))
+        return next(network for network in self.networks if network.is_for(rules))
 
 
 def checksum(tensors: Tensors, note: dict[str, Any]) -> str:

@@ -11,6 +11,8 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import cloudpickle
+
 from eights_agents._loading import described
 from eights_agents._outside.faults import BotFault
 from eights_agents._outside.program import Program, python_program
@@ -40,9 +42,8 @@ def _here(units: Iterator[Unit], roster: Roster) -> Plays:
 
 
 def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
-    import cloudpickle  # unlike pickle, it can send a class that was defined in a script or a notebook
-
     try:
+        # Unlike pickle, cloudpickle can send a class that was defined in a script or a notebook.
         introduction = pickle.dumps(cloudpickle.dumps(roster))
     except Exception as error:
         raise ValueError(f"an agent cannot be sent to workers ({described(error)}); use workers=1") from error

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+import cloudpickle
+
 from eights_agents._loading import described
 from eights_agents._specs import Spec, command_words
 from eights_agents.arena._roster import Entrant, Roster
@@ -44,8 +46,6 @@ class Parcel:
 
 
 def pack(roster: Roster) -> Parcel:
-    import cloudpickle
-
     try:
         pickled = cloudpickle.dumps(roster)
     except Exception as error:

@@ -14,6 +14,7 @@ from eights_agents._loading import checked_agent, described, maker
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
+from eights_agents._search import Search
 from eights_agents._specs import Spec, command_words, parse_spec
 from eights_agents.arena._schedule import MAX_AGENTS
 from eights_env import Agent, Rules
@@ -67,7 +68,7 @@ def _gains_from_batches(player: Any) -> bool:
     if isinstance(player, GuardedAgent | HostedAgent):
         return player.batched
     # The search bot takes its rows one by one, so a batch would only hold back progress and idle the workers.
-    return plays_batches(player) and not type(player).__module__.startswith("eights_agents._search")
+    return plays_batches(player) and not isinstance(player, Search)
 
 
 class Roster:

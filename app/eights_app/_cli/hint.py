@@ -1,5 +1,6 @@
 """`eights hint`"""
 
+import re
 from typing import Annotated
 
 import typer
@@ -47,7 +48,7 @@ def hint(
 ) -> None:
     """Show a bot's moves in a position, and its chance of winning the hand."""
     from eights_agents._specs import parse_spec
-    from eights_app._terminal.advice import advice_lines, typed_cards, typed_numbers
+    from eights_app._terminal.advice import advice_lines
     from eights_app._terminal.screen import Screen
     from eights_env import View
     from eights_env._checks import seed_or_random, whole_number
@@ -55,29 +56,48 @@ def hint(
 
     if worlds is not None:
         whole_number("--worlds", worlds, 1, MAX_WORLDS)
-    counts = typed_numbers("--others", others)
+    counts = _typed_numbers("--others", others)
     chosen = rules_to_seat(len(counts), rules, players, settings)
     if len(counts) not in (1, chosen.players - 1):
         raise ValueError(
             f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
         )
     parts = {
-        "hand": typed_cards("--hand", hand),
+        "hand": _typed_cards("--hand", hand),
         "others": " ".join(counts * ((chosen.players - 1) // len(counts))),
-        "top": typed_cards("--top", top),
+        "top": _typed_cards("--top", top),
         "suit": suit is not None and SUIT_NAMES[parse_suit(suit)],
-        "discards": typed_cards("--discards", discards),
+        "discards": _typed_cards("--discards", discards),
         "penalty": penalty,
         "drawn": drawn,
         "naming": naming and "yes",
         "direction": reverse and "right",
-        "scores": scores is not None and " ".join(typed_numbers("--scores", scores)),
+        "scores": scores is not None and " ".join(_typed_numbers("--scores", scores)),
     }
     view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
     specs = [parse_spec(each, allow_pickle) for each in (agent, *[against or agent] * (chosen.players - 1))]
     screen = Screen()
     for line in advice_lines(view, specs, seed_or_random(seed), worlds):
         screen.say(line)
+
+
+def _typed_cards(option: str, text: str) -> str:
+    """An option's cards, in a form that cannot be taken for another part of a position."""
+    from eights_env.cards import cards_text, parse_cards
+
+    try:
+        return cards_text(parse_cards(text)) or "none"
+    except ValueError as error:
+        raise ValueError(f"{option}: {error}") from None
+
+
+def _typed_numbers(option: str, text: str) -> list[str]:
+    from eights_env._checks import quoted
+
+    numbers = re.findall(r"[^\s,;/]+", text)
+    if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
+        raise ValueError(f'{option} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
+    return numbers
 
 
 COMMANDS = [hint]

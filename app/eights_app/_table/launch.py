@@ -118,6 +118,6 @@ def run(listener: socket.socket, offer: Offer, names: Sequence[str]) -> None:
     shown = f"[{shown}]" if ":" in shown else shown
     warning = "\nAnyone who can reach this computer, by name or address, can open a table." if shared else ""
     print(f"The table is at http://{shown}:{port}/ (Ctrl-C stops it){warning}", flush=True)
-    # Each bot has a thread already; more for every small product would only compete.
+    # The bots' products are small, so more threads would only compete with the tables.
     with suppress(KeyboardInterrupt), threadpool_limits(1):
         make_server(app, limits).run([listener])

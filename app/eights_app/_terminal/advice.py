@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -12,9 +11,7 @@ from eights_agents._loading import described
 from eights_agents._specs import Spec
 from eights_app._terminal.narration import action_label
 from eights_env import Agent, View
-from eights_env._checks import quoted
 from eights_env._wording import counted
-from eights_env.cards import cards_text, parse_cards
 
 WORLDS = 2000
 SECONDS = 5.0
@@ -65,18 +62,3 @@ def _move_lines(name: str, agent: Agent, view: View) -> Iterator[str]:
         yield f"Moves of {name}, with their frequencies in {tries} tries:"
     for action, share in shares.items():
         yield f"  {action_label(action):<8} {share:>6.1%}  {'#' * round(share * _BAR)}"
-
-
-def typed_cards(option: str, text: str) -> str:
-    """An option's cards, in a form that cannot be taken for another part of a position."""
-    try:
-        return cards_text(parse_cards(text)) or "none"
-    except ValueError as error:
-        raise ValueError(f"{option}: {error}") from None
-
-
-def typed_numbers(option: str, text: str) -> list[str]:
-    numbers = re.findall(r"[^\s,;/]+", text)
-    if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
-        raise ValueError(f'{option} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
-    return numbers
