@@ -46,9 +46,17 @@ def test_a_recipe_reads_the_same_as_people_save_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("stepz = 5", "unknown setting.*did you mean 'steps'"),
+        ("stepz = 5", "toml: unknown setting 'stepz'.*did you mean 'steps'"),
+        ('[[stages]]\n"a\\u001bb" = 5', r"stage 1: unknown setting 'a\\x1bb'"),
+        ('steps = 5\nopponents = { "a\\u001bb" = 0 }', r"opponents 'a\\x1bb': "),
+        ("steps = true", "steps: must be a number, not true"),
+        ("steps = 5\nentropy = false", "must be a number, not false"),
+        ("steps = 5\nopponents = { easy = true }", "must be a number, not true"),
+        ("steps = 5\ntables = [{ weight = true }]", "weight must be a number"),
+        ("steps = 5\ntables = [{ single_hand = true, target = 50 }]", "has no target"),
+        ("steps = 5\nversion = true", "version True is unknown"),
         ("steps = 0", "steps: .*greater than or equal to 1"),
-        ("steps = 5\nversion = 2", "version"),
+        ("steps = 5\nversion = 2", "version 2 is unknown; this release reads version 1"),
         ("steps = 5\ntables = [{ playerz = 3 }]", "did you mean 'players'"),
         ("steps = 5\ntables = [{ players = [] }]", "rule sets"),
         ("steps = 5\ntables = [{ weight = 0 }]", "weight"),
@@ -66,6 +74,13 @@ def test_a_bad_recipe_names_the_cause_in_one_line(tmp_path, text, message):
         read(tmp_path, text)
     assert "\n" not in str(error.value)
     assert "recipe.toml" in str(error.value)
+
+
+def test_quoted_numbers_and_a_lone_judge_are_understood(tmp_path):
+    typed = 'version = "1"\nsteps = "5"\njudges = "easy"\ntables = [{ weight = "1.5" }, { players = 3, weight = 0.5 }]'
+    (stage,) = read(tmp_path, typed).stages
+    assert (stage.steps, stage.judges) == (5, ["easy"])
+    assert stage.table_mix() == {Rules(): 0.75, Rules(players=3): 0.25}
 
 
 def test_the_command_line_replaces_or_changes_the_tables():

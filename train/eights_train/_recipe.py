@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from eights_env import Rules
 from eights_env._checks import MAX_SEED, quoted, suggestion
-from eights_env._rules import FIELDS, from_text
+from eights_env._rules import FIELDS, check_version, from_text
 from eights_env._settings import plain_key, read_settings
 
 FOLDER = Path(__file__).with_name("recipes")
@@ -24,10 +25,34 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {str(value).lower()}")
+    return value
+
+
+def _as_number(value: Any) -> float:
+    try:
+        return float(_not_a_flag(value))
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _known_version(value: Any) -> int:
+    check_version(value, 1)
+    return 1
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Name = Annotated[str, BeforeValidator(_lower), Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
-Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(gt=0, le=1e6)]
-Width = Annotated[int, Field(ge=8, le=2048)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Weight = Annotated[Number, Field(gt=0, le=1e6)]
+Width = Annotated[Whole, Field(ge=8, le=2048)]
 # From the start of a stage to its end. One number stands for both.
 Schedule = Annotated[tuple[Share, Share], BeforeValidator(_pair)]
 
@@ -40,19 +65,18 @@ class Stage(_Section):
     """One run of PPO. Its result depends only on these settings, the seed and the stages that it names."""
 
     name: Name
-    steps: int = Field(ge=1, le=10**12)  # decisions with a real choice
+    steps: Whole = Field(ge=1, le=10**12)  # decisions with a real choice
     start: str | None = None  # an earlier stage, a trained bot or a weights file
     tables: list[dict[str, Any]] = Field(default=[{"single_hand": True}], min_length=1)
     opponents: dict[str, Weight] = Field(default={"easy": 1.0}, min_length=1, max_length=64)
     only_when_stuck: bool = False
-    temperature: float = Field(default=0.5, ge=0.01, le=10)  # at which the result plays
+    temperature: Number = Field(default=0.5, ge=0.01, le=10)  # at which the result plays
     widths: tuple[Width, Width, Width, Width] = (192, 128, 64, 64)
 
-    focus: float = Field(
-        default=1.0, ge=0, le=10
-    )  # how strongly the league favours those who beat the learner
-    snapshot_every: int = Field(default=2_000_000, ge=1)
-    snapshots: int = Field(default=4, ge=1, le=64)
+    # How strongly the league favours those who beat the learner.
+    focus: Number = Field(default=1.0, ge=0, le=10)
+    snapshot_every: Whole = Field(default=2_000_000, ge=1)
+    snapshots: Whole = Field(default=4, ge=1, le=64)
     scripted_openings: Share = 0.0  # of the matches against itself
 
     learning_rate: Schedule = (2e-3, 1e-4)
@@ -61,14 +85,14 @@ class Stage(_Section):
     impatience: Share = 0.0  # the chance, at each decision, that the hand counts as stalled there
     gae_lambda: Share = 0.9
     clip_range: Share = 0.2
-    epochs: int = Field(default=1, ge=1, le=100)
-    games: int = Field(default=2048, ge=8, le=2**17)  # played at once
-    rollout: int = Field(default=49_152, ge=64, le=2**22)  # decisions between updates
-    minibatch: int = Field(default=2048, ge=16, le=2**20)
+    epochs: Whole = Field(default=1, ge=1, le=100)
+    games: Whole = Field(default=2048, ge=8, le=2**17)  # played at once
+    rollout: Whole = Field(default=49_152, ge=64, le=2**22)  # decisions between updates
+    minibatch: Whole = Field(default=2048, ge=16, le=2**20)
 
-    judges: list[str] = ["easy"]
-    checks: int = Field(default=2, ge=0, le=1000)
-    check_games: int = Field(default=2000, ge=1, le=10**7)
+    judges: Annotated[list[str], BeforeValidator(_listed)] = ["easy"]
+    checks: Whole = Field(default=2, ge=0, le=1000)
+    check_games: Whole = Field(default=2000, ge=1, le=10**7)
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -83,9 +107,9 @@ class Stage(_Section):
         """Each rule set and its share. A list in a table stands for each of its values in turn."""
         mix: dict[Rules, float] = {}
         for table in self.tables:
-            choices = {name: value if isinstance(value, list) else [value] for name, value in table.items()}
-            weight, *more = choices.pop("weight", [1]) or [0]
-            if more or not isinstance(weight, int | float) or not 0 < weight <= 1e6:
+            choices = {name: _listed(value) for name, value in table.items()}
+            weight, *more = map(_as_number, choices.pop("weight", [1]) or [0])
+            if more or not 0 < weight <= 1e6:
                 raise ValueError(f"a table's weight must be a number above 0, not {quoted(table['weight'])}")
             count = math.prod(map(len, choices.values()))
             if not 0 < count <= MAX_TABLES - len(mix):
@@ -95,8 +119,8 @@ class Stage(_Section):
                 single_hand = fields.pop("single_hand", False)
                 if not isinstance(single_hand, bool):
                     raise ValueError(f"single_hand must be true or false, not {quoted(single_hand)}")
-                if single_hand:
-                    fields["target"] = None
+                if single_hand and fields.setdefault("target", None) is not None:
+                    raise ValueError("a table with single_hand = true has no target")
                 rules = Rules.preset(fields.pop("preset", "classic"), **fields)
                 mix[rules] = mix.get(rules, 0) + weight / count
         return {rules: weight / sum(mix.values()) for rules, weight in mix.items()}
@@ -112,8 +136,8 @@ class Specialist(_Section):
 
 
 class Recipe(_Section):
-    version: Literal[1] = 1
-    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
+    seed: Whole = Field(default=0, ge=0, le=MAX_SEED)
     stages: list[Stage] = Field(min_length=1, max_length=200)
     ship: Name | None = None  # the stage that plays wherever no specialist does; by default the last
     specialists: list[Specialist] = []
@@ -160,10 +184,26 @@ def read_recipe(name_or_file: str) -> Recipe:
     settings = read_settings(path, verbatim=("opponents",))
     # Stage settings at the top of the file are every stage's defaults; with no stages they make the only one.
     defaults = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
+    for key in defaults:
+        if key not in Stage.model_fields:
+            raise ValueError(f"{path}: {_unknown(key)}")
     stages = settings.get("stages", [{"name": defaults.get("name", "main")}])
     if isinstance(stages, list):
         stages = [defaults | stage if isinstance(stage, dict) else stage for stage in stages]
     return parse_recipe(settings | {"stages": stages}, str(path))
+
+
+def _unknown(key: object) -> str:
+    return f"unknown setting {quoted(key)}{suggestion(key, [*Stage.model_fields, *Recipe.model_fields])}"
+
+
+def _place(path: Sequence[int | str]) -> str:
+    """('stages', 0, 'steps') is 'stage 1 steps: '."""
+    words = [
+        str(part + 1) if isinstance(part, int) else part if part.isidentifier() else quoted(part)
+        for part in path
+    ]
+    return " ".join(words).replace("stages", "stage", 1) + ": " if words else ""
 
 
 def parse_recipe(settings: Any, source: str) -> Recipe:
@@ -171,16 +211,13 @@ def parse_recipe(settings: Any, source: str) -> Recipe:
         return Recipe.model_validate(settings)
     except ValidationError as errors:
         error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        place = " ".join(str(part + 1) if isinstance(part, int) else part for part in error["loc"])
-        problem = error["msg"].removeprefix("Value error, ")
+        path, problem = error["loc"], error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":
-            problem = "unknown setting" + suggestion(
-                error["loc"][-1], [*Stage.model_fields, *Recipe.model_fields]
-            )
+            path, problem = path[:-1], _unknown(path[-1])
+        elif path == ("version",):
+            path = ()
         elif error["type"] == "string_pattern_mismatch":
             problem = f"use up to 40 of a-z, 0-9 and (after the first) - and _, not {quoted(error['input'])}"
-        elif error["loc"][-2:-1] == ("opponents",) and isinstance(error["input"], dict):
+        elif path[-2:-1] == ("opponents",) and isinstance(error["input"], dict):
             problem = 'put a name with a dot in quotes, as in "bot.py" = 1'
-        raise ValueError(
-            f"{source}: {place.replace('stages', 'stage', 1) + ': ' if place else ''}{problem}"
-        ) from None
+        raise ValueError(f"{source}: {_place(path)}{problem}") from None

@@ -96,7 +96,8 @@ class RolloutBuilder:
     def finish(self, discount: float, impatience: float, gae_lambda: float) -> Rollout:
         *inputs, secrets, choices, log_chances, values = map(np.concatenate, zip(*self._parts, strict=True))
         following, advantages = self._following[: self.size], np.empty(self.size, np.float32)
-        verdicts, rates = np.sign(secrets[:, POINTS_LEAD]), map(float, (discount, impatience, gae_lambda))
+        verdicts = np.sign(secrets[:, POINTS_LEAD])
+        rates = float(discount), float(impatience), float(gae_lambda)
         _estimate(following, self._rewards, values, verdicts, *rates, advantages)
         usable = np.flatnonzero(following != _UNFINISHED)
         return Rollout(
