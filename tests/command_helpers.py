@@ -1,6 +1,7 @@
-"""Running the `eights` command in the test's own process."""
+"""Running the `eights` command in tests."""
 
 import re
+import signal
 import sys
 
 import pytest
@@ -8,8 +9,13 @@ import pytest
 from eights_app._cli import main
 
 
+def hear_ctrl_c():
+    """For a child process: a shell's background jobs inherit deafness to it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def run_command(words, monkeypatch, capture):
-    """Its status, output and errors. The notice of compiling is left out: it falls to whichever test is first."""
+    """Its status, output and errors, less the notice of compiling, which falls to whichever test is first."""
     monkeypatch.setattr(sys, "argv", ["eights", *words])
     with pytest.raises(SystemExit) as stop:
         main()

@@ -10,7 +10,7 @@ from pathlib import Path
 import arena_bots
 import psutil
 import pytest
-from command_helpers import run_command
+from command_helpers import hear_ctrl_c, run_command
 
 from eights_env import Rules, records
 from eights_env._agent import installed_agents
@@ -34,9 +34,6 @@ def start(tmp_path):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, cwd=tmp_path, preexec_fn=hear_ctrl_c, **pipes))
         return started[-1]
-
-    def hear_ctrl_c():  # a shell's background jobs inherit deafness to it
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     yield begin
     for process in started:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from command_helpers import run_command
+from command_helpers import hear_ctrl_c, run_command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -54,6 +54,7 @@ def terminal(tmp_path):
                 encoding="utf-8",
                 timeout=240,
                 dimensions=(40, 120),
+                preexec_fn=hear_ctrl_c,
             )
             child.delaybeforesend = None
             stack.callback(child.close)

@@ -1,3 +1,4 @@
+import itertools
 import re
 import subprocess
 import sys
@@ -7,9 +8,10 @@ import pytest
 from command_helpers import run_command
 
 from eights_agents._weights import load_weights
-from eights_train import _exploit
+from eights_train import _exploit, _run
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe
+from eights_train._stage import Limit
 
 TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\n"
 
@@ -67,8 +69,12 @@ def test_bad_input_is_one_line_and_writes_nothing(eights, tmp_path, line, cause)
     assert not (tmp_path / "run").exists()
 
 
-def test_exploit_beats_a_careless_agent_and_calls_that_a_lower_bound(eights):
-    status, output, _ = eights("exploit uniform --minutes 0.15 --games 400 --seed 1 --cores 1 --start normal")
+def test_exploit_beats_a_careless_agent_and_calls_that_a_lower_bound(eights, monkeypatch):
+    # A second for each update, so that a busy machine learns as much as an idle one.
+    monkeypatch.setattr(_run, "Limit", lambda seconds, _: Limit(seconds, itertools.count().__next__))
+    small = _exploit.exploiter_recipe("uniform").changed(games=256, rollout=4096, minibatch=256, checks=0)
+    monkeypatch.setattr(_exploit, "exploiter_recipe", lambda agent: small)
+    status, output, _ = eights("exploit uniform --minutes 0.4 --games 400 --seed 1 --cores 1")
     assert status == 0
     assert float(re.search(r"wins ([\d.]+)% \(95% interval", output)[1]) > 70
     assert "lower bound" in output
