@@ -53,7 +53,7 @@ bench: install
 	$(BIN)/python -m benchmarks
 
 bench-ray: namespace $(RAY_VENV)/installed
-	$(RAY_PYTHON) -m benchmarks.ray_overhead --write
+	$(RAY_PYTHON) -m benchmarks.ray_overhead --publish
 
 demo: $(VENV)/installed-train
 	$(BIN)/eights train --out $(DEMO_DIR) --minutes 1

@@ -50,8 +50,8 @@ class Match(NamedTuple):
 
 
 def _agent(name: str) -> Any:
-    if name.startswith("script-"):
-        return Hoarder(int(name.removeprefix("script-")))
+    if name.startswith("hoarder-"):
+        return Hoarder(int(name.removeprefix("hoarder-")))
     rival = RIVALS / f"{name}.safetensors"
     return rival if rival.exists() else name
 
@@ -94,7 +94,7 @@ def ladder(pool: Executor) -> Table:
 
 def rivals(pool: Executor) -> Table:
     trained = sorted(path.stem for path in RIVALS.glob("*.safetensors"))
-    names = ["uniform", "random", *(f"script-{depth}" for depth in HOARDER_DEPTHS), *trained]
+    names = ["uniform", "random", *(f"hoarder-{depth}" for depth in HOARDER_DEPTHS), *trained]
     return _head_to_head(pool, [Match("hard", name, SINGLE, 2000) for name in names])
 
 

@@ -38,7 +38,7 @@ def publish(tables: Mapping[str, Table], page: Path) -> None:
         text = f"{before}{marker}\n\n{block}\n\n{end}{after}"
     for table in tables.values():
         if table.plot:
-            _draw(table.plot, page.with_suffix(".png"))
+            _draw(table.plot, page.parent / "images" / f"{page.stem}.png")
     with replacing(page) as scratch:
         scratch.write_text(text, encoding="utf-8")
 

@@ -1,4 +1,4 @@
-"""What Ray costs the arena: `make bench-ray`. With --write, the figures go into docs/cluster.md."""
+"""What Ray costs the arena: `make bench-ray`. With --publish, the figures go into docs/cluster.md."""
 
 import argparse
 import logging
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=120, help="how long each of the two runs should take"
     )
-    parser.add_argument("--write", action="store_true", help=f"put the figures into {PAGE.name}")
+    parser.add_argument("--publish", action="store_true", help=f"put the figures into {PAGE.name}")
     asked = parser.parse_args()
 
     costs = {agents: unit_cost(agents) for agents in PAIRS}
@@ -120,7 +120,7 @@ def main() -> None:
         ),
     }
     print(machine(), *(table.markdown() for table in tables.values()), sep="\n\n")
-    if asked.write:
+    if asked.publish:
         publish(tables, PAGE)
 
 

@@ -1,6 +1,6 @@
 """How quickly `eights serve` answers a move while many tables are in play on loopback.
 
-Run `python benchmarks/table_latency.py`. It exits with status 1 if the 95th percentile is over the target.
+Run `python -m benchmarks.table_latency`. It exits with status 1 if the 95th percentile is over the target.
 """
 
 import argparse

@@ -41,6 +41,7 @@ def test_both_openspiel_loops_play_the_same_games_and_the_count_for_its_bots_agr
 
 def test_publishing_rewrites_only_the_sections_measured(module, tmp_path):
     page, table = Path(shutil.copy(ROOT / "docs/speed.md", tmp_path)), module("measuring").Table
+    (tmp_path / "images").mkdir()
     before = page.read_text(encoding="utf-8")
     lines = {"Numba": {1: 2.0, 4: 8.0}, "NumPy": {1: 1.0, 4: 3.0}}
     for cell in ("stale figure", "fresh figure"):
@@ -49,5 +50,5 @@ def test_publishing_rewrites_only_the_sections_measured(module, tmp_path):
     assert "| fresh figure |" in after
     assert "stale figure" not in after
     assert after.partition("## Threads")[2] == before.partition("## Threads")[2]
-    assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "images/speed.png").read_bytes().startswith(b"\x89PNG")
     assert all(f"<!-- {name} -->" in before for name in module("__main__").SECTIONS)
