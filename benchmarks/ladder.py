@@ -29,12 +29,13 @@ HOARDER_DEPTHS = (10, 15, 20, 25, 30, 52)
 class Exploiter(NamedTuple):
     victim: str
     minutes: float
-    start: str | None = None  # one of RIVALS
+    start: str | None = None  # one of RIVALS, or a shipped bot
 
 
 EXPLOITERS = (
     Exploiter("hard", 15),
     Exploiter("hard", 15, "hoarder"),
+    Exploiter("hard", 15, "hard"),
     Exploiter("easy", 2),
     Exploiter("normal", 2),
 )
@@ -140,7 +141,9 @@ def exploit(exploiter: Exploiter) -> tuple[str, ...]:
                 victim.weights.network_for(SINGLE).tensors["first.weight"].tobytes()
             ).hexdigest()[:8]
         )
-    start = exploiter.start and os.path.relpath(RIVALS / f"{exploiter.start}.safetensors")
+    start = exploiter.start and _agent(exploiter.start)
+    if isinstance(start, Path):
+        start = os.path.relpath(start)
     plan = planned(
         exploiter_recipe(exploiter.victim), exploiter.minutes, SEED, start, None, {}, cpu_time=True
     )
