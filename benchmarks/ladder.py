@@ -24,6 +24,14 @@ SEED = 20_261_225  # used for nothing else: not to train, to pick checkpoints or
 SINGLE = Rules(target=None)
 RIVALS = Path(__file__).with_name("rivals")
 HOARDER_DEPTHS = (10, 15, 20, 25, 30, 52)
+# A copy of the victim starts level with it, and the usual rate and discount would only undo that.
+FROM_A_COPY = {
+    "learning_rate": [4e-4, 3e-5],
+    "entropy": [0.008, 0.003],
+    "discount": 1,
+    "rollout": 65_536,
+    "minibatch": 4096,
+}
 
 
 class Exploiter(NamedTuple):
@@ -144,9 +152,10 @@ def exploit(exploiter: Exploiter) -> tuple[str, ...]:
     start = exploiter.start and _agent(exploiter.start)
     if isinstance(start, Path):
         start = os.path.relpath(start)
-    plan = planned(
-        exploiter_recipe(exploiter.victim), exploiter.minutes, SEED, start, None, {}, cpu_time=True
-    )
+    recipe = exploiter_recipe(exploiter.victim)
+    if exploiter.start == exploiter.victim:
+        recipe = recipe.changed(**FROM_A_COPY)
+    plan = planned(recipe, exploiter.minutes, SEED, start, None, {}, cpu_time=True)
     folder = RunFolder(ROOT / "runs" / "exploiters" / name)
     train(plan, folder)
     steps = load_weights(folder.policy).training["steps"]
