@@ -107,12 +107,13 @@ def rivals(pool: Executor) -> Table:
     return _head_to_head(pool, [Match("hard", name, SINGLE, 2000) for name in names])
 
 
-def _everywhere(pool: Executor, single_hands: bool, games: int) -> Table:
+def _everywhere(pool: Executor, single_hands: bool, games: dict[int, int]) -> Table:
+    """`games` is by the number of players: skill counts for less at a large table, and takes more to see."""
     pairs = ("normal", "easy"), ("hard", "easy"), ("hard", "normal")
     target = {"target": None} if single_hands else {}
-    tables = [(preset, players) for preset in PRESETS for players in (2, 3, 4, 6)]
+    tables = [(preset, players) for preset in PRESETS for players in games]
     matches = [
-        Match(*pair, Rules.preset(preset, players=players, **target), games)
+        Match(*pair, Rules.preset(preset, players=players, **target), games[players])
         for preset, players in tables
         for pair in pairs
     ]
@@ -127,11 +128,11 @@ def _everywhere(pool: Executor, single_hands: bool, games: int) -> Table:
 
 
 def hands(pool: Executor) -> Table:
-    return _everywhere(pool, single_hands=True, games=12_000)
+    return _everywhere(pool, single_hands=True, games={2: 12_000, 3: 12_000, 4: 12_000, 6: 60_000})
 
 
 def matches(pool: Executor) -> Table:
-    return _everywhere(pool, single_hands=False, games=4800)
+    return _everywhere(pool, single_hands=False, games={2: 4800, 3: 4800, 4: 4800, 6: 36_000})
 
 
 def exploit(exploiter: Exploiter) -> tuple[str, ...]:
