@@ -20,7 +20,8 @@ from eights_agents._weights import load_weights
 from eights_env import Rules
 from eights_env._rules import PRESETS
 
-SEED = 20_261_225  # used for nothing else: not to train, to pick checkpoints or to tune
+SEED = 73_190_468  # for the published deals alone: take a new one if its results ever shape a recipe
+EXPLOITER_SEED = 20_261_225
 SINGLE = Rules(target=None)
 RIVALS = Path(__file__).with_name("rivals")
 HOARDER_DEPTHS = (10, 15, 20, 25, 30, 52)
@@ -156,7 +157,7 @@ def exploit(exploiter: Exploiter) -> tuple[str, ...]:
     recipe = exploiter_recipe(exploiter.victim)
     if exploiter.start == exploiter.victim:
         recipe = recipe.changed(**FROM_A_COPY)
-    plan = planned(recipe, exploiter.minutes, SEED, start, None, {}, cpu_time=True)
+    plan = planned(recipe, exploiter.minutes, EXPLOITER_SEED, start, None, {}, cpu_time=True)
     folder = RunFolder(ROOT / "runs" / "exploiters" / name)
     train(plan, folder)
     steps = load_weights(folder.policy).training["steps"]
