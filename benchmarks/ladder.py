@@ -88,6 +88,19 @@ def _head_to_head(pool: Executor, matches: list[Match]) -> Table:
     return Table(("Bot", "Against", "Hands", "Won, %", "Stalled, %"), rows)
 
 
+def default(pool: Executor) -> Table:
+    pairs = [
+        *(("normal", "easy", 4800), ("hard", "easy", 4800), ("hard", "watcher", 4800)),
+        *(("hard", "normal", 4800), ("hard", "hard", 400), ("hard-1", "easy", 400), ("hard", "hard-1", 400)),
+    ]
+    played = [Match(agent, opponent, Rules(), games) for agent, opponent, games in pairs]
+    rows = [
+        (f"`{match.agent}`", f"`{match.opponent}`", *_summary(result), f"{result.moves_per_hand:.0f}")
+        for match, result in zip(played, pool.map(_play, played), strict=True)
+    ]
+    return Table(("Bot", "Against", "Matches", "Won, %", "Hands stalled, %", "Moves a hand"), rows)
+
+
 def ladder(pool: Executor) -> Table:
     pairs = [
         *(("easy", "uniform", 20_000), ("easy", "random", 100_000), ("watcher", "easy", 100_000)),
@@ -177,7 +190,7 @@ def exploiters(pool: Executor) -> Table:
 def cost(pool: Executor) -> Table:
     rows = []
     for name in ("normal", "hard"):
-        path = FOLDER / f"{name}.safetensors"
+        path = FOLDER / f"{name}-1.safetensors"
         made = load_weights(path).training
         steps, seconds = made["steps"], made["cpu_seconds"]
         size = f"{path.stat().st_size / 1e6:.2f} MB"
@@ -194,7 +207,7 @@ def cost(pool: Executor) -> Table:
 
 
 SECTIONS: dict[str, Callable[[Executor], Table]] = {
-    section.__name__: section for section in (ladder, rivals, exploiters, hands, matches, cost)
+    section.__name__: section for section in (default, ladder, rivals, exploiters, hands, matches, cost)
 }
 
 

@@ -20,7 +20,7 @@ from eights_env import Rules
 
 PAGE = Path(__file__).parent.parent / "docs" / "cluster.md"
 TIMED = ("easy", "random")  # the shortest units, on which overhead weighs most
-PAIRS = (TIMED, ("hard", "normal"), ("search", "easy"))
+PAIRS = (TIMED, ("hard-1", "normal"), ("search", "easy"))
 MACHINES, CORES = 100, 16
 WARM_SHARE = 0.1  # of a run, left out as start-up
 

@@ -16,7 +16,7 @@ from eights_env import OBSERVATION_VERSION, Batch, Game, Rules
 from eights_env.cards import action_text
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
-NORMAL = FOLDER / "normal.safetensors"
+NORMAL = FOLDER / "normal-1.safetensors"
 SINGLE = Rules(target=None)
 
 
@@ -39,7 +39,7 @@ def rewritten(tmp_path, **changes):
 def test_a_shipped_file_is_small_and_says_how_it_was_made(name):
     from eights_train._recipe import parse_recipe, read_recipe
 
-    path = FOLDER / f"{name}.safetensors"
+    path = FOLDER / f"{name}-1.safetensors"
     training = load_weights(path).training
     assert path.stat().st_size <= 3_000_000
     assert parse_recipe(training["recipe"], name) == read_recipe(name)
@@ -62,6 +62,14 @@ def test_shipped_bots_run_without_pytorch():
 )
 def test_shipped_bots_keep_their_order(better, worse, least):
     assert arena.run([better, worse], SINGLE, games=1000, seed=2).agents[0].interval[0] > least
+
+
+@pytest.mark.parametrize("other", ["easy", "normal"])
+def test_hard_ends_its_hands_under_the_default_rules(other):
+    result = arena.run(["hard", other], games=400, seed=2)
+    assert result.agents[0].interval[0] > 0.88
+    assert result.stalled_hands < 0.01 * result.hands
+    assert result.moves_per_hand < 200
 
 
 @pytest.mark.parametrize("damage", ["truncated", "flipped", "empty", "text"])

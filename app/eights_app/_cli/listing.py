@@ -12,6 +12,8 @@ _BUILT_IN = {
     "normal": "a trained network of middling strength",
     "hard": "the strongest trained network",
     "search": "tries each move on many guesses at the hidden cards; slow",
+    "normal-1": "normal as it was in release 1.0",
+    "hard-1": "hard as it was in release 1.0; runs most hands of a match to the move limit",
 }
 _OTHERS = {
     "FILE.safetensors": "weights from `eights train`, or that run's folder",
