@@ -13,10 +13,10 @@ from benchmarks import page
 from benchmarks.measuring import Table
 from benchmarks.probes import ROOT
 from eights_agents import arena, load
-from eights_agents._heuristic import Hoarder
-from eights_agents._policy import PolicyAgent
-from eights_agents._shipped import FOLDER
-from eights_agents._weights import load_weights
+from eights_agents._bots.heuristic import Hoarder
+from eights_agents._policy.agent import PolicyAgent
+from eights_agents._policy.shipped import FOLDER
+from eights_agents._policy.weights import load_weights
 from eights_env import Rules
 from eights_env._rules import PRESETS
 

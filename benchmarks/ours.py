@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.measuring import Workload
 from eights_agents import arena, load
 from eights_env import Batch, Game, Rules
+from eights_env._engine import compiled
 from eights_env._engine.state import Records
-from eights_env._game import compiled_engine
 
 TWO = Rules()
 EIGHT = Rules.preset("action", players=8, decks=2)
@@ -45,7 +45,7 @@ def playouts() -> Workload:
 
     def play() -> int:
         games.reset()
-        return int(compiled_engine().play_out(games._states, games._options, next(keys)))
+        return int(compiled.play_out(games._states, games._packed, next(keys)))
 
     return play
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measuring import Table
-from eights_env._files import replacing
+from eights_env._support import replacing
 
 _PACKAGES = ("eights-env", "numpy", "numba", "open-spiel", "shimmy", "rlcard")
 

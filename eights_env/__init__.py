@@ -11,6 +11,7 @@ from eights_env._events import Event, HandResult
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction
 from eights_env._rules import Rules
+from eights_env._support import InputError
 from eights_env._view import View
 from eights_env.observation import OBSERVATION_VERSION
 
@@ -24,6 +25,7 @@ __all__ = [
     "Game",
     "HandResult",
     "IllegalAction",
+    "InputError",
     "Rules",
     "View",
     "cards",

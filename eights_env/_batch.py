@@ -9,22 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env import observation
-from eights_env._checks import (
+from eights_env._engine import compiled, vectorised
+from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, pack_rules
+from eights_env._game import Game
+from eights_env._illegal import IllegalAction, refusal
+from eights_env._rules import Rules, as_rules
+from eights_env._support import (
     MAX_SEED,
+    InputError,
+    OwnsArrays,
     flag,
+    in_parts,
     integer_vector,
     one_of,
     seed_or_random,
     whole_number,
     whole_numbers,
 )
-from eights_env._engine import vectorised
-from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, options_for
-from eights_env._game import Game, compiled_engine
-from eights_env._illegal import IllegalAction, refusal
-from eights_env._pickling import OwnsArrays
-from eights_env._rules import Rules, as_rules
-from eights_env._threads import in_parts
 from eights_env.cards import NUM_ACTIONS
 
 MAX_SIZE = 2**24  # 8 GiB of state
@@ -55,7 +56,7 @@ class Batch(OwnsArrays):
         threads: int = 1,
     ) -> None:
         self._rules = as_rules(rules)
-        self._options = options_for(self._rules)
+        self._packed = pack_rules(self._rules)
         size = whole_number("size", size, 1, MAX_SIZE)
         self._engine = one_of("engine", engine, ENGINES)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
@@ -73,9 +74,9 @@ class Batch(OwnsArrays):
         """A row for a copy of each game. They must share their rules. `settings` are those of `Batch`."""
         games = list(games) if isinstance(games, Iterable) else []
         if not games or not all(isinstance(game, Game) for game in games):
-            raise ValueError("games must be a list of one Game or more")
+            raise InputError("games must be a list of one Game or more")
         if any(game.rules != games[0].rules for game in games):
-            raise ValueError("the games of a batch must all have the same rules")
+            raise InputError("the games of a batch must all have the same rules")
         states = np.concatenate([game._state.view(np.int64) for game in games]).view(games[0]._state.dtype)
         return cls._from_states(games[0].rules, states, **settings)
 
@@ -109,6 +110,11 @@ class Batch(OwnsArrays):
         return self._states["current"].astype(np.int64)
 
     @property
+    def dealer(self) -> NDArray[np.int64]:
+        """(size,)"""
+        return self._states["dealer"].astype(np.int64)
+
+    @property
     def scores(self) -> NDArray[np.int64]:
         """(size, players)"""
         return self._states["score"][:, : self._rules.players].astype(np.int64)
@@ -122,8 +128,12 @@ class Batch(OwnsArrays):
     @property
     def winners(self) -> NDArray[np.bool_]:
         """(size, players) the seats that won the matches that are `done`."""
-        won: NDArray[np.bool_] = self._states["winners"][:, None] >> np.arange(self._rules.players) & 1 != 0
-        return won
+        return self._by_seat("winners")
+
+    @property
+    def hand_winners(self) -> NDArray[np.bool_]:
+        """(size, players) the seats that won each row's last finished hand."""
+        return self._by_seat("hand_winners")
 
     @property
     def endings(self) -> NDArray[np.int8]:
@@ -147,11 +157,11 @@ class Batch(OwnsArrays):
         if out is None:
             out = np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
         elif not (isinstance(out, tuple | list) and len(out) == 2 and all(map(_can_fill, out, shapes))):
-            raise ValueError(f"out must be two writable, contiguous int8 arrays: {shapes[0]} and {shapes[1]}")
+            raise InputError(f"out must be two writable, contiguous int8 arrays: {shapes[0]} and {shapes[1]}")
         seen, masks = out
-        observe, states, options = self._executor().observe, self._states, self._options
+        observe, states, packed = self._executor().observe, self._states, self._packed
         in_parts(
-            lambda part: observe(states, options, chosen[part], observers[part], seen[part], masks[part]),
+            lambda part: observe(states, packed, chosen[part], observers[part], seen[part], masks[part]),
             len(chosen),
             self._threads,
         )
@@ -195,7 +205,7 @@ class Batch(OwnsArrays):
             words = whole_numbers("seeds", exact, 0, MAX_SEED, len(chosen))
         else:
             words = whole_numbers("seeds", seeds, 0, MAX_SEED, len(chosen))
-        self._executor().start_matches(self._states, self._options, chosen, words)
+        self._executor().start_matches(self._states, self._packed, chosen, words)
 
     def random_actions(self) -> NDArray[np.int64]:
         """(size,) a uniformly random legal action for each row, or -1 where the match is over."""
@@ -219,17 +229,32 @@ class Batch(OwnsArrays):
         row = whole_number("row", row, 0, self.size - 1)
         return Game._from_state(self._rules, copy_states(self._states[row : row + 1]))
 
+    def take(self, rows: ArrayLike) -> Self:
+        """An independent batch of these rows, with the same settings."""
+        chosen, taken = self._rows(rows), type(self).__new__(type(self))
+        vars(taken).update(vars(self))
+        whole_number("the number of rows", len(chosen), 1, MAX_SIZE)
+        taken._states, taken._seeds = new_states(len(chosen)), copy.deepcopy(self._seeds)
+        words = self._states.view(np.int64).reshape(self.size, -1)  # faster than copying field by field
+        taken._states.view(np.int64)[:] = words[chosen].ravel()
+        taken._all_rows, taken._endings = np.arange(len(chosen), dtype=np.int64), self._endings[chosen]
+        return taken
+
+    def _by_seat(self, name: str) -> NDArray[np.bool_]:
+        flags: NDArray[np.bool_] = self._states[name][:, None] >> np.arange(self._rules.players) & 1 != 0
+        return flags
+
     def _observe_movers(self, rows: NDArray[np.int64]) -> Observed:
         """`observe` for valid rows, without the checks and threads that outweigh the work on a few."""
         seen, masks = (
             np.empty((len(rows), observation.SIZE), np.int8),
             np.empty((len(rows), NUM_ACTIONS), np.int8),
         )
-        self._executor().observe(self._states, self._options, rows, _MOVERS, seen, masks)
+        self._executor().observe(self._states, self._packed, rows, _MOVERS, seen, masks)
         return seen, masks
 
     def _executor(self) -> ModuleType:
-        return vectorised if self._engine == "numpy" else compiled_engine()
+        return vectorised if self._engine == "numpy" else compiled
 
     def _rows(self, rows: ArrayLike | None) -> NDArray[np.int64]:
         if rows is None:
@@ -238,18 +263,18 @@ class Batch(OwnsArrays):
         if given.dtype != np.bool_:
             return whole_numbers("rows", given, 0, self.size - 1)
         if given.shape != (self.size,):
-            raise ValueError(f"a boolean mask of rows must have shape ({self.size},), not {given.shape}")
+            raise InputError(f"a boolean mask of rows must have shape ({self.size},), not {given.shape}")
         return given.nonzero()[0]
 
     def _apply(self, actions: NDArray[np.int64]) -> Outcome:
         rewards, done = np.empty((self.size, self._rules.players)), np.empty(self.size, np.bool_)
         self._endings = endings = np.empty(self.size, np.int8)
-        step, states, options = self._executor().step, self._states, self._options
+        step, states, packed = self._executor().step, self._states, self._packed
         kind, autoreset = self._reward, self._autoreset
         in_parts(
             lambda part: step(
                 states[part],
-                options,
+                packed,
                 actions[part],
                 kind,
                 autoreset,

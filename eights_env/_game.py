@@ -2,15 +2,13 @@
 
 import dataclasses
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from types import ModuleType
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from eights_env import observation
-from eights_env._checks import one_of, seed_or_random, whole_number
-from eights_env._engine import dealing, vectorised
+from eights_env._engine import compiled, dealing, vectorised
 from eights_env._engine.cardsets import ALL_CARDS, cards_in, pile_of, set_bits, without
 from eights_env._engine.state import (
     ENDINGS,
@@ -20,22 +18,14 @@ from eights_env._engine.state import (
     STATE_BYTES,
     Records,
     copy_states,
-    options_for,
+    pack_rules,
 )
 from eights_env._events import KINDS, Event, HandLog, HandResult
 from eights_env._illegal import IllegalAction, refusal
-from eights_env._pickling import OwnsArrays
 from eights_env._rules import Rules, as_rules
+from eights_env._support import OwnsArrays, one_of, seed_or_random, whole_number
 from eights_env._view import View, actions_in
 from eights_env.cards import NUM_ACTIONS, parse_action
-
-
-@cache
-def compiled_engine() -> ModuleType:
-    """Imported on first use, because importing Numba is slow."""
-    from eights_env._engine import compiled
-
-    return compiled
 
 
 @lru_cache(maxsize=4096)
@@ -56,7 +46,7 @@ class Game(OwnsArrays):
         rules = as_rules(rules)
         state = np.zeros(1, STATE)
         seeds = np.array([seed_or_random(seed)], np.uint64).view(np.int64)
-        compiled_engine().start_matches(state, options_for(rules), np.zeros(1, np.int64), seeds)
+        compiled.start_matches(state, pack_rules(rules), np.zeros(1, np.int64), seeds)
         self._adopt(rules, state)
 
     @classmethod
@@ -67,10 +57,11 @@ class Game(OwnsArrays):
         return game
 
     def _adopt(self, rules: Rules, state: Records) -> None:
-        self._rules, self._state, self._options = rules, state, options_for(rules)
+        self._rules, self._state, self._packed = rules, state, pack_rules(rules)
         self._results: list[HandResult] = []
         self._logs: list[HandLog] = []
         self._paid: Any = None  # (2, players): each kind of reward, if the last action ended a hand
+        self._ended: Any = None  # the state, histories and moves as the last finished hand left them
         self._begin_hand()
 
     def _begin_hand(self) -> None:
@@ -81,12 +72,14 @@ class Game(OwnsArrays):
         self._moves: list[Event] = []
         if g["moves"] == 0:
             dealer, starter = int(g["dealer"]), int(g["top"])
-            hands = self._hands()
+            hands = self.hands
             self._logs.append(HandLog(dealer, hands, starter, self._moves))
             for history, hand in zip(self._histories, hands, strict=True):
                 history.append(Event("deal", dealer, starter, len(hand), hand))
 
-    def _hands(self) -> tuple[tuple[int, ...], ...]:
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """Every seat's cards."""
         g, players = self._state[0], self._rules.players
         return tuple(map(cards_in, g["hand"][:players].tolist(), g["hand2"][:players].tolist()))
 
@@ -127,6 +120,12 @@ class Game(OwnsArrays):
         return tuple(self._results)
 
     @property
+    def history(self) -> tuple[Event, ...]:
+        """This hand's events, from its deal, with every card drawn."""
+        deal = [event._replace(cards=()) for event in self._histories[0][:1] if event.kind == "deal"]
+        return (*deal, *self._moves)
+
+    @property
     def legal_actions(self) -> tuple[int, ...]:
         """Sorted ids; empty once the match is over."""
         return actions_in(self._legal)
@@ -140,13 +139,13 @@ class Game(OwnsArrays):
                 raise refusal(action, self._current, self._legal) from None
         if not (0 <= action < NUM_ACTIONS and self._legal >> action & 1):
             raise refusal(action, self._current, self._legal)
-        self._act(action, self._options)
+        self._act(action, self._packed)
 
     def forfeit(self) -> None:
         """End the match, with the seat to move as its only loser."""
         if self.done:
             raise IllegalAction("nobody can forfeit: the match is over")
-        self._act(FORFEIT, self._options)
+        self._act(FORFEIT, self._packed)
 
     def rewards(self, reward: str = "win") -> tuple[float, ...]:
         """What the last action paid each seat, under the reward `win` or `points`."""
@@ -164,7 +163,7 @@ class Game(OwnsArrays):
             np.empty(observation.SIZE, np.int8),
             np.empty(NUM_ACTIONS, np.int8),
         )
-        compiled_engine().view_once(self._state, self._options, seat, known, seen, mask)
+        compiled.view_once(self._state, self._packed, seat, known, seen, mask)
         legal = self._legal if seat == self._current else 0
         return View(self._rules, seat, known, seen, mask, legal, self._histories[seat])
 
@@ -182,6 +181,16 @@ class Game(OwnsArrays):
         return twin
 
     __copy__ = copy
+
+    def last_hand(self) -> Self | None:
+        """The match as its last finished hand left it, before the next deal. It is `done`, so cannot go on."""
+        if self._ended is None:
+            return None
+        ended = self.copy()
+        state, ended._histories, ended._moves = self._ended
+        ended._state, ended._current, ended._legal = copy_states(state), int(state["current"][0]), 0
+        ended._logs, ended._paid = self._logs[: len(self._logs) - (not self.done)], None
+        return ended
 
     def __repr__(self) -> str:
         status = f"winners={self.winners}" if self.done else f"current={self._current}"
@@ -205,10 +214,10 @@ class Game(OwnsArrays):
 
         return game_to_text(self)
 
-    def _act(self, action: int, options: Records) -> None:
+    def _act(self, action: int, packed: Records) -> None:
         seat = self._current
-        self._current, self._legal, ending, drew, drew2, reshuffled = compiled_engine().act_once(
-            self._state, options, action
+        self._current, self._legal, ending, drew, drew2, reshuffled = compiled.act_once(
+            self._state, packed, action
         )
         own, public = _event(seat, action, drew, drew2, reshuffled)
         self._moves.append(own)
@@ -221,8 +230,9 @@ class Game(OwnsArrays):
 
     def _settle(self, ending: int) -> None:
         moves = int(self._state["moves"][0])
+        self._ended = copy_states(self._state), self._histories, self._moves
         sheet = np.empty((4, self._rules.players))
-        winners = compiled_engine().settle_once(self._state, self._options, sheet)
+        winners = compiled.settle_once(self._state, self._packed, sheet)
         points, gains = map(tuple, sheet[:2].astype(np.int64).tolist())
         self._results.append(HandResult(str(ENDINGS[ending]), set_bits(winners), points, gains, moves))
         self._paid = sheet[2:]
@@ -231,7 +241,7 @@ class Game(OwnsArrays):
 
     def _stack_deal(self, dealer: int, hands: Sequence[Sequence[int]], starter: int) -> None:
         """Replace the hand just dealt with given cards, which the caller has checked the pack can supply."""
-        g, rules = vectorised.table(self._state), vectorised.plain_options(self._options)
+        g, rules = vectorised.rows_of(self._state), vectorised.unpack_rules(self._packed)
         stock = ALL_CARDS, rules.pack2
         for seat, hand in enumerate(hands):
             g.hand[seat], g.hand2[seat] = pile = pile_of(hand)
@@ -246,10 +256,10 @@ class Game(OwnsArrays):
         """Step, drawing these cards where the stock has them. The event returned says what was in fact drawn."""
         if action not in self.legal_actions:
             raise refusal(action, self._current, self._legal)
-        hand, moves = list(self._hands()[self._current]), self._moves
+        hand, moves = list(self.hands[self._current]), self._moves
         if action in hand:
             hand.remove(action)
-        options = self._options.copy()
-        options["stacked"], options["stacked2"] = pile_of([*hand, *draws])
-        self._act(action, options)
+        packed = self._packed.copy()
+        packed["stacked"], packed["stacked2"] = pile_of([*hand, *draws])
+        self._act(action, packed)
         return moves[-1]

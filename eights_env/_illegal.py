@@ -1,11 +1,11 @@
 """The error for a move that the rules do not allow."""
 
-from eights_env._checks import quoted
 from eights_env._engine.cardsets import set_bits
+from eights_env._support import InputError, quoted
 from eights_env.cards import action_text, cards_text, parse_action
 
 
-class IllegalAction(ValueError):
+class IllegalAction(InputError):
     """An action was not legal. The game is as it was."""
 
 

@@ -8,8 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from eights_env._checks import one_of, quoted, suggestion, whole_number
-from eights_env._settings import read_settings
+from eights_env._support import (
+    InputError,
+    check_version,
+    from_text,
+    one_of,
+    quoted,
+    read_settings,
+    setting,
+    suggestion,
+    whole_number,
+)
 from eights_env.cards import NUM_CARDS, RANKS
 
 RULES_FILE_VERSION = 1
@@ -43,7 +52,7 @@ _RANK_WORDS = {"10": "T", "TEN": "T", "TWO": "2", "JACK": "J", "QUEEN": "Q", "KI
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """Every option of a match; docs/rules.md explains them. A bad name or value raises ValueError."""
+    """Every option of a match; docs/rules.md explains them. A bad name or value raises InputError."""
 
     players: int = 2
     decks: int = 1
@@ -74,7 +83,7 @@ class Rules:
         self._refuse_shared_rank()
         most = (self.decks * NUM_CARDS - MIN_UNDEALT) // self.players
         if self.cards_dealt > most:
-            raise ValueError(
+            raise InputError(
                 f"hand_size must be from 1 to {most} for {self.players} players and decks={self.decks}, "
                 f"to leave {MIN_UNDEALT} cards undealt, not {self.cards_dealt}"
             )
@@ -84,7 +93,7 @@ class Rules:
         for name in ACTION_RANKS:
             rank = getattr(self, name)
             if rank is not None and used.setdefault(rank, name) != name:
-                raise ValueError(f"{used[rank]} and {name} must be different ranks, but both are {rank}")
+                raise InputError(f"{used[rank]} and {name} must be different ranks, but both are {rank}")
 
     @property
     def cards_dealt(self) -> int:
@@ -118,8 +127,8 @@ class Rules:
             check_version(settings.pop("version", RULES_FILE_VERSION), RULES_FILE_VERSION)
             preset = settings.pop("preset", "classic")
             return cls.preset(preset, **{key: from_text(value) for key, value in settings.items()} | fields)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
     def replace(self, /, **fields: Any) -> Self:
         """A copy with some fields changed."""
@@ -133,39 +142,24 @@ class Rules:
 FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
 
 
-def from_text(value: object) -> Any:
-    """The whole number, flag or None that a typed value stands for; anything else unchanged."""
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if not isinstance(value, str):
-        return value
-    word = value.strip().lower()
-    if word.isdecimal() and len(word) < 20:
-        return int(word)
-    return {"none": None, "null": None, "true": True, "yes": True, "false": False, "no": False}.get(
-        word, value
-    )
-
-
-def check_version(typed: object, known: int) -> None:
-    version = from_text(typed)
-    if type(version) is not int or version != known:
-        raise ValueError(f"version {quoted(typed)} is unknown; this release reads version {known}")
-
-
 def as_rules(rules: Rules | str | None, /, **fields: Any) -> Rules:
     """The rules meant by a `Rules`, a preset's name or None (classic), with `fields` changed."""
     if isinstance(rules, Rules):
         return rules.replace(**fields) if fields else rules
     if rules is None or isinstance(rules, str):
         return Rules.preset("classic" if rules is None else rules, **fields)
-    raise ValueError(f"rules must be a Rules or the name of a preset, not {quoted(rules)}")
+    raise InputError(f"rules must be a Rules or the name of a preset, not {quoted(rules)}")
+
+
+def differences(rules: Rules, base: Rules) -> list[str]:
+    """The settings that turn `base` into `rules`."""
+    return [setting(name, value) for name, value in rules.to_dict().items() if value != getattr(base, name)]
 
 
 def _refuse_unknown(names: Iterable[str], known: tuple[str, ...], kind: str) -> None:
     for name in names:
         if name not in known:
-            raise ValueError(
+            raise InputError(
                 f"unknown {kind} {quoted(name)}{suggestion(name, known)}; the {kind}s are {', '.join(known)}"
             )
 
@@ -183,8 +177,8 @@ def _checked(name: str, value: Any) -> Any:
         rank = _RANK_WORDS.get(spelt, spelt)
         allowed = [each for each in RANKS if each != "8"]
         if rank not in allowed:
-            raise ValueError(f"{name} must be one of {' '.join(allowed)}, or none, not {quoted(value)}")
+            raise InputError(f"{name} must be one of {' '.join(allowed)}, or none, not {quoted(value)}")
         return rank
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be true or false, not {quoted(value)}")
+        raise InputError(f"{name} must be true or false, not {quoted(value)}")
     return bool(value)

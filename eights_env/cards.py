@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from eights_env._checks import quoted, suggestion
+from eights_env._support import InputError, quoted, suggestion
 
 __all__ = [
     "CALL",
@@ -80,7 +80,7 @@ def parse_action(action: int | str) -> int:
             return found
     elif _is_integer(action) and 0 <= action < NUM_ACTIONS:
         return int(action)
-    raise ValueError(
+    raise InputError(
         f"{quoted(action)} is not an action{suggestion(action, _TEXTS[NUM_CARDS:])}: give a card such as 9H, "
         f"draw, pass, a suit, call, or an id from 0 to {NUM_ACTIONS - 1}"
     )
@@ -90,7 +90,7 @@ def parse_card(text: str) -> int:
     """The id of one card in any ordinary spelling."""
     card = _look_up(text) if isinstance(text, str) else None
     if card is None or card >= NUM_CARDS:
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} is not a card: write a rank (2-10, T, J, Q, K, A) and a suit (C, D, H, S), as in 9H"
         )
     return card
@@ -99,7 +99,7 @@ def parse_card(text: str) -> int:
 def parse_cards(text: str) -> tuple[int, ...]:
     """The ids of cards in the order written: `9H 8S`, `9 h, 8 s` or `9♥8♠`."""
     if not isinstance(text, str):
-        raise ValueError(f"cards must be text, as in '9H 8S', not {quoted(text)}")
+        raise InputError(f"cards must be text, as in '9H 8S', not {quoted(text)}")
     return tuple(map(parse_card, _CARD_OR_WORD.findall(text.translate(_INVISIBLE))))
 
 
@@ -107,7 +107,7 @@ def parse_suit(text: str) -> int:
     """A suit, 0-3, from its name, letter or symbol."""
     action = _look_up(text) if isinstance(text, str) else None
     if action is None or not NAME_SUIT <= action < CALL:
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} is not a suit{suggestion(text, SUIT_NAMES)}: give {', '.join(SUIT_NAMES)}"
         )
     return action - NAME_SUIT

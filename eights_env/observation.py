@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._checks import one_of
 from eights_env._rules import ACTION_RANKS, CHOICES, FIELDS, Rules
+from eights_env._support import InputError, one_of
 from eights_env.cards import RANKS
 
 __all__ = ["DTYPE", "HIGH", "OBSERVATION_VERSION", "SIZE", "SLICES", "read", "read_rules"]
@@ -98,7 +98,7 @@ def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
     if name not in _PARTS:
         name = one_of("the part", name, _PARTS)
     if observations.shape[-1:] != (SIZE,):
-        raise ValueError(f"observations must have shape (..., {SIZE}), not {observations.shape}")
+        raise InputError(f"observations must have shape (..., {SIZE}), not {observations.shape}")
     part = _PARTS[name]
     values = observations[..., SLICES[name]].astype(np.int32)
     if part.digits == 1:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from eights_env import observation
 from eights_env._adapters import common
 from eights_env._adapters.aec import env
-from eights_env._checks import quoted, suggestion
 from eights_env._game import Game
 from eights_env._rules import FIELDS
+from eights_env._support import InputError, quoted, suggestion
 from eights_env.cards import NUM_ACTIONS
 
 try:
@@ -40,10 +40,10 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         super().__init__()
         settings = dict(config or {})
         for name in settings.keys() - _SETTINGS:
-            raise ValueError(f"unknown setting {quoted(name)}{suggestion(str(name), _SETTINGS)}")
+            raise InputError(f"unknown setting {quoted(name)}{suggestion(str(name), _SETTINGS)}")
         self._skip_forced = settings.pop("skip_forced", False)
         if not isinstance(self._skip_forced, bool):
-            raise ValueError(f"skip_forced must be True or False, not {quoted(self._skip_forced)}")
+            raise InputError(f"skip_forced must be True or False, not {quoted(self._skip_forced)}")
         self._aec = env(**settings)
         self.metadata, self.render_mode = common.metadata(), self._aec.render_mode
         self.possible_agents = self._aec.possible_agents.copy()
@@ -79,7 +79,7 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         if game.done:
             raise common.reset_needed()
         if aec.agent_selection not in action_dict:
-            raise ValueError(f"the actions have none for {aec.agent_selection}, whose turn it is")
+            raise InputError(f"the actions have none for {aec.agent_selection}, whose turn it is")
         aec.step(action_dict[aec.agent_selection])
         rewards = aec.rewards.copy()
         while self._skip_forced and len(legal := game.legal_actions) == 1:

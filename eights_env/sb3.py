@@ -9,8 +9,8 @@ from eights_env._adapters import common
 from eights_env._adapters.learners import Learners
 from eights_env._adapters.seating import Opponents
 from eights_env._adapters.single import warn_of_options
-from eights_env._checks import quoted
 from eights_env._rules import FIELDS, Rules
+from eights_env._support import quoted
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn

@@ -36,6 +36,7 @@ NO_CONSTRUCTOR = (
     "AgentResult",
     "Comparison",
     "IllegalAction",
+    "InputError",
     "Interrupted",
     "Record",
     "Result",
@@ -82,7 +83,8 @@ def described(name, value):
     if inspect.isclass(value) and value.__module__.startswith(PACKAGES):
         is_tuple = issubclass(value, tuple)
         call = "" if name in NO_CONSTRUCTOR else signature(value.__new__ if is_tuple else value.__init__)
-        base = f": {value.__base__.__name__}" if is_tuple or issubclass(value, BaseException) else ""
+        built_in = next(base for base in value.__mro__ if not base.__module__.startswith(PACKAGES))
+        base = f": {built_in.__name__}" if is_tuple or issubclass(value, BaseException) else ""
         return [f"class {name}{call}{base}", *indented(members(value))]
     if inspect.isfunction(value):
         return [name + signature(value)]

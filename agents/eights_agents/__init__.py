@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eights_agents import arena
-    from eights_agents._heuristic import Heuristic
+    from eights_agents._bots.heuristic import Heuristic
+    from eights_agents._bots.search import Search
     from eights_agents._loading import load
-    from eights_agents._search import Search
 
 __all__ = ["Heuristic", "Search", "arena", "load"]
 
-_HOMES = {"Heuristic": "_heuristic", "Search": "_search", "load": "_loading"}
+_HOMES = {"Heuristic": "_bots.heuristic", "Search": "_bots.search", "load": "_loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,6 @@ import importlib
 import inspect
 import os
 import sys
-import traceback
 from collections.abc import Callable
 from functools import partial, reduce
 from pathlib import Path
@@ -14,18 +13,15 @@ from typing import Any
 
 import cloudpickle
 
-from eights_agents._specs import Spec, parse_spec
-from eights_env._agent import Agent, installed_agents, named_agent, reset_agent
-from eights_env._checks import MAX_SEED, quoted, suggestion, whole_number
+from eights_agents._outside.specs import Spec, command_words, parse_spec
+from eights_env._agent import Agent, described, installed_agents, named_agent, reset_agent
+from eights_env._support import MAX_SEED, InputError, quoted, suggestion, whole_number
 
-# Folders whose lines say nothing about a fault in a bot.
-_PLUMBING = tuple(
-    str(Path(str(sys.modules[name].__file__)).parent) for name in ("eights_env", "eights_agents", "importlib")
-)
+__all__ = ["Spec", "checked_agent", "command_words", "load", "maker", "parse_spec"]
 
 
 def load(spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False) -> Agent:
-    """A new agent. `seed` fixes its own random choices. Whatever stops it loading raises ValueError.
+    """A new agent. `seed` fixes its own random choices. Whatever stops it loading raises InputError.
 
     `spec` is a name (`hard`), a weights file, `bot.py:Class`, `module:Class`, `cmd:PROGRAM ARGUMENTS`, or a
     MaskablePPO `.zip`. Loading a `.zip` runs any code inside it, so that needs `allow_pickle`.
@@ -44,7 +40,7 @@ def maker(spec: Spec) -> Callable[[], Agent]:
     if spec.kind == "built-in":
         return partial(named_agent, spec.target)
     if spec.kind == "weights":
-        from eights_agents._policy import PolicyAgent
+        from eights_agents._policy.agent import PolicyAgent
 
         return partial(PolicyAgent.from_file, spec.target)
     if spec.kind == "zip":
@@ -63,35 +59,20 @@ def maker(spec: Spec) -> Callable[[], Agent]:
         )
         factory = _find(spec, module)
     if not callable(factory):
-        raise ValueError(f"cannot load the agent {spec.text}: it is not a class or a function")
+        raise InputError(f"cannot load the agent {spec.text}: it is not a class or a function")
     return lambda: checked_agent(_run_theirs(spec, factory), spec.text)
 
 
 def checked_agent(agent: Any, name: str) -> Agent:
     if isinstance(agent, type):
-        raise ValueError(f"the agent {name} is a class; give an instance of it")
+        raise InputError(f"the agent {name} is a class; give an instance of it")
     if not callable(getattr(agent, "act", None)):
-        raise ValueError(f"the agent {name} has no act(view) method")
+        raise InputError(f"the agent {name} has no act(view) method")
     for method, argument in (("act", "view"), ("reset", "seed")):
         if not _takes_one_argument(getattr(agent, method, None)):
-            raise ValueError(f"the agent {name} must define {method} as {method}(self, {argument})")
+            raise InputError(f"the agent {name} must define {method} as {method}(self, {argument})")
     checked: Agent = agent
     return checked
-
-
-def described(error: BaseException) -> str:
-    """An exception from someone's bot on one line, with the last place in their code that it passed."""
-    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]
-    theirs = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(("<", *_PLUMBING))
-    ]
-    if not theirs or isinstance(error, SyntaxError):
-        return text
-    libraries = (sys.prefix, sys.base_prefix)
-    frame = next((each for each in reversed(theirs) if not each.filename.startswith(libraries)), theirs[-1])
-    return f"{text} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
 def _takes_one_argument(method: Any) -> bool:
@@ -109,7 +90,7 @@ def _run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
     try:
         return step()
     except (Exception, SystemExit) as error:
-        raise ValueError(f"cannot load the agent {spec.text}: {described(error)}") from error
+        raise InputError(f"cannot load the agent {spec.text}: {described(error)}") from error
 
 
 def _look_in(folder: Path) -> None:
@@ -154,11 +135,11 @@ def _find(spec: Spec, module: ModuleType) -> Any:
         problem = (
             f"add a colon and one of {', '.join(bots)}" if bots else "it has no class with an act method"
         )
-        raise ValueError(f"cannot load the agent {spec.text}: {problem}")
+        raise InputError(f"cannot load the agent {spec.text}: {problem}")
     try:
         return reduce(getattr, spec.attribute.split("."), module)
     except AttributeError:
         hint = suggestion(spec.attribute, own) or (f" (it has {', '.join(bots)})" if bots else "")
-        raise ValueError(
+        raise InputError(
             f"cannot load the agent {spec.text}: there is no {quoted(spec.attribute)} in it{hint}"
         ) from None

@@ -18,7 +18,7 @@ from eights_agents.arena import Comparison, Interrupted, Result, _export, _wordi
 from eights_agents.arena._ledger import FORFEITS_FILE, OTHER_FILES, PROGRESS_FILE, RESULT_FILE, made_folder
 from eights_agents.arena._running import Options
 from eights_app._terminal.columns import figures_table, make_console
-from eights_env._wording import printable_lines
+from eights_env._support import InputError, check_writable, printable_lines, write_file
 
 _Found = TypeVar("_Found", bound=Result)
 
@@ -42,7 +42,7 @@ class Outputs:
     def check(self) -> None:
         """Before any game, so that no run ends with nowhere to go."""
         if self.record in _STANDARD_OUTPUT:
-            raise ValueError("--record needs a file")
+            raise InputError("--record needs a file")
         taken = set()
         if self.out:
             folder = made_folder(self.out).resolve()
@@ -50,9 +50,9 @@ class Outputs:
             if self.json and self.json.resolve() == folder / RESULT_FILE:  # it will be there anyway
                 taken.remove(folder / RESULT_FILE)
         for path in filter(None, (self.json, self.csv, self.report, self.record)):
-            place = Path("-") if path in _STANDARD_OUTPUT else _export.check_writable(path, self.overwrite)
+            place = Path("-") if path in _STANDARD_OUTPUT else check_writable(path, self.overwrite)
             if place in taken:
-                raise ValueError(f"two outputs would both be written to {path}")
+                raise InputError(f"two outputs would both be written to {path}")
             taken.add(place)
 
 
@@ -113,7 +113,7 @@ def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
                 sys.stdout.flush()
             else:
                 ours = outputs.out is not None and path.resolve() == (outputs.out / RESULT_FILE).resolve()
-                _export.write(path, form(result), outputs.overwrite or ours)
+                write_file(path, form(result), outputs.overwrite or ours)
         if result.forfeits:
             notes.append(f"To watch the first forfeit: eights replay {_save_forfeits(result, outputs.out)}")
         if outputs.out and not result.complete:
@@ -128,14 +128,14 @@ def _save_forfeits(result: Result, out: Path | None) -> Path:
         each.record for each in sorted(result._tally.forfeits.values(), key=lambda each: each.game)
     )
     if out:
-        _export.write(out / FORFEITS_FILE, text, overwrite=True)
+        write_file(out / FORFEITS_FILE, text, overwrite=True)
         return out / FORFEITS_FILE
     folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp())
     paths = (folder / f"forfeits-{result.seed}{f'-{n}' if n > 1 else ''}.jsonl" for n in itertools.count(1))
     path = next(
         path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == text.encode())
     )
-    _export.write(path, text, overwrite=True)
+    write_file(path, text, overwrite=True)
     return path
 
 

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from eights_agents._weights import load_weights
+from eights_agents._policy import load_weights
 from eights_app._cli._options import changed_fields, chosen_rules
 from eights_env import Rules
-from eights_env._checks import whole_number
-from eights_env._wording import printable
+from eights_env._support import InputError, printable, whole_number
 from eights_train._checkpoint import Progress as StageProgress
 from eights_train._folder import Plan, RunFolder
 
@@ -21,11 +20,11 @@ if TYPE_CHECKING:
 
 def check_folder(folder: RunFolder, resume: bool, overwrite: bool) -> None:
     if resume and overwrite:
-        raise ValueError("give --resume or --overwrite, not both")
+        raise InputError("give --resume or --overwrite, not both")
     if folder.path.exists() and not folder.path.is_dir():
-        raise ValueError(f"{folder.path} is a file; --out takes a folder")
+        raise InputError(f"{folder.path} is a file; --out takes a folder")
     if not (resume or overwrite) and folder.holds_a_run():
-        raise ValueError(f"{folder.path} already holds a run: add --resume to go on with it, or --overwrite")
+        raise InputError(f"{folder.path} already holds a run: add --resume to go on with it, or --overwrite")
 
 
 def table_changes(

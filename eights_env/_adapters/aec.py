@@ -11,10 +11,11 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from eights_env import observation
 from eights_env._adapters import common
-from eights_env._checks import one_of, quoted, seed_or_random
+from eights_env._engine import compiled
 from eights_env._engine.state import REWARDS
-from eights_env._game import Game, compiled_engine
+from eights_env._game import Game
 from eights_env._rules import Rules
+from eights_env._support import InputError, one_of, quoted, seed_or_random
 from eights_env.cards import NUM_ACTIONS
 
 
@@ -90,10 +91,10 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         """Off turn, the mask is all zero."""
         game, seat = self.game, self._seats.get(agent)
         if seat is None:
-            raise ValueError(f"unknown agent {quoted(agent)}; there are {', '.join(self._seats)}")
+            raise InputError(f"unknown agent {quoted(agent)}; there are {', '.join(self._seats)}")
         # Straight from the engine: making a View would take a third of each step.
         seen, mask = np.empty(observation.SIZE, np.int8), np.empty(NUM_ACTIONS, np.int8)
-        compiled_engine().observe_once(game._state, game._options, seat, seen, mask)
+        compiled.observe_once(game._state, game._packed, seat, seen, mask)
         return {"observation": seen, "action_mask": mask}
 
     def state(self) -> NDArray[np.int8]:
@@ -146,9 +147,9 @@ class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[m
         if not self.aec_env.agents:
             raise common.reset_needed()
         if not isinstance(actions, Mapping):
-            raise ValueError(f"actions must be a dict by agent, not {quoted(actions)}")
+            raise InputError(f"actions must be a dict by agent, not {quoted(actions)}")
         if self.aec_env.agent_selection not in actions:
-            raise ValueError(f"actions has none for {self.aec_env.agent_selection}, whose turn it is")
+            raise InputError(f"actions has none for {self.aec_env.agent_selection}, whose turn it is")
         *outcome, infos = super().step(actions)
         return *outcome, {agent: {"active_agent": None} | info for agent, info in infos.items()}
 

@@ -8,10 +8,10 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from eights_env import observation, rendering
-from eights_env._checks import flag, one_of, quoted, suggestion
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction
 from eights_env._rules import FIELDS, Rules, as_rules
+from eights_env._support import InputError, flag, one_of, quoted, suggestion
 from eights_env.cards import NUM_ACTIONS, SUITS, parse_action
 from eights_env.rendering._scene import SYMBOLS
 
@@ -25,7 +25,7 @@ def checked_rules(rules: Rules | str | None, fields: dict[str, Any], *own_settin
     for name in fields:
         if name not in FIELDS:
             hint = " (give it to reset)" if name == "seed" else suggestion(name, (*settings, *FIELDS))
-            raise ValueError(
+            raise InputError(
                 f"unknown rule or setting {quoted(name)}{hint}; the settings are {', '.join(settings)}, "
                 f"and the rules are {', '.join(FIELDS)}"
             )

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env._adapters import common
-from eights_env._adapters.seating import Opponents, Seating, Vector, legal_in
+from eights_env._adapters.seating import Opponents, Seating, Vector
 from eights_env._batch import MAX_SIZE, Batch
-from eights_env._checks import seed_or_random, whole_number, whole_numbers
 from eights_env._illegal import refusal
-from eights_env._pickling import OwnsArrays
 from eights_env._rules import Rules
+from eights_env._support import OwnsArrays, seed_or_random, whole_number, whole_numbers
 from eights_env.cards import NUM_ACTIONS, PASS
 
 Flags = NDArray[np.bool_]
@@ -70,7 +69,7 @@ class Learners(OwnsArrays):
         actions = whole_numbers("actions", actions, lowest, NUM_ACTIONS - 1, len(rows))
         # A match that ended before its learner's first turn is over already; its step delivers the outcome.
         over = batch.done
-        illegal = np.where(over, actions != PASS, legal_in(batch, rows, actions) == 0)
+        illegal = np.where(over, actions != PASS, batch._states["legal"] >> actions & 1 == 0)
         if ignored is not None:
             whole_numbers("actions", actions[~ignored], 0, NUM_ACTIONS - 1)
             illegal &= ~ignored

@@ -1,6 +1,5 @@
 """Who sits where when a learner has one seat, and how its opponents are asked to move."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
@@ -9,14 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._agent import Agent, named_agent, plays_batches, reset_agent
+from eights_env._agent import Agent, Player, moves_of, named_agent
 from eights_env._batch import Batch
-from eights_env._checks import integer_vector, quoted
 from eights_env._game import Game
-from eights_env._illegal import IllegalAction, refusal
-from eights_env._pickling import OwnsArrays
-from eights_env._view import View
-from eights_env.cards import parse_action
+from eights_env._support import InputError, OwnsArrays, hashed_seed, quoted
 
 Opponent: TypeAlias = str | Agent | type[Agent]
 Pool: TypeAlias = Mapping[Any, float] | Set[str]
@@ -31,7 +26,7 @@ class Seating(OwnsArrays):
 
     def __init__(self, opponents: Opponents, players: int, size: int, one_per_seat: bool) -> None:
         """With `one_per_seat`, a name or class gives each seat its own instance; else they share one."""
-        self.agents: list[Agent] = []
+        self.agents: list[Player] = []  # their faults never forfeit: the learner would be paid for a bug
         self.learner = np.arange(size, dtype=np.int64) % players  # (size,) its seat
         self.sitting = np.full((size, players), LEARNER)  # (size, players) an index into `agents`
         self._players = players
@@ -46,11 +41,11 @@ class Seating(OwnsArrays):
                 key = (member, place * one_per_seat) if is_recipe else id(member)
                 if key not in made:
                     made[key] = len(self.agents)
-                    self.agents.append(_agent(member))
+                    agent = _agent(member)
+                    self.agents.append(Player(agent, f"the opponent {type(agent).__name__}", trusted=True))
                 indices.append(made[key])
             totals = np.cumsum(weights)
             self._pools.append((np.array(indices), totals / totals[-1]))
-        self._askers = [_ask_rows if plays_batches(agent) else _ask_each for agent in self.agents]
 
     def next_matches(
         self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None
@@ -70,30 +65,25 @@ class Seating(OwnsArrays):
 
     def reset_agents(self, indices: Iterable[int], seed: int) -> None:
         for index in sorted(set(indices) - {LEARNER}):
-            # Hashed, because the seed deals the cards.
-            digest = hashlib.blake2b(f"{seed} {index}".encode(), digest_size=4).digest()
-            reset_agent(self.agents[index], int.from_bytes(digest))
+            self.agents[index].reset(hashed_seed(seed, index))
 
     def move(self, game: Game) -> int:
         """The action of the opponent whose turn it is in the only match."""
-        return _ask(self.agents[self.sitting[0, game.current]], game.view())
+        player: Player = self.agents[self.sitting[0, game.current]]
+        return player.move(game.view())
 
     def moves(self, batch: Batch, rows: Vector) -> Vector:
         """(len(rows),) the actions of the opponents whose turn it is in these rows."""
         if len(self.agents) == 1:
-            return self._askers[0](self.agents[0], batch, rows)
-        actions, movers = np.empty(len(rows), np.int64), self.sitting[rows, batch.current[rows]]
-        for index in np.bincount(movers).nonzero()[0]:
-            own = movers == index
-            actions[own] = self._askers[index](self.agents[index], batch, rows[own])
-        return actions
+            return self.agents[0].moves(batch, rows)
+        return moves_of(self.agents, self.sitting[rows, batch.current[rows]], batch, rows)
 
 
 def _by_place(opponents: Any, players: int) -> Sequence[Any]:
     if not isinstance(opponents, list | tuple):
         return [opponents] * (players - 1)
     if len(opponents) != players - 1:
-        raise ValueError(
+        raise InputError(
             f"a list of opponents has one for each other seat, so {players - 1} at {players} players, not "
             f"{len(opponents)}; for a pool, give weights, as in {{'easy': 1, 'random': 1}}"
         )
@@ -105,16 +95,16 @@ def _pool(entry: Any) -> tuple[list[Any], list[float]]:
     if isinstance(entry, Set):
         # Only names can be put in an order that repeats from run to run.
         if not all(isinstance(member, str) for member in entry):
-            raise ValueError("a set of opponents may hold only names; for agents, give a dict of weights")
+            raise InputError("a set of opponents may hold only names; for agents, give a dict of weights")
         entry = dict.fromkeys(sorted(entry), 1)
     if not isinstance(entry, Mapping):
         return [entry], [1.0]
     for weight in entry.values():
         if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
-            raise ValueError(f"an opponent's weight must be a number from 0 up, not {quoted(weight)}")
+            raise InputError(f"an opponent's weight must be a number from 0 up, not {quoted(weight)}")
     most = max(entry.values(), default=0)
     if not most:
-        raise ValueError("a pool of opponents needs one with a weight above 0")
+        raise InputError("a pool of opponents needs one with a weight above 0")
     return list(entry), [float(weight / most) for weight in entry.values()]
 
 
@@ -122,48 +112,11 @@ def _agent(member: Any) -> Agent:
     if isinstance(member, str):
         try:
             return named_agent(member)
-        except ValueError as error:
+        except InputError as error:
             if "." in member or ":" in member:
-                raise ValueError(f"{error}; for a file or class, pass eights_agents.load(...)") from None
+                raise InputError(f"{error}; for a file or class, pass eights_agents.load(...)") from None
             raise
     if not callable(getattr(member, "act", None)):
-        raise ValueError(f"an opponent must be a name, or have an act(view) method, not {quoted(member)}")
+        raise InputError(f"an opponent must be a name, or have an act(view) method, not {quoted(member)}")
     agent: Agent = member() if isinstance(member, type) else member
     return agent
-
-
-def _ask(agent: Agent, view: View) -> int:
-    answer = agent.act(view)
-    try:
-        action = parse_action(answer)
-    except ValueError:
-        action = None
-    if action is None or action not in view.legal_actions:
-        raise _blame(agent, answer, view)
-    return action
-
-
-def _ask_each(agent: Any, batch: Batch, rows: Vector) -> Vector:
-    return np.array([_ask(agent, batch.game(row).view()) for row in rows.tolist()], np.int64)
-
-
-def _ask_rows(agent: Any, batch: Batch, rows: Vector) -> Vector:
-    name = f"the actions of the opponent {type(agent).__name__}"
-    answers = integer_vector(name, agent.act_batch(*batch._observe_movers(rows)), len(rows))
-    actions = answers.astype(np.int64, copy=False)
-    legal = legal_in(batch, rows, actions)
-    if np.count_nonzero(legal) < len(rows):
-        first = int(legal.argmin())
-        raise _blame(agent, int(answers[first]), batch.game(rows[first]).view())
-    return actions
-
-
-def legal_in(batch: Batch, rows: Vector, actions: Vector) -> Vector:
-    """(len(rows),) 1 where the action is legal. A shift by less than 0 or more than 63 gives 0."""
-    legal: Vector = batch._states["legal"][rows] >> actions & 1
-    return legal
-
-
-def _blame(agent: Agent, action: Any, view: View) -> IllegalAction:
-    """An opponent's illegal move never forfeits: the learner would be paid for someone else's bug."""
-    return refusal(action, view.seat, view._legal, f"the opponent {type(agent).__name__}: ")

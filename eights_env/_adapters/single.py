@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from eights_env._adapters import common
 from eights_env._adapters.seating import Opponents, Seating
-from eights_env._checks import one_of, quoted, seed_or_random
 from eights_env._engine.state import REWARDS
 from eights_env._game import Game
 from eights_env._illegal import refusal
 from eights_env._rules import Rules
+from eights_env._support import one_of, quoted, seed_or_random
 from eights_env.cards import PASS, parse_action
 
 Observation = NDArray[np.int8]

@@ -12,8 +12,8 @@ from eights_env._adapters import common
 from eights_env._adapters.learners import Flags, Learners
 from eights_env._adapters.seating import Opponents
 from eights_env._adapters.single import warn_of_options
-from eights_env._checks import MAX_SEED, whole_number
 from eights_env._rules import Rules
+from eights_env._support import MAX_SEED, InputError, whole_number
 
 Observations = NDArray[np.int8]
 Infos = dict[str, Any]
@@ -56,7 +56,7 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
         if chosen is not None:
             chosen = np.asarray(chosen)
             if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
-                raise ValueError(
+                raise InputError(
                     f"reset_mask must be {self.num_envs} flags, not {chosen.dtype} {chosen.shape}"
                 )
         seeds = None if seed is None else self._row_seeds(seed)
@@ -97,7 +97,7 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
         if not isinstance(seed, list | tuple | range):
             return self._learners.row_seeds(seed)
         if len(seed) != self.num_envs:
-            raise ValueError(
+            raise InputError(
                 f"seed must be one number, or one for each of {self.num_envs} envs, not {len(seed)}"
             )
         filled = (self.np_random.integers(2**63) if each is None else each for each in seed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from eights_env._engine.primitives import Ints, Table, popcount, rule
+from eights_env._engine.primitives import Ints, State, popcount, rule
 from eights_env.cards import NUM_CARDS, RANKS
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
@@ -23,7 +23,7 @@ def count(once: Ints, twice: Ints) -> Ints:
 
 
 @rule
-def hand_size(g: Table, seat: Ints) -> Ints:
+def hand_size(g: State, seat: Ints) -> Ints:
     return count(g.hand[seat], g.hand2[seat])
 
 

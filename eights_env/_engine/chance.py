@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eights_env._engine.primitives import Ints, Options, nth_bit, popcount, rule, where
+from eights_env._engine.primitives import Ints, PackedRules, nth_bit, popcount, rule, where
 
 # The constants of SplitMix64. Unsigned, because only unsigned overflow is defined in compiled code.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -43,7 +43,7 @@ def random_card(word: Ints, once: Ints, twice: Ints) -> Ints:
 
 
 @rule
-def random_card_of_pack(rules: Options, word: Ints, once: Ints, twice: Ints) -> Ints:
+def random_card_of_pack(rules: PackedRules, word: Ints, once: Ints, twice: Ints) -> Ints:
     """The same card as `random_card` gives, found sooner where there is only one deck."""
     return random_card(word, once, twice) if rules.pack2 else random_bit(word, once)
 

@@ -13,13 +13,13 @@ from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 Vector = NDArray[np.int64]
 
 
-@kernel()
-def start_matches(states: Records, options: Records, rows: Vector, seeds: Vector) -> None:
+@kernel
+def start_matches(states: Records, packed: Records, rows: Vector, seeds: Vector) -> None:
     for index in range(len(rows)):
-        dealing.start_match(states[rows[index]], options[0], seeds[index])
+        dealing.start_match(states[rows[index]], packed[0], seeds[index])
 
 
-@kernel()
+@kernel
 def first_illegal(states: Records, actions: Vector) -> int:
     """The first row whose action is neither legal nor -1, or -1 if there is none."""
     for row in range(len(states)):
@@ -29,10 +29,10 @@ def first_illegal(states: Records, actions: Vector) -> int:
     return -1
 
 
-@kernel()
+@kernel
 def step(
     states: Records,
-    options: Records,
+    packed: Records,
     actions: Vector,
     kind: int,
     autoreset: bool,
@@ -41,7 +41,7 @@ def step(
     endings: NDArray[np.int8],
 ) -> None:
     """Take an action in each row, and fill `rewards` (rows, players), `done` and `endings`."""
-    rules = options[0]
+    rules = packed[0]
     for index in range(rewards.size):
         rewards.flat[index] = 0.0
     for row in range(len(states)):
@@ -59,10 +59,10 @@ def step(
             dealing.deal_on(states[row], rules, autoreset)
 
 
-@kernel()
+@kernel
 def observe(
     states: Records,
-    options: Records,
+    packed: Records,
     rows: Vector,
     seats: Vector,
     observations: NDArray[np.int8],
@@ -72,10 +72,10 @@ def observe(
     for index in range(len(rows)):
         g = states[rows[index]]
         seat = seats[index] if len(seats) else g.current
-        observing.observe(g, options[0], seat, observations[index], masks[index])
+        observing.observe(g, packed[0], seat, observations[index], masks[index])
 
 
-@kernel()
+@kernel
 def random_actions(states: Records, key: int, first: int, actions: Vector) -> None:
     """A legal action for each row, from entry `first` on of a stream; -1 for a finished match."""
     for row in range(len(states)):
@@ -83,10 +83,10 @@ def random_actions(states: Records, key: int, first: int, actions: Vector) -> No
         actions[row] = random_bit(random_word(key, first + row), legal) if legal else -1
 
 
-@kernel()
-def play_out(states: Records, options: Records, key: int) -> int:
+@kernel
+def play_out(states: Records, packed: Records, key: int) -> int:
     """Finish every match with uniformly random actions, and return how many were taken."""
-    rules, moves = options[0], 0
+    rules, moves = packed[0], 0
     for row in range(len(states)):
         g = states[row]
         while g.legal:
@@ -97,21 +97,21 @@ def play_out(states: Records, options: Records, key: int) -> int:
     return moves
 
 
-@kernel()
-def act_once(states: Records, options: Records, action: int) -> tuple[int, int, int, int, int, bool]:
+@kernel
+def act_once(states: Records, packed: Records, action: int) -> tuple[int, int, int, int, int, bool]:
     """Act in row 0. Return the mover, legal actions, ending, the pile drawn, and whether it reshuffled."""
     g = states[0]
     seat, reshuffles = g.current, g.reshuffles
     kept, kept2 = minus(g.hand[seat], g.hand2[seat], 1 << action if action < NUM_CARDS else 0)
-    turn.act(g, options[0], action)
+    turn.act(g, packed[0], action)
     drew, drew2 = without(g.hand[seat], g.hand2[seat], kept, kept2)
     return g.current, g.legal, g.ending, drew, drew2, g.reshuffles != reshuffles
 
 
-@kernel()
-def settle_once(states: Records, options: Records, sheet: NDArray[np.float64]) -> int:
+@kernel
+def settle_once(states: Records, packed: Records, sheet: NDArray[np.float64]) -> int:
     """Fill (4, players) for row 0's ended hand: points, gains, both rewards. Deal on; return its winners."""
-    g, rules = states[0], options[0]
+    g, rules = states[0], packed[0]
     for seat in range(rules.players):
         sheet[0, seat] = scoring.points_held(g, rules, seat)
         sheet[1, seat] = scoring.gain(g, rules, seat)
@@ -121,10 +121,10 @@ def settle_once(states: Records, options: Records, sheet: NDArray[np.float64]) -
     return int(g.hand_winners)
 
 
-@kernel()
+@kernel
 def view_once(
     states: Records,
-    options: Records,
+    packed: Records,
     seat: int,
     known: Records,
     observation: NDArray[np.int8],
@@ -132,12 +132,12 @@ def view_once(
 ) -> None:
     """Copy row 0 to `known` without its secrets, and observe that copy."""
     known[0] = states[0]
-    observing.hide_secrets(known[0], options[0], seat)
-    observing.observe(known[0], options[0], seat, observation, mask)
+    observing.hide_secrets(known[0], packed[0], seat)
+    observing.observe(known[0], packed[0], seat, observation, mask)
 
 
-@kernel()
+@kernel
 def observe_once(
-    states: Records, options: Records, seat: int, observation: NDArray[np.int8], mask: NDArray[np.int8]
+    states: Records, packed: Records, seat: int, observation: NDArray[np.int8], mask: NDArray[np.int8]
 ) -> None:
-    observing.observe(states[0], options[0], seat, observation, mask)
+    observing.observe(states[0], packed[0], seat, observation, mask)

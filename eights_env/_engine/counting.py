@@ -11,7 +11,7 @@ hold, and `took` is those that it drew itself.
 """
 
 from eights_env._engine.cardsets import ALL_CARDS, EIGHT, hand_size, has, minus, without
-from eights_env._engine.primitives import Ints, Options, Table, least, rule, where
+from eights_env._engine.primitives import Ints, PackedRules, State, least, rule, where
 
 # Rooms are packed side by side, a byte for each suit and four bits for each rank. The top bit of each lane is
 # spare, so that one subtraction compares them all.
@@ -32,7 +32,7 @@ def _ranks_with_room(rooms: Ints, needed: Ints) -> Ints:
 
 
 @rule
-def start_counting(g: Table, rules: Options) -> None:
+def start_counting(g: State, rules: PackedRules) -> None:
     """Know nothing about any hand but its size."""
     g.pool, g.pool2 = ALL_CARDS, rules.pack2
     for seat in range(rules.players):
@@ -46,18 +46,18 @@ def start_counting(g: Table, rules: Options) -> None:
 
 
 @rule
-def note_lack(g: Table, cards: Ints) -> None:
+def note_lack(g: State, cards: Ints) -> None:
     """The mover acts as if it held none of these cards, which make up whole ranks."""
     g.rank_room[g.current] &= ~cards
 
 
 @rule
-def note_lack_of_suit(g: Table) -> None:
+def note_lack_of_suit(g: State) -> None:
     g.suit_room[g.current] &= ~(0xFF << 8 * g.suit)
 
 
 @rule
-def note_card_taken(g: Table, seat: Ints, card: Ints) -> None:
+def note_card_taken(g: State, seat: Ints, card: Ints) -> None:
     g.suit_room[seat] += SUIT_LANES
     rooms = g.rank_room[seat] + RANK_LANES
     g.rank_room[seat] = rooms - (rooms >> 3 & RANK_LANES)
@@ -67,7 +67,7 @@ def note_card_taken(g: Table, seat: Ints, card: Ints) -> None:
 
 
 @rule
-def note_card_played(g: Table, rules: Options, seat: Ints, card: Ints, cards_left: Ints) -> None:
+def note_card_played(g: State, rules: PackedRules, seat: Ints, card: Ints, cards_left: Ints) -> None:
     suit_rooms, rank_rooms = g.suit_room[seat], g.rank_room[seat]
     for_suit = where(card >> 2 == EIGHT, cards_left + 1, suit_rooms >> 8 * (card & 3) & 0xFF)
     for_rank = rank_rooms >> (card & ~3) & 0xF
@@ -86,13 +86,13 @@ def note_card_played(g: Table, rules: Options, seat: Ints, card: Ints, cards_lef
 
 
 @rule
-def _off_the_pile(g: Table, rules: Options) -> tuple[Ints, Ints]:
+def _off_the_pile(g: State, rules: PackedRules) -> tuple[Ints, Ints]:
     once, twice = without(ALL_CARDS, rules.pack2, g.discards, g.discards2)
     return minus(once, twice, 1 << g.top)
 
 
 @rule
-def note_reshuffle(g: Table, rules: Options) -> None:
+def note_reshuffle(g: State, rules: PackedRules) -> None:
     """The stock is empty, and the discards are about to replace it."""
     in_hands, _ = _off_the_pile(g, rules)
     g.pool, g.pool2 = g.discards, g.discards2
@@ -103,14 +103,14 @@ def note_reshuffle(g: Table, rules: Options) -> None:
 
 
 @rule
-def unseen_by(g: Table, rules: Options, seat: Ints) -> tuple[Ints, Ints]:
+def unseen_by(g: State, rules: PackedRules, seat: Ints) -> tuple[Ints, Ints]:
     """The pile of cards that are in the stock or in other hands."""
     once, twice = _off_the_pile(g, rules)
     return without(once, twice, g.hand[seat], g.hand2[seat])
 
 
 @rule
-def held_by_others(g: Table, rules: Options, seat: Ints) -> tuple[Ints, Ints]:
+def held_by_others(g: State, rules: PackedRules, seat: Ints) -> tuple[Ints, Ints]:
     """The pile of cards that this seat knows to be in other hands, since they cannot be in the stock."""
     once, twice = unseen_by(g, rules, seat)
     stock, stock2 = minus(g.pool, g.pool2, g.took[seat])

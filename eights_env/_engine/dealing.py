@@ -3,7 +3,7 @@
 from eights_env._engine.cardsets import ALL_CARDS, minus, without
 from eights_env._engine.chance import below, random_card_of_pack, random_word, word_ahead, words_ahead
 from eights_env._engine.counting import start_counting
-from eights_env._engine.primitives import Ints, Options, Table, repeat, rule, when
+from eights_env._engine.primitives import Ints, PackedRules, State, repeat, rule, when
 from eights_env._engine.turn import legal_actions, seat_after, take_effect
 
 # Entries of a seed's stream. Hand k takes its key from entry _HAND_KEYS + k.
@@ -11,7 +11,7 @@ _FIRST_DEALER, _NEXT_SEED, _HAND_KEYS = range(3)
 
 
 @rule
-def _deal_hands(g: Table, rules: Options) -> None:
+def _deal_hands(g: State, rules: PackedRules) -> None:
     g.stock, g.stock2 = ALL_CARDS, rules.pack2
     stock, stock2, dealt = g.stock, g.stock2, rules.cards_dealt
     words = words_ahead(g.key, g.picks, rules.players * dealt)
@@ -26,12 +26,12 @@ def _deal_hands(g: Table, rules: Options) -> None:
 
 
 @rule
-def _has_no_starter(g: Table, rules: Options) -> Ints:
+def _has_no_starter(g: State, rules: PackedRules) -> Ints:
     return g.stock & rules.starters == 0
 
 
 @rule
-def open_play(g: Table, rules: Options, starter: Ints) -> None:
+def open_play(g: State, rules: PackedRules, starter: Ints) -> None:
     """With the hands dealt, turn a card of the stock up and find who leads."""
     g.stock, g.stock2 = minus(g.stock, g.stock2, 1 << starter)
     g.top, g.suit = starter, starter & 3
@@ -45,7 +45,7 @@ def open_play(g: Table, rules: Options, starter: Ints) -> None:
 
 
 @rule
-def _deal(g: Table, rules: Options) -> None:
+def _deal(g: State, rules: PackedRules) -> None:
     g.key = random_word(g.seed, _HAND_KEYS + g.hand_number)
     g.picks = g.stock = 0
     repeat(_has_no_starter, _deal_hands, g, rules)
@@ -56,7 +56,7 @@ def _deal(g: Table, rules: Options) -> None:
 
 
 @rule
-def _clear_match(g: Table, rules: Options) -> None:
+def _clear_match(g: State, rules: PackedRules) -> None:
     g.dealer = below(random_word(g.seed, _FIRST_DEALER), rules.players)
     g.hand_number = g.winners = 0
     for seat in range(rules.players):
@@ -64,7 +64,7 @@ def _clear_match(g: Table, rules: Options) -> None:
 
 
 @rule
-def start_match(g: Table, rules: Options, seed: Ints) -> None:
+def start_match(g: State, rules: PackedRules, seed: Ints) -> None:
     g.seed = seed
     g.action = g.ending = g.hand_winners = g.share = 0
     _clear_match(g, rules)
@@ -72,19 +72,19 @@ def start_match(g: Table, rules: Options, seed: Ints) -> None:
 
 
 @rule
-def _move_the_deal(g: Table, rules: Options) -> None:
+def _move_the_deal(g: State, rules: PackedRules) -> None:
     g.hand_number += 1
     g.dealer = seat_after(rules, g.dealer, 1)
 
 
 @rule
-def _move_to_next_seed(g: Table, rules: Options) -> None:
+def _move_to_next_seed(g: State, rules: PackedRules) -> None:
     g.seed = random_word(g.seed, _NEXT_SEED)
     _clear_match(g, rules)
 
 
 @rule
-def deal_on(g: Table, rules: Options, autoreset: bool) -> None:
+def deal_on(g: State, rules: PackedRules, autoreset: bool) -> None:
     """After a hand has ended, deal the next; with `autoreset`, a new match follows a finished one."""
     when(g.winners == 0, _move_the_deal, g, rules)
     if autoreset:

@@ -12,7 +12,7 @@ from numba.extending import lower_builtin, overload
 from eights_env._engine import chance, primitives
 
 # No reference counting and no exceptions, so that everything inlines into one flat loop.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+JIT_FLAGS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 
 _BIT, _BYTE, _INDEX, _WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
@@ -139,7 +139,7 @@ def _put_rest(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
-@overload(primitives.when, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(primitives.when, jit_options=JIT_FLAGS, strict=False)  # type: ignore[untyped-decorator]
 def _when(condition: Any, step: Any, g: Any, rules: Any) -> Any:
     def run(condition: Any, step: Any, g: Any, rules: Any) -> None:
         if condition:
@@ -148,7 +148,7 @@ def _when(condition: Any, step: Any, g: Any, rules: Any) -> Any:
     return run
 
 
-@overload(primitives.repeat, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(primitives.repeat, jit_options=JIT_FLAGS, strict=False)  # type: ignore[untyped-decorator]
 def _repeat(condition: Any, step: Any, g: Any, rules: Any) -> Any:
     def run(condition: Any, step: Any, g: Any, rules: Any) -> None:
         while condition(g, rules):
@@ -158,11 +158,11 @@ def _repeat(condition: Any, step: Any, g: Any, rules: Any) -> Any:
 
 
 # Compiled code allocates nothing, so it makes each word when it is asked for.
-@overload(chance.words_ahead, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(chance.words_ahead, jit_options=JIT_FLAGS, strict=False)  # type: ignore[untyped-decorator]
 def _words_ahead(key: Any, first: Any, count: Any) -> Any:
     return lambda key, first, count: (key, first)
 
 
-@overload(chance.word_ahead, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(chance.word_ahead, jit_options=JIT_FLAGS, strict=False)  # type: ignore[untyped-decorator]
 def _word_ahead(words: Any, index: Any) -> Any:
     return lambda words, index: chance.random_word(words[0], words[1] + index)

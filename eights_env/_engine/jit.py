@@ -1,76 +1,111 @@
-"""Compiling with Numba: a cache that cannot go stale, and a word to the user when there is a wait."""
+"""Compiling with Numba: on first use, with a cache that cannot go stale, and a word when there is a wait."""
 
 import hashlib
-import inspect
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event
-from numba.extending import register_jitable
+import numpy as np
 
-from eights_env._engine import dealing, intrinsics, observing  # noqa: F401  (they register themselves)
-from eights_env._engine.primitives import RULEBOOK
+from eights_env._engine.primitives import JITABLE
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_ENGINE = Path(__file__).parent
-_SOURCES = (
-    *sorted(_ENGINE.glob("*.py")),
-    *(_ENGINE.parent / f"{name}.py" for name in ("cards", "observation", "_rules")),
-)
-_KERNELS: set[Any] = set()
+_LOCK = threading.Lock()
+_DISPATCHERS: dict[Callable[..., Any], Any] = {}
+_REGISTERED: set[Callable[..., Any]] = set()
 
 
-def helper(function: _Function) -> _Function:
-    """Let kernels call this function. Like them, it may not allocate arrays."""
-    return cast(_Function, register_jitable(**intrinsics.OPTIONS)(function))
+def kernel(function: _Function) -> _Function:
+    """Compile a function on its first call, and keep the result on disk. Only then is Numba imported."""
+    compiled = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = dispatcher(function)
+        return compiled(*arguments)
+
+    return cast(_Function, call)
 
 
-for _rule in RULEBOOK:
-    helper(_rule)
+def dispatcher(function: Callable[..., Any]) -> Any:
+    """Numba's cache notices changes to a function's own file only, so its name gets a digest of the rest."""
+    import numba
+    from numba.extending import register_jitable
+
+    from eights_env._engine import intrinsics
+
+    with _LOCK:
+        if function not in _DISPATCHERS:
+            _announce_compiling()
+            for callee in set(JITABLE) - _REGISTERED:
+                register_jitable(**intrinsics.JIT_FLAGS)(callee)
+                _REGISTERED.add(callee)
+            digest = hashlib.sha256(Path(intrinsics.__file__).read_bytes())
+            digest.update(repr([numba.config.BOUNDSCHECK, *_ingredients(function, set())]).encode())
+            function.__qualname__ += f"_{digest.hexdigest()[:12]}"
+            compiled = _DISPATCHERS[function] = numba.njit(nogil=True, _nrt=False, error_model="numpy")(
+                function
+            )
+            # With no folder to write to, compile in each process instead.
+            with suppress(RuntimeError, AttributeError):
+                compiled.enable_caching()
+        return _DISPATCHERS[function]
+
+
+def _ingredients(value: Any, seen: set[Any]) -> Iterator[Any]:
+    """The code and constants that compiling `value` would take in, through every function that it names."""
+    if isinstance(value, np.ndarray):
+        yield str(value.dtype), value.shape, value.tobytes()
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames
+        yield from _ingredients(value.co_consts, seen)
+    elif isinstance(value, tuple):
+        yield getattr(value, "_fields", len(value))
+        for each in value:
+            yield from _ingredients(each, seen)
+    elif not (callable(value) or isinstance(value, ModuleType)):
+        yield value
+    elif (
+        getattr(value, "__module__", "").startswith("eights_")
+        and hasattr(value, "__code__")
+        and value not in seen
+    ):
+        seen.add(value)
+        names = _names_in(value.__code__)
+        named = [value.__globals__[name] for name in names if name in value.__globals__]
+        ours = [vars(each) for each in named if isinstance(each, ModuleType) and each is not np]
+        named += [module[name] for module in ours for name in names if name in module]
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        yield from _ingredients((value.__code__, value.__defaults__, *named, *cells), seen)
+    else:
+        yield getattr(value, "__name__", None)
+
+
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    return sum((_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)), code.co_names)
 
 
 @cache
-def _digest(*files: Path) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+def _announce_compiling() -> None:
+    from numba.core import event
 
+    class Notice(event.Listener):  # type: ignore[misc]
+        given = False
 
-def kernel(*uses: Any) -> Callable[[_Function], _Function]:
-    """Compile a function on its first call, and keep the result on disk.
+        def on_start(self, compiling: Any) -> None:
+            if not self.given and compiling.data["dispatcher"].py_func in _DISPATCHERS:
+                self.given = True
+                print("eights-env: compiling for this machine; later starts will be quick.", file=sys.stderr)
 
-    Numba's cache notices changes to the function's own file only, so the cached name carries a digest of the
-    engine too, and of `uses`: any other modules whose helpers or constants the function depends on.
-    """
+        def on_end(self, compiling: Any) -> None:
+            pass
 
-    def decorate(function: _Function) -> _Function:
-        files = (Path(inspect.getfile(each)) for each in (function, *uses))
-        checked = "_checked" if numba.config.BOUNDSCHECK else ""
-        function.__qualname__ += f"_{_digest(*_SOURCES, *files)}{checked}"
-        compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy")(function)
-        # With no folder to write to, compile in each process instead.
-        with suppress(RuntimeError, AttributeError):
-            compiled.enable_caching()
-        _KERNELS.add(compiled)
-        return cast(_Function, compiled)
-
-    return decorate
-
-
-class _Notice(event.Listener):  # type: ignore[misc]
-    given = False
-
-    def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"] in _KERNELS:
-            self.given = True
-            print("eights-env: compiling for this machine; later starts will be quick.", file=sys.stderr)
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())
+    event.register("numba:compile", Notice())

@@ -8,8 +8,8 @@ from eights_env._engine.counting import held_by_others
 from eights_env._engine.primitives import (
     Bytes,
     Ints,
-    Options,
-    Table,
+    PackedRules,
+    State,
     least,
     put_bits,
     put_bytes,
@@ -33,7 +33,7 @@ def _put_pile(out: Bytes, start: int, once: Ints, twice: Ints) -> None:
 
 
 @rule
-def _put_seat(g: Table, seat: Ints, place: int, out: Bytes) -> None:
+def _put_seat(g: State, seat: Ints, place: int, out: Bytes) -> None:
     put_bytes(out, AT.hand_sizes + place, 1, hand_size(g, seat))
     put_bytes(out, AT.fresh + place, 1, g.fresh[seat])
     put_bytes(out, AT.bluffs + place, 1, g.bluffs[seat])
@@ -43,7 +43,7 @@ def _put_seat(g: Table, seat: Ints, place: int, out: Bytes) -> None:
 
 
 @rule
-def _put_seats(g: Table, rules: Options, observer: Ints, held: Ints, out: Bytes) -> None:
+def _put_seats(g: State, rules: PackedRules, observer: Ints, held: Ints, out: Bytes) -> None:
     _put_seat(g, observer, 0, out)
     seat, anyone, several, ones, twos, fours = observer, 0, 0, 0, 0, 0
     for place in range(1, rules.players):
@@ -61,7 +61,7 @@ def _put_seats(g: Table, rules: Options, observer: Ints, held: Ints, out: Bytes)
 
 
 @rule
-def observe(g: Table, rules: Options, seat: Ints, out: Bytes, mask: Bytes) -> None:
+def observe(g: State, rules: PackedRules, seat: Ints, out: Bytes, mask: Bytes) -> None:
     """Write a seat's observation and action mask."""
     put_rest(out, AT.hand_sizes, rules.blank)  # the rules, and zeros for absent seats
     _put_pile(out, AT.hand, g.hand[seat], g.hand2[seat])
@@ -100,7 +100,7 @@ def _face_down(size: Ints) -> tuple[Ints, Ints]:
 
 
 @rule
-def hide_secrets(g: Table, rules: Options, observer: Ints) -> None:
+def hide_secrets(g: State, rules: PackedRules, observer: Ints) -> None:
     """Erase all that the observer may not know. Its observation stays the same."""
     g.seed = g.key = g.picks = 0
     g.legal *= observer == g.current

@@ -1,4 +1,4 @@
-"""The few operations that rules are built from, as NumPy runs them. `jit` gives each a compiled twin."""
+"""The few operations that rules are built from, as NumPy runs them. `intrinsics` gives each a compiled twin."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
@@ -8,36 +8,39 @@ import numpy as np
 # An int64 (or bool) array with an entry per row under NumPy; one integer under Numba.
 Ints: TypeAlias = Any
 # The rows of a STATE array under NumPy; one record under Numba.
-Table: TypeAlias = Any
-# The fields of OPTIONS as integers. Rules may branch on these with `if`.
-Options: TypeAlias = Any
+State: TypeAlias = Any
+# The fields of PACKED_RULES as integers. Rules may branch on these with `if`.
+PackedRules: TypeAlias = Any
 # int8: (rows, n) under NumPy; (n,) under Numba.
 Bytes: TypeAlias = Any
 
-Step: TypeAlias = Callable[[Table, Options], None]
+Step: TypeAlias = Callable[[State, PackedRules], None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-RULEBOOK: list[Callable[..., Any]] = []
+JITABLE: list[Callable[..., Any]] = []
 
 
-def rule(function: _Function) -> _Function:
-    """Mark a function as one that both executors run."""
-    RULEBOOK.append(function)
+def jitable(function: _Function) -> _Function:
+    """Let kernels call this function. Like them, it may not allocate arrays."""
+    JITABLE.append(function)
     return function
+
+
+rule = jitable  # one that NumPy can run too
 
 
 def where(condition: Ints, yes: Ints, no: Ints) -> Ints:
     return np.where(condition, yes, no)
 
 
-def when(condition: Ints, step: Step, g: Table, rules: Options) -> None:
+def when(condition: Ints, step: Step, g: State, rules: PackedRules) -> None:
     """Take a step in the games where the condition holds."""
     (chosen,) = condition.nonzero()
     if chosen.size:
         step(g.narrowed(chosen), rules)
 
 
-def repeat(condition: Callable[[Table, Options], Ints], step: Step, g: Table, rules: Options) -> None:
+def repeat(condition: Callable[[State, PackedRules], Ints], step: Step, g: State, rules: PackedRules) -> None:
     """Take a step in each game for as long as the condition holds there."""
     while (chosen := condition(g, rules).nonzero()[0]).size:
         g = g.narrowed(chosen)

@@ -1,21 +1,21 @@
 """The end of a hand: points, winners, scores and rewards."""
 
 from eights_env._engine.cardsets import EIGHTS, RANK_CARDS, count, has
-from eights_env._engine.primitives import Ints, Options, Table, least, popcount, rule, where
+from eights_env._engine.primitives import Ints, PackedRules, State, least, popcount, rule, where
 from eights_env._engine.state import FORFEITED, PENALTY, WIN_REWARD, WINS
 
 # By rank, from 2 to the ace. An eight's points are an option.
-_FACE_POINTS = (2, 3, 4, 5, 6, 7, 0, 9, 10, 10, 10, 10, 1)
+FACE_POINTS = (2, 3, 4, 5, 6, 7, 0, 9, 10, 10, 10, 10, 1)
 # The cards whose points have each binary digit: a hand is then summed with four counts.
 _ONES, _TWOS, _FOURS, _EIGHTS = (
-    sum(RANK_CARDS << 4 * rank for rank, points in enumerate(_FACE_POINTS) if points & digit)
+    sum(RANK_CARDS << 4 * rank for rank, points in enumerate(FACE_POINTS) if points & digit)
     for digit in (1, 2, 4, 8)
 )
 _BEYOND_ANY_SCORE = 1 << 30
 
 
 @rule
-def points_of(rules: Options, once: Ints, twice: Ints) -> Ints:
+def points_of(rules: PackedRules, once: Ints, twice: Ints) -> Ints:
     return (
         count(once & _ONES, twice & _ONES)
         + 2 * count(once & _TWOS, twice & _TWOS)
@@ -26,12 +26,12 @@ def points_of(rules: Options, once: Ints, twice: Ints) -> Ints:
 
 
 @rule
-def points_held(g: Table, rules: Options, seat: Ints) -> Ints:
+def points_held(g: State, rules: PackedRules, seat: Ints) -> Ints:
     return points_of(rules, g.hand[seat], g.hand2[seat])
 
 
 @rule
-def gain(g: Table, rules: Options, seat: Ints) -> Ints:
+def gain(g: State, rules: PackedRules, seat: Ints) -> Ints:
     """What the hand that has just ended adds to a seat's score."""
     if rules.scoring == PENALTY:
         return points_held(g, rules, seat) * (g.ending != FORFEITED)
@@ -45,7 +45,7 @@ def _lowest_so_far(lowest: Ints, seats: Ints, value: Ints, seat: int) -> tuple[I
 
 
 @rule
-def end_hand(g: Table, rules: Options) -> None:
+def end_hand(g: State, rules: PackedRules) -> None:
     """A player who went out holds no points, so the fewest points win however the hand ended."""
     fewest, winners, total = _BEYOND_ANY_SCORE, 0, 0
     for seat in range(rules.players):
@@ -66,7 +66,7 @@ def end_hand(g: Table, rules: Options) -> None:
 
 
 @rule
-def forfeit(g: Table, rules: Options) -> None:
+def forfeit(g: State, rules: PackedRules) -> None:
     """The mover ends the match as its only loser. Scores stay as they are."""
     g.winners = g.hand_winners = (1 << rules.players) - 1 & ~(1 << g.current)
     g.ending = FORFEITED
@@ -74,7 +74,7 @@ def forfeit(g: Table, rules: Options) -> None:
 
 
 @rule
-def reward(g: Table, rules: Options, seat: int, kind: int) -> Ints:
+def reward(g: State, rules: PackedRules, seat: int, kind: int) -> Ints:
     """A seat's pay, as a float, for the hand that has just ended. A forfeit is paid as a lost match."""
     winners = popcount(g.winners)
     won = has(g.winners, seat)

@@ -11,7 +11,7 @@ from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS
 from eights_env._rules import ACTION_RANKS, CHOICES, MAX_PLAYERS, Rules
 from eights_env.cards import NUM_ACTIONS, RANKS
 
-Records = NDArray[Any]  # (n,) of STATE, or (1,) of OPTIONS
+Records = NDArray[Any]  # (n,) of STATE, or (1,) of PACKED_RULES
 
 STATE_BYTES = 512
 FORFEIT = NUM_ACTIONS  # an action that no mask offers
@@ -74,21 +74,21 @@ _FIELDS = [
 STATE = np.dtype(_FIELDS, align=True)
 assert STATE.itemsize == STATE_BYTES
 
-_OPTION_NAMES = (
+_PACKED_NAMES = (
     *("players", "cards_dealt", "target", "eight_points", "draw_limit", "last_card_penalty"),
     *("scoring", "voluntary_draw", "empty_stock", "finish_on_eight", "max_moves", "max_hands"),
     *("draw_two_cards", "skip_cards", "reverse_cards", "starters", "acting_starters", "pack2"),
     # Only in a replay: the hand that the mover is to end up with, which decides what is drawn.
     *("stacked", "stacked2"),
 )
-OPTIONS = np.dtype(
-    [*((name, "i8") for name in _OPTION_NAMES), ("blank", "i1", (observation.SIZE,))], align=True
+PACKED_RULES = np.dtype(
+    [*((name, "i8") for name in _PACKED_NAMES), ("blank", "i1", (observation.SIZE,))], align=True
 )
 
 
 @lru_cache(maxsize=256)
-def options_for(rules: Rules) -> Records:
-    """(1,) OPTIONS: the rules as run-time data, so new rules need no compiling. Shared: never write it."""
+def pack_rules(rules: Rules) -> Records:
+    """(1,) PACKED_RULES: the rules as run-time data, so new rules need no compiling. Shared: never write it."""
     draw_two, skip, reverse = (
         0 if getattr(rules, name) is None else RANK_CARDS << 4 * RANKS.index(getattr(rules, name))
         for name in ACTION_RANKS
@@ -106,11 +106,11 @@ def options_for(rules: Rules) -> Records:
         "stacked": 0,
         "stacked2": 0,
     }
-    options = np.zeros(1, OPTIONS)
-    for name in _OPTION_NAMES:
-        options[name] = values[name] if name in values else getattr(rules, name)
-    options["blank"] = observation._blank(rules)
-    return options
+    packed = np.zeros(1, PACKED_RULES)
+    for name in _PACKED_NAMES:
+        packed[name] = values[name] if name in values else getattr(rules, name)
+    packed["blank"] = observation._blank(rules)
+    return packed
 
 
 def new_states(size: int) -> Records:

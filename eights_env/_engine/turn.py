@@ -12,7 +12,7 @@ from eights_env._engine.cardsets import (
     without,
 )
 from eights_env._engine.chance import random_bit, random_card_of_pack, random_word
-from eights_env._engine.primitives import Ints, Options, Table, least, repeat, rule, when, where
+from eights_env._engine.primitives import Ints, PackedRules, State, least, repeat, rule, when, where
 from eights_env._engine.scoring import end_hand, forfeit
 from eights_env._engine.state import BLOCKED, END, FORFEIT, FREE, LIMITED, NEVER, OUT, RESHUFFLE, STALLED
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS
@@ -21,30 +21,30 @@ MAX_PENALTY = 2 * NUM_CARDS  # more could never be drawn
 
 
 @rule
-def _wrapped(rules: Options, seat: Ints) -> Ints:
+def _wrapped(rules: PackedRules, seat: Ints) -> Ints:
     """A negative seat counts from the end."""
     return seat + (seat >> 63 & rules.players)
 
 
 @rule
-def seat_after(rules: Options, seat: Ints, steps: Ints) -> Ints:
+def seat_after(rules: PackedRules, seat: Ints, steps: Ints) -> Ints:
     """The seat so many steps to the left, for -players <= steps <= players. Division would be slow."""
     return _wrapped(rules, _wrapped(rules, seat + steps) - rules.players)
 
 
 @rule
-def seat_left(rules: Options, seat: Ints) -> Ints:
+def seat_left(rules: PackedRules, seat: Ints) -> Ints:
     return _wrapped(rules, seat + (1 - rules.players))
 
 
 @rule
-def place_of(rules: Options, seat: Ints, observer: Ints) -> Ints:
+def place_of(rules: PackedRules, seat: Ints, observer: Ints) -> Ints:
     """How many steps to the observer's left a seat is."""
     return _wrapped(rules, seat - observer)
 
 
 @rule
-def _fitting_ranks(g: Table, rules: Options) -> Ints:
+def _fitting_ranks(g: State, rules: PackedRules) -> Ints:
     ranks = EIGHTS | RANK_CARDS << (g.top & ~3)
     if rules.finish_on_eight:
         return ranks
@@ -52,20 +52,20 @@ def _fitting_ranks(g: Table, rules: Options) -> Ints:
 
 
 @rule
-def fitting_cards(g: Table, rules: Options) -> Ints:
+def fitting_cards(g: State, rules: PackedRules) -> Ints:
     """The cards that would fit if the mover held them."""
     return _fitting_ranks(g, rules) | SUIT_CARDS << g.suit & ~EIGHTS
 
 
 @rule
-def can_draw(g: Table, rules: Options) -> Ints:
+def can_draw(g: State, rules: PackedRules) -> Ints:
     if rules.empty_stock == RESHUFFLE:
         return g.stock | g.discards != 0
     return g.stock != 0
 
 
 @rule
-def legal_actions(g: Table, rules: Options) -> Ints:
+def legal_actions(g: State, rules: PackedRules) -> Ints:
     """A mask of the mover's actions."""
     hand = g.hand[g.current]
     plays = hand & fitting_cards(g, rules)
@@ -87,13 +87,13 @@ def legal_actions(g: Table, rules: Options) -> Ints:
 
 
 @rule
-def next_turn(g: Table, rules: Options, steps: Ints) -> None:
+def next_turn(g: State, rules: PackedRules, steps: Ints) -> None:
     g.current = seat_after(rules, g.current, steps * g.direction)
     g.drawn = g.fitted = g.called = 0
 
 
 @rule
-def take_effect(g: Table, rules: Options, played: Ints) -> None:
+def take_effect(g: State, rules: PackedRules, played: Ints) -> None:
     """End the turn as a card other than an eight does. `played` is its mask, or 0 for no effect."""
     if rules.reverse_cards:
         g.direction *= where(played & rules.reverse_cards != 0, -1, 1)
@@ -104,7 +104,7 @@ def take_effect(g: Table, rules: Options, played: Ints) -> None:
 
 
 @rule
-def _reshuffle(g: Table, rules: Options) -> None:
+def _reshuffle(g: State, rules: PackedRules) -> None:
     counting.note_reshuffle(g, rules)
     g.stock, g.stock2 = g.discards, g.discards2
     g.discards = g.discards2 = 0
@@ -112,7 +112,7 @@ def _reshuffle(g: Table, rules: Options) -> None:
 
 
 @rule
-def _take_card(g: Table, rules: Options) -> Ints:
+def _take_card(g: State, rules: PackedRules) -> Ints:
     """Move a card from the stock to the mover's hand, and return it."""
     when(g.stock == 0, _reshuffle, g, rules)
     seat, stock, stock2 = g.current, g.stock, g.stock2
@@ -130,18 +130,18 @@ def _take_card(g: Table, rules: Options) -> Ints:
 
 
 @rule
-def _owes_a_card(g: Table, rules: Options) -> Ints:
+def _owes_a_card(g: State, rules: PackedRules) -> Ints:
     return (g.owed > 0) & can_draw(g, rules)
 
 
 @rule
-def _take_owed_card(g: Table, rules: Options) -> None:
+def _take_owed_card(g: State, rules: PackedRules) -> None:
     _take_card(g, rules)
     g.owed -= 1
 
 
 @rule
-def _take_penalty(g: Table, rules: Options, cards: Ints) -> None:
+def _take_penalty(g: State, rules: PackedRules, cards: Ints) -> None:
     """What cannot be drawn is forgiven."""
     g.owed = cards
     repeat(_owes_a_card, _take_owed_card, g, rules)
@@ -149,17 +149,17 @@ def _take_penalty(g: Table, rules: Options, cards: Ints) -> None:
 
 
 @rule
-def _punish_silence(g: Table, rules: Options) -> None:
+def _punish_silence(g: State, rules: PackedRules) -> None:
     _take_penalty(g, rules, rules.last_card_penalty)
 
 
 @rule
-def _finish_play(g: Table, rules: Options) -> None:
+def _finish_play(g: State, rules: PackedRules) -> None:
     take_effect(g, rules, 1 << g.top)
 
 
 @rule
-def _play(g: Table, rules: Options) -> None:
+def _play(g: State, rules: PackedRules) -> None:
     seat, card = g.current, g.action
     g.hand[seat], g.hand2[seat] = minus(g.hand[seat], g.hand2[seat], 1 << card)
     g.discards, g.discards2 = plus(g.discards, g.discards2, 1 << g.top)
@@ -175,13 +175,13 @@ def _play(g: Table, rules: Options) -> None:
 
 
 @rule
-def _note_stuck(g: Table, rules: Options) -> None:
+def _note_stuck(g: State, rules: PackedRules) -> None:
     counting.note_lack(g, _fitting_ranks(g, rules))
     counting.note_lack_of_suit(g)
 
 
 @rule
-def _draw(g: Table, rules: Options) -> None:
+def _draw(g: State, rules: PackedRules) -> None:
     _note_stuck(g, rules)
     card = _take_card(g, rules)
     g.drawn += 1
@@ -190,7 +190,7 @@ def _draw(g: Table, rules: Options) -> None:
 
 
 @rule
-def _pay_penalty(g: Table, rules: Options) -> None:
+def _pay_penalty(g: State, rules: PackedRules) -> None:
     counting.note_lack(g, rules.draw_two_cards)
     _take_penalty(g, rules, g.penalty)
     g.penalty = g.passes = 0
@@ -198,7 +198,7 @@ def _pay_penalty(g: Table, rules: Options) -> None:
 
 
 @rule
-def _pass(g: Table, rules: Options) -> None:
+def _pass(g: State, rules: PackedRules) -> None:
     _note_stuck(g, rules)
     g.passes += g.drawn == 0
     g.ending = where(g.passes >= rules.players, BLOCKED, 0)
@@ -206,19 +206,19 @@ def _pass(g: Table, rules: Options) -> None:
 
 
 @rule
-def _name_suit(g: Table, rules: Options) -> None:
+def _name_suit(g: State, rules: PackedRules) -> None:
     g.suit = g.action - NAME_SUIT
     g.naming = 0
     next_turn(g, rules, 1)
 
 
 @rule
-def _call(g: Table, rules: Options) -> None:
+def _call(g: State, rules: PackedRules) -> None:
     g.called = 1
 
 
 @rule
-def _rarer_action(g: Table, rules: Options) -> None:
+def _rarer_action(g: State, rules: PackedRules) -> None:
     action = g.action
     when(action == DRAW, _pay_penalty, g, rules)
     when(action == PASS, _pass, g, rules)
@@ -228,7 +228,7 @@ def _rarer_action(g: Table, rules: Options) -> None:
 
 
 @rule
-def act(g: Table, rules: Options, action: Ints) -> None:
+def act(g: State, rules: PackedRules, action: Ints) -> None:
     """Take a legal action, or forfeit. If that ends the hand it is scored, and `g.ending` says how."""
     g.action, g.ending = action, 0
     g.moves += 1

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from eights_env._engine import dealing, observing, scoring, turn
 from eights_env._engine.cardsets import has
 from eights_env._engine.chance import random_bit, random_word
-from eights_env._engine.primitives import Ints, Options
-from eights_env._engine.state import OPTIONS, STATE, STATE_BYTES, Records
+from eights_env._engine.primitives import Ints, PackedRules
+from eights_env._engine.state import PACKED_RULES, STATE, STATE_BYTES, Records
 
 Vector = NDArray[np.int64]
 
@@ -123,28 +123,28 @@ for _name, (_width, _, _per_seat) in _LAYOUT.items():
     setattr(Rows, _name, _field(_name, _width, _per_seat))
 
 
-def table(states: Records, rows: Vector | None = None) -> Any:
+def rows_of(states: Records, rows: Vector | None = None) -> Any:
     """The `g` that rules take, for these rows or for all."""
     return Rows(_Columns(states), np.arange(len(states)) if rows is None else rows)
 
 
-def _prepared(states: Records, options: Records) -> tuple[Callable[[Vector], Any], Options]:
+def _prepared(states: Records, packed: Records) -> tuple[Callable[[Vector], Any], PackedRules]:
     """What makes a `g` of any rows, and the `rules`."""
-    rules = plain_options(options)
+    rules = unpack_rules(packed)
     rules.pack2 = rules.pack2 or _NO_CARDS
     return partial(Rows if rules.pack2 else _OneDeckRows, _Columns(states)), rules
 
 
-def plain_options(options: Records) -> Options:
+def unpack_rules(packed: Records) -> PackedRules:
     """The `rules` that rules take."""
-    return SimpleNamespace(**dict(zip(OPTIONS.names or (), options.item(0), strict=True)))
+    return SimpleNamespace(**dict(zip(PACKED_RULES.names or (), packed.item(0), strict=True)))
 
 
-def start_matches(states: Records, options: Records, rows: Vector, seeds: Vector) -> None:
-    table_of, rules = _prepared(states, options)
+def start_matches(states: Records, packed: Records, rows: Vector, seeds: Vector) -> None:
+    state_of, rules = _prepared(states, packed)
     for start in range(0, len(rows), _CHUNK):
         part = slice(start, start + _CHUNK)
-        dealing.start_match(table_of(rows[part]), rules, seeds[part])
+        dealing.start_match(state_of(rows[part]), rules, seeds[part])
 
 
 def first_illegal(states: Records, actions: Vector) -> int:
@@ -155,7 +155,7 @@ def first_illegal(states: Records, actions: Vector) -> int:
 
 def step(
     states: Records,
-    options: Records,
+    packed: Records,
     actions: Vector,
     kind: int,
     autoreset: bool,
@@ -163,19 +163,19 @@ def step(
     done: NDArray[np.bool_],
     endings: NDArray[np.int8],
 ) -> None:
-    table_of, rules = _prepared(states, options)
+    state_of, rules = _prepared(states, packed)
     rewards[:] = 0
     endings[:] = 0
     (moving,) = (actions >= 0).nonzero()
     for start in range(0, len(moving), _CHUNK):
         rows = moving[start : start + _CHUNK]
-        g = table_of(rows)
+        g = state_of(rows)
         turn.act(g, rules, actions[rows])
         endings[rows] = g.ending
     done[:] = states["winners"] != 0
     (ended,) = endings.nonzero()
     if ended.size:
-        g = table_of(ended)
+        g = state_of(ended)
         for seat in range(rules.players):
             rewards[ended, seat] = scoring.reward(g, rules, seat, kind)
         dealing.deal_on(g, rules, autoreset)
@@ -183,16 +183,16 @@ def step(
 
 def observe(
     states: Records,
-    options: Records,
+    packed: Records,
     rows: Vector,
     seats: Vector,
     observations: NDArray[np.int8],
     masks: NDArray[np.int8],
 ) -> None:
-    table_of, rules = _prepared(states, options)
+    state_of, rules = _prepared(states, packed)
     for start in range(0, len(rows), _CHUNK):
         part = slice(start, start + _CHUNK)
-        g = table_of(rows[part])
+        g = state_of(rows[part])
         observing.observe(g, rules, seats[part] if len(seats) else g.current, observations[part], masks[part])
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from eights_env._checks import seed_or_random, whole_number
 from eights_env._engine import counting, dealing, turn, vectorised
 from eights_env._engine.cardsets import EIGHTS, has, pile_of, set_bits
-from eights_env._engine.state import STATE, Records, options_for
+from eights_env._engine.state import STATE, Records, pack_rules
 from eights_env._game import Game
 from eights_env._positions.checking import refuse_impossible
 from eights_env._positions.reading import Pile, read_parts, rules_of
 from eights_env._rules import Rules
+from eights_env._support import InputError, seed_or_random, whole_number
 from eights_env._view import View
 from eights_env.cards import NUM_CARDS, action_text
 
@@ -28,7 +28,7 @@ def view_from_text(text: str, rules: Rules | str | None = None) -> View:
     own, piles = parts["hands"][parts["seat"]], [*parts["hands"], parts["stock"], parts["discards"]]
     for name, pile in (("its own hand", own), ("the discards", parts["discards"])):
         if isinstance(pile, int) or (pile == "rest" and any(isinstance(each, int) for each in piles)):
-            raise ValueError(f"a seat has seen {name}, so a view must list those cards")
+            raise InputError(f"a seat has seen {name}, so a view must list those cards")
     return game.view(parts["seat"])
 
 
@@ -39,9 +39,9 @@ def _completed(parts: dict[str, Any]) -> dict[str, Any]:
         leftwards = [parts["hand"], *parts["others"]]
         parts["hands"] = [leftwards[(each - seat) % len(leftwards)] for each in range(len(leftwards))]
     elif "hands" not in parts or "hand" in parts or "others" in parts:
-        raise ValueError("a position needs either `hands: 9H 8S / 3`, or both `hand: 9H 8S` and `others: 3`")
+        raise InputError("a position needs either `hands: 9H 8S / 3`, or both `hand: 9H 8S` and `others: 3`")
     if "top" not in parts:
-        raise ValueError("a position needs a top card, as in `top: 9C`")
+        raise InputError("a position needs a top card, as in `top: 9C`")
     if "rest" not in (*parts["hands"], parts.get("stock"), parts.get("discards")):
         parts.setdefault("discards" if "stock" in parts else "stock", "rest")
     return {"stock": (), "discards": ()} | parts
@@ -53,12 +53,12 @@ def _shared_out(piles: list[Pile], top: int, decks: int, seed: int) -> list[tupl
     for card, copies in named.items():
         if copies > decks:
             pack = "one deck has only one" if decks == 1 else "two decks have only two"
-            raise ValueError(f"{action_text(card)} appears {copies} times, but {pack}")
+            raise InputError(f"{action_text(card)} appears {copies} times, but {pack}")
     if piles.count("rest") > 1:
-        raise ValueError("only one pile can hold the rest of the cards")
+        raise InputError("only one pile can hold the rest of the cards")
     placed, pack_size = named.total() + sum(p for p in piles if isinstance(p, int)), decks * NUM_CARDS
     if placed > pack_size or (placed < pack_size and "rest" not in piles):
-        raise ValueError(f"the position has {placed} cards, but the pack has {pack_size}")
+        raise InputError(f"the position has {placed} cards, but the pack has {pack_size}")
     unnamed = [card for card in range(NUM_CARDS) for _ in range(decks - named[card])]
     np.random.default_rng(seed).shuffle(unnamed)
     sizes = (pack_size - placed if pile == "rest" else pile for pile in piles)
@@ -73,23 +73,23 @@ def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
         whole_number("winners", winner, 0, rules.players - 1)
     scores = parts.get("scores", [0] * rules.players)
     if len(scores) != rules.players:
-        raise ValueError(f"scores must have {rules.players} numbers, one for each seat, not {len(scores)}")
+        raise InputError(f"scores must have {rules.players} numbers, one for each seat, not {len(scores)}")
     *hands, stock, discards = _shared_out(
         [*parts["hands"], parts["stock"], parts["discards"]], parts["top"], rules.decks, seed
     )
 
     state = np.zeros(1, STATE)
-    g, options = vectorised.table(state), vectorised.plain_options(options_for(rules))
+    g, packed = vectorised.rows_of(state), vectorised.unpack_rules(pack_rules(rules))
     g.seed = np.array([seed], np.uint64).view(np.int64)
     g.hand_number = parts.get("hand_number", int(any(scores) and not parts.get("winners")))
-    dealing._deal(g, options)  # for this hand's key; the cards are replaced
+    dealing._deal(g, packed)  # for this hand's key; the cards are replaced
     for seat, hand in enumerate(hands):
         g.hand[seat], g.hand2[seat] = pile_of(hand)
         g.score[seat] = scores[seat]
     mover = parts.get("turn", parts["seat"])
     g.dealer = parts.get("dealer", (mover - 1) % rules.players)
     g.stock, g.stock2 = pile_of([*stock, parts["top"]])
-    dealing.open_play(g, options, np.array([parts["top"]]))
+    dealing.open_play(g, packed, np.array([parts["top"]]))
 
     g.moves = moves = parts.get("moves", min(1, rules.max_moves - 1))
     if moves:
@@ -98,10 +98,10 @@ def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
         _set_turn(state, rules, parts)
     else:
         _check_fresh_deal(state, rules, parts, hands, discards)
-    counting.start_counting(g, options)
+    counting.start_counting(g, packed)
     g.winners = sum({1 << seat for seat in parts.get("winners", ())})
     refuse_impossible(state, rules, parts)
-    g.legal = 0 if g.winners[0] else turn.legal_actions(g, options)
+    g.legal = 0 if g.winners[0] else turn.legal_actions(g, packed)
     return Game._from_state(rules, state)
 
 
@@ -109,12 +109,12 @@ _TURN_PARTS = ("suit", "direction", "naming", "penalty", "drawn", "fitted", "cal
 
 
 def _set_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
-    g = vectorised.table(state)
+    g = vectorised.rows_of(state)
     for name in _TURN_PARTS:
         if name in parts:
             state[name] = parts[name]
     if "fitted" not in parts and parts.get("drawn"):  # most players draw because they are stuck
-        fitting = turn.fitting_cards(g, vectorised.plain_options(options_for(rules)))
+        fitting = turn.fitting_cards(g, vectorised.unpack_rules(pack_rules(rules)))
         g.fitted = (g.hand[g.current] & fitting != 0) | (g.naming != 0)
 
 
@@ -124,14 +124,14 @@ def _check_fresh_deal(
     """With no move made, the position must be the one that the engine has just opened."""
     because = "with `moves: 0` the hand has only just been dealt, so"
     if pile or any(len(hand) != rules.cards_dealt for hand in hands):
-        raise ValueError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")
-    if parts["top"] not in set_bits(int(options_for(rules)["starters"][0])):
+        raise InputError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")
+    if parts["top"] not in set_bits(int(pack_rules(rules)["starters"][0])):
         kind = "an eight" if has(EIGHTS, parts["top"]) else "an action card that is to be buried"
-        raise ValueError(f"{because} the top card cannot be {kind}")
+        raise InputError(f"{because} the top card cannot be {kind}")
     for name in ("turn", *_TURN_PARTS):
         if name in parts and parts[name] != state["current" if name == "turn" else name][0]:
-            raise ValueError(
+            raise InputError(
                 f"{because} {name} follows from the dealer and the top card, and is not as given"
             )
     if parts.get("winners"):
-        raise ValueError(f"{because} there are no winners")
+        raise InputError(f"{because} there are no winners")

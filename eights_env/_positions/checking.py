@@ -8,8 +8,9 @@ import numpy as np
 
 from eights_env._engine import turn, vectorised
 from eights_env._engine.cardsets import EIGHTS, cards_in, has
-from eights_env._engine.state import Records, options_for
+from eights_env._engine.state import Records, pack_rules
 from eights_env._rules import Rules
+from eights_env._support import InputError
 from eights_env.cards import SUIT_NAMES, action_text
 
 
@@ -18,7 +19,7 @@ def refuse_impossible(state: Records, rules: Rules, parts: dict[str, Any]) -> No
         _of_the_match(state, rules), _of_the_pile(state, rules, parts), _of_the_turn(state, rules, parts)
     )
     if reason := next(_of_the_end(state, rules) if state["winners"][0] else in_play, None):
-        raise ValueError(reason)
+        raise InputError(reason)
 
 
 def _of_the_end(state: Records, rules: Rules) -> Iterator[str]:
@@ -67,7 +68,7 @@ def _of_the_pile(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterato
         yield "the top card is an eight, so give the suit that was named, as in `suit: hearts`"
     if g["suit"] != top & 3 and (g["naming"] or not is_eight):
         yield f"the suit cannot be {SUIT_NAMES[g['suit']]} on {action_text(top)}, since none has been named"
-    if g["penalty"] and not has(int(options_for(rules)["draw_two_cards"][0]), top):
+    if g["penalty"] and not has(int(pack_rules(rules)["draw_two_cards"][0]), top):
         yield f"a penalty needs a top card of the draw_two_rank, which is {rules.draw_two_rank or 'none'}"
     if g["penalty"] % 2:
         yield f"a penalty grows by two cards at a time, so it cannot be {g['penalty']}"
@@ -77,7 +78,7 @@ def _of_the_pile(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterato
 
 
 def _of_the_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterator[str]:
-    g, options = state[0], vectorised.plain_options(options_for(rules))
+    g, packed = state[0], vectorised.unpack_rules(pack_rules(rules))
     seat, drawn, naming = int(g["current"]), int(g["drawn"]), int(g["naming"])
     hand = cards_in(g["hand"][seat], g["hand2"][seat])
     if drawn and g["penalty"]:
@@ -93,13 +94,13 @@ def _of_the_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterato
     if g["passes"] >= rules.players:
         yield f"passes must be below {rules.players}, or the hand would be blocked"
     if g["passes"] and (
-        drawn or naming or g["penalty"] or turn.can_draw(vectorised.table(state), options)[0]
+        drawn or naming or g["penalty"] or turn.can_draw(vectorised.rows_of(state), packed)[0]
     ):
         yield "passes counts idle turns in a row, which need a stock that had nothing to draw"
     if g["fitted"] and not drawn:
         yield "fitted speaks of the cards drawn this turn, but drawn is 0"
     if "fitted" in parts and drawn and not naming:
-        fitting = int(turn.fitting_cards(vectorised.table(state), options)[0])
+        fitting = int(turn.fitting_cards(vectorised.rows_of(state), packed)[0])
         fits = sum(has(fitting, card) for card in hand)
         if isinstance(parts["hands"][seat], int):
             yield f"fitted is private to seat {seat}, so it needs that hand as cards"

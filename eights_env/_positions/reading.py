@@ -5,9 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from eights_env._checks import one_of, quoted, suggestion, whole_number
-from eights_env._rules import MAX_PLAYERS, Rules, check_version, from_text
-from eights_env._settings import plain_key
+from eights_env._rules import MAX_PLAYERS, Rules
+from eights_env._support import (
+    InputError,
+    check_version,
+    from_text,
+    one_of,
+    plain_key,
+    quoted,
+    suggestion,
+    whole_number,
+)
 from eights_env.cards import NUM_CARDS, parse_card, parse_cards, parse_suit
 
 POSITION_VERSION = 1
@@ -48,7 +56,7 @@ def _numbers(high: int, name: str, text: str) -> list[int]:
 def _flag(name: str, text: str) -> bool:
     value = from_text(text)
     if not isinstance(value, bool):
-        raise ValueError(f"{name} must be yes or no, not {quoted(text)}")
+        raise InputError(f"{name} must be yes or no, not {quoted(text)}")
     return value
 
 
@@ -60,7 +68,7 @@ def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
     for word in words:
         field, equals, value = word.partition("=")
         if not equals or plain_key(field) in fields:
-            raise ValueError(f"{name} takes a preset and then each field=value once, not {quoted(word)}")
+            raise InputError(f"{name} takes a preset and then each field=value once, not {quoted(word)}")
         fields[plain_key(field)] = from_text(value)
     return preset, fields
 
@@ -96,42 +104,42 @@ PARTS: dict[str, Callable[[str, str], Any]] = {
 def read_parts(text: str) -> dict[str, Any]:
     """The parts that the text gives, by name."""
     if not isinstance(text, str):
-        raise ValueError(f"a position must be text, not {quoted(text)}")
+        raise InputError(f"a position must be text, not {quoted(text)}")
     if len(text) > MAX_LENGTH:
-        raise ValueError(f"a position may have at most {MAX_LENGTH:,} characters, not {len(text):,}")
+        raise InputError(f"a position may have at most {MAX_LENGTH:,} characters, not {len(text):,}")
     lines = (line.partition("#")[0] for line in text.replace("\ufeff", "").splitlines())
     parts: dict[str, Any] = {}
     for part in filter(str.strip, ";".join(lines).split(";")):
         key, colon, value = part.partition(":")
         name = plain_key(key)
         if not colon:
-            raise ValueError(f"each part of a position is `name: value`, as in `top: 9C`, not {quoted(part)}")
+            raise InputError(f"each part of a position is `name: value`, as in `top: 9C`, not {quoted(part)}")
         if name not in PARTS:
             near = suggestion(name, PARTS)
-            raise ValueError(f"unknown part {quoted(name)}{near}; a position has {', '.join(PARTS)}")
+            raise InputError(f"unknown part {quoted(name)}{near}; a position has {', '.join(PARTS)}")
         if name in parts:
-            raise ValueError(f"{name} is given twice")
+            raise InputError(f"{name} is given twice")
         try:
             parts[name] = PARTS[name](name, value.strip())
-        except ValueError as error:
-            raise ValueError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
+        except InputError as error:
+            raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
     return parts
 
 
 def rules_of(parts: dict[str, Any], given: Rules | str | None, players: int) -> Rules:
     """The rules that the caller or the text names. A preset gets as many players as there are hands."""
     if not 2 <= players <= MAX_PLAYERS:
-        raise ValueError(f"a position needs from 2 to {MAX_PLAYERS} hands, not {players}")
+        raise InputError(f"a position needs from 2 to {MAX_PLAYERS} hands, not {players}")
     if isinstance(given, str):
         given = Rules.preset(given, players=players)
     elif given is not None and not isinstance(given, Rules):
-        raise ValueError(f"rules must be a Rules or the name of a preset, not {quoted(given)}")
+        raise InputError(f"rules must be a Rules or the name of a preset, not {quoted(given)}")
     preset, fields = parts.get("rules", ("classic", {}))
     rules = given or Rules.preset(preset, **{"players": players} | fields)
     if given and "rules" in parts:
         written = Rules.preset(preset, **{"players": players} | fields).to_dict()
         if differing := [name for name, value in given.to_dict().items() if written[name] != value]:
-            raise ValueError(f"the position's rules and those given differ in {', '.join(differing)}")
+            raise InputError(f"the position's rules and those given differ in {', '.join(differing)}")
     if rules.players != players:
-        raise ValueError(f"the rules are for {rules.players} players, but the position has {players} hands")
+        raise InputError(f"the rules are for {rules.players} players, but the position has {players} hands")
     return rules

@@ -10,7 +10,7 @@ from eights_env.cards import SUIT_NAMES, action_text, cards_text
 
 
 def game_to_text(game: Game) -> str:
-    hands = " / ".join(cards_text(hand) or "none" for hand in game._hands())
+    hands = " / ".join(cards_text(hand) or "none" for hand in game.hands)
     stock = cards_text(cards_in(game._state["stock"][0], game._state["stock2"][0])) or "none"
     return _text(game._state, game.rules, {"hands": hands}, stock, knows_mover=True)
 

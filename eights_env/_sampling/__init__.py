@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from eights_env._batch import MAX_SIZE, Batch
-from eights_env._checks import flag, seed_or_random, whole_number
-from eights_env._engine.state import options_for
+from eights_env._engine.state import pack_rules
 from eights_env._events import Event, HandLog
 from eights_env._game import Game
 from eights_env._sampling import past, present, puzzle
+from eights_env._support import flag, seed_or_random, whole_number
 from eights_env._view import View
 
 _SWEEPS = 8  # of the chain, between one row and the next
@@ -28,7 +28,7 @@ def sample_game(view: View, seed: int | None) -> Game:
     puzzles = story.puzzles(rng) if story else []
     for each in puzzles or [_present_puzzle(view, False, rng)]:
         each.deal(states, _SWEEPS, rng)
-    puzzle.make_playable(states, options_for(view.rules), view.seat, puzzle.new_key(rng))
+    puzzle.make_playable(states, pack_rules(view.rules), view.seat, puzzle.new_key(rng))
 
     game = Game._from_state(view.rules, states)
     if story and puzzles:
@@ -50,7 +50,7 @@ def sample_batch(view: View, size: int, seed: int | None, weighted: bool, **sett
         for each in puzzles:
             if each.leaves_a_trace:
                 each.deal(rows, _SWEEPS, rng)
-    puzzle.make_playable(states, options_for(view.rules), view.seat, puzzle.new_key(rng))
+    puzzle.make_playable(states, pack_rules(view.rules), view.seat, puzzle.new_key(rng))
     return batch
 
 

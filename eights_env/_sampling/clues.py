@@ -6,15 +6,15 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from eights_env._engine import turn
-from eights_env._engine.state import FREE, NEVER, options_for
-from eights_env._engine.vectorised import plain_options
+from eights_env._engine.state import FREE, NEVER, pack_rules
+from eights_env._engine.vectorised import unpack_rules
 from eights_env._events import Event
 from eights_env._rules import Rules
 from eights_env.cards import NAME_SUIT, NUM_CARDS
 
 WHOLE_HAND = 2 * NUM_CARDS
 
-options_of = lru_cache(maxsize=256)(lambda rules: plain_options(options_for(rules)))
+unpacked = lru_cache(maxsize=256)(lambda rules: unpack_rules(pack_rules(rules)))
 
 
 class Clue(NamedTuple):
@@ -39,20 +39,20 @@ def clues_in(
 
     They may begin in the middle of a turn. `top` is -1 if unknown: then there are no clues before a play.
     """
-    options, sizes = options_of(rules), list(sizes)
-    forced = options.voluntary_draw == NEVER
+    packed, sizes = unpacked(rules), list(sizes)
+    forced = packed.voluntary_draw == NEVER
     drawn, saw_turn_begin = 0, False
     for move in moves:
         playable = fitting = misses = 0
         if top >= 0 and move.kind in ("draw", "pass", "call"):
             if penalised:
-                playable = options.draw_two_cards
+                playable = packed.draw_two_cards
             else:
                 playable = fitting_cards(rules.finish_on_eight, top, suit, sizes[move.seat])
                 fitting = fitting_cards(rules.finish_on_eight, top, suit, sizes[move.seat] + 1)
-            if move.kind != "call" and options.voluntary_draw != FREE:
+            if move.kind != "call" and packed.voluntary_draw != FREE:
                 # With draws to spare, a pass means that there was nothing to draw, and so nothing to play.
-                spare = options.draw_limit > (drawn if saw_turn_begin else sizes[move.seat] - 1)
+                spare = packed.draw_limit > (drawn if saw_turn_begin else sizes[move.seat] - 1)
                 misses = WHOLE_HAND if forced or (move.kind == "pass" and spare) else drawn
         yield Clue(playable, misses, fitting)
 
@@ -65,7 +65,7 @@ def clues_in(
             top, suit, penalised = (
                 move.action,
                 move.action & 3,
-                bool(options.draw_two_cards >> move.action & 1),
+                bool(packed.draw_two_cards >> move.action & 1),
             )
         elif move.kind == "suit":
             suit = move.action - NAME_SUIT

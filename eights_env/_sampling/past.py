@@ -16,7 +16,7 @@ import numpy as np
 
 from eights_env._engine.cardsets import ALL_CARDS, cards_in, minus, pile_of, set_bits, without
 from eights_env._events import Event
-from eights_env._sampling.clues import WHOLE_HAND, clues_in, options_of
+from eights_env._sampling.clues import WHOLE_HAND, clues_in, unpacked
 from eights_env._sampling.puzzle import DOUBT, PLACE, STOCK, TOKEN, Puzzle, Vector, Weights, first_order
 from eights_env._view import View
 from eights_env.cards import NUM_CARDS
@@ -89,16 +89,16 @@ class Story:
     def _follow(self) -> None:
         """Go through the history, noting every stock, place, fate and call."""
         view, (deal, *moves) = self._view, self._history
-        rules, options, me = view.rules, options_of(view.rules), view.seat
+        rules, packed, me = view.rules, unpacked(view.rules), view.seat
         owners = [seat for seat in range(rules.players) for _ in range(deal.drew)]
         lacks, this_turn = [0] * len(owners), dict[int, int]()
         start, likely = np.zeros((2, NUM_CARDS, _OWNERS), np.int64)
         only = np.where(np.eye(_OWNERS, dtype=bool), 0, _NEVER)  # added to `start`, shuts out other owners
         fates = [(card, 0, True, only[me], only[me], len(owners)) for card in deal.cards]
         pile = [deal.action]
-        self._stocks.append(cards_in(*minus(ALL_CARDS, options.pack2, 1 << deal.action)))
+        self._stocks.append(cards_in(*minus(ALL_CARDS, packed.pack2, 1 << deal.action)))
 
-        penalised = bool((options.acting_starters & options.draw_two_cards) >> deal.action & 1)
+        penalised = bool((packed.acting_starters & packed.draw_two_cards) >> deal.action & 1)
         clues = clues_in(rules, moves, [deal.drew] * rules.players, deal.action, deal.action & 3, penalised)
         for time, (move, clue) in enumerate(zip(moves, clues, strict=True), 1):
             seat, filled, card = move.seat, len(owners), move.action
@@ -132,7 +132,7 @@ class Story:
         in_stock, _ = minus(view._field("pool"), view._field("pool2"), view._by_seat("took")[me])
         lacks += [ALL_CARDS & ~in_stock] * view.stock_size
         start[:, me] = _NEVER
-        unseen = without(*without(ALL_CARDS, options.pack2, *pile_of(pile)), *pile_of(view.hand))
+        unseen = without(*without(ALL_CARDS, packed.pack2, *pile_of(pile)), *pile_of(view.hand))
         fates += [(card, _NEVER, False, start[card], likely[card], _NEVER) for card in cards_in(*unseen)]
 
         self._fates, self._lacks = np.array(fates, _FATE), np.array(lacks, np.int64)

@@ -23,7 +23,7 @@ from eights_env._engine.counting import FULL_RANK_ROOM
 from eights_env._engine.state import FREE, NEVER, Records
 from eights_env._events import Event
 from eights_env._rules import Rules
-from eights_env._sampling.clues import clues_in, fitting_cards, options_of
+from eights_env._sampling.clues import clues_in, fitting_cards, unpacked
 from eights_env._sampling.puzzle import DOUBT, PLACE, STOCK, TOKEN, Puzzle, first_order
 from eights_env.cards import RANKS, SUITS
 
@@ -43,9 +43,9 @@ def puzzle_for(
 ) -> Puzzle:
     """For `seat`, whose known state this is. `history` is any number of the latest events."""
     g: dict[str, Any] = dict(zip(known.dtype.names or (), known.item(0), strict=True))
-    options = options_of(rules)
+    packed = unpacked(rules)
     sizes = (np.bitwise_count(g["hand"]) + np.bitwise_count(g["hand2"])).tolist()
-    tokens, in_pool, maybe_old = _tokens(g, options.pack2, seat)
+    tokens, in_pool, maybe_old = _tokens(g, packed.pack2, seat)
 
     def among(masks: Any) -> Flags:
         """(places in hands, tokens), from a set of cards for each place."""
@@ -64,7 +64,7 @@ def puzzle_for(
     if g["current"] != seat and not (g["winners"] or g["naming"]):
         fitting = fitting_cards(rules.finish_on_eight, g["top"], g["suit"], sizes[g["current"]])
         places["fitting"][hands] = fitting * ((owners == g["current"]) & (ages < g["drawn"]))
-        needed = g["called"] * (options.draw_two_cards if g["penalty"] else fitting)
+        needed = g["called"] * (packed.draw_two_cards if g["penalty"] else fitting)
 
     lacks = _lacks(rules, g, sizes, history)
     unlikely = among(_without_room(g, owners, ages))
@@ -72,7 +72,7 @@ def puzzle_for(
     out_of_reach = ~among(g["may_hold"][owners]) | ~(places["fresh"][hands, None] | maybe_old)
     # From the most that is known to the least: a typed position need not be one that play can reach.
     for forbidden, in_stock in (
-        (out_of_reach | ruled_out | unlikely & (options.voluntary_draw == NEVER), in_pool),
+        (out_of_reach | ruled_out | unlikely & (packed.voluntary_draw == NEVER), in_pool),
         (out_of_reach, in_pool),
         (False, in_pool),
         (False, True),
@@ -118,12 +118,12 @@ def _without_room(g: dict[str, Any], owners: NDArray[np.int64], ages: NDArray[np
 
 def _lacks(rules: Rules, g: dict[str, Any], sizes: list[int], history: Sequence[Event]) -> list[list[int]]:
     """For each seat and place, the cards that the rules say cannot be there."""
-    options = options_of(rules)
+    packed = unpacked(rules)
     moves = [event for event in history if event.kind != "deal"]
     before = sizes.copy()
     for move in moves:
         before[move.seat] -= move.drew - (move.kind == "play")
-    changed = any(move.kind in ("play", "suit") for move in moves) or options.draw_two_cards >> g["top"] & 1
+    changed = any(move.kind in ("play", "suit") for move in moves) or packed.draw_two_cards >> g["top"] & 1
     lacks = [[0] * size for size in before]
     for move, clue in zip(
         moves, clues_in(rules, moves, before, -1 if changed else g["top"], g["suit"], False), strict=True
@@ -134,7 +134,7 @@ def _lacks(rules: Rules, g: dict[str, Any], sizes: list[int], history: Sequence[
             _forget_one(hand, move.action)
         hand[:0] = [0] * move.drew
 
-    if options.voluntary_draw != FREE and not (g["winners"] or g["naming"]):
+    if packed.voluntary_draw != FREE and not (g["winners"] or g["naming"]):
         # The position itself shows a little: this turn's draws but the last, and the run of idle passes.
         for turns_ago in range(g["passes"] + 1):
             mover = (g["current"] - turns_ago * g["direction"]) % rules.players

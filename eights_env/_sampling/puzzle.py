@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 from eights_env._engine.cardsets import has, plus
 from eights_env._engine.chance import below, random_word
-from eights_env._engine.jit import helper, kernel
+from eights_env._engine.jit import kernel
+from eights_env._engine.primitives import jitable
 from eights_env._engine.state import STATE, Records
 from eights_env._engine.turn import legal_actions
 from eights_env._rules import MAX_PLAYERS
@@ -92,7 +93,7 @@ def emptied(known: Records, seat: int, size: int) -> Records:
     return np.tile(state.view(np.int64), size).view(STATE)
 
 
-@helper
+@jitable
 def _sweep(weights: Weights, order: Vector, cycle: Vector, in_hands: int, key: int) -> None:
     """Offer each place in a hand a Metropolis move: its card and some others move round a cycle.
 
@@ -122,7 +123,7 @@ def _sweep(weights: Weights, order: Vector, cycle: Vector, in_hands: int, key: i
                 order[cycle[index]], moving = moving, order[cycle[index]]
 
 
-@helper
+@jitable
 def _holds_any(tokens: Records, places: Records, order: Vector, seat: int, cards: int) -> bool:
     found = False
     for place in range(len(order)):
@@ -130,7 +131,7 @@ def _holds_any(tokens: Records, places: Records, order: Vector, seat: int, cards
     return found
 
 
-@kernel()
+@kernel
 def _deal(
     states: Records,
     weights: Weights,
@@ -166,11 +167,11 @@ def _deal(
             g.fitted |= place.fitting & card != 0
 
 
-@kernel()
-def make_playable(states: Records, options: Records, seat: int, key: int) -> None:
+@kernel
+def make_playable(states: Records, packed: Records, seat: int, key: int) -> None:
     """Once the cards are dealt: give each row luck of its own, and its mover's legal actions."""
     for row in range(len(states)):
         g = states[row]
         g.seed, g.key = random_word(key, 2 * row), random_word(key, 2 * row + 1)
         if g.winners == 0 and g.current != seat:
-            g.legal = legal_actions(g, options[0])
+            g.legal = legal_actions(g, packed[0])

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from eights_env._checks import flag, quoted
-from eights_env._files import replacing
+from eights_env._support import InputError, check_writable, flag, quoted, replacing
 from eights_env.records._record import FORMAT, MAX_LINE, Record
 
 _CHUNK = 2**16
@@ -18,40 +17,31 @@ _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 def read(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record]:
     """The matches in a path or binary file, each checked move by move as it is reached.
 
-    The first damaged line raises a ValueError that names it, after the matches before it have been yielded.
+    The first damaged line raises an InputError that names it, after the matches before it have been yielded.
     """
     if isinstance(source, str | os.PathLike):
         try:
             with Path(source).open("rb") as file:
                 yield from _matches(file, f"{source}, ")
         except OSError as error:
-            raise ValueError(f"cannot read {source}: {error.strerror}") from None
+            raise InputError(f"cannot read {source}: {error.strerror}") from None
     elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
         yield from _matches(source, "")
     else:
-        raise ValueError(
+        raise InputError(
             f"records are read from a path or a file opened in binary mode, not {quoted(source)}"
         )
 
 
 def write(path: str | os.PathLike[str], records: Record | Iterable[Record], overwrite: bool = False) -> int:
     """Write a file, which appears only once it is whole. Return the number of matches."""
-    overwrite = flag("overwrite", overwrite)
-
-    def refuse_existing() -> None:
-        if not overwrite and Path(path).exists():
-            raise ValueError(f"{path} already exists: choose another name, or ask to overwrite it")
-
-    if Path(path).is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
-    refuse_existing()
-    count = 0
-    with replacing(path) as scratch:
+    overwrite, count = flag("overwrite", overwrite), 0
+    with replacing(check_writable(path, overwrite)) as scratch:
         with _opened(scratch, "xb", path) as file:
             for record in records if isinstance(records, Iterable) else [records]:
                 file.write(_line(record))
                 count += 1
-        refuse_existing()  # making the records may have taken hours
+        check_writable(path, overwrite)  # making the records may have taken hours
     return count
 
 
@@ -62,7 +52,7 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
         if file.seek(0, os.SEEK_END):
             file.seek(0)
             if FORMAT.encode() not in file.read(_CHUNK).lower():
-                raise ValueError(f"cannot add to {path}: it is not a record file in UTF-8")
+                raise InputError(f"cannot add to {path}: it is not a record file in UTF-8")
             file.seek(-1, os.SEEK_END)
             if file.read(1) != b"\n":
                 line = b"\n" + line
@@ -73,12 +63,12 @@ def _opened(file: Path, mode: str, shown: str | os.PathLike[str]) -> IO[bytes]:
     try:
         return file.open(mode)
     except OSError as error:
-        raise ValueError(f"cannot write {shown}: {error.strerror}") from None
+        raise InputError(f"cannot write {shown}: {error.strerror}") from None
 
 
 def _line(record: Record) -> bytes:
     if not isinstance(record, Record):
-        raise ValueError(f"expected a Record (see Record.from_game), not {quoted(record)}")
+        raise InputError(f"expected a Record (see Record.from_game), not {quoted(record)}")
     return record.to_text().encode()
 
 
@@ -88,12 +78,12 @@ def _matches(file: IO[bytes], name: str) -> Iterator[Record]:
     for number, line in enumerate(_lines(file), 1):
         try:
             if len(line) > MAX_LINE:
-                raise ValueError(f"longer than the limit of {MAX_LINE:,} characters for one match")
+                raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
             # Files joined end to end keep their byte-order marks.
             text = _repaired(line).lstrip("\ufeff")
             record = parse_record(text) if text.strip() else None
-        except ValueError as error:
-            raise ValueError(f"{name}line {number}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{name}line {number}: {error}") from None
         if record:
             yield record
 

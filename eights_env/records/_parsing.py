@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from eights_env._checks import one_of, quoted
 from eights_env._engine.state import ENDINGS
 from eights_env._events import HandResult
 from eights_env._rules import MAX_PLAYERS, Rules
-from eights_env._settings import json_number
+from eights_env._support import InputError, json_number, one_of, quoted
 from eights_env.cards import NUM_CARDS, parse_action, parse_card, parse_cards
 from eights_env.records._record import FORMAT, VERSION, Record, checked_names
 from eights_env.records._replay import FORFEIT, Hand, Move, check_claim, final_position
@@ -62,14 +61,14 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if (name := key.strip().lower()) in fields:
-            raise ValueError(f"the field {quoted(name)} is given twice")
+            raise InputError(f"the field {quoted(name)} is given twice")
         fields[name] = value
     return fields
 
 
 def _integer(digits: str) -> int:
     if len(digits) > 20:
-        raise ValueError(f"a number has {len(digits):,} digits")
+        raise InputError(f"a number has {len(digits):,} digits")
     return int(digits)
 
 
@@ -78,20 +77,20 @@ def _decoded(line: str) -> dict[str, Any]:
     try:
         fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer, parse_float=json_number)
     except RecursionError:
-        raise ValueError("not a match: its brackets are nested too deeply") from None
+        raise InputError("not a match: its brackets are nested too deeply") from None
     except json.JSONDecodeError as error:
         if not line.lstrip().startswith("{"):
-            raise ValueError("not a match: each line of a record file is one JSON object") from None
+            raise InputError("not a match: each line of a record file is one JSON object") from None
         if error.pos >= len(line.rstrip()) or error.msg.startswith("Unterminated"):
-            raise ValueError("the match is cut short, or is not all on one line") from None
-        raise ValueError(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
+            raise InputError("the match is cut short, or is not all on one line") from None
+        raise InputError(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
     if not isinstance(fields, dict) or str(fields.pop("format", "")).strip().lower() != FORMAT:
-        raise ValueError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
+        raise InputError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
     version = fields.pop("version", None)
     if type(version) is not int or version != VERSION:
         fault = "is unknown" if type(version) is int else "is not a whole number"
         found = "the version is missing" if version is None else f"version {quoted(version)} {fault}"
-        raise ValueError(f"{found}; this release reads version {VERSION}")
+        raise InputError(f"{found}; this release reads version {VERSION}")
     return fields
 
 
@@ -108,7 +107,7 @@ def _validated(fields: dict[str, Any]) -> _Match:
         "model_type": f"must be an object, not {quoted(fault['input'])}",
     }
     cause = causes.get(fault["type"], f"is {quoted(fault['input'])}: {fault['msg'].lower()}")
-    raise ValueError(f"the field {place} {cause}")
+    raise InputError(f"the field {place} {cause}")
 
 
 def _hand(hand: _Hand, number: int) -> Hand:
@@ -116,8 +115,8 @@ def _hand(hand: _Hand, number: int) -> Hand:
     try:
         for text in hand.moves:
             moves.append(_move(text))
-    except ValueError as error:
-        raise ValueError(f"hand {number}, move {len(moves) + 1}: {error}") from None
+    except InputError as error:
+        raise InputError(f"hand {number}, move {len(moves) + 1}: {error}") from None
     try:
         cards = tuple(tuple(sorted(parse_cards(text))) for text in hand.cards)
         result = None
@@ -126,15 +125,15 @@ def _hand(hand: _Hand, number: int) -> Hand:
             winners = tuple(sorted(said.winners))
             result = HandResult(ending, winners, tuple(said.points), tuple(said.gains), len(moves))
         return Hand(hand.dealer, cards, parse_card(hand.starter), tuple(moves), result)
-    except ValueError as error:
-        raise ValueError(f"hand {number}: {error}") from None
+    except InputError as error:
+        raise InputError(f"hand {number}: {error}") from None
 
 
 @lru_cache(maxsize=4096)
 def _move(text: str) -> Move:
     words = text.split(maxsplit=2)
     if len(words) < 2 or words[0] not in tuple("0123456789"):
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} is not a move: write the seat, the action and any cards drawn, as in '1 draw 9H'"
         )
     action = FORFEIT if words[1].lower() == "forfeit" else parse_action(words[1])

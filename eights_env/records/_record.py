@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env import observation
-from eights_env._checks import one_of, quoted, whole_number
 from eights_env._engine.state import REWARDS
 from eights_env._events import HandResult
 from eights_env._game import Game
 from eights_env._rules import Rules
+from eights_env._support import InputError, one_of, quoted, whole_number
 from eights_env.cards import NUM_ACTIONS, action_text, cards_text
 from eights_env.records._replay import FORFEIT, Hand, Move, final_position, positions
 
@@ -46,11 +46,11 @@ class Record:
     def from_game(cls, game: Game, players: Iterable[str] | None = None) -> Self:
         """The match so far. The game must have been played from its first deal."""
         if not isinstance(game, Game):
-            raise ValueError(f"a record is made from a Game, not {quoted(game)}")
+            raise InputError(f"a record is made from a Game, not {quoted(game)}")
         names = checked_names(players, game.rules.players)
         hands = _hands_of(game)
         if not _leads_to(hands, game):
-            raise ValueError(
+            raise InputError(
                 "this game cannot be recorded: it began from a position (a text, a sample or a row of a "
                 "batch), not from the first deal of a match"
             )
@@ -78,7 +78,7 @@ class Record:
         seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         reward = one_of("reward", reward, REWARDS)
         if not isinstance(discount, int | float | np.floating) or not 0 <= discount <= 1:
-            raise ValueError(f"discount must be from 0 to 1, not {quoted(discount)}")
+            raise InputError(f"discount must be from 0 to 1, not {quoted(discount)}")
 
         moves = [move for hand in self._hands for move in hand.moves]
         wanted = np.array([move.action != FORFEIT and seat in (None, move.seat) for move in moves], np.bool_)
@@ -114,7 +114,7 @@ class Record:
         }
         line = json.dumps(match, separators=(",", ":"))
         if len(line) > MAX_LINE:
-            raise ValueError(f"this match is longer than a record's limit of {MAX_LINE:,} characters")
+            raise InputError(f"this match is longer than a record's limit of {MAX_LINE:,} characters")
         return line + "\n"
 
 
@@ -123,9 +123,9 @@ def checked_names(names: Iterable[str] | None, players: int) -> tuple[str, ...]:
         return tuple(f"seat {seat}" for seat in range(players))
     listed = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else ()
     if len(listed) != players or not all(isinstance(name, str) for name in listed):
-        raise ValueError(f"players must be {players} names, one for each seat, not {quoted(names)}")
+        raise InputError(f"players must be {players} names, one for each seat, not {quoted(names)}")
     if max(map(len, listed)) > MAX_NAME:
-        raise ValueError(f"a player's name is longer than the limit of {MAX_NAME:,} characters")
+        raise InputError(f"a player's name is longer than the limit of {MAX_NAME:,} characters")
     # A file's name can hold lone surrogates, which are not text.
     return tuple(name.encode(errors="replace").decode() for name in listed)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from eights_env._events import HandResult
 from eights_env._game import Game
 from eights_env._rules import Rules
+from eights_env._support import InputError
 from eights_env.cards import action_text, cards_text
 
 FORFEIT = -1  # as in Event.action
@@ -31,7 +32,7 @@ class Hand(NamedTuple):
 
 
 def positions(rules: Rules, hands: Sequence[Hand]) -> Iterator[Game]:
-    """One Game, changed in place, at the start and after each move. A fault raises ValueError."""
+    """One Game, changed in place, at the start and after each move. A fault raises InputError."""
     game = Game(rules, seed=0)
     for number, hand in enumerate(hands):
         where = f"hand {number + 1}"
@@ -42,16 +43,16 @@ def positions(rules: Rules, hands: Sequence[Hand]) -> Iterator[Game]:
             for index, move in enumerate(hand.moves):
                 where = f"hand {number + 1}, move {index + 1} ({move})"
                 if len(game._results) > number:
-                    raise ValueError("the hand is already over")
+                    raise InputError("the hand is already over")
                 _move(game, move)
                 if game.done or len(game._results) == number:
                     yield game
             where = f"hand {number + 1}"
             _check_result(hand.result, game._results[number] if len(game._results) > number else None)
-        except ValueError as error:
-            raise ValueError(f"{where}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
     if not game.done and len(game._results) == len(hands):
-        raise ValueError(f"hand {len(hands) + 1} is missing: the match is not over, so its deal must follow")
+        raise InputError(f"hand {len(hands) + 1} is missing: the match is not over, so its deal must follow")
 
 
 def final_position(rules: Rules, hands: Sequence[Hand]) -> Game:
@@ -63,40 +64,40 @@ def final_position(rules: Rules, hands: Sequence[Hand]) -> Game:
 def _deal(game: Game, hand: Hand, number: int) -> None:
     rules = game.rules
     if game.done:
-        raise ValueError("the match is already over")
+        raise InputError("the match is already over")
     if len(game._results) < number:
-        raise ValueError("the hand before it has not ended")
+        raise InputError("the hand before it has not ended")
     if not 0 <= hand.dealer < rules.players:
-        raise ValueError(f"the dealer must be a seat from 0 to {rules.players - 1}, not {hand.dealer}")
+        raise InputError(f"the dealer must be a seat from 0 to {rules.players - 1}, not {hand.dealer}")
     if number and hand.dealer != game.dealer:
-        raise ValueError(f"it is seat {game.dealer}'s deal, not seat {hand.dealer}'s")
+        raise InputError(f"it is seat {game.dealer}'s deal, not seat {hand.dealer}'s")
     if len(hand.cards) != rules.players:
-        raise ValueError(f"cards are dealt to {len(hand.cards)} seats, but the rules have {rules.players}")
+        raise InputError(f"cards are dealt to {len(hand.cards)} seats, but the rules have {rules.players}")
     for seat, cards in enumerate(hand.cards):
         if len(cards) != rules.cards_dealt:
-            raise ValueError(
+            raise InputError(
                 f"seat {seat} is dealt {len(cards)} cards, but the rules deal {rules.cards_dealt}"
             )
     card, copies = Counter(sum(hand.cards, (hand.starter,))).most_common(1)[0]
     if copies > rules.decks:
-        raise ValueError(f"{action_text(card)} is dealt {copies} times, but the pack has {rules.decks}")
-    if not int(game._options["starters"][0]) >> hand.starter & 1:
-        raise ValueError(f"{action_text(hand.starter)} may not be the starter under these rules")
+        raise InputError(f"{action_text(card)} is dealt {copies} times, but the pack has {rules.decks}")
+    if not int(game._packed["starters"][0]) >> hand.starter & 1:
+        raise InputError(f"{action_text(hand.starter)} may not be the starter under these rules")
     game._stack_deal(hand.dealer, hand.cards, hand.starter)
 
 
 def _move(game: Game, move: Move) -> None:
     if move.seat != game.current:
-        raise ValueError(f"it is seat {game.current}'s turn")
+        raise InputError(f"it is seat {game.current}'s turn")
     drew: tuple[int, ...] = ()
     if move.action == FORFEIT:
         game.forfeit()
     else:
         drew = game._stack_step(move.action, move.drew).cards
     if len(drew) != len(move.drew):
-        raise ValueError(f"this move draws {len(drew)} card{'s' * (len(drew) != 1)}, not {len(move.drew)}")
+        raise InputError(f"this move draws {len(drew)} card{'s' * (len(drew) != 1)}, not {len(move.drew)}")
     if drew != move.drew:
-        raise ValueError(
+        raise InputError(
             f"{cards_text((Counter(move.drew) - Counter(drew)).keys())} cannot be drawn from the stock"
         )
 
@@ -104,7 +105,7 @@ def _move(game: Game, move: Move) -> None:
 def _check_result(written: HandResult | None, played: HandResult | None) -> None:
     if written is None or played is None:
         if written != played:
-            raise ValueError("it has a result, but has not ended" if written else "its result is missing")
+            raise InputError("it has a result, but has not ended" if written else "its result is missing")
         return
     for name, said, true in zip(HandResult._fields, written, played, strict=True):
         check_claim(name, said, true)
@@ -113,4 +114,4 @@ def _check_result(written: HandResult | None, played: HandResult | None) -> None
 def check_claim(name: str, written: object, played: object) -> None:
     if written != played:
         said, true = (list(value) if isinstance(value, tuple) else value for value in (written, played))
-        raise ValueError(f"the record gives {name} as {said}, but the moves lead to {true}")
+        raise InputError(f"the record gives {name} as {said}, but the moves lead to {true}")

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 
-from eights_env._checks import quoted
 from eights_env._events import Event
 from eights_env._game import Game
+from eights_env._support import InputError, counted, quoted
 from eights_env._view import View
-from eights_env._wording import counted
 from eights_env.cards import NUM_CARDS, RANKS, SUITS
 
 SYMBOLS = "♣♦♥♠"
@@ -83,13 +82,13 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
     hands: dict[int, tuple[int, ...]]
     last: Event | None
     if isinstance(position, Game):
-        view, viewer, hands = position.view(), None, dict(enumerate(position._hands()))
+        view, viewer, hands = position.view(), None, dict(enumerate(position.hands))
         last = next(reversed(position._moves or view.history), None)
     elif isinstance(position, View):
         view, viewer, hands = position, position.seat, {position.seat: position.hand}
         last = next(reversed(view.history), None)
     else:
-        raise ValueError(f"only a Game or a View can be shown, not {quoted(position)}")
+        raise InputError(f"only a Game or a View can be shown, not {quoted(position)}")
 
     labels = _labels(names, view.rules.players)
     playable = frozenset(action for action in view.legal_actions if action < NUM_CARDS)
@@ -126,7 +125,7 @@ def _labels(names: Sequence[str] | None, players: int) -> list[str]:
     if names is None:
         return [f"Seat {seat}" for seat in range(players)]
     if isinstance(names, str) or not isinstance(names, Sized) or len(names) != players:
-        raise ValueError(f"names must be {players} names, one for each seat, not {quoted(names)}")
+        raise InputError(f"names must be {players} names, one for each seat, not {quoted(names)}")
     return [plain_name(str(name)) for name in names]
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw
 
-from eights_env._wording import counted
+from eights_env._support import counted
 from eights_env.cards import SUIT_NAMES
 from eights_env.rendering import _layout as layout
 from eights_env.rendering import _sprites as sprites

@@ -4,7 +4,7 @@ import re
 import textwrap
 import unicodedata
 
-from eights_env._wording import counted
+from eights_env._support import counted
 from eights_env.cards import SUIT_NAMES
 from eights_env.rendering._scene import RED_SUITS, SYMBOLS, Scene, Seat, card_label
 

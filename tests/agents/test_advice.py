@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from eights_agents import Search, load
-from eights_agents._advice import move_probabilities, winning_chance
+from eights_agents._analysis.advice import move_probabilities, winning_chance
 from eights_env import Game, Rules, View
 from eights_env.cards import DRAW, cards_text, parse_card, parse_cards
 

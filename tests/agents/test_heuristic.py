@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from eights_agents import Heuristic, arena, load
-from eights_agents._heuristic import Hoarder
+from eights_agents._bots.heuristic import Hoarder
 from eights_env import Batch, Game, Rules, View
 from eights_env.cards import CALL, DRAW, PASS, action_text
 

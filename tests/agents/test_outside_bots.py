@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from eights_agents import arena, load
 from eights_agents._outside import protocol
-from eights_agents._outside.faults import BotFault
 from eights_env import Game, Rules, observation
+from eights_env._agent import BotFault
 from eights_env.cards import action_text
 
 ONE_HAND = Rules(target=None)

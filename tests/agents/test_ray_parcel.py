@@ -36,7 +36,7 @@ def pack(*agents):
     ("agent", "sent"),
     [
         ("easy", ""),
-        ("eights_agents._heuristic:easy", ""),
+        ("eights_agents._bots.heuristic:easy", ""),
         ("scipy.stats:Installed", ""),
         ("w.safetensors", "w.safetensors"),
         ("bots/bot.py:Bot", "bots/bot.py bots/data/w.npy"),

@@ -9,9 +9,9 @@ import safetensors
 import safetensors.numpy
 
 from eights_agents import arena, load
-from eights_agents._policy import PolicyAgent
-from eights_agents._shipped import FOLDER
-from eights_agents._weights import Network, Weights, load_weights, save_weights
+from eights_agents._policy.agent import PolicyAgent
+from eights_agents._policy.shipped import FOLDER
+from eights_agents._policy.weights import Network, Weights, load_weights, save_weights
 from eights_env import OBSERVATION_VERSION, Batch, Game, Rules
 from eights_env.cards import action_text
 

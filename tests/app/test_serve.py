@@ -8,7 +8,7 @@ import httpx
 import pytest
 from table_helpers import PATIENCE, Server, creation
 
-from eights_agents._specs import parse_spec
+from eights_agents._outside.specs import parse_spec
 from eights_app._cli import main
 from eights_app._table import launch
 from eights_app._table.messages import Create

@@ -7,7 +7,7 @@ import time
 import pytest
 from command_helpers import run_command
 
-from eights_agents._weights import load_weights
+from eights_agents._policy.weights import load_weights
 from eights_train import _exploit, _run
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe

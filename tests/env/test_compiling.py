@@ -13,7 +13,7 @@ import eights_env
 # Runs the smallest kernel that uses a rule from another file, and compares it with NumPy.
 PROBE = """
 import numpy as np
-from eights_env._engine import compiled, state, vectorised
+from eights_env._engine import compiled, jit, state, vectorised
 
 assert compiled.__file__.startswith(FOLDER)
 states, fast, slow = state.new_states(2000), np.empty(2000, np.int64), np.empty(2000, np.int64)
@@ -21,6 +21,7 @@ states["legal"] = np.random.default_rng(0).integers(1, 2**59, 2000) >> np.arange
 compiled.random_actions(states, 1, 0, fast)
 vectorised.random_actions(states, 1, 0, slow)
 assert (fast == slow).all()
+kernel = jit.dispatcher(compiled.random_actions.__wrapped__)
 print(fast.sum())
 """
 
@@ -58,8 +59,20 @@ def test_the_cache_is_used_until_a_rule_changes(folder):
     assert run(folder, PROBE).stdout != first.stdout
 
 
+def test_a_constant_from_any_module_is_part_of_the_cache_key(folder):
+    (folder / "eights_extra.py").write_text("WIDTH = 3")
+    (folder / "eights_user.py").write_text(
+        "import eights_extra\nfrom eights_env._engine.jit import kernel\n"
+        "@kernel\ndef width():\n    return eights_extra.WIDTH"
+    )
+    code = "import eights_user; print(eights_user.width())"
+    assert run(folder, code).stdout == "3\n"
+    (folder / "eights_extra.py").write_text("WIDTH = 40")
+    assert run(folder, code).stdout == "40\n"
+
+
 def test_processors_without_bit_deposit_pick_the_same_cards(folder):
-    check = 'assert "pdep" not in "".join(compiled.random_actions.inspect_llvm().values())'
+    check = 'assert "pdep" not in "".join(kernel.inspect_llvm().values())'
     assert int(run(folder, PROBE + check, NUMBA_CPU_NAME="generic").stdout) > 0
 
 
@@ -68,5 +81,5 @@ def test_an_install_with_nowhere_to_cache_still_runs(folder):
     blocker = folder / "eights_env" / "_engine" / "__pycache__"
     blocker.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(blocker))
-    check = "assert compiled.random_actions.stats.cache_path is None"
+    check = "assert kernel.stats.cache_path is None"
     assert int(run(folder, PROBE + check, **homes).stdout) > 0

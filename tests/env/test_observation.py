@@ -92,7 +92,7 @@ def test_what_a_card_counter_is_told_is_true(rules, seed):
     for seen, game in enumerate(playing(rules, seed)):
         moves = game._moves
         if not moves:
-            fresh = [Counter(hand) for hand in game._hands()]
+            fresh = [Counter(hand) for hand in game.hands]
         elif moves[-1].reshuffled:
             fresh = [Counter() for _ in fresh]
         else:
@@ -102,7 +102,7 @@ def test_what_a_card_counter_is_told_is_true(rules, seed):
             )
         if seen % 4 and not game.done:
             continue
-        seat, held = seen // 4 % rules.players, game._hands()
+        seat, held = seen // 4 % rules.players, game.hands
         view, places = game.view(seat), [(seat + place) % rules.players for place in range(rules.players)]
         assert ((view.observation >= 0) & (view.observation <= HIGH)).all()
         others, known = (

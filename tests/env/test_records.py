@@ -72,7 +72,7 @@ def test_a_record_replays_every_position_without_the_seed(rules, seed, forfeit):
     record = Record.from_game(games[-1])
     assert loaded(record.to_text()) == [record] == [pickle.loads(pickle.dumps(record))]
     for game, replayed in zip(games, list(record.replay()), strict=True):
-        assert replayed._hands() == game._hands()
+        assert replayed.hands == game.hands
         assert (replayed.results, replayed.rewards()) == (game.results, game.rewards())
         assert replayed.view().history == game.view().history
         assert np.array_equal(replayed.view().observation, game.view().observation)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from eights_env import Rules
-from eights_env._settings import read_settings
+from eights_env._support import read_settings
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 HOUSE = Rules.preset(

@@ -141,7 +141,7 @@ def test_the_true_hidden_cards_and_seed_have_no_effect(rules):
         view = game.view(1)
         # Another world altogether, with the same past as far as seat 1 can tell.
         other = view.sample(99)
-        differed += other._hands() != game._hands()
+        differed += other.hands != game.hands
         for twin in (other.view(1), pickle.loads(pickle.dumps(view))):
             assert twin.sample(5)._state.tobytes() == view.sample(5)._state.tobytes()
             assert twin.sample(5)._histories == view.sample(5)._histories
@@ -155,14 +155,14 @@ def test_swapping_a_hand_for_cards_of_the_stock_has_no_effect():
         for seed, hand in enumerate(["2C 3C 4C", "AD KS 8H"])
     )
     assert first.sample(1)._state.tobytes() == second.sample(1)._state.tobytes()
-    assert first.sample(1)._hands() != first.sample(2)._hands()
+    assert first.sample(1).hands != first.sample(2).hands
 
 
 def test_later_deals_are_new():
     def next_hands(game):
         while not game.results:
             move(game, random.Random(0), 0)
-        return game._hands()
+        return game.hands
 
     game = Game(Rules(target=10_000), seed=7)
     worlds = [game.view().sample(seed) for seed in (6, 7, 8)]

@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from eights_agents import arena, load
-from eights_agents._batched import sensible
-from eights_agents._features import describe
-from eights_agents._network import SECRETS_WIDTH, criticise, read_positions, widths_of
-from eights_agents._weights import load_weights
+from eights_agents._bots.batched import sensible
+from eights_agents._policy.features_v1 import describe
+from eights_agents._policy.network import SECRETS_WIDTH, criticise, read_positions, widths_of
+from eights_agents._policy.weights import load_weights
 from eights_env import Batch, Rules
 from eights_env.cards import DRAW
 from eights_train import _run

@@ -8,10 +8,8 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 
-from eights_agents._network import Tensors
-from eights_agents._weights import checksum
-from eights_env._checks import quoted
-from eights_env._files import replacing
+from eights_agents._policy import Tensors, checksum
+from eights_env._support import InputError, quoted, replacing
 
 FORMAT_VERSION = 1
 
@@ -54,14 +52,14 @@ def load_checkpoint(path: Path) -> Checkpoint:
             note, names = json.loads(file.metadata()[_NOTE]), file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
         if note["version"] != FORMAT_VERSION:
-            raise ValueError(
+            raise InputError(
                 f"{path} has version {quoted(note['version'])}; this release reads {FORMAT_VERSION}"
             )
         intact = note.pop("sha256") == checksum(tensors, note)
     except (safetensors.SafetensorError, json.JSONDecodeError, LookupError, TypeError):
         intact = False
     if not intact:
-        raise ValueError(f"{path} is damaged; delete it to start its stage again")
+        raise InputError(f"{path} is damaged; delete it to start its stage again")
     groups: dict[str, Any] = {}
     for key, tensor in tensors.items():
         group, name = key.split("/")

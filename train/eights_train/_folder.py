@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from eights_agents import load
-from eights_agents._heuristic import Hoarder
-from eights_agents._policy import PolicyAgent
-from eights_agents._specs import parse_spec
-from eights_agents._weights import Network, Weights, load_weights, save_weights
+from eights_agents._bots import Hoarder
+from eights_agents._loading import parse_spec
+from eights_agents._policy import Network, PolicyAgent, Weights, load_weights, save_weights
 from eights_env import __version__
-from eights_env._checks import quoted
-from eights_env._files import read_text, replacing
+from eights_env._support import InputError, quoted, read_text, replacing
 from eights_train._checkpoint import Checkpoint, Progress, load_checkpoint
 from eights_train._recipe import Recipe, Stage, parse_recipe
 
@@ -56,7 +54,7 @@ class RunFolder:
         for stage in plan.recipe.stages:
             for name in (stage.start or "", *stage.opponents, *stage.judges):
                 if name.lower() not in earlier and _weights_file(name) in doomed:
-                    raise ValueError(
+                    raise InputError(
                         f"--overwrite would delete {name}, which this run needs: choose another --out"
                     )
             earlier.add(stage.name)
@@ -77,7 +75,7 @@ class RunFolder:
             problem = f"stage {saved[0]} is under way, so it must come next; or delete {self.checkpoint}"
         else:
             return
-        raise ValueError(f"cannot resume {self.path}: {problem}")
+        raise InputError(f"cannot resume {self.path}: {problem}")
 
     def write_plan(self, plan: Plan) -> None:
         (self.path / "stages").mkdir(parents=True, exist_ok=True)
@@ -87,18 +85,18 @@ class RunFolder:
 
     def read_plan(self) -> Plan:
         if not self._plan.is_file():
-            raise ValueError(f"there is no run to resume in {self.path}")
+            raise InputError(f"there is no run to resume in {self.path}")
         try:
             stored = json.loads(read_text(self._plan, _MAX_PLAN_BYTES))
             if stored["version"] != FORMAT_VERSION:
-                raise ValueError(
+                raise InputError(
                     f"{self._plan} has version {quoted(stored['version'])}; this release reads 1"
                 )
             return Plan(
                 parse_recipe(stored["recipe"], str(self._plan)), stored["minutes"], stored["cpu_time"]
             )
         except (json.JSONDecodeError, LookupError, TypeError):
-            raise ValueError(f"{self._plan} is damaged") from None
+            raise InputError(f"{self._plan} is damaged") from None
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():
@@ -121,7 +119,7 @@ class RunFolder:
             else ["seed"]
         )
         if changed:
-            raise ValueError(
+            raise InputError(
                 f"cannot resume {self.path}: stage {stage.name} was trained with other {', '.join(changed)}"
             )
 

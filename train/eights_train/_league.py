@@ -1,19 +1,14 @@
 """Who the learner plays: fixed opponents, itself and its past, with more of those that it does worst against."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._network import Tensors
-from eights_agents._outside.faults import BotFault
-from eights_agents._outside.guarded import guarded
-from eights_agents._policy import PolicyAgent
-from eights_agents._weights import Network, Weights
-from eights_env._agent import reset_agent
+from eights_agents._policy import Network, PolicyAgent, Tensors, Weights
+from eights_env._agent import BotFault, Player
 from eights_train._recipe import Stage
 
 SELF, PAST = "self", "past"
@@ -31,20 +26,16 @@ class Member:
     win_rate: float = 0.0
     matches: int = 0
 
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """A failure ends the run, since wins by forfeit would teach nothing."""
-        try:
-            yield
-        except BotFault as fault:
-            raise ValueError(f"the opponent {self.name} {fault.message}") from fault
+    @property
+    def player(self) -> Player:
+        """Its faults end the run, since wins by forfeit would teach nothing."""
+        return Player(self.agent, f"the opponent {self.name}")
 
     def reset(self, seed: int) -> None:
-        with self.blamed():
-            try:
-                guarded(lambda: reset_agent(self.agent, seed))
-            except BotFault:  # a bot may count on the arena's 32 bits, as `np.random.seed` does
-                guarded(lambda: reset_agent(self.agent, seed % 2**32))
+        try:
+            self.player.reset(seed)
+        except BotFault:  # a bot may count on the arena's 32 bits, as `np.random.seed` does
+            self.player.reset(seed % 2**32)
 
 
 class League:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard.writer import SummaryWriter
 
-from eights_env._files import replacing
+from eights_env._support import replacing
 
 FORMAT_VERSION = 1
 _COLUMNS = ("version", "stage", "steps", "cpu_seconds", "measure", "value")

@@ -6,8 +6,8 @@ Left alone, self-play settles on one way to share out the stock, and learns noth
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes, sensible
-from eights_env._engine.observing import AT
+from eights_agents._bots import Bytes, sensible
+from eights_env._engine.api import AT
 from eights_env.cards import DRAW
 
 UNSCRIPTED = -1

@@ -3,7 +3,7 @@
 from typing import Any
 
 from eights_env import Rules
-from eights_env._checks import quoted
+from eights_env._support import InputError, quoted
 from eights_train._folder import Plan
 from eights_train._recipe import Recipe, parse_recipe
 
@@ -21,7 +21,7 @@ def planned(
 ) -> Plan:
     """`rules` replace every stage's tables, and `fields` change each. `start` is for the stages that have none."""
     if minutes is not None and not 0 < minutes <= MAX_MINUTES:
-        raise ValueError(f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(minutes)}")
+        raise InputError(f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(minutes)}")
     whole = recipe.model_dump()
     for stage in whole["stages"]:
         stage["start"] = stage["start"] or start

@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from eights_agents._network import POSITION_WIDTH, Tensors
+from eights_agents._policy import POSITION_WIDTH, Tensors
 from eights_env.cards import NUM_ACTIONS
 from eights_train._recipe import Stage
 from eights_train._rollout import Rollout

@@ -9,9 +9,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from eights_env import Rules
-from eights_env._checks import MAX_SEED, quoted, suggestion
-from eights_env._rules import FIELDS, check_version, from_text
-from eights_env._settings import plain_key, read_settings
+from eights_env._rules import FIELDS
+from eights_env._support import (
+    MAX_SEED,
+    InputError,
+    check_version,
+    from_text,
+    plain_key,
+    quoted,
+    read_settings,
+    suggestion,
+)
 
 FOLDER = Path(__file__).with_name("recipes")
 MAX_TABLES = 1000
@@ -31,7 +39,7 @@ def _listed(value: Any) -> Any:
 
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
-        raise ValueError(f"must be a number, not {str(value).lower()}")
+        raise InputError(f"must be a number, not {str(value).lower()}")
     return value
 
 
@@ -98,9 +106,9 @@ class Stage(_Section):
     def _is_possible(self) -> Self:
         self.table_mix()
         if self.checks and not self.judges:
-            raise ValueError("checks need at least one of judges")
+            raise InputError("checks need at least one of judges")
         if self.rollout < max(self.minibatch, 8 * self.games):
-            raise ValueError("rollout must be at least minibatch, and at least 8 times games")
+            raise InputError("rollout must be at least minibatch, and at least 8 times games")
         return self
 
     def table_mix(self) -> dict[Rules, float]:
@@ -110,17 +118,17 @@ class Stage(_Section):
             choices = {name: _listed(value) for name, value in table.items()}
             weight, *more = map(_as_number, choices.pop("weight", [1]) or [0])
             if more or not 0 < weight <= 1e6:
-                raise ValueError(f"a table's weight must be a number above 0, not {quoted(table['weight'])}")
+                raise InputError(f"a table's weight must be a number above 0, not {quoted(table['weight'])}")
             count = math.prod(map(len, choices.values()))
             if not 0 < count <= MAX_TABLES - len(mix):
-                raise ValueError(f"tables must make from 1 to {MAX_TABLES} rule sets")
+                raise InputError(f"tables must make from 1 to {MAX_TABLES} rule sets")
             for values in itertools.product(*choices.values()):
                 fields = dict(zip(choices, map(from_text, values), strict=True))
                 single_hand = fields.pop("single_hand", False)
                 if not isinstance(single_hand, bool):
-                    raise ValueError(f"single_hand must be true or false, not {quoted(single_hand)}")
+                    raise InputError(f"single_hand must be true or false, not {quoted(single_hand)}")
                 if single_hand and fields.setdefault("target", None) is not None:
-                    raise ValueError("a table with single_hand = true has no target")
+                    raise InputError("a table with single_hand = true has no target")
                 rules = Rules.preset(fields.pop("preset", "classic"), **fields)
                 mix[rules] = mix.get(rules, 0) + weight / count
         return {rules: weight / sum(mix.values()) for rules, weight in mix.items()}
@@ -148,10 +156,10 @@ class Recipe(_Section):
         keys = [plain_key(name) for name in names]
         for index, stage in enumerate(self.stages):
             if keys[index] in (*keys[:index], "self", "past"):
-                raise ValueError(f"the stage name {stage.name!r} is taken")
+                raise InputError(f"the stage name {stage.name!r} is taken")
         for name in (self.shipped, *(specialist.stage for specialist in self.specialists)):
             if name not in names:
-                raise ValueError(f"there is no stage {name!r} to ship{suggestion(name, names)}")
+                raise InputError(f"there is no stage {name!r} to ship{suggestion(name, names)}")
         for specialist in self.specialists:
             specialist.condition()
         return self
@@ -177,7 +185,7 @@ def read_recipe(name_or_file: str) -> Recipe:
     if name_or_file.strip().lower() in names:
         path = FOLDER / f"{name_or_file.strip().lower()}.toml"
     elif not (path := Path(name_or_file)).suffix and not path.is_file():
-        raise ValueError(
+        raise InputError(
             f"unknown recipe {quoted(name_or_file)}{suggestion(name_or_file, names)}: "
             f"give {', '.join(names)} or a TOML file"
         )
@@ -186,7 +194,7 @@ def read_recipe(name_or_file: str) -> Recipe:
     defaults = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
     for key in defaults:
         if key not in Stage.model_fields:
-            raise ValueError(f"{path}: {_unknown(key)}")
+            raise InputError(f"{path}: {_unknown(key)}")
     stages = settings.get("stages", [{"name": defaults.get("name", "main")}])
     if isinstance(stages, list):
         stages = [defaults | stage if isinstance(stage, dict) else stage for stage in stages]
@@ -220,4 +228,4 @@ def parse_recipe(settings: Any, source: str) -> Recipe:
             problem = f"use up to 40 of a-z, 0-9 and (after the first) - and _, not {quoted(error['input'])}"
         elif path[-2:-1] == ("opponents",) and isinstance(error["input"], dict):
             problem = 'put a name with a dot in quotes, as in "bot.py" = 1'
-        raise ValueError(f"{source}: {_place(path)}{problem}") from None
+        raise InputError(f"{source}: {_place(path)}{problem}") from None

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._network import Floats, Inputs
-from eights_env._engine.jit import kernel
+from eights_agents._policy import Floats, Inputs
+from eights_env._engine.api import kernel
 from eights_train._secrets import POINTS_LEAD
 
 Vector = NDArray[np.int64]
@@ -38,7 +38,7 @@ def joined(rollouts: list[Rollout]) -> Rollout:
     )
 
 
-@kernel()
+@kernel
 def _estimate(
     following: Vector,
     rewards: Floats,

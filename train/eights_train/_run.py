@@ -9,9 +9,8 @@ from functools import partial
 
 import torch
 
-from eights_agents._policy import one_blas_thread
-from eights_agents._weights import Weights, save_weights
-from eights_env._checks import quoted
+from eights_agents._policy import Weights, one_blas_thread, save_weights
+from eights_env._support import InputError, quoted
 from eights_train._checkpoint import Progress, save_checkpoint
 from eights_train._folder import Plan, RunFolder, stage_weights
 from eights_train._league import PAST, SELF
@@ -28,7 +27,7 @@ def check_plan(plan: Plan, folder: RunFolder, device: str) -> None:
     try:
         torch.zeros(1, device="cpu" if device == "auto" else device).cpu()
     except (RuntimeError, AssertionError, ImportError):
-        raise ValueError(f"PyTorch cannot use the device {quoted(device)} here; try --device cpu") from None
+        raise InputError(f"PyTorch cannot use the device {quoted(device)} here; try --device cpu") from None
     known = {SELF, PAST}
     for stage in plan.recipe.stages:
         earlier = known - {SELF, PAST}

@@ -5,20 +5,25 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._network import Floats
-from eights_env._engine.cardsets import EIGHTS, SUIT_CARDS, count
-from eights_env._engine.jit import kernel
-from eights_env._engine.scoring import points_held
-from eights_env._engine.state import Records
-from eights_env._engine.turn import fitting_cards, seat_after
+from eights_agents._policy import Floats
+from eights_env._engine.api import (
+    EIGHTS,
+    SUIT_CARDS,
+    Records,
+    count,
+    fitting_cards,
+    kernel,
+    points_held,
+    seat_after,
+)
 
 POINTS_LEAD = 10  # the column that is positive for a seat that holds the fewest points
 
 
-@kernel()
-def tell_secrets(states: Records, options: Records, rows: NDArray[np.int64], out: Floats) -> None:
+@kernel
+def tell_secrets(states: Records, packed: Records, rows: NDArray[np.int64], out: Floats) -> None:
     """Fill (rows, SECRETS_WIDTH), for the seats to move."""
-    rules = options[0]
+    rules = packed[0]
     for index in range(len(rows)):
         g, secrets = states[rows[index]], out[index]
         seat = seat_after(rules, g.current, g.direction)

@@ -5,21 +5,22 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes, sensible
-from eights_agents._features import describe
-from eights_agents._network import (
+from eights_agents._bots import Bytes, sensible
+from eights_agents._policy import (
     SECRETS_WIDTH,
     Tensors,
     chances,
     criticise,
+    describe,
     draw_options,
     read_positions,
     score_actions,
 )
-from eights_agents._outside.guarded import GuardedAgent
-from eights_agents.arena._matches import illegal
 from eights_env import Batch, Rules, observation
+from eights_env._access import states_of
+from eights_env._engine.api import pack_rules
 from eights_env._rules import MAX_PLAYERS
+from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS
 from eights_train._league import League, Member
 from eights_train._openings import UNSCRIPTED, follow_scripts, pick_depths
@@ -70,7 +71,7 @@ class SelfPlay:
             endings += np.bincount(np.concatenate([room.batch.endings for room in self._rooms]), minlength=5)
             idle = idle + 1 if builder.size == before else 0
             if idle > _PATIENCE:
-                raise ValueError("there is nothing to learn: these rules never leave a player a choice")
+                raise InputError("there is nothing to learn: these rules never leave a player a choice")
         if results:
             self._league.note(*map(np.concatenate, zip(*results, strict=True)))
         self.stalled = endings[3] / max(endings[1:].sum(), 1)
@@ -105,8 +106,7 @@ class SelfPlay:
         movers = np.where(learns, -1, opponents)
         for index, member in enumerate(self._league.members):
             if (rows := np.flatnonzero(movers == index)).size:
-                with member.blamed():
-                    actions[rows] = self._opponent_moves(member, rows)
+                actions[rows] = self._opponent_moves(member, rows)
 
         if self._stage.scripted_openings:
             depths = np.concatenate([room.depths for room in self._rooms])
@@ -120,18 +120,12 @@ class SelfPlay:
         return actions
 
     def _opponent_moves(self, member: Member, rows: Vector) -> Vector:
-        """(rows,) legal actions, or a BotFault."""
-        agent = GuardedAgent(lambda: member.agent)
-        if agent.batched:
-            actions = agent.act_batch(self._seen[rows], self._masks[rows])
-        else:
-            games = (self._rooms[row // self._size].batch.game(row % self._size) for row in rows)
-            actions = np.array([agent.act(game.view()) for game in games])
-        legal = np.concatenate([room.batch._states["legal"] for room in self._rooms])[rows]
-        # A shift by a negative number, or by 64 or more, gives 0.
-        for place in np.flatnonzero(legal >> actions & 1 == 0):
-            raise illegal(int(actions[place]), int(legal[place]))
-        return actions
+        """(rows,) legal actions, from one call for all the batches."""
+        player, (groups, own) = member.player, np.divmod(rows, self._size)
+        if not player.batched:
+            games = (self._rooms[group].batch.game(row) for group, row in zip(groups, own, strict=True))
+            return np.array([player.move(game.view()) for game in games])
+        return player.moves_from(self._seen[rows], self._masks[rows])
 
     def _learner_moves(
         self, tensors: Tensors, rows: Vector, allowed: Bytes, seats: Vector, builder: RolloutBuilder
@@ -144,7 +138,9 @@ class SelfPlay:
         secrets = np.empty((len(rows), SECRETS_WIDTH), np.float32)
         for room, part in zip(self._rooms, self._parts, strict=True):
             here = slice(*np.searchsorted(rows, (part.start, part.stop)))
-            tell_secrets(room.batch._states, room.batch._options, rows[here] - part.start, secrets[here])
+            tell_secrets(
+                states_of(room.batch), pack_rules(room.batch.rules), rows[here] - part.start, secrets[here]
+            )
         log_chances, values = np.log(shares[chosen] + 1e-30), criticise(tensors, reading, secrets)
         builder.add(rows * MAX_PLAYERS + seats, inputs, secrets, chosen - inputs.starts, log_chances, values)
         return inputs.actions[chosen]

@@ -1,7 +1,6 @@
 """One stage of training, from its first rollout to the weights that the arena likes best."""
 
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from eights_agents import arena
-from eights_agents._network import Tensors, widths_of
-from eights_agents._policy import PolicyAgent
-from eights_agents._weights import Network, Weights
+from eights_agents._policy import Network, PolicyAgent, Tensors, Weights, widths_of
+from eights_env._support import InputError, keyed_rng
 from eights_train._checkpoint import Checkpoint, Progress
 from eights_train._league import League
 from eights_train._ppo import Learner
@@ -52,9 +50,8 @@ class StageRun:
         self.progress = saved.progress if saved else Progress(stage.model_dump(mode="json"))
         actors = max(min(cores, stage.games // _FEWEST_GAMES), 1)
         # Keyed by name, so that a stage's result does not depend on which others ran before it.
-        key = [seed, zlib.crc32(stage.name.encode())]
-        self._check_seed = int(np.random.default_rng([*key, 0]).integers(2**62, 2**63))
-        for_learner, *streams = np.random.default_rng([*key, 1, self.progress.steps]).spawn(1 + 2 * actors)
+        self._check_seed = int(keyed_rng(seed, stage.name, 0).integers(2**62, 2**63))
+        for_learner, *streams = keyed_rng(seed, stage.name, 1, self.progress.steps).spawn(1 + 2 * actors)
 
         first = saved.groups["network"] if saved else starting_tensors(stage, find)
         shaped = stage if first is None else stage.model_copy(update={"widths": widths_of(first)})
@@ -142,6 +139,6 @@ def starting_tensors(stage: Stage, find: Callable[[str], Any]) -> Tensors | None
         return None
     agent = find(stage.start)
     if not isinstance(agent, PolicyAgent):
-        raise ValueError(f"cannot start from {stage.start!r}: it has no weights")
+        raise InputError(f"cannot start from {stage.start!r}: it has no weights")
     mix = stage.table_mix()
     return agent.weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors

@@ -1,4 +1,4 @@
-"""The network of `eights_agents._network` as a Stable-Baselines3 policy, with a critic that sees hidden cards."""
+"""The trained bots' network as a Stable-Baselines3 policy, with a critic that sees hidden cards."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import linear, relu
 
-from eights_agents._network import Floats, Inputs, Tensors, tensor_shapes
+from eights_agents._policy import Floats, Inputs, Tensors, tensor_shapes
 
 
 class Decisions(NamedTuple):

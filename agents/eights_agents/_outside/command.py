@@ -4,11 +4,11 @@ import shutil
 from typing import Any
 
 from eights_agents._outside import protocol
-from eights_agents._outside.faults import BotFault
 from eights_agents._outside.program import START_SECONDS, Program
-from eights_agents._specs import command_words
+from eights_agents._outside.specs import command_words
 from eights_env import Event, Rules, View
-from eights_env._checks import seed_or_random
+from eights_env._agent import BotFault
+from eights_env._support import InputError, seed_or_random
 
 MOVE_SECONDS = 10.0
 
@@ -24,7 +24,7 @@ class CommandAgent:
         try:
             self._start()
         except BotFault as fault:
-            raise ValueError(f"cannot load the agent cmd:{command}: it {fault.message}") from None
+            raise InputError(f"cannot load the agent cmd:{command}: it {fault.message}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.command, self._move_timeout, self._echo)
@@ -35,7 +35,7 @@ class CommandAgent:
 
     def act(self, view: View) -> int:
         if not view.legal_actions:
-            raise ValueError(f"seat {view.seat} has no move: it is not its turn")
+            raise InputError(f"seat {view.seat} has no move: it is not its turn")
         if not self._program.running:
             self._start()
         request = b""
@@ -64,5 +64,5 @@ class CommandAgent:
         except BotFault as fault:
             self._program.kill()
             if fault.cause == "timeout":
-                raise BotFault("timeout", f"{fault.message} of hello; does it flush its output?") from None
+                raise BotFault(f"{fault.message} of hello; does it flush its output?", "timeout") from None
             raise

@@ -1,4 +1,4 @@
-"""Someone's Python bot, with everything that it does wrong turned into a BotFault."""
+"""Someone's Python bot, held to a time limit and kept from remembering deals."""
 
 import math
 import time
@@ -8,12 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes
-from eights_agents._loading import described
-from eights_agents._outside.faults import BotFault
-from eights_agents._outside.protocol import action_id
+from eights_agents._bots.batched import Bytes
 from eights_env import View
-from eights_env._agent import plays_batches
+from eights_env._agent import BotFault, Player, guarded
 
 _Result = TypeVar("_Result")
 
@@ -26,8 +23,8 @@ class GuardedAgent:
 
     def __init__(self, make: Callable[[], Any], move_timeout: float = math.inf) -> None:
         self._make, self._move_timeout = make, move_timeout
-        self.agent = make()
-        self.batched = plays_batches(self.agent)
+        self.player = Player(make())
+        self.batched = self.player.batched
         self._seed: int | None = None  # of a reset that is still to be done
 
     def reset(self, seed: int) -> None:
@@ -37,39 +34,22 @@ class GuardedAgent:
     def prepare(self) -> None:
         if self._seed is None:
             return
-        if getattr(self.agent, "reset", None) is None:
-            self.agent = guarded(self._make)
+        if getattr(self.player.agent, "reset", None) is None:
+            self.player = Player(guarded(self._make))
         else:
-            guarded(lambda: self.agent.reset(self._seed))
+            self.player.reset(self._seed)
         self._seed = None
 
     def act(self, view: View) -> int:
-        return self._timed(lambda: action_id(self.agent.act(view)), 1)
+        return self._timed(lambda: self.player.move(view), 1)
 
     def act_batch(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        rows = len(masks)
-        actions = self._timed(lambda: np.asarray(self.agent.act_batch(observations, masks)), rows)
-        if actions.shape != (rows,) or actions.dtype.kind not in "iu":
-            raise BotFault(
-                "illegal", f"returned {actions.dtype} {actions.shape} from act_batch, not integers ({rows},)"
-            )
-        return actions.astype(np.int64)
+        return self._timed(lambda: self.player.answers(observations, masks), len(masks))
 
     def _timed(self, call: Callable[[], _Result], moves: int) -> _Result:
         self.prepare()
         started = time.perf_counter()
-        result = guarded(call)
+        result = call()
         if time.perf_counter() - started > self._move_timeout * moves:
-            raise BotFault("timeout", f"gave no answer within {self._move_timeout:g} s")
+            raise BotFault(f"gave no answer within {self._move_timeout:g} s", "timeout")
         return result
-
-
-def guarded(call: Callable[[], _Result]) -> _Result:
-    try:
-        return call()
-    except (BotFault, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        raise BotFault(
-            "exit" if isinstance(error, SystemExit) else "error", f"raised {described(error)}"
-        ) from error

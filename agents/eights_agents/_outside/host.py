@@ -8,32 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from eights_agents._batched import Bytes
+from eights_agents._bots.batched import Bytes
 from eights_agents._loading import maker
 from eights_agents._outside.compiling import Notifier
-from eights_agents._outside.faults import BotFault
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import loading_a_bot
 from eights_agents._outside.program import private_streams
-from eights_agents._specs import Spec
-from eights_env import Event, Rules, View
-from eights_env._engine.state import STATE
+from eights_agents._outside.specs import Spec
+from eights_env import Rules
+from eights_env._agent import BotFault, ViewReceiver
+from eights_env._support import InputError
 
 
 class Host:
     def load(self, spec: Spec, rules: Rules) -> dict[str, Any]:
-        self._rules = rules
-        self._log: list[Event] = []
+        self._views = ViewReceiver(rules)
         _seed_globals(0)
         loading_a_bot.set()
         try:
             self._bot = GuardedAgent(maker(spec))
-        except ValueError as error:
+        except InputError as error:
             return {"problem": str(error)}
         except ModuleNotFoundError as error:
             return {"missing": error.name}
         loading_a_bot.clear()
-        module = sys.modules.get(type(self._bot.agent).__module__)
+        module = sys.modules.get(type(self._bot.player.agent).__module__)
         return {"batched": self._bot.batched, "source": getattr(module, "__file__", None)}
 
     def reset(self, seed: int) -> None:
@@ -41,13 +40,8 @@ class Host:
         self._bot.reset(seed)
         self._bot.prepare()
 
-    def act(self, seat: int, legal: int, told: int, events: list[Any], *arrays: bytes) -> int:
-        if not told:
-            self._log = []
-        self._log += map(Event._make, events)
-        known = np.frombuffer(bytearray(arrays[0]), STATE)
-        seen, mask = (np.frombuffer(bytearray(data), np.int8) for data in arrays[1:])
-        return self._bot.act(View(self._rules, seat, known, seen, mask, legal, self._log))
+    def act(self, *view: Any) -> int:
+        return self._bot.act(self._views.unpack(*view))
 
     def act_batch(self, observations: Bytes, masks: Bytes) -> Any:
         return self._bot.act_batch(observations, masks).tolist()

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes
+from eights_agents._bots.batched import Bytes
 from eights_agents._outside.compiling import NOTICE
-from eights_agents._outside.faults import CAUSES, BotFault
 from eights_agents._outside.program import START_SECONDS, python_program
 from eights_agents._outside.protocol import read_object
-from eights_agents._specs import Spec
-from eights_env import Event, Rules, View
-from eights_env._wording import printable
+from eights_agents._outside.specs import Spec
+from eights_env import Rules, View
+from eights_env._agent import CAUSES, BotFault, ViewSender
+from eights_env._support import InputError, printable
 
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
 _MAX_LINE = 2**22
@@ -31,27 +31,20 @@ class HostedAgent:
 
     def __init__(self, spec: Spec, rules: Rules, move_timeout: float, echo: bool) -> None:
         if loading_a_bot.is_set():
-            raise ValueError('it runs the arena when imported; put that under if __name__ == "__main__"')
+            raise InputError('it runs the arena when imported; put that under if __name__ == "__main__"')
         self._spec, self._rules, self._move_timeout, self._echo = spec, rules, move_timeout, echo
-        self._log: list[Event] = []  # of the last view sent
-        self._told = 0  # how many of its events the host has
         self.reset(0)
         try:
             self._start()
         except BotFault as fault:
-            raise ValueError(f"cannot load the agent {spec.text}: it {fault.message}") from None
+            raise InputError(f"cannot load the agent {spec.text}: it {fault.message}") from None
 
     def reset(self, seed: int) -> None:
         self._seed, self._is_reset = seed, False
 
     def act(self, view: View) -> int:
         self._prepare()
-        # A hand's log only grows, so only its new events need to cross.
-        told = self._told if view._log is self._log and self._told <= view._events else 0
-        self._log, self._told = view._log, view._events
-        events = [tuple(event) for event in view._log[told : view._events]]
-        arrays = view._known.tobytes(), view.observation.tobytes(), view.action_mask.tobytes()
-        return int(self._call(self._move_timeout, "act", view.seat, view._legal, told, events, *arrays))
+        return int(self._call(self._move_timeout, "act", *self._views.pack(view)))
 
     def act_batch(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
         self._prepare()
@@ -62,13 +55,13 @@ class HostedAgent:
 
     def _start(self) -> None:
         self._program = python_program("eights_agents._outside.host", _MAX_LINE, self._echo)
-        self._is_reset, self._told = False, 0
+        self._is_reset, self._views = False, ViewSender()
         loaded = self._call(START_SECONDS, "load", self._spec, self._rules)
         if "missing" in loaded or "problem" in loaded:
             self._program.kill()
             if "missing" in loaded:
                 raise ModuleNotFoundError(f"No module named {loaded['missing']!r}", name=loaded["missing"])
-            raise ValueError(loaded["problem"])
+            raise InputError(loaded["problem"])
         self.batched: bool = loaded["batched"]
         self.source: str | None = loaded["source"]
 
@@ -79,7 +72,7 @@ class HostedAgent:
             except BotFault:
                 raise
             except (ValueError, ImportError) as error:
-                raise BotFault("error", f"could not be started again: {error}") from None
+                raise BotFault(f"could not be started again: {error}") from None
         if not self._is_reset:
             self._call(max(RESET_SECONDS, self._move_timeout), "reset", self._seed)
             self._is_reset = True
@@ -91,10 +84,10 @@ class HostedAgent:
         try:
             answer = read_object(line)
             if "value" not in answer and answer.get("cause") not in CAUSES:
-                raise BotFault("error", "wrote to the arena's pipe")
+                raise BotFault("wrote to the arena's pipe")
         except BotFault:
             self._program.kill()
             raise
         if "value" not in answer:
-            raise BotFault(answer["cause"], printable(str(answer.get("message"))))
+            raise BotFault(printable(str(answer.get("message"))), answer["cause"])
         return answer["value"]

@@ -13,8 +13,8 @@ from io import BufferedReader
 from typing import IO, Any, cast
 
 from eights_agents._outside import reaper
-from eights_agents._outside.faults import BotFault
-from eights_env._wording import printable, printable_lines
+from eights_env._agent import BotFault
+from eights_env._support import printable, printable_lines
 
 START_SECONDS = 60.0
 MAX_OUTPUT = 2**20  # bytes on standard error between two answers
@@ -64,7 +64,7 @@ class Program:
         try:
             self._process = _detached(words, stdout=pipe, stderr=pipe if max_line else None, env=environment)
         except OSError as error:
-            raise BotFault("exit", f"could not be started: {words[0]}: {error.strerror}") from None
+            raise BotFault(f"could not be started: {words[0]}: {error.strerror}", "exit") from None
         watcher = _detached([sys.executable, "-I", "-S", reaper.__file__, str(self._process.pid)])
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -90,9 +90,9 @@ class Program:
         try:
             line = self._wait(seconds)
             if self._log.size > MAX_OUTPUT:
-                raise BotFault("flood", f"printed more than {MAX_OUTPUT:,} bytes for one move")
+                raise BotFault(f"printed more than {MAX_OUTPUT:,} bytes for one move", "flood")
             if len(line) == self._max_line and not line.endswith(b"\n"):
-                raise BotFault("flood", f"answered with a line of more than {self._max_line:,} bytes")
+                raise BotFault(f"answered with a line of more than {self._max_line:,} bytes", "flood")
             if not line.endswith(b"\n"):
                 raise self._exit_fault()
         except BaseException:  # Ctrl-C too: a late answer would be taken for the next one
@@ -127,17 +127,17 @@ class Program:
                 return b""
             exited = self._process.poll() is not None
             if not exited and time.monotonic() >= deadline:
-                raise BotFault("timeout", f"gave no answer within {seconds:g} s")
+                raise BotFault(f"gave no answer within {seconds:g} s", "timeout")
 
     def _exit_fault(self) -> BotFault:
         try:
             status = self._process.wait(1.0)
         except subprocess.TimeoutExpired:
-            return BotFault("exit", "closed its output")
+            return BotFault("closed its output", "exit")
         if self._drainer.is_alive():
             self._drainer.join(_POLL_SECONDS)
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        return BotFault("exit", how + self._log.last_words())
+        return BotFault(how + self._log.last_words(), "exit")
 
 
 def python_program(module: str, max_line: int | None, echo: bool = False) -> Program:

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from eights_agents._outside.faults import BotFault
 from eights_env import Event, View
-from eights_env._checks import quoted
-from eights_env.cards import NUM_ACTIONS, SUIT_NAMES, action_text, parse_action
+from eights_env._agent import BotFault, action_id
+from eights_env._support import quoted
+from eights_env.cards import NUM_ACTIONS, SUIT_NAMES, action_text
 
 VERSION = 1
 MAX_LINE = 65536
@@ -49,10 +49,10 @@ def read_hello(line: bytes) -> bool:
     """Whether the bot asks for observations."""
     answer = read_object(line)
     if not _is_number(answer.get("protocol"), VERSION):
-        raise BotFault("error", f'must answer hello with {{"protocol": {VERSION}}}, not {_shown(line)}')
+        raise BotFault(f'must answer hello with {{"protocol": {VERSION}}}, not {_shown(line)}')
     wanted = answer.get("observation")
     if wanted not in (None, False, True):
-        raise BotFault("error", f'must give "observation" as true or false, not {_shown(line)}')
+        raise BotFault(f'must give "observation" as true or false, not {_shown(line)}')
     return bool(wanted)
 
 
@@ -60,7 +60,7 @@ def read_move(line: bytes, number: int) -> int:
     """The id of the action chosen, legal or not."""
     answer = read_object(line)
     if not _is_number(answer.get("id"), number) or "action" not in answer:
-        raise BotFault("error", f'must answer with "id": {number} and an "action", not {_shown(line)}')
+        raise BotFault(f'must answer with "id": {number} and an "action", not {_shown(line)}')
     choice = answer["action"]
     return action_id(int(choice) if type(choice) is float and choice.is_integer() else choice)
 
@@ -76,18 +76,8 @@ def read_object(line: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         answer = None
     if not isinstance(answer, dict):
-        raise BotFault("error", f"wrote {_shown(line)} to standard output, which is not a JSON object")
+        raise BotFault(f"wrote {_shown(line)} to standard output, which is not a JSON object")
     return answer
-
-
-def action_id(choice: Any) -> int:
-    if type(choice) is int and 0 <= choice < NUM_ACTIONS:
-        return choice
-    try:
-        return parse_action(choice)
-    except (ValueError, TypeError, RecursionError):
-        shown = f"a {type(choice).__name__}" if isinstance(choice, list | dict) else quoted(choice)
-        raise BotFault("illegal", f"chose {shown}, which is not an action") from None
 
 
 def _shown(line: bytes) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import BatchedAgent, Bytes
-from eights_agents._loading import described
+from eights_agents._bots.batched import BatchedAgent, Bytes
 from eights_env import observation
+from eights_env._agent import described
+from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS
 
 
@@ -28,7 +29,7 @@ class ModelAgent(BatchedAgent):
             small = {"n_envs": 1, "n_steps": 2, "batch_size": 2}
             self._policy = MaskablePPO.load(path, device="cpu", custom_objects=small).policy
         except Exception as error:
-            raise ValueError(f"cannot load {path} as a MaskablePPO model: {described(error)}") from error
+            raise InputError(f"cannot load {path} as a MaskablePPO model: {described(error)}") from error
         finally:
             random.setstate(states[0])
             np.random.set_state(states[1])  # noqa: NPY002
@@ -43,7 +44,7 @@ class ModelAgent(BatchedAgent):
         )
         wanted = {"observation": (observation.SIZE,), "action_mask": (NUM_ACTIONS,)}
         if not shapes.items() <= wanted.items() or getattr(self._policy.action_space, "n", 0) != NUM_ACTIONS:
-            raise ValueError(
+            raise InputError(
                 f"{path} was not trained on this game: it must observe {observation.SIZE} numbers "
                 f"and choose among {NUM_ACTIONS} actions"
             )

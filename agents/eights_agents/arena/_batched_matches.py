@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes
-from eights_agents._outside.faults import BotFault
-from eights_agents.arena._matches import Matches, illegal
+from eights_agents._bots.batched import Bytes
+from eights_agents.arena import _bookkeeping as books
+from eights_agents.arena._matches import Matches
 from eights_agents.arena._schedule import Ints
 from eights_agents.arena._streams import agent_seed
 from eights_agents.arena._tally import MOVES, NEEDLESS_DRAWS
 from eights_env import Batch, Game, observation
-from eights_env._agent import reset_agent
-from eights_env._engine.state import FORFEIT, STATE
+from eights_env._access import states_of, step_unchecked
+from eights_env._agent import BotFault, Player, illegal
+from eights_env._engine.api import FORFEIT, set_bits
 from eights_env.cards import NUM_ACTIONS
 
 # Enough to spread the cost of a call to a network, and few enough to stay in the processor's cache.
@@ -28,7 +28,7 @@ class BatchedMatches(Matches):
     def play(self) -> None:
         agents = np.unique(self._seating).tolist()
         for agent in agents:
-            reset_agent(self._roster.player(agent), agent_seed(self._run_seed, self._first, agent))
+            self._roster.player(agent).reset(agent_seed(self._run_seed, self._first, agent))
         total = len(self._seeds)
         size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(agents)))
         self._seen, self._masks = (
@@ -45,9 +45,9 @@ class BatchedMatches(Matches):
             games[free] = np.arange(begun, begun + len(free))
             begun += len(free)
             batch.reset(free, self._seeds[games[free]])
-            self.dealers[games[free]] = batch._states["dealer"][free]
+            self.dealers[games[free]] = batch.dealer[free]
             if games.min() < 0:  # idle rows would slow every step of the longest matches
-                batch, games = _only(batch, games >= 0), games[games >= 0]
+                batch, games = batch.take(games >= 0), games[games >= 0]
             over = self._play_until_over(batch, games, len(games) / (16 if begun < total else 3))
             self.winners[games[over]], self.scores[games[over]] = batch.winners[over], batch.scores[over]
             games[over] = -1
@@ -58,9 +58,7 @@ class BatchedMatches(Matches):
 
     def _play_until_over(self, batch: Batch, games: Ints, enough: float) -> NDArray[np.bool_]:
         """Return (rows,) which matches are over, once `enough` are."""
-        from eights_agents.arena import _bookkeeping as books  # imports Numba
-
-        states, seating, agents = batch._states, self._seating[games], len(self._roster.entrants)
+        states, seating, agents = states_of(batch), self._seating[games], len(self._roster.entrants)
         own_rows, own_counts = np.empty((agents, len(games)), np.int64), np.empty(agents, np.int64)
         self._log.begin(games)
         while books.sort_by_mover(states, seating, own_rows, own_counts) < enough:
@@ -75,12 +73,12 @@ class BatchedMatches(Matches):
                 self.tally.counts[agent, NEEDLESS_DRAWS] += needless
                 for place in (actions[rows] == FORFEIT).nonzero()[0].tolist() if forfeits else ():
                     state = states[rows[place]]
-                    fault = faults.get(place) or illegal(int(chosen[place]), int(state["legal"]))
+                    fault = faults.get(place) or illegal(int(chosen[place]), set_bits(int(state["legal"])))
                     if self._roster.entrants[agent].ours:
                         raise RuntimeError(f"{self._roster.names[agent]} {fault.message}")
                     self._count_forfeit(int(games[rows[place]]), agent, fault, int(state["moves"]))
             self._log.add(actions)
-            batch._apply(actions)
+            step_unchecked(batch, actions)
             books.count_endings(batch.endings, games, self.endings)
         return batch.done
 
@@ -91,11 +89,11 @@ class BatchedMatches(Matches):
         seen = batch.observe(rows, out=(self._seen[: len(rows)], self._masks[: len(rows)]) if ours else None)
         started = time.perf_counter()
         try:
-            chosen = player.act_batch(*seen)
+            chosen = player.answers(*seen)
         except BotFault as fault:
             return _ask_row_by_row(player, *batch.observe(rows), fault)
         self.tally.seconds[agent] += time.perf_counter() - started
-        return np.ascontiguousarray(chosen, np.int64).reshape(len(rows)), {}
+        return chosen, {}
 
     def _replayed(self, index: int) -> Game:
         game = Game(self._rules, int(self._seeds[index]))
@@ -129,22 +127,17 @@ class _ActionLog:
                 yield from column[column >= 0].tolist()
 
 
-def _only(batch: Batch, kept: NDArray[np.bool_]) -> Batch:
-    words = batch._states.view(np.int64).reshape(batch.size, -1)[kept]  # faster than copying field by field
-    return Batch._from_states(batch.rules, words.view(STATE)[:, 0], seed=0, autoreset=False)
-
-
 def _ask_row_by_row(
-    player: Any, seen: Bytes, masks: Bytes, fault: BotFault
+    player: Player, seen: Bytes, masks: Bytes, fault: BotFault
 ) -> tuple[Ints, dict[int, BotFault]]:
     """After a call for many matches has failed, find which of them it fails on. Their action is -1."""
     actions, faults = np.full(len(masks), -1), {}
     if len(masks) > 1:
         for row in range(len(masks)):
             try:
-                actions[row] = player.act_batch(seen[row : row + 1], masks[row : row + 1])[0]
+                actions[row] = player.answers(seen[row : row + 1], masks[row : row + 1])[0]
             except BotFault as own:
-                faults[row] = BotFault(own.cause, own.message)  # without the frames that its traceback holds
+                faults[row] = BotFault(own.message, own.cause)  # without the frames that its traceback holds
         # The timeout is for one move, so being slow over many is no fault. Any other failure is.
         if faults or fault.cause == "timeout":
             return actions, faults

@@ -3,15 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._engine.cardsets import ALL_CARDS
-from eights_env._engine.jit import kernel
-from eights_env._engine.state import FORFEIT, Records
+from eights_env._engine.api import ALL_CARDS, FORFEIT, Records, kernel
 from eights_env.cards import DRAW, NUM_ACTIONS
 
 Ints = NDArray[np.int64]
 
 
-@kernel()
+@kernel
 def sort_by_mover(states: Records, seating: Ints, rows: Ints, counts: Ints) -> int:
     """Fill the start of `rows` (agents, size) and `counts` (agents,). Return how many matches are over."""
     for agent in range(len(counts)):
@@ -27,7 +25,7 @@ def sort_by_mover(states: Records, seating: Ints, rows: Ints, counts: Ints) -> i
     return over
 
 
-@kernel()
+@kernel
 def accept(states: Records, rows: Ints, chosen: Ints, actions: Ints) -> tuple[int, int]:
     """Enter each choice in `actions` (size,), or FORFEIT. Return the numbers of forfeits and needless draws."""
     forfeits, needless = 0, 0
@@ -40,7 +38,7 @@ def accept(states: Records, rows: Ints, chosen: Ints, actions: Ints) -> tuple[in
     return forfeits, needless
 
 
-@kernel()
+@kernel
 def count_endings(endings: NDArray[np.int8], games: Ints, totals: Ints) -> None:
     for row in range(len(endings)):
         if endings[row]:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from eights_agents._loading import described
-from eights_env._checks import quoted
+from eights_env._agent import described
+from eights_env._support import InputError, quoted
 
 ANSWER_SECONDS = 10.0
 _CLIENT, _CLIENT_PORT = "ray://", 10001
@@ -22,9 +22,9 @@ def checked_address(address: object, workers: int) -> str:
     if text.lower() in ("local", "auto"):
         text = text.lower()
     elif not _host_and_port(text):
-        raise ValueError(f"a Ray address is local, auto, HOST:PORT or ray://HOST:PORT, not {quoted(address)}")
+        raise InputError(f"a Ray address is local, auto, HOST:PORT or ray://HOST:PORT, not {quoted(address)}")
     if workers not in (0, 1):
-        raise ValueError("give either workers or ray: Ray plays on every core of its cluster")
+        raise InputError("give either workers or ray: Ray plays on every core of its cluster")
     imported_ray()
     return text
 
@@ -44,7 +44,7 @@ def connected(address: str, echo: bool) -> Iterator[Any]:
     ray = imported_ray()
     if ray.is_initialized():
         if address != "auto" and address != getattr(ray.get_runtime_context(), "gcs_address", None):
-            raise ValueError(
+            raise InputError(
                 f'this process is connected to Ray already: give ray="auto", not {quoted(address)}'
             )
         yield ray

@@ -13,11 +13,11 @@ from contextlib import ExitStack
 
 import cloudpickle
 
-from eights_agents._loading import described
-from eights_agents._outside.faults import BotFault
 from eights_agents._outside.program import Program, python_program
 from eights_agents.arena._roster import Roster
 from eights_agents.arena._units import Played, Unit, play_unit
+from eights_env._agent import BotFault, described
+from eights_env._support import InputError
 
 Plays = Generator[Played, None, None]
 
@@ -46,7 +46,7 @@ def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
         # Unlike pickle, cloudpickle can send a class that was defined in a script or a notebook.
         introduction = pickle.dumps(cloudpickle.dumps(roster))
     except Exception as error:
-        raise ValueError(f"an agent cannot be sent to workers ({described(error)}); use workers=1") from error
+        raise InputError(f"an agent cannot be sent to workers ({described(error)}); use workers=1") from error
     roster.close()
     idle: queue.SimpleQueue[tuple[Program, bytes]] = queue.SimpleQueue()
 
@@ -54,7 +54,7 @@ def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
         worker, preamble = idle.get()
         try:
             if not worker.running:
-                raise BotFault("exit", "has stopped")
+                raise BotFault("has stopped", "exit")
             answer = pickle.loads(base64.b64decode(worker.ask(preamble + pickle.dumps(unit), math.inf)))
         except BotFault as fault:
             raise ChildProcessError(f"a worker process {fault.message}") from None

@@ -1,19 +1,17 @@
-"""A result as JSON and CSV, and the care taken over where it is written."""
+"""A result as JSON and CSV."""
 
 import csv
 import io
 import json
 import math
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from eights_agents.arena._intervals import Estimate
 from eights_agents.arena._result import AgentResult, Comparison, Result
-from eights_env._files import replacing
-from eights_env._wording import printable
+from eights_env._support import InputError, printable, write_file
 
 FORMAT = "eights-arena"
 FORMAT_VERSION = 1
@@ -87,31 +85,8 @@ def save(result: Result, path: str | os.PathLike[str], overwrite: bool) -> None:
     forms: dict[str, Callable[[Result], str]] = {".json": as_json, ".csv": as_csv, ".html": as_html}
     form = forms.get(Path(path).suffix.lower())
     if form is None:
-        raise ValueError(f"cannot tell what to write in {path}: end its name with {', '.join(forms)}")
-    write(path, form(result), overwrite)
-
-
-def write(path: str | os.PathLike[str], text: str, overwrite: bool) -> None:
-    with replacing(check_writable(path, overwrite)) as scratch:
-        scratch.write_bytes(text.encode())
-
-
-def check_writable(path: str | os.PathLike[str], overwrite: bool) -> Path:
-    """The file that `path` leads to, after making sure that it can be written."""
-    try:
-        file = Path(os.path.realpath(path))
-        if file.exists() and not file.is_file():
-            raise ValueError(
-                f"cannot write {path}: it is {'a folder' if file.is_dir() else 'not a plain file'}"
-            )
-        if file.exists() and file.stat().st_size and not overwrite:  # mktemp leaves an empty one
-            raise ValueError(f"{path} already exists: choose another name, or pass --overwrite")
-        # As long a name as the scratch file will have.
-        with tempfile.NamedTemporaryFile(dir=file.parent, prefix="..", suffix=file.name):
-            return file
-    except OSError as error:
-        problem = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
-        raise ValueError(f"cannot write {path}: {problem}") from None
+        raise InputError(f"cannot tell what to write in {path}: end its name with {', '.join(forms)}")
+    write_file(path, form(result), overwrite)
 
 
 def _agent_fields(agent: AgentResult) -> dict[str, Any]:

@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from eights_agents.arena._export import check_writable, restorable, save
+from eights_agents.arena._export import restorable, save
 from eights_agents.arena._result import Result, Setup, result_of
 from eights_agents.arena._roster import Roster
 from eights_agents.arena._tally import DEALS, Tally
 from eights_agents.arena._units import Played
-from eights_env._files import replacing
+from eights_env._support import InputError, check_writable, replacing
 
 if TYPE_CHECKING:
     from eights_agents.arena._stored import Progress
@@ -115,10 +115,10 @@ class Ledger:
             return None
         try:
             earlier = load_progress(self._folder / PROGRESS_FILE)
-        except ValueError as error:
+        except InputError as error:
             if self._overwrite:
                 return None
-            raise ValueError(f"{error}; pass --overwrite to start again") from None
+            raise InputError(f"{error}; pass --overwrite to start again") from None
         # A bot can change through files that no fingerprint covers, so a finished run must be replaceable.
         return None if self._overwrite and earlier.result.complete else earlier
 
@@ -134,7 +134,7 @@ class Ledger:
         if self._earlier.record_bytes > (spool.stat().st_size if spool.exists() else 0):
             changed.append("recorded matches")
         if changed and not self._overwrite:
-            raise ValueError(
+            raise InputError(
                 f"{self._folder} holds a run that differs in its {changed[0]}: repeat its command to "
                 "resume it, choose another folder, or pass --overwrite"
             )
@@ -171,7 +171,7 @@ def made_folder(path: str | os.PathLike[str]) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         problem = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise ValueError(f"cannot use {path} as a folder: {problem}") from None
+        raise InputError(f"cannot use {path} as a folder: {problem}") from None
     check_writable(folder / PROGRESS_FILE, overwrite=True)
     return folder
 

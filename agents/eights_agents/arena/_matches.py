@@ -5,17 +5,14 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._outside.faults import CAUSES, BotFault
-from eights_agents._outside.protocol import action_id
 from eights_agents.arena._roster import Roster
 from eights_agents.arena._schedule import Ints
 from eights_agents.arena._streams import agent_seed
 from eights_agents.arena._tally import ABANDONED_MOVES, FIRST_CAUSE, MOVES, NEEDLESS_DRAWS, Forfeit, Tally
 from eights_env import Game
-from eights_env._agent import reset_agent
-from eights_env._engine.cardsets import ALL_CARDS, set_bits
-from eights_env._engine.state import ENDINGS
-from eights_env.cards import DRAW, NUM_ACTIONS, action_text, cards_text
+from eights_env._agent import CAUSES, BotFault
+from eights_env._engine.api import ENDINGS
+from eights_env.cards import DRAW, NUM_CARDS
 from eights_env.records import Record
 
 
@@ -61,22 +58,20 @@ class Matches:
             self._roster.player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)
         ]
         for seat, player in enumerate(players):
-            reset_agent(player, agent_seed(self._run_seed, self._first + index, seat))
+            player.reset(agent_seed(self._run_seed, self._first + index, seat))
         moves, needless, seconds = [0] * len(agents), [0] * len(agents), [0.0] * len(agents)
         while not game.done:
-            seat, legal, view = game.current, game._legal, game.view()
+            seat, view = game.current, game.view()
             started = time.perf_counter()
             try:
-                action = action_id(players[seat].act(view))
-                if not legal >> action & 1:
-                    raise illegal(action, legal)
+                action = players[seat].move(view)
             except BotFault as fault:
-                self._count_forfeit(index, agents[seat], fault, int(game._state["moves"][0]))
+                self._count_forfeit(index, agents[seat], fault, len(view.history) - 1)
                 game.forfeit()
                 break
             seconds[seat] += time.perf_counter() - started
             moves[seat] += 1
-            needless[seat] += action == DRAW and legal & ALL_CARDS != 0
+            needless[seat] += action == DRAW and view.legal_actions[0] < NUM_CARDS
             game.step(action)
         for seat, agent in enumerate(agents):
             self.tally.counts[agent, [MOVES, NEEDLESS_DRAWS]] += moves[seat], needless[seat]
@@ -100,8 +95,3 @@ class Matches:
         if index in self._reasons:
             forfeit = Forfeit(self._first + index, self._reasons[index], text)
             self.tally.forfeits.setdefault(int(self.forfeited_by[index]), forfeit)
-
-
-def illegal(action: int, legal: int) -> BotFault:
-    shown = action_text(action) if 0 <= action < NUM_ACTIONS else action
-    return BotFault("illegal", f"chose {shown} when it could choose only from {cards_text(set_bits(legal))}")

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import cloudpickle
 
-from eights_agents._loading import described
-from eights_agents._specs import Spec, command_words
+from eights_agents._outside.specs import Spec, command_words
 from eights_agents.arena._roster import Entrant, Roster
+from eights_env._agent import described
+from eights_env._support import InputError
 
 MAX_BYTES = 256 * 2**20
 MAX_FILES = 10_000
@@ -49,7 +50,7 @@ def pack(roster: Roster) -> Parcel:
     try:
         pickled = cloudpickle.dumps(roster)
     except Exception as error:
-        raise ValueError(f"an agent cannot be sent to Ray ({described(error)}); give it as a file") from error
+        raise InputError(f"an agent cannot be sent to Ray ({described(error)}); give it as a file") from error
     sizes: dict[Path, int] = {}
     moved: dict[str, str] = {}
     imports, total = [], 0
@@ -64,13 +65,13 @@ def pack(roster: Roster) -> Parcel:
             imports.append(_inside(module.parent))
         for place in places:
             if place.is_dir() and place in (Path.home(), Path(place.anchor)):
-                raise ValueError(f"Ray would be sent all of {place}; give {entrant.name} a folder of its own")
+                raise InputError(f"Ray would be sent all of {place}; give {entrant.name} a folder of its own")
             for file in _files_in(place):
                 if file not in sizes:
                     sizes[file] = file.stat().st_size
                     total += sizes[file]
                 if total > MAX_BYTES or len(sizes) > MAX_FILES:
-                    raise ValueError(
+                    raise InputError(
                         f"{place} is too much to send to Ray: all agents together may have "
                         f"{MAX_BYTES >> 20} MiB in {MAX_FILES:,} files; give {entrant.name} a folder "
                         "of its own, or install it on the nodes"

@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import eights_env
-from eights_agents._loading import described
 from eights_agents.arena._cluster import connected, imported_ray
 from eights_agents.arena._executors import Plays
 from eights_agents.arena._parcel import Parcel, pack
 from eights_agents.arena._roster import Roster
 from eights_agents.arena._units import Played, Unit, play_unit
+from eights_env._agent import described
+from eights_env._support import InputError
 
 RETRIES = 5  # of one unit, so that a bot which kills every worker cannot do so for ever
 _UNITS_AHEAD = 4  # for each core, so that one slow unit does not leave the others idle
@@ -97,11 +98,11 @@ def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
     """In a worker. A failure is returned, so that it is raised as `--workers` would raise it."""
     node = f"the Ray node {imported_ray().util.get_node_ip_address()}"
     if version != eights_env.__version__:
-        return ValueError(f"{node} has eights-env {eights_env.__version__}, and this machine has {version}")
+        return InputError(f"{node} has eights-env {eights_env.__version__}, and this machine has {version}")
     try:
         roster, _ = _unpacked(stored[0])
     except Exception as error:
-        return ValueError(f"on {node}: {error if isinstance(error, ValueError) else described(error)}")
+        return InputError(f"on {node}: {error if isinstance(error, ValueError) else described(error)}")
     try:
         return play_unit(unit, roster)
     except Exception as error:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from eights_agents.arena import _wording
 from eights_agents.arena._result import Comparison, Result
-from eights_env._wording import printable, printable_lines, setting
+from eights_env._support import printable, printable_lines, setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
 _LONGEST_LABEL = 28

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from eights_agents._outside.faults import CAUSES
 from eights_agents.arena import _tally
 from eights_agents.arena._intervals import UNKNOWN, Z95, Estimate, ratio, share
 from eights_agents.arena._ratings import Ratings, find_cycle
@@ -18,6 +17,7 @@ from eights_agents.arena._schedule import schedule_for
 from eights_agents.arena._sequential import SequentialTest, Verdict
 from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 from eights_env import Rules, records
+from eights_env._agent import CAUSES
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from eights_agents._loading import checked_agent, described, maker
+from eights_agents._bots.search import Search
+from eights_agents._loading import checked_agent, maker
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
-from eights_agents._search import Search
-from eights_agents._specs import Spec, command_words, parse_spec
+from eights_agents._outside.specs import Spec, command_words, parse_spec
 from eights_agents.arena._schedule import MAX_AGENTS
 from eights_env import Agent, Rules
-from eights_env._agent import plays_batches
-from eights_env._checks import quoted
+from eights_env._agent import Player, described, plays_batches
+from eights_env._support import InputError, quoted
 from eights_env.records._record import MAX_NAME
 
 Given = str | os.PathLike[str] | Agent
@@ -42,15 +42,15 @@ def entrants_for(
     agents: Iterable[Given], names: Iterable[str] | None, allow_pickle: bool
 ) -> tuple[Entrant, ...]:
     if isinstance(agents, str) or not isinstance(agents, Iterable):
-        raise ValueError(f"agents must be a list, not {quoted(agents)}")
+        raise InputError(f"agents must be a list, not {quoted(agents)}")
     sources = [_source(agent, allow_pickle) for agent in agents]
     if not 1 <= len(sources) <= MAX_AGENTS:
-        raise ValueError(f"the arena takes from 1 to {MAX_AGENTS} agents, not {len(sources)}")
+        raise InputError(f"the arena takes from 1 to {MAX_AGENTS} agents, not {len(sources)}")
     if names is None:
         names = [source.text if isinstance(source, Spec) else type(source).__name__ for source in sources]
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
     if len(listed) != len(sources) or not all(isinstance(name, str) for name in listed):
-        raise ValueError(f"give one name for each of the {len(sources)} agents, not {quoted(names)}")
+        raise InputError(f"give one name for each of the {len(sources)} agents, not {quoted(names)}")
     # A file's name can hold lone surrogates, which are not text.
     texts = [name.encode(errors="replace").decode()[:MAX_NAME] for name in listed]
     return tuple(map(Entrant, texts, sources))
@@ -76,7 +76,7 @@ class Roster:
 
     def __init__(self, entrants: tuple[Entrant, ...], rules: Rules, move_timeout: float, echo: bool) -> None:
         self.entrants, self.rules, self.move_timeout, self.echo = entrants, rules, move_timeout, echo
-        self._players: dict[tuple[int, int], Any] = {}
+        self._players: dict[tuple[int, int], Player] = {}
         self._in_use: set[int] = set()  # the ids of the caller's own objects that are playing
         self._closers = ExitStack()
 
@@ -98,26 +98,27 @@ class Roster:
     def names(self) -> tuple[str, ...]:
         return tuple(entrant.name for entrant in self.entrants)
 
-    def player(self, agent: int, copy_number: int = 0) -> Any:
+    def player(self, agent: int, copy_number: int = 0) -> Player:
         """An instance that no other agent or copy shares. Unless it is ours, it raises only BotFault."""
         if (agent, copy_number) not in self._players:
-            self._players[agent, copy_number] = self._make(self.entrants[agent])
+            entrant = self.entrants[agent]
+            self._players[agent, copy_number] = Player(self._make(entrant), entrant.name, trusted=True)
         return self._players[agent, copy_number]
 
     def load_all(self) -> bool:
         """Raise what stops any agent loading. Return whether all of them gain from playing in batches."""
-        players = [self.player(agent) for agent in range(len(self.entrants))]
+        players = [self.player(agent).agent for agent in range(len(self.entrants))]
         return all(map(_gains_from_batches, players))
 
     def fingerprint(self, agent: int) -> str:
         """Changes if the file that an agent comes from does."""
         spec = self.entrants[agent].source
         if not isinstance(spec, Spec):
-            raise ValueError("a run that can be resumed needs its agents as names or files, not as objects")
+            raise InputError("a run that can be resumed needs its agents as names or files, not as objects")
         if spec.kind == "command":
             files = [word for word in command_words(spec.target) if os.path.isfile(word)]  # noqa: PTH113
         elif spec.kind in ("module", "plug-in"):
-            files = list(filter(None, [self.player(agent).source]))
+            files = list(filter(None, [self.player(agent).agent.source]))
         else:
             files = [] if spec.kind == "built-in" else [spec.target]
         digest = hashlib.sha256(
@@ -151,7 +152,7 @@ class Roster:
         try:
             return copy.deepcopy(entrant.source)
         except Exception as error:
-            raise ValueError(
+            raise InputError(
                 f"cannot copy the agent {entrant.name} ({described(error)}); "
                 "give it a reset(seed) method, and pass a separate instance for each seat"
             ) from error

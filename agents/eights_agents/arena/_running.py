@@ -20,8 +20,8 @@ from eights_agents.arena._schedule import schedule_for
 from eights_agents.arena._sequential import SequentialTest
 from eights_agents.arena._units import games_in_unit, units_from
 from eights_env import Rules
-from eights_env._checks import MAX_SEED, quoted, suggestion, whole_number
 from eights_env._rules import as_rules
+from eights_env._support import MAX_SEED, InputError, quoted, suggestion, whole_number
 
 MAX_GAMES = 10**12
 
@@ -139,4 +139,4 @@ def _number(name: str, value: object, below: float) -> float:
     ):
         return float(value)
     limit = "" if below == math.inf else f" and below {below:g}"
-    raise ValueError(f"{name} must be a number above 0{limit}, not {quoted(value)}")
+    raise InputError(f"{name} must be a number above 0{limit}, not {quoted(value)}")

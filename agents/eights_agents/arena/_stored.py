@@ -16,8 +16,7 @@ from eights_agents.arena._schedule import MAX_AGENTS, schedule_for
 from eights_agents.arena._sequential import SequentialTest
 from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Forfeit, Tally
 from eights_env import Rules
-from eights_env._checks import MAX_SEED, quoted
-from eights_env._files import read_text
+from eights_env._support import MAX_SEED, InputError, quoted, read_text
 
 MAX_BYTES = 2**28
 
@@ -86,20 +85,20 @@ def _load(path: str | os.PathLike[str], format_name: str) -> Progress:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
-        raise ValueError(f"{path} is damaged: it is not JSON") from None
+        raise InputError(f"{path} is damaged: it is not JSON") from None
     if not isinstance(data, dict) or data.get("format") != format_name:
-        raise ValueError(f"{path} is not in the format {format_name}")
+        raise InputError(f"{path} is not in the format {format_name}")
     if data.get("format_version") != FORMAT_VERSION:
         version = quoted(data.get("format_version"))
-        raise ValueError(f"{path} has format version {version}; this release reads version {FORMAT_VERSION}")
+        raise InputError(f"{path} has format version {version}; this release reads version {FORMAT_VERSION}")
     try:
         file = _File.model_validate(data)
         return Progress(_rebuilt(file), file.conditions, file.record_bytes)
     except ValidationError as error:
         first = error.errors()[0]
-        raise ValueError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+        raise InputError(f"{path} is damaged: {error}") from None
 
 
 def _rebuilt(file: _File) -> Result:
@@ -118,7 +117,7 @@ def _rebuilt(file: _File) -> Result:
         or tally.shares.total() != (tally.total(DEALS) if len(names) == 2 else 0)
         or (file.test and len(names) != 2)
     ):
-        raise ValueError("its tally does not fit its agents and rules")
+        raise InputError("its tally does not fit its agents and rules")
     test = SequentialTest(file.test.margin, file.test.error) if file.test else None
     setup = Setup(file.version, rules, file.seed, names, file.planned_deals, test)
     return result_of(setup, tally, file.timing.seconds)
@@ -128,7 +127,7 @@ def _square(text: str, size: int) -> Floats:
     """A symmetric matrix from its upper triangle."""
     values = np.array(text.split(), np.float64)
     if len(values) != size * (size + 1) // 2 or values[0] < 1 or not ((values >= 0) & (values < 1e30)).all():
-        raise ValueError("its tally holds impossible sums")
+        raise InputError("its tally holds impossible sums")
     matrix = np.zeros((size, size))
     matrix[np.triu_indices(size)] = matrix.T[np.triu_indices(size)] = values
     return matrix

@@ -1,21 +1,16 @@
 """A run's random numbers. Any stretch of a stream can be had without the numbers before it."""
 
-import hashlib
-
 import numpy as np
 from numpy.typing import NDArray
+
+from eights_env._support import hashed_seed
 
 
 def words(seed: int, purpose: str, first: int, count: int) -> NDArray[np.uint64]:
     """(count,) entries of a stream, from entry `first`."""
-    stream = np.random.PCG64(_hashed(16, purpose, seed))
+    stream = np.random.PCG64(hashed_seed(purpose, seed, size=16))
     return np.asarray(stream.advance(first).random_raw(count), np.uint64)
 
 
 def agent_seed(seed: int, game: int, player: int) -> int:
-    """A one-way hash, so it says nothing of the deals. It has 32 bits, which every generator accepts."""
-    return _hashed(4, "agents", seed, game, player)
-
-
-def _hashed(size: int, *parts: object) -> int:
-    return int.from_bytes(hashlib.blake2b(" ".join(map(str, parts)).encode(), digest_size=size).digest())
+    return hashed_seed("agents", seed, game, player)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._outside.faults import CAUSES
+from eights_env._agent import CAUSES
 
 Floats = NDArray[np.float64]
 

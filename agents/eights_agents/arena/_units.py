@@ -15,7 +15,7 @@ from eights_agents.arena._schedule import Ints, Schedule, schedule_for
 from eights_agents.arena._streams import words
 from eights_agents.arena._tally import WHOLE_WIN, Columns, Tally
 from eights_env import Rules
-from eights_env._engine.state import BLOCKED, OUT, STALLED
+from eights_env._engine.api import BLOCKED, OUT, STALLED
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ import math
 from eights_agents.arena._intervals import Estimate
 from eights_agents.arena._result import Result
 from eights_env import Rules
-from eights_env._rules import PRESETS
-from eights_env._wording import differences
+from eights_env._rules import PRESETS, differences
 
 Rows = list[list[str]]  # the first is the headings
 

@@ -7,6 +7,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from eights_env._support import InputError
+
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -47,14 +49,14 @@ def build() -> typer.Typer:
 
 
 def _fail(message: str) -> NoReturn:
-    from eights_env._wording import printable
+    from eights_env._support import printable
 
     print(f"eights: {printable(message)}", file=sys.stderr)
     sys.exit(BAD_INPUT)
 
 
 def main() -> None:
-    """Run a command. Bad input, which is any ValueError or OSError, becomes one line and exit status 2."""
+    """Run a command. Bad input, which is anny InputError or OSError, becomes one line and exit status 2."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a narrow encoding must not crash on a suit symbol or a name
             stream.reconfigure(errors="replace")
@@ -67,7 +69,7 @@ def main() -> None:
         _fail(f'this needs the {extra} extra: run pip install ".[{extra}]" in a clone of eights-env')
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
+    except InputError as error:
         _fail(str(error))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

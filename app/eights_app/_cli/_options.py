@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from eights_env._support import InputError
+
 if TYPE_CHECKING:
     from eights_env import Rules
 
@@ -26,18 +28,16 @@ AllowPickle = Annotated[
 
 def changed_fields(players: int | None, settings: list[str] | None) -> dict[str, Any]:
     """What `--players` and `--set` ask for."""
-    from eights_env._checks import quoted
-    from eights_env._rules import from_text
-    from eights_env._settings import plain_key
+    from eights_env._support import from_text, plain_key, quoted
 
     fields: dict[str, Any] = {}
     for setting in settings or ():
         name, equals, value = setting.partition("=")
         if not equals:
-            raise ValueError(f"--set takes FIELD=VALUE, as in target=none, not {quoted(setting)}")
+            raise InputError(f"--set takes FIELD=VALUE, as in target=none, not {quoted(setting)}")
         fields[plain_key(name)] = from_text(value)
     if players is not None and fields.setdefault("players", players) != players:
-        raise ValueError(f"--players {players} and --set players={fields['players']} disagree")
+        raise InputError(f"--players {players} and --set players={fields['players']} disagree")
     return fields
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, chosen_rules
+from eights_env._support import InputError
 
 # The verdicts that meet each choice of --require.
 _REQUIREMENTS = {
@@ -116,7 +117,7 @@ def compare(
     """
     from eights_agents import arena
     from eights_app._arena import Outputs, conduct
-    from eights_env._checks import one_of
+    from eights_env._support import one_of
 
     wanted = None if require is None else _REQUIREMENTS[one_of("--require", require, _REQUIREMENTS)]
     chosen, test = (
@@ -140,7 +141,7 @@ def compare(
 
 
 def _share(option: str, text: str) -> float:
-    from eights_env._checks import quoted
+    from eights_env._support import quoted
 
     number, percent, rest = text.strip().partition("%")
     try:
@@ -148,7 +149,7 @@ def _share(option: str, text: str) -> float:
     except ValueError:
         value = 0
     if rest or not 0 < value < 0.5:
-        raise ValueError(f"{option} must be above 0 and below 50%, written as 2% or 0.02, not {quoted(text)}")
+        raise InputError(f"{option} must be above 0 and below 50%, written as 2% or 0.02, not {quoted(text)}")
     return value
 
 

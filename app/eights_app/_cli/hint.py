@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, rules_to_seat
+from eights_env._support import InputError
 
 MAX_WORLDS = 1_000_000
 
@@ -47,11 +48,11 @@ def hint(
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Show a bot's moves in a position, and its chance of winning the hand."""
-    from eights_agents._specs import parse_spec
+    from eights_agents._loading import parse_spec
     from eights_app._terminal.advice import advice_lines
     from eights_app._terminal.screen import Screen
     from eights_env import View
-    from eights_env._checks import seed_or_random, whole_number
+    from eights_env._support import seed_or_random, whole_number
     from eights_env.cards import SUIT_NAMES, parse_suit
 
     if worlds is not None:
@@ -59,7 +60,7 @@ def hint(
     counts = _typed_numbers("--others", others)
     chosen = rules_to_seat(len(counts), rules, players, settings)
     if len(counts) not in (1, chosen.players - 1):
-        raise ValueError(
+        raise InputError(
             f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
         )
     parts = {
@@ -87,16 +88,16 @@ def _typed_cards(option: str, text: str) -> str:
 
     try:
         return cards_text(parse_cards(text)) or "none"
-    except ValueError as error:
-        raise ValueError(f"{option}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
 
 
 def _typed_numbers(option: str, text: str) -> list[str]:
-    from eights_env._checks import quoted
+    from eights_env._support import quoted
 
     numbers = re.findall(r"[^\s,;/]+", text)
     if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
-        raise ValueError(f'{option} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
+        raise InputError(f'{option} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
     return numbers
 
 

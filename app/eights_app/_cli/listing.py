@@ -65,8 +65,8 @@ def rules(rules: RulesOption = None, players: PlayersOption = None, settings: Se
     """List the presets, and every rule with its value."""
     from eights_app._terminal.columns import print_listing
     from eights_env import Rules
-    from eights_env._rules import CHOICES, PRESETS, RANGES
-    from eights_env._wording import differences, setting
+    from eights_env._rules import CHOICES, PRESETS, RANGES, differences
+    from eights_env._support import setting
 
     chosen = chosen_rules(rules, players, settings)
     seats, presets = chosen.players, []

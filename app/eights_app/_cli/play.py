@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, rules_to_seat
+from eights_env._support import InputError
 
 MAX_PACE = 10
 
@@ -29,19 +30,20 @@ def play(
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Play a match against bots in the terminal."""
-    from eights_agents._specs import parse_spec
+    from eights_agents._loading import parse_spec
     from eights_app._terminal.advice import seated
     from eights_app._terminal.match import Match
     from eights_env import Game
+    from eights_env._support import check_writable
 
     given = agents or ["normal"]
     chosen = rules_to_seat(len(given), rules, players, settings)
     if len(given) >= chosen.players:
-        raise ValueError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
+        raise InputError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
     if not 0 <= pace <= MAX_PACE:
-        raise ValueError(f"--pace must be from 0 to {MAX_PACE} seconds, not {pace}")
-    if save and save.is_file() and not overwrite:
-        raise ValueError(f"{save} already exists: choose another name, or add --overwrite")
+        raise InputError(f"--pace must be from 0 to {MAX_PACE} seconds, not {pace}")
+    if save:
+        check_writable(save, overwrite)
 
     game = Game(chosen, seed)
     adviser = parse_spec(coach, allow_pickle)

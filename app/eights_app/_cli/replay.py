@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from eights_env._support import InputError
+
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A record file.")],
@@ -25,7 +27,7 @@ def replay(
     from eights_env import records
 
     if match is not None and match < 1:
-        raise ValueError(f"--match counts from 1, so it cannot be {match}")
+        raise InputError(f"--match counts from 1, so it cannot be {match}")
     screen, number = Screen(), 0
     with contextlib.suppress(EOFError):
         for number, record in enumerate(records.read(file), 1):
@@ -40,7 +42,7 @@ def replay(
                 return
             seat = shown.seat
         if match or not number:
-            raise ValueError(
+            raise InputError(
                 f"{file} holds {number:,} match{'es' * (number != 1)}"
                 + f", so there is no match {match}" * bool(match)
             )

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption
+from eights_env._support import InputError
 
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
 StartOption = Annotated[
@@ -82,14 +83,14 @@ def exploit(
     import tempfile
 
     from eights_app import _training
-    from eights_env._checks import seed_or_random, whole_number
+    from eights_env._support import seed_or_random, whole_number
     from eights_train._exploit import exploiter_recipe, measure_exploiter
     from eights_train._folder import RunFolder
     from eights_train._plans import planned
 
     whole_number("--games", games, 1, 10**8)
     if resume and out is None:
-        raise ValueError("--resume needs --out, the folder of the run")
+        raise InputError("--resume needs --out, the folder of the run")
     with tempfile.TemporaryDirectory() as scratch:
         folder = RunFolder(out or Path(scratch), allow_pickle)
         _training.check_folder(folder, resume, overwrite)

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from eights_agents._loading import described
 from eights_app._table.offer import BUILT_IN, Maker, Offer
 from eights_env import Agent
-from eights_env._agent import reset_agent
-from eights_env._checks import seed_or_random
+from eights_env._agent import described, reset_agent
+from eights_env._support import seed_or_random
 
 _Answer = TypeVar("_Answer")
 _Job = tuple[Callable[[Agent], Any], Future[Any]]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from eights_env import Event, Game, HandResult, View
-from eights_env._engine.state import options_for
+from eights_env._engine.api import pack_rules
 
 Json = dict[str, Any]
 
@@ -54,6 +54,6 @@ def table_as_left(before: Game, after: Game) -> Game:
         return after.copy()
     move, ended = last_move(after), before.copy()
     ended._rules = before.rules.replace(max_hands=len(after.results))
-    ended._options = options_for(ended._rules)
+    ended._packed = pack_rules(ended._rules)
     ended._stack_step(move.action, move.cards)
     return ended

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import assert_never
 
-from eights_agents._advice import move_probabilities
+from eights_agents._analysis import move_probabilities
 from eights_app._table.bots import Bot, BotFailure, Crew
 from eights_app._table.limits import Limits
 from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume

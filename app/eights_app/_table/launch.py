@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from eights_agents import load
-from eights_agents._specs import Spec, command_words, parse_spec
+from eights_agents._loading import Spec, command_words, parse_spec
 from eights_app._cli._options import changed_fields, chosen_rules
 from eights_app._table.bots import close_agent
 from eights_app._table.guard import is_loopback, name_in
@@ -21,7 +21,7 @@ from eights_app._table.limits import MAX_NAME, Limits
 from eights_app._table.offer import BUILT_IN, NORMAL, USUAL_SIZES, Offer
 from eights_app._table.server import make_app
 from eights_env import Game, Rules
-from eights_env._checks import quoted, whole_number
+from eights_env._support import InputError, quoted, whole_number
 
 
 def rules_by_size(
@@ -77,7 +77,7 @@ def _label(spec: Spec) -> str:
 def host_names(host: str, allowed: Sequence[str]) -> list[str]:
     for name in allowed:
         if not name_in(name.strip()):
-            raise ValueError(f"--allow-host takes a name such as cards.example.org, not {quoted(name)}")
+            raise InputError(f"--allow-host takes a name such as cards.example.org, not {quoted(name)}")
     names = [host, *(name_in(name.strip()) for name in allowed)]
     return names if is_loopback(host) else [*names, socket.gethostname(), f"{socket.gethostname()}.local"]
 
@@ -90,7 +90,7 @@ def listen_on(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host.strip() or "127.0.0.1", port), family=family)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise ValueError(f"cannot listen on {host} port {port}: {cause}") from None
+        raise InputError(f"cannot listen on {host} port {port}: {cause}") from None
     # Connections inherit this. Without it, the second of two quick messages can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

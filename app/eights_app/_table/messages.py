@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from eights_app._table.limits import MAX_NAME
-from eights_env._checks import quoted
+from eights_env._support import InputError, quoted
 
 _JOINERS = "\u200c\u200d"  # some scripts and emoji need them
 
@@ -14,9 +14,9 @@ _JOINERS = "\u200c\u200d"  # some scripts and emoji need them
 def _checked_name(text: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", text).split())
     if not 1 <= len(name.strip(_JOINERS + " ")) <= len(name) <= MAX_NAME:
-        raise ValueError(f"A name needs 1 to {MAX_NAME} characters.")
+        raise InputError(f"A name needs 1 to {MAX_NAME} characters.")
     if any(unicodedata.category(char) in ("Cc", "Cf", "Cs") and char not in _JOINERS for char in name):
-        raise ValueError("A name cannot hold control characters.")
+        raise InputError("A name cannot hold control characters.")
     return name
 
 

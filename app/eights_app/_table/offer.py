@@ -9,8 +9,8 @@ from eights_app._table.limits import MAX_NAME
 from eights_app._table.messages import Create, Refusal
 from eights_env import Agent, Rules
 from eights_env._agent import named_agent
-from eights_env._checks import quoted
 from eights_env._rules import ACTION_RANKS
+from eights_env._support import quoted
 
 Maker = Callable[[], Agent]
 

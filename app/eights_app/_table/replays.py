@@ -6,19 +6,20 @@ import json
 from eights_app._table import frames
 from eights_app._table.frames import Json
 from eights_env import Event, Game, records
+from eights_env._support import InputError
 
 
 def as_json(upload: bytes, most_moves: int) -> str:
-    """The first match of a record file. A damaged or overlong one raises ValueError."""
+    """The first match of a record file. A damaged or overlong one raises InputError."""
     record = next(records.read(io.BytesIO(upload)), None)
     if record is None:
-        raise ValueError("There is no match in that file.")
+        raise InputError("There is no match in that file.")
     games = record.replay()
     before = next(games)
     hands = [[_dealt(before)]]
     for moves, game in enumerate(games, 1):
         if moves > most_moves:
-            raise ValueError(
+            raise InputError(
                 f"The limit for a replay here is {most_moves:,} moves; `eights replay` has none."
             )
         ended = len(game.results) > len(before.results)

@@ -17,6 +17,7 @@ from eights_app._table.limits import Limits
 from eights_app._table.messages import Refusal
 from eights_app._table.offer import Offer
 from eights_app._table.seats import Line
+from eights_env._support import InputError
 
 # Not left to `mimetypes`: some Windows registries call JavaScript plain text, which browsers then refuse.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -70,7 +71,7 @@ def make_app(
         try:
             async with one_replay_at_a_time:
                 text = await asyncio.to_thread(replays.as_json, bytes(upload), limits.replay_moves)
-        except ValueError as error:
+        except InputError as error:
             return _refused(str(error), 400)
         return Response(text, media_type="application/json")
 

@@ -1,17 +1,16 @@
 """A bot's opinion of a position, in words."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from eights_agents import load
-from eights_agents._advice import move_probabilities, tries_needed, winning_chance
-from eights_agents._loading import described
-from eights_agents._specs import Spec
+from eights_agents._analysis import move_probabilities, tries_needed, winning_chance
+from eights_agents._loading import Spec
 from eights_app._terminal.narration import action_label
 from eights_env import Agent, View
-from eights_env._wording import counted
+from eights_env._agent import described
+from eights_env._support import InputError, counted, hashed_seed
 
 WORLDS = 2000
 SECONDS = 5.0
@@ -20,7 +19,7 @@ _BAR = 20
 
 def private_seed(seed: int | None, purpose: str) -> int | None:
     """A seed that repeats with `seed`, but from which the deal's seed cannot be worked back."""
-    return None if seed is None else int.from_bytes(hashlib.sha256(f"{purpose} {seed}".encode()).digest()[:4])
+    return None if seed is None else hashed_seed(purpose, seed, sha256=True)
 
 
 @contextmanager
@@ -48,7 +47,7 @@ def advice_lines(
             seconds = SECONDS if worlds is None else math.inf
             outlook = winning_chance(agents, view, worlds or WORLDS, private_seed(seed, "worlds"), seconds)
         except (Exception, SystemExit) as error:  # an outside bot can raise anything
-            raise ValueError(f"no hint from {adviser} against {rivals}: {described(error)}") from None
+            raise InputError(f"no hint from {adviser} against {rivals}: {described(error)}") from None
     chance, low, high, played = outlook
     yield f"Chance of winning this hand: {chance:.1%} (95% interval {low:.1%} to {high:.1%})"
     yield f"  {adviser} in your seat against {rivals}, in {counted(played, 'deal')} of the unseen cards"

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from eights_env._wording import printable
+from eights_env._support import printable
 
 
 def make_console(stderr: bool = False) -> Console:

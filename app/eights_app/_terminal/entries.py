@@ -4,7 +4,7 @@ import re
 
 from eights_app._terminal.narration import action_label
 from eights_env import View
-from eights_env._checks import quoted, suggestion
+from eights_env._support import InputError, quoted, suggestion
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, RANKS, SUIT_NAMES, parse_action
 from eights_env.rendering._scene import card_label
 
@@ -34,13 +34,13 @@ _LONGEST = 60
 
 
 def actions_typed(entry: str, view: View) -> tuple[int, ...]:
-    """One legal action, or an eight and its suit. Anything else raises ValueError with the reason."""
+    """One legal action, or an eight and its suit. Anything else raises InputError with the reason."""
     actions = _parsed(entry, naming=NAME_SUIT in view.legal_actions)
     if not actions:
         hint = suggestion(entry, _KNOWN) or "; a card needs a rank and a suit, as in 9H"
-        raise ValueError(f"{quoted(entry)} is not a card or a command{hint}")
+        raise InputError(f"{quoted(entry)} is not a card or a command{hint}")
     if actions[0] not in view.legal_actions:
-        raise ValueError(_why_not(actions[0], view))
+        raise InputError(_why_not(actions[0], view))
     return actions
 
 

@@ -6,14 +6,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from eights_agents._loading import described
-from eights_agents._specs import Spec
+from eights_agents._loading import Spec
 from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
 from eights_app._terminal.entries import actions_typed, choices
 from eights_app._terminal.screen import Screen
 from eights_env import Agent, Event, Game, IllegalAction, records
-from eights_env._checks import quoted
+from eights_env._agent import described
+from eights_env._support import InputError, quoted
 from eights_env.cards import action_text, parse_action
 
 HUMAN = 0
@@ -96,7 +96,7 @@ class Match:
                 if not self._command(entry):
                     actions = actions_typed(entry, view)
                     break
-            except ValueError as error:
+            except InputError as error:
                 screen.say(f"{error}.", style="yellow")
         self._take(actions[0])
         if len(actions) > 1 and self._game.hand_number == view.hand_number and not self._game.done:
@@ -123,13 +123,11 @@ class Match:
         name = rest.strip().strip("\"'")
         file = Path(os.path.expanduser(name)) if name else self._file  # noqa: PTH111 (pathlib's can raise)
         if file is None:
-            raise ValueError("Name the file too, as in: save match.jsonl")
+            raise InputError("Name the file too, as in: save match.jsonl")
         try:
-            if file != self._file and file.exists():
-                raise ValueError(f"{file} already exists: choose another name")
             self.save(file, overwrite=file == self._file)
         except OSError as error:
-            raise ValueError(f"cannot write {quoted(name)}: {error.strerror}") from None
+            raise InputError(f"cannot write {quoted(name)}: {error.strerror}") from None
         if not self._game.done:
             self._screen.say(f"The match is being kept in {file}")
         return True
@@ -141,7 +139,7 @@ class Match:
                     self._screen.ask("Type save FILE to keep the match, or press Enter> ")
                 ):
                     return
-            except ValueError as error:
+            except InputError as error:
                 self._screen.say(f"{error}.", style="yellow")
 
     def _take(self, action: int | None) -> None:

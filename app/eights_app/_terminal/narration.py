@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from eights_env import Event, Game, Rules
-from eights_env._wording import differences
+from eights_env._rules import differences
 from eights_env.cards import action_text
 from eights_env.rendering._scene import card_label, in_hand_order, plain_name, sentence, with_symbols
 from eights_env.rendering._text import columns, padded

@@ -7,8 +7,7 @@ from itertools import accumulate, islice
 from eights_app._terminal import narration
 from eights_app._terminal.screen import Screen
 from eights_env import Event, Game
-from eights_env._checks import quoted, whole_number
-from eights_env._rules import from_text
+from eights_env._support import InputError, from_text, quoted, whole_number
 from eights_env.records import Record
 from eights_env.records._replay import positions
 
@@ -59,7 +58,7 @@ class Replay:
                 continue
             try:
                 self._go(self._at + 1 if forwards else self._obey(word, from_text(rest)))
-            except ValueError as error:
+            except InputError as error:
                 self._screen.say(f"{error}.", style="yellow")
             else:
                 self._show()
@@ -76,7 +75,7 @@ class Replay:
         back = max(0, self._at - 1)
         places = {"b": back, "back": back, "start": 0, "end": self._length, "all": self._at}
         if word not in places or number != "":
-            raise ValueError(f"{quoted(f'{word} {number}'.strip())} is not a command: type help for the list")
+            raise InputError(f"{quoted(f'{word} {number}'.strip())} is not a command: type help for the list")
         if word == "all":
             self.seat = None
         return places[word]

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from eights_env import Game, View
-from eights_env._wording import printable
+from eights_env._support import printable
 from eights_env.cards import SUITS
 from eights_env.rendering._scene import SYMBOLS, scene_of
 from eights_env.rendering._text import painted, table_text

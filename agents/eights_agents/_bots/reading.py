@@ -1,14 +1,10 @@
 """Reading one observation in compiled code. Any bytes are safe: no index leaves the observation."""
 
-from eights_agents._batched import Bytes
-from eights_env._engine.cardsets import EIGHT
-from eights_env._engine.counting import FULL_RANK_ROOM
-from eights_env._engine.jit import helper
-from eights_env._engine.observing import AT
-from eights_env._engine.scoring import _FACE_POINTS
+from eights_agents._bots.batched import Bytes
+from eights_env._engine.api import AT, EIGHT, FACE_POINTS, FULL_RANK_ROOM, jitable
 
 
-@helper
+@jitable
 def number(seen: Bytes, start: int, digits: int) -> int:
     value = 0
     for digit in range(digits):
@@ -16,7 +12,7 @@ def number(seen: Bytes, start: int, digits: int) -> int:
     return value
 
 
-@helper
+@jitable
 def which(seen: Bytes, start: int, count: int) -> int:
     """The position of the 1 in a one-hot part."""
     position = 0
@@ -25,19 +21,19 @@ def which(seen: Bytes, start: int, count: int) -> int:
     return position
 
 
-@helper
+@jitable
 def players_in(seen: Bytes) -> int:
     return min(max(int(seen[AT.players]), 2), 8)
 
 
-@helper
+@jitable
 def place_after(seen: Bytes, turns: int) -> int:
     """Where, in the per-seat parts, is the player who moves so many turns after the observer."""
     players = players_in(seen)
     return (-turns if seen[AT.reversed] else turns) % players
 
 
-@helper
+@jitable
 def fewest_cards(seen: Bytes) -> int:
     """In any other hand."""
     fewest = 127
@@ -46,18 +42,18 @@ def fewest_cards(seen: Bytes) -> int:
     return fewest
 
 
-@helper
+@jitable
 def rank_points(seen: Bytes, rank: int) -> int:
-    return number(seen, AT.eight_points, 3) if rank == EIGHT else _FACE_POINTS[rank]
+    return number(seen, AT.eight_points, 3) if rank == EIGHT else FACE_POINTS[rank]
 
 
-@helper
+@jitable
 def rank_room(seen: Bytes, place: int, rank: int) -> int:
     room = seen[AT.rank_room + 13 * place + rank]
     return int(seen[AT.hand_sizes + place] if room == FULL_RANK_ROOM else room)
 
 
-@helper
+@jitable
 def suit_length(seen: Bytes, start: int, suit: int) -> int:
     """The cards of a suit, eights aside, in the part that begins at `start`."""
     length = -int(seen[start + 4 * EIGHT + suit])

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from eights_agents._batched import BatchedAgent, Bytes, checked_batch, sensible
-from eights_agents._network import Floats, Inputs, chances, draw_options, read_positions, score_actions
-from eights_agents._weights import Network, Weights, load_weights
+from eights_agents._bots.batched import BatchedAgent, Bytes, checked_batch, sensible
+from eights_agents._policy.features_v1 import describe
+from eights_agents._policy.network import Floats, Inputs, chances, draw_options, read_positions, score_actions
+from eights_agents._policy.weights import Network, Weights, load_weights
 from eights_env import observation
 from eights_env.cards import NUM_ACTIONS
 
@@ -83,8 +84,6 @@ def _weigh(
     network: Network, observations: Bytes, rows: NDArray[np.int64], allowed: Bytes
 ) -> Iterator[tuple[NDArray[np.int64], Inputs, Floats]]:
     """The rows that have a real choice, in chunks, with the chance of each of their options."""
-    from eights_agents._features import describe  # imports Numba
-
     (open_choices,) = (np.count_nonzero(allowed, axis=1) > 1).nonzero()
     for start in range(0, len(open_choices), _CHUNK):
         chunk = open_choices[start : start + _CHUNK]

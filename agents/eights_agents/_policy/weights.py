@@ -11,11 +11,10 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from eights_agents._network import Tensors, tensor_shapes, widths_of
+from eights_agents._policy.network import Tensors, tensor_shapes, widths_of
 from eights_env import OBSERVATION_VERSION, Rules
-from eights_env._checks import quoted
-from eights_env._files import replacing
 from eights_env._rules import FIELDS
+from eights_env._support import InputError, quoted, replacing
 
 FORMAT_VERSION = 1
 FEATURES_VERSION = 1
@@ -73,16 +72,16 @@ def save_weights(path: str | os.PathLike[str], weights: Weights) -> None:
 
 
 def load_weights(path: str | os.PathLike[str]) -> Weights:
-    """Raises ValueError, naming the file, if it is missing, damaged, foreign or of another version."""
+    """Raises InputError, naming the file, if it is missing, damaged, foreign or of another version."""
     try:
         if not Path(path).is_file():
-            raise ValueError("there is no such file")
+            raise InputError("there is no such file")
         if Path(path).stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
+            raise InputError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
         with safetensors.safe_open(os.fspath(path), "numpy") as file:
             metadata = file.metadata() or {}
             if _NOTE not in metadata:
-                raise ValueError("it was not written by `eights train`")
+                raise InputError("it was not written by `eights train`")
             return _unpack({name: file.get_tensor(name) for name in file.keys()}, json.loads(metadata[_NOTE]))  # noqa: SIM118
     except (
         safetensors.SafetensorError,
@@ -91,17 +90,17 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
         TypeError,
         AttributeError,
     ) as error:
-        raise ValueError(f"cannot load weights from {path}: the file is damaged ({error})") from None
+        raise InputError(f"cannot load weights from {path}: the file is damaged ({error})") from None
     except (ValueError, OSError) as error:
-        raise ValueError(f"cannot load weights from {path}: {error}") from None
+        raise InputError(f"cannot load weights from {path}: {error}") from None
 
 
 def _unpack(tensors: Tensors, note: dict[str, Any]) -> Weights:
     for name, version in _VERSIONS.items():
         if note[name] != version:
-            raise ValueError(f"its {name} is {quoted(note[name])}, and this release reads {version}")
+            raise InputError(f"its {name} is {quoted(note[name])}, and this release reads {version}")
     if note.pop("sha256") != checksum(tensors, note):
-        raise ValueError("the file is damaged (its checksum does not match)")
+        raise InputError("the file is damaged (its checksum does not match)")
     networks = []
     for index, settings in enumerate(note["networks"]):
         prefix = f"{index}."
@@ -109,10 +108,10 @@ def _unpack(tensors: Tensors, note: dict[str, Any]) -> Weights:
             name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)
         }
         if {name: tensor.shape for name, tensor in own.items()} != tensor_shapes(*widths_of(own)):
-            raise ValueError("its tensors do not have the shapes of this network")
+            raise InputError("its tensors do not have the shapes of this network")
         if not all(tensor.dtype == np.float32 and np.isfinite(tensor).all() for tensor in own.values()):
-            raise ValueError("its tensors are not all finite float32 numbers")
+            raise InputError("its tensors are not all finite float32 numbers")
         networks.append(Network(own, **settings))
     if networks[-1].when or not all(net.temperature > 0 and set(net.when) <= set(FIELDS) for net in networks):
-        raise ValueError("its networks' settings are impossible")
+        raise InputError("its networks' settings are impossible")
     return Weights(tuple(networks), note["training"])

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._search import Search
+from eights_agents._bots.search import Search
 from eights_env import Agent, Batch, View
-from eights_env._agent import plays_batches, reset_agent
-from eights_env.cards import action_text, parse_action
+from eights_env._agent import Player, illegal, moves_of, plays_batches
+from eights_env._support import InputError
 
 BATCH_TRIALS = 200
 SINGLE_TRIALS = 20
@@ -45,18 +45,17 @@ def move_probabilities(agent: Agent, view: View) -> dict[int, float]:
             0, list(legal)
         ]
     else:
-        if plays_batches(agent):
-            choices = bot.act_batch(
-                np.tile(view.observation, (tries, 1)), np.tile(view.action_mask, (tries, 1))
-            )
+        player = Player(agent, trusted=True)
+        if player.batched:
+            observed = np.tile(view.observation, (tries, 1)), np.tile(view.action_mask, (tries, 1))
+            counts = Counter(player.answers(*observed).tolist())
         else:
-            choices = [agent.act(view) for _ in range(tries)]
-        counts = Counter(map(parse_action, choices))
-        if illegal := counts.keys() - set(legal):
-            raise ValueError(f"the agent chose {action_text(min(illegal))}, which is not legal")
+            counts = Counter(player.move(view) for _ in range(tries))
+        if wrong := counts.keys() - set(legal):
+            raise illegal(min(wrong), legal)
         weights = np.array([counts[action] for action in legal])
     if not ((weights >= 0).all() and 0 < weights.sum() < math.inf):
-        raise ValueError("the agent's probabilities are not a distribution over the legal moves")
+        raise InputError("the agent's probabilities are not a distribution over the legal moves")
     shares = (weights / weights.sum(dtype=np.float64)).tolist()
     return dict(sorted(zip(legal, shares, strict=True), key=lambda pair: -pair[1]))
 
@@ -77,8 +76,8 @@ def winning_chance(
     Worlds come in rounds that double in size. After two, none is begun that is likely to run past `seconds`.
     """
     if view.done:
-        raise ValueError("the match is over")
-    rng = np.random.default_rng(seed)
+        raise InputError("the match is over")
+    rng, players = np.random.default_rng(seed), [Player(agent, trusted=True) for agent in agents]
     # A batch costs about as much as its longest hand, so tiny ones only waste time. Search pays by the row.
     first = _FIRST_BATCH if all(plays_batches(one) and not isinstance(one, Search) for one in agents) else 1
     won, played, spent = 0.0, 0, 0.0
@@ -86,10 +85,10 @@ def winning_chance(
         began = time.monotonic()
         size = min(played or first, worlds - played, _LARGEST_ROUND)
         batch = view.sample_batch(size, int(rng.integers(2**63)))
-        for agent in agents:
-            reset_agent(agent, int(rng.integers(2**31)))
-        winners = _hand_winners(batch, agents)
-        won += float(((winners >> view.seat & 1) / np.bitwise_count(winners)).sum())
+        for player in players:
+            player.reset(int(rng.integers(2**31)))
+        winners = _hand_winners(batch, players)
+        won += float((winners[:, view.seat] / winners.sum(axis=1)).sum())
         took = time.monotonic() - began if played else 0.0  # the first round may have had to compile
         played, spent = played + size, spent + took
         if played > first and spent + 2 * took >= seconds:
@@ -100,23 +99,12 @@ def winning_chance(
     return Outlook(chance, max(0.0, centre - reach), min(1.0, centre + reach), played)
 
 
-def _hand_winners(batch: Batch, agents: Sequence[Agent]) -> NDArray[np.int64]:
-    """(size,) a bit for each seat that wins the hand in play."""
-    playing = np.ones(batch.size, np.bool_)
-    while playing.any():
-        actions, current = np.full(batch.size, -1), batch.current
-        for seat, agent in enumerate(agents):
-            rows = np.flatnonzero(playing & (current == seat))
-            if rows.size:
-                actions[rows] = _moves(agent, batch, rows)
-        if (actions[playing] < 0).any():  # the batch would leave the row waiting for ever
-            raise ValueError("an agent chose no move")
+def _hand_winners(batch: Batch, players: Sequence[Player]) -> NDArray[np.bool_]:
+    """(size, players) the seats that win the hand in play."""
+    rows = np.arange(batch.size)
+    while rows.size:
+        actions = np.full(batch.size, -1)
+        actions[rows] = moves_of(players, batch.current[rows], batch, rows)
         batch.step(actions)
-        playing &= batch.endings == 0
-    return batch._states["hand_winners"].astype(np.int64)
-
-
-def _moves(agent: Any, batch: Batch, rows: NDArray[np.intp]) -> list[int]:
-    if plays_batches(agent):
-        return list(agent.act_batch(*batch.observe(rows)))
-    return [parse_action(agent.act(batch.game(row).view())) for row in rows.tolist()]
+        rows = rows[batch.endings[rows] == 0]
+    return batch.hand_winners

@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes
-from eights_agents._reading import place_after, players_in, rank_room, which
-from eights_env._engine.cardsets import EIGHT
-from eights_env._engine.jit import helper
-from eights_env._engine.observing import AT
+from eights_agents._bots.batched import Bytes
+from eights_agents._bots.reading import place_after, players_in, rank_room, which
+from eights_env._engine.api import AT, EIGHT, jitable
 from eights_env.cards import NUM_CARDS
 
 Floats = NDArray[np.float32]
@@ -19,7 +17,7 @@ CARD_ROWS = 4
 # that, the discards.
 
 
-@helper
+@jitable
 def fill_beliefs(seen: Bytes, cards: Floats) -> None:
     place = place_after(seen, 1)
     size = max(int(seen[AT.hand_sizes + place]), 1)

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from eights_env._checks import quoted
-from eights_env._files import read_text
+from eights_env._support.checks import quoted
+from eights_env._support.errors import InputError
+from eights_env._support.files import read_text
 
 MAX_SETTINGS_BYTES = 256 * 1024
 
@@ -27,12 +28,12 @@ _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\ufeff
 
 
 def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) -> dict[str, Any]:
-    """The file's table. Keys are lower case with underscores, except in tables named `verbatim`."""
+    """The file's settings. Keys are lower case with underscores, except in tables named `verbatim`."""
     text = read_text(path, MAX_SETTINGS_BYTES)
     if not text.strip():
-        raise ValueError(f"{path} is empty")
+        raise InputError(f"{path} is empty")
     if "\0" in text:
-        raise ValueError(f"{path} is not text in a known encoding: save it as UTF-8")
+        raise InputError(f"{path} is not text in a known encoding: save it as UTF-8")
     is_json = text.lstrip().startswith("{") or Path(path).suffix.lower() == ".json"
     try:
         try:
@@ -40,14 +41,34 @@ def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) 
         except (json.JSONDecodeError, tomllib.TOMLDecodeError):
             settings = _parse(_mended(text, is_json), is_json, verbatim)
     except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
-        raise ValueError(f"{path} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
+        raise InputError(f"{path} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
     except RecursionError:
-        raise ValueError(f"{path} is nested too deeply") from None
+        raise InputError(f"{path} is nested too deeply") from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
     if not isinstance(settings, dict):
-        raise ValueError(f"{path} must hold names and their values, not {quoted(settings)}")
+        raise InputError(f"{path} must hold names and their values, not {quoted(settings)}")
     return settings
+
+
+def from_text(value: object) -> Any:
+    """The whole number, flag or None that a typed value stands for; anything else unchanged."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    if word.isdecimal() and len(word) < 20:
+        return int(word)
+    return {"none": None, "null": None, "true": True, "yes": True, "false": False, "no": False}.get(
+        word, value
+    )
+
+
+def check_version(typed: object, known: int) -> None:
+    version = from_text(typed)
+    if type(version) is not int or version != known:
+        raise InputError(f"version {quoted(typed)} is unknown; this release reads version {known}")
 
 
 def plain_key(key: str) -> str:
@@ -56,7 +77,9 @@ def plain_key(key: str) -> str:
 
 def _parse(text: str, is_json: bool, verbatim: Collection[str]) -> Any:
     if is_json:
-        return _with_plain_keys(json.loads(text, object_pairs_hook=_table, parse_float=json_number), verbatim)
+        return _with_plain_keys(
+            json.loads(text, object_pairs_hook=_unique, parse_float=json_number), verbatim
+        )
     return _with_plain_keys(tomllib.loads(text), verbatim)
 
 
@@ -82,17 +105,17 @@ def _quote_word(match: re.Match[str]) -> str:
 
 def _with_plain_keys(value: Any, verbatim: Collection[str]) -> Any:
     if isinstance(value, dict):
-        return _table(
+        return _unique(
             (plain_key(key), inner if plain_key(key) in verbatim else _with_plain_keys(inner, verbatim))
             for key, inner in value.items()
         )
     return [_with_plain_keys(inner, verbatim) for inner in value] if isinstance(value, list) else value
 
 
-def _table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
+def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
     for key, value in pairs:
-        if key in table:
-            raise ValueError(f"{quoted(key)} is set twice")
-        table[key] = value
-    return table
+        if key in found:
+            raise InputError(f"{quoted(key)} is set twice")
+        found[key] = value
+    return found

@@ -1,14 +1,13 @@
-"""Checks on what callers pass in. Each failure is a ValueError of one line that names the cause."""
+"""Checks on what callers pass in. Each failure is an InputError of one line that names the cause."""
 
 import difflib
-import secrets
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-MAX_SEED = 2**64 - 1
+from eights_env._support.errors import InputError
 
 
 def quoted(value: object) -> str:
@@ -33,7 +32,7 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     for choice in choices:
         if spelt == choice.replace("_", "-"):
             return choice
-    raise ValueError(
+    raise InputError(
         f"{name} must be one of {', '.join(choices)}, not {quoted(value)}{suggestion(value, choices)}"
     )
 
@@ -41,18 +40,14 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 def whole_number(name: str, value: object, low: int, high: int, also: str = "") -> int:
     if isinstance(value, int | np.integer) and not isinstance(value, bool) and low <= value <= high:
         return int(value)
-    raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}{also}, not {quoted(value)}")
+    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}{also}, not {quoted(value)}")
 
 
 def flag(name: str, value: object) -> bool:
     """Text is refused, because "no" would count as true."""
     if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
         return bool(value)
-    raise ValueError(f"{name} must be True or False, not {quoted(value)}")
-
-
-def seed_or_random(seed: object) -> int:
-    return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+    raise InputError(f"{name} must be True or False, not {quoted(value)}")
 
 
 def whole_numbers(
@@ -62,14 +57,14 @@ def whole_numbers(
     array = integer_vector(name, values, length)
     if array.size and (array.min() < low or array.max() > high):
         bad = array[(array < low) | (array > high)][0]
-        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {bad}")
+        raise InputError(f"{name} must be from {low:,} to {high:,}, not {bad}")
     return np.require(array, np.int64, ("C", "A", "W"))
 
 
 def integer_vector(name: str, values: ArrayLike, length: int | None = None) -> NDArray[Any]:
     array = np.asarray(values)
     if array.ndim != 1 or length not in (None, len(array)):
-        raise ValueError(f"{name} must have shape ({'n' if length is None else length},), not {array.shape}")
+        raise InputError(f"{name} must have shape ({'n' if length is None else length},), not {array.shape}")
     if array.dtype.kind not in "iu" and array.size:
-        raise ValueError(f"{name} must be integers, not {array.dtype}")
+        raise InputError(f"{name} must be integers, not {array.dtype}")
     return array

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import BatchedAgent, Bytes, sensible
-from eights_env._engine.primitives import nth_bit, popcount
+from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_env._engine.api import nth_bit, popcount
 
 
 def _any_of(masks: Bytes, rng: np.random.Generator) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from eights_env._agent import installed_agents
-from eights_env._checks import quoted, suggestion
+from eights_env._support import InputError, quoted, suggestion
 
 Kind = Literal["built-in", "plug-in", "weights", "zip", "file", "module", "command"]
 FORMS = "a name, FILE.safetensors, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM"
@@ -26,7 +26,7 @@ class Spec:
 
 def parse_spec(given: str | os.PathLike[str], allow_pickle: bool = False) -> Spec:
     if not isinstance(given, str | os.PathLike):
-        raise ValueError(f"an agent is named by {FORMS}, not {quoted(given)}")
+        raise InputError(f"an agent is named by {FORMS}, not {quoted(given)}")
     text = os.fspath(given).strip()
     if isinstance(given, str):
         if text.lower().startswith("cmd:"):
@@ -49,7 +49,7 @@ def parse_spec(given: str | os.PathLike[str], allow_pickle: bool = False) -> Spe
     if suffix == ".zip":
         found = _existing(text)
         if not allow_pickle:
-            raise ValueError(
+            raise InputError(
                 f"loading {text} runs any code inside it; if you trust it, pass --allow-pickle "
                 "(in Python, allow_pickle=True)"
             )
@@ -59,7 +59,7 @@ def parse_spec(given: str | os.PathLike[str], allow_pickle: bool = False) -> Spe
     if suffix or len(path.parts) > 1 or os.path.isfile(path):
         return Spec(text, "weights", _existing(text))
     names = installed_agents()
-    raise ValueError(
+    raise InputError(
         f"unknown agent {quoted(text)}{suggestion(text, names)}; give one of {', '.join(sorted(names))}, "
         f"or {FORMS.removeprefix('a name, ')}"
     )
@@ -71,9 +71,9 @@ def command_words(line: str) -> list[str]:
         # Backslashes are part of a Windows path, not escapes.
         words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
     except ValueError as error:
-        raise ValueError(f"cannot read the command {quoted(line)}: {str(error).lower()}") from None
+        raise InputError(f"cannot read the command {quoted(line)}: {str(error).lower()}") from None
     if not words:
-        raise ValueError('cmd: needs a program, as in "cmd:node bot.js"')
+        raise InputError('cmd: needs a program, as in "cmd:node bot.js"')
     return words
 
 
@@ -85,5 +85,5 @@ def _existing(text: str) -> str:
     path = os.path.expanduser(text)
     if not os.path.isfile(path):
         problem = "it is a folder" if os.path.isdir(path) else "no such file"
-        raise ValueError(f"cannot load the agent {text}: {problem}")
+        raise InputError(f"cannot load the agent {text}: {problem}")
     return str(Path(path).absolute())

@@ -10,14 +10,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents import _beliefs, _reading
-from eights_agents._batched import Bytes
-from eights_agents._beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
-from eights_agents._network import ACTION_WIDTH, POSITION_WIDTH, Inputs
-from eights_agents._reading import fewest_cards, number, place_after, players_in, rank_points, which
-from eights_env._engine.cardsets import EIGHT
-from eights_env._engine.jit import helper, kernel
-from eights_env._engine.observing import AT
+from eights_agents._bots.batched import Bytes
+from eights_agents._bots.beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
+from eights_agents._bots.reading import fewest_cards, number, place_after, players_in, rank_points, which
+from eights_agents._policy.network import ACTION_WIDTH, POSITION_WIDTH, Inputs
+from eights_env._engine.api import AT, EIGHT, jitable, kernel
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
 
 # Columns of a `sums` array (CARD_ROWS, _SUM_COLUMNS): the beliefs added up by rank, by suit (eights aside),
@@ -30,7 +27,7 @@ _SUIT_WIDTH = 13
 _STANDING = _SUIT_WIDTH  # one more column, for sorting
 
 
-@helper
+@jitable
 def _add_up(seen: Bytes, cards: Floats, sums: Floats) -> None:
     for row in range(CARD_ROWS):
         for column in range(_SUIT, _SUM_COLUMNS):
@@ -48,12 +45,12 @@ def _add_up(seen: Bytes, cards: Floats, sums: Floats) -> None:
             sums[row, _POINTS] += of_rank * points
 
 
-@helper
+@jitable
 def _room_share(seen: Bytes, place: int, suit: int) -> float:
     return float(seen[AT.suit_room + 4 * place + suit] / max(seen[AT.hand_sizes + place], 1))
 
 
-@helper
+@jitable
 def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Floats) -> None:
     they_lack, safe, linked, covered, loose_end, worth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
     for rank in range(13):
@@ -77,30 +74,30 @@ def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Flo
     out[_STANDING] = 1000 * seen[AT.suit + suit] + 20 * length + sums[NEXT, _SUIT + suit] + worth / 200
 
 
-@helper
+@jitable
 def _put(out: Floats, start: int, values: tuple[float, ...]) -> int:
     for index in range(len(values)):
         out[start + index] = values[index]
     return start + len(values)
 
 
-@helper
+@jitable
 def _is(condition: object) -> float:
     return 1.0 if condition else 0.0
 
 
-@helper
+@jitable
 def _size(cards: int) -> tuple[float, ...]:
     return cards / 20, 2 / (1 + cards), _is(cards == 1), _is(cards == 2)
 
 
-@helper
+@jitable
 def _of_rule_rank(sums: Floats, row: int, code: int) -> float:
     """Cards of a rank that the rules name; its code is the rank plus one, or 0 if the rule is off."""
     return sums[row, code - 1] / 2.0 if 1 <= code <= 13 else 0.0
 
 
-@helper
+@jitable
 def _describe_cards(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
     at = _put(out, at, _size(seen[AT.hand_sizes]))
     at = _put(out, at, _size(seen[AT.hand_sizes + place_after(seen, 1)]))
@@ -130,7 +127,7 @@ def _describe_cards(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
     return _put(out, at, (_is(stuck), sums[MINE, rank] / 2.0, sums[NEXT, rank] / 1.0))
 
 
-@helper
+@jitable
 def _describe_turn(seen: Bytes, out: Floats, at: int) -> int:
     at = _put(
         out, at, (_is(seen[AT.drawn]), _is(seen[AT.fitted]), _is(seen[AT.naming]), seen[AT.penalty] / 4)
@@ -147,7 +144,7 @@ def _describe_turn(seen: Bytes, out: Floats, at: int) -> int:
     )
 
 
-@helper
+@jitable
 def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
     players, limit = players_in(seen), seen[AT.draw_limit]
     at = _put(
@@ -173,7 +170,7 @@ def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
     return _put(out, at, (counts * min(at_stake / their_need, 1.5), counts * min(to_win / my_need, 1.5)))
 
 
-@helper
+@jitable
 def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats) -> None:
     """A card other than an eight, or a named suit: what the next player would then face."""
     is_card = action < NUM_CARDS
@@ -203,7 +200,7 @@ def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, acti
     out[at] = blocked * max(1 - sums[NEXT, EIGHT], 0.0)
 
 
-@helper
+@jitable
 def _describe_action(
     seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats
 ) -> None:
@@ -222,7 +219,7 @@ def _describe_action(
         )
 
 
-@kernel(_beliefs, _reading)
+@kernel
 def _fill(
     observations: Bytes,
     masks: Bytes,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env import View, observation
-from eights_env._checks import seed_or_random
+from eights_env._support import InputError, seed_or_random
 from eights_env.cards import CALL, DRAW, NUM_ACTIONS, NUM_CARDS, PASS
 
 Bytes = NDArray[np.int8]
@@ -23,7 +23,7 @@ class BatchedAgent(ABC):
 
     def act(self, view: View) -> int:
         if not view.legal_actions:
-            raise ValueError(f"seat {view.seat} has no move: it is not its turn")
+            raise InputError(f"seat {view.seat} has no move: it is not its turn")
         return int(self._choose(view.observation[None], view.action_mask[None])[0])
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
@@ -39,7 +39,7 @@ def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Byt
     seen: NDArray[Any] = np.require(observations, np.int8, ("C", "W"))
     legal: NDArray[Any] = np.require(masks, np.int8, ("C", "W"))
     if seen.ndim != 2 or seen.shape[1] != observation.SIZE or legal.shape != (len(seen), NUM_ACTIONS):
-        raise ValueError(
+        raise InputError(
             f"observations and masks must have shapes (n, {observation.SIZE}) and (n, {NUM_ACTIONS}), "
             f"not {seen.shape} and {legal.shape}"
         )

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol, runtime_checkable
 
-from eights_env._checks import quoted, suggestion
+from eights_env._support import InputError, quoted, suggestion
 from eights_env._view import View
 
 ENTRY_POINT_GROUP = "eights.agents"
@@ -37,12 +37,12 @@ def named_agent(name: str) -> Agent:
     known = installed_agents()
     point = known.get(name.strip().lower())
     if point is None:
-        raise ValueError(
+        raise InputError(
             f"unknown agent {quoted(name)}{suggestion(name, known)}; there are {', '.join(sorted(known))}"
         )
     agent = point.load()()
     if not isinstance(agent, Agent):
-        raise ValueError(f"the agent {quoted(name)} ({point.value}) has no act method")
+        raise InputError(f"the agent {quoted(name)} ({point.value}) has no act method")
     return agent
 
 

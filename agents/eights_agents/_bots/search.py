@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import BatchedAgent, Bytes, sensible
-from eights_agents._search.recall import known_state
-from eights_env._checks import whole_number
-from eights_env._engine.cardsets import EIGHT
-from eights_env._engine.state import options_for
+from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_agents._bots.playouts import add_values, legal_in
+from eights_env._engine.api import EIGHT, pack_rules
+from eights_env._sampling.recall import known_state
+from eights_env._support import InputError, whole_number
 
 MAX_PLAYOUTS = 1_000_000
 _MOST_WORLDS = 4096  # beyond this they are used again, with other luck
@@ -37,7 +37,6 @@ class Search(BatchedAgent):
 
     def _search(self, seen: Bytes, candidates: NDArray[np.int64]) -> int:
         """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
-        from eights_agents._search.playouts import add_values, legal_in  # these import Numba
         from eights_env._sampling import present, puzzle
 
         rules, known = known_state(seen, candidates)
@@ -46,13 +45,13 @@ class Search(BatchedAgent):
         worlds = puzzle.emptied(known, 0, min(self._playouts // 2 + 1, _MOST_WORLDS))
         hidden.deal(worlds, _SWEEPS, self._rng)
 
-        scratch, options = puzzle.emptied(known, 0, 1), options_for(rules)
-        if int(known["legal"][0]) & ~legal_in(worlds, options):
-            raise ValueError("the mask offers an action that the observation does not allow")
+        scratch, packed = puzzle.emptied(known, 0, 1), pack_rules(rules)
+        if int(known["legal"][0]) & ~legal_in(worlds, packed):
+            raise InputError("the mask offers an action that the observation does not allow")
         totals, used, key = np.zeros(len(candidates)), 0, puzzle.new_key(self._rng)
         for _ in range(rounds):
             each = max(self._playouts // (rounds * len(candidates)), 1)
-            add_values(worlds, options, candidates, used, used + each, key, scratch, totals)
+            add_values(worlds, packed, candidates, used, used + each, key, scratch, totals)
             better = np.argsort(-totals, kind="stable")[: (len(candidates) + 1) // 2]
             candidates, totals, used = candidates[better], totals[better], used + each
         return int(candidates[0])

@@ -3,14 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents import _beliefs, _reading
-from eights_agents._batched import Bytes
-from eights_agents._beliefs import NEXT, Floats, fill_beliefs
-from eights_agents._reading import fewest_cards, place_after, rank_points, suit_length
-from eights_env._engine.cardsets import EIGHT
-from eights_env._engine.chance import below, random_word
-from eights_env._engine.jit import helper, kernel
-from eights_env._engine.observing import AT
+from eights_agents._bots.batched import Bytes
+from eights_agents._bots.beliefs import NEXT, Floats, fill_beliefs
+from eights_agents._bots.reading import fewest_cards, place_after, rank_points, suit_length
+from eights_env._engine.api import AT, EIGHT, below, jitable, kernel, random_word
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS
 
 Tips = tuple[bool, bool, bool, bool]  # keep_eights, longest_suit, watch, dump
@@ -23,7 +19,7 @@ _ATTACK = 3.0  # for a draw-two or skip against a player about to go out
 _ABOUT_TO_GO_OUT = 2  # cards
 
 
-@helper
+@jitable
 def _chance_of_no_answer(cards: Floats, suit: int, rank: int) -> float:
     """That the next player has neither the suit nor the rank. Eights answer any lead, so they are left out."""
     chance = 1.0
@@ -33,7 +29,7 @@ def _chance_of_no_answer(cards: Floats, suit: int, rank: int) -> float:
     return chance
 
 
-@helper
+@jitable
 def _merit(seen: Bytes, cards: Floats, action: int, tips: Tips) -> float:
     keep_eights, longest_suit, watch, dump = tips
     is_card = action < NUM_CARDS
@@ -51,7 +47,7 @@ def _merit(seen: Bytes, cards: Floats, action: int, tips: Tips) -> float:
     return merit
 
 
-@kernel(_beliefs, _reading)
+@kernel
 def choose(
     observations: Bytes,
     masks: Bytes,

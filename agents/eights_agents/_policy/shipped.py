@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from eights_agents._policy import PolicyAgent
-from eights_agents._weights import Weights, load_weights
+from eights_agents._policy.agent import PolicyAgent
+from eights_agents._policy.weights import Weights, load_weights
 
-FOLDER = Path(__file__).with_name("weights")
+FOLDER = Path(__file__).parents[1] / "weights"
 
 
 @cache

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import Bytes
-from eights_env import Rules, observation
+from eights_env import observation
 from eights_env._engine.cardsets import ALL_CARDS, count, plus, without
 from eights_env._engine.state import STATE, Records
+from eights_env._rules import Rules
+from eights_env._support import InputError
 from eights_env.cards import NUM_CARDS
 
 _RULES = slice(observation.SLICES["players"].start, None)
@@ -33,10 +34,10 @@ def _face_down(sizes: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64
     return (1 << firsts) - 1, (1 << sizes - firsts) - 1
 
 
-def known_state(seen: Bytes, actions: NDArray[np.int64]) -> tuple[Rules, Records]:
+def known_state(seen: NDArray[np.int8], actions: NDArray[np.int64]) -> tuple[Rules, Records]:
     """The rules, and a (1,) STATE without secrets in which the observer is seat 0 and may take `actions`.
 
-    Seat 0 observes it as `seen`. Raises ValueError if no game in progress could look like that.
+    Seat 0 observes it as `seen`. Raises InputError if no game in progress could look like that.
     """
 
     def read(name: str) -> NDArray[np.int32]:
@@ -81,4 +82,4 @@ def known_state(seen: Bytes, actions: NDArray[np.int64]) -> tuple[Rules, Records
 
 def _require(condition: object, otherwise: str) -> None:
     if not condition:
-        raise ValueError(f"the observation is not of a game in progress: {otherwise}")
+        raise InputError(f"the observation is not of a game in progress: {otherwise}")

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._batched import BatchedAgent, Bytes
-from eights_env._checks import whole_number
+from eights_agents._bots.batched import BatchedAgent, Bytes
+from eights_agents._bots.beliefs import CARD_ROWS
+from eights_agents._bots.tips import choose
+from eights_env._support import whole_number
 from eights_env.cards import NUM_CARDS
 
 
@@ -32,9 +34,6 @@ class Heuristic(BatchedAgent):
         self._tips = bool(keep_eights), bool(longest_suit), bool(watch), bool(dump)
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        from eights_agents._beliefs import CARD_ROWS  # these import Numba
-        from eights_agents._tips import choose
-
         actions, cards = np.empty(len(masks), np.int64), np.empty((CARD_ROWS, NUM_CARDS), np.float32)
         key = self._rng.bit_generator.random_raw() >> 1
         choose(observations, masks, self._tips, self._hoard, key, cards, actions)

@@ -1,7 +1,5 @@
 """Text for people, worded alike in pictures, reports and the terminal."""
 
-from eights_env._rules import Rules
-
 
 def printable(text: str) -> str:
     """Someone else's text on one line, without anything that a terminal would obey."""
@@ -19,8 +17,3 @@ def counted(number: int, noun: str) -> str:
 def setting(name: str, value: object) -> str:
     """A rule as `--set` takes it."""
     return f"{name}={value if isinstance(value, str) else str(value).lower()}"
-
-
-def differences(rules: Rules, base: Rules) -> list[str]:
-    """The settings that turn `base` into `rules`."""
-    return [setting(name, value) for name, value in rules.to_dict().items() if value != getattr(base, name)]

@@ -5,12 +5,31 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._engine import scoring, turn
-from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS, SUIT_CARDS, count, hand_size, has
-from eights_env._engine.chance import random_word
-from eights_env._engine.jit import helper, kernel
-from eights_env._engine.primitives import Options, Table, popcount
-from eights_env._engine.state import COLLECT, PENALTY, STALLED, WINS, Records
+from eights_env._engine.api import (
+    ALL_CARDS,
+    COLLECT,
+    EIGHTS,
+    PENALTY,
+    RANK_CARDS,
+    STALLED,
+    SUIT_CARDS,
+    WINS,
+    PackedRules,
+    Records,
+    State,
+    act,
+    count,
+    end_hand,
+    hand_size,
+    has,
+    jitable,
+    kernel,
+    legal_actions,
+    points_of,
+    popcount,
+    random_word,
+    seat_after,
+)
 from eights_env.cards import CALL, DRAW, NAME_SUIT, PASS
 
 _LONGEST_PLAYOUT = 400  # moves; play can cycle, and `max_moves` may be huge
@@ -25,15 +44,15 @@ _ABOUT_TO_GO_OUT = 2  # cards
 _VOID_CHANCE = 0.6 ** np.arange(256)  # by the room for the suit
 
 
-@helper
-def _suit_merit(g: Table, suit: int, follower: int) -> float:
+@jitable
+def _suit_merit(g: State, suit: int, follower: int) -> float:
     cards = SUIT_CARDS << suit & ~EIGHTS
     length = count(g.hand[g.current] & cards, g.hand2[g.current] & cards)
     return float(length + _VOID * _VOID_CHANCE[g.suit_room[follower] >> 8 * suit & 0xFF])
 
 
-@helper
-def _usual_move(g: Table, rules: Options, luck: int) -> int:
+@jitable
+def _usual_move(g: State, rules: PackedRules, luck: int) -> int:
     """Keep eights, stay in long suits, and lead what the next player lacks."""
     legal = g.legal
     if has(legal, CALL):
@@ -47,7 +66,7 @@ def _usual_move(g: Table, rules: Options, luck: int) -> int:
     if choices & choices - 1 == 0:
         return int(chosen)
 
-    follower = turn.seat_after(rules, g.current, g.direction)
+    follower = seat_after(rules, g.current, g.direction)
     urgent = hand_size(g, follower) <= _ABOUT_TO_GO_OUT
     while choices:
         card = choices & -choices
@@ -60,15 +79,15 @@ def _usual_move(g: Table, rules: Options, luck: int) -> int:
             merit += _suit_merit(g, action & 3, follower)
             merit -= _SAME_RANK * popcount(g.hand[g.current] & RANK_CARDS << (action & ~3))
             if urgent:
-                merit += _PER_POINT * scoring.points_of(rules, card, 0)
+                merit += _PER_POINT * points_of(rules, card, 0)
                 merit += _ATTACK * (card & (rules.draw_two_cards | rules.skip_cards) != 0)
         if merit > best:
             chosen, best = action, merit
     return int(chosen)
 
 
-@helper
-def _chance_of_match(g: Table, rules: Options) -> float:
+@jitable
+def _chance_of_match(g: State, rules: PackedRules) -> float:
     """For seat 0, once a hand has ended: its share of the win, or an estimate from the scores."""
     if g.winners:
         return float(has(g.winners, 0) / popcount(g.winners))
@@ -86,15 +105,15 @@ def _chance_of_match(g: Table, rules: Options) -> float:
     return 1 / rivals
 
 
-@kernel()
-def legal_in(worlds: Records, options: Records) -> int:
-    return int(turn.legal_actions(worlds[0], options[0]))
+@kernel
+def legal_in(worlds: Records, packed: Records) -> int:
+    return int(legal_actions(worlds[0], packed[0]))
 
 
-@kernel()
+@kernel
 def add_values(
     worlds: Records,
-    options: Records,
+    packed: Records,
     actions: NDArray[np.int64],
     first: int,
     stop: int,
@@ -106,18 +125,18 @@ def add_values(
 
     Within a trial every action meets the same hands, stock and luck, so that differences are its own doing.
     """
-    rules, g = options[0], scratch[0]
+    rules, g = packed[0], scratch[0]
     for trial in range(first, stop):
         luck = random_word(key, trial)
         for index in range(len(actions)):
             scratch[0] = worlds[trial % len(worlds)]
             g.key, action = luck, actions[index]
             for _ in range(_LONGEST_PLAYOUT):
-                turn.act(g, rules, action)
+                act(g, rules, action)
                 if g.ending:
                     break
                 action = _usual_move(g, rules, luck)
             if not g.ending:
                 g.ending = STALLED
-                scoring.end_hand(g, rules)
+                end_hand(g, rules)
             totals[index] += _chance_of_match(g, rules)

@@ -1,0 +1,71 @@
+"""The ways in which an agent can fail."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args
+
+from eights_env._illegal import IllegalAction
+from eights_env._support import quoted
+from eights_env.cards import NUM_ACTIONS, action_text, cards_text, parse_action
+
+Cause = Literal["error", "exit", "flood", "illegal", "timeout"]
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+
+_Result = TypeVar("_Result")
+
+
+class BotFault(IllegalAction):
+    """An agent gave no legal move. `message` follows its name: `exited with status 3`."""
+
+    def __init__(self, message: str, cause: Cause = "error", name: str = "the bot") -> None:
+        super().__init__(message, cause, name)
+        self.message, self.cause, self.name = message, cause, name
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.message}"
+
+
+def illegal(action: int, legal: Iterable[int]) -> BotFault:
+    shown = action_text(action) if 0 <= action < NUM_ACTIONS else action
+    return BotFault(f"chose {shown} when it could choose only from {cards_text(legal)}", "illegal")
+
+
+def action_id(choice: Any) -> int:
+    """The action that an agent answered with, legal or not."""
+    if type(choice) is int and 0 <= choice < NUM_ACTIONS:
+        return choice
+    try:
+        return parse_action(choice)
+    except (ValueError, TypeError, RecursionError):
+        shown = f"a {type(choice).__name__}" if isinstance(choice, list | dict) else quoted(choice)
+        raise BotFault(f"chose {shown}, which is not an action", "illegal") from None
+
+
+def guarded(call: Callable[..., _Result], *arguments: Any) -> _Result:
+    """Run someone's code, with all that it raises but Ctrl-C turned into a BotFault."""
+    try:
+        return call(*arguments)
+    except (BotFault, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        cause: Cause = "exit" if isinstance(error, SystemExit) else "error"
+        raise BotFault(f"raised {described(error)}", cause) from error
+
+
+def described(error: BaseException) -> str:
+    """An exception from someone's bot on one line, with the last place in their code that it passed."""
+    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]
+    ours = ("eights_env", "eights_agents", "importlib")
+    theirs = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith("<")
+        and str(frame.f_globals.get("__package__")).partition(".")[0] not in ours
+    ]
+    if not theirs or isinstance(error, SyntaxError):
+        return text
+    libraries = (sys.prefix, sys.base_prefix)
+    file, line = next((each for each in reversed(theirs) if not each[0].startswith(libraries)), theirs[-1])
+    return f"{text} ({Path(file).name}, line {line})"
