@@ -231,7 +231,7 @@ class OneSeatChecks:
         if batched:
             Cheat.act_batch = lambda self, observations, masks: np.full(len(masks), answer)
         envs = self.make(1, opponents=Cheat(), illegal="forfeit")
-        with pytest.raises(IllegalAction, match="the opponent Cheat: "):
+        with pytest.raises(IllegalAction, match="the opponent Cheat chose"):
             self.first_matches(envs, 0)
         with pytest.raises(ResetNeeded):
             envs.step(np.array([PASS]))

@@ -73,11 +73,7 @@ def _ingredients(value: Any, seen: set[Any]) -> Iterator[Any]:
             yield from _ingredients(each, seen)
     elif not (callable(value) or isinstance(value, ModuleType)):
         yield value
-    elif (
-        getattr(value, "__module__", "").startswith("eights_")
-        and hasattr(value, "__code__")
-        and value not in seen
-    ):
+    elif value not in seen and (value in JITABLE or not seen):  # the kernel itself comes first
         seen.add(value)
         names = _names_in(value.__code__)
         named = [value.__globals__[name] for name in names if name in value.__globals__]

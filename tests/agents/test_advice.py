@@ -58,7 +58,7 @@ def test_nothing_is_advised_off_turn():
 
 
 def test_an_illegal_choice_is_reported():
-    with pytest.raises(ValueError, match="chose 8S, which is not legal"):
+    with pytest.raises(ValueError, match="chose 8S when"):
         move_probabilities(Overriding(), View.from_text("hand: 9H 4C; others: 3; top: 9C"))
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from engine_helpers import lent, position
 
-from eights_env import Batch, Game, IllegalAction, Rules, _threads
+from eights_env import Batch, Game, IllegalAction, Rules, _support
 from eights_env.cards import DRAW, NUM_ACTIONS, PASS, parse_action
 from eights_env.observation import SIZE
 
@@ -145,7 +145,7 @@ def test_random_actions_are_uniform_and_leave_the_cards_alone(engine):
 
 
 def test_threads_change_nothing(engine, monkeypatch):
-    monkeypatch.setattr(_threads, "MIN_ROWS_PER_THREAD", 8)
+    monkeypatch.setattr(_support.threads, "MIN_ROWS_PER_THREAD", 8)
     rules, traces = Rules(players=3, max_moves=8, max_hands=2), []
     for threads in (1, 3):
         batch = Batch(rules, 50, 0, engine, "points", threads=threads)
