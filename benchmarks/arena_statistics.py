@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents import arena
+from eights_agents.arena._play.roster import Roster, entrants_for
+from eights_agents.arena._play.units import Unit, play_deals, tallied
 from eights_agents.arena._result import Setup
-from eights_agents.arena._roster import Roster, entrants_for
-from eights_agents.arena._schedule import Schedule, schedule_for
-from eights_agents.arena._sequential import SequentialTest
-from eights_agents.arena._tally import WHOLE_WIN, Columns, Tally
-from eights_agents.arena._units import Unit, play_deals, tallied
+from eights_agents.arena._statistics.schedule import Schedule, schedule_for
+from eights_agents.arena._statistics.sequential import SequentialTest
+from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
 from eights_env import Rules
 
 MEASURES = ("win rate", "points", "rating", "head to head", "seat")

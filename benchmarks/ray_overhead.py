@@ -14,8 +14,8 @@ import ray
 from benchmarks.measuring import Table, checks
 from benchmarks.page import machine, publish
 from eights_agents import arena
-from eights_agents.arena._roster import Roster, entrants_for
-from eights_agents.arena._units import Unit, games_in_unit, play_unit
+from eights_agents.arena._play.roster import Roster, entrants_for
+from eights_agents.arena._play.units import Unit, games_in_unit, play_unit
 from eights_env import Rules
 
 PAGE = Path(__file__).parent.parent / "docs" / "cluster.md"

@@ -14,9 +14,16 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.text import Text
 
-from eights_agents.arena import Comparison, Interrupted, Result, _export, _wording
-from eights_agents.arena._ledger import FORFEITS_FILE, OTHER_FILES, PROGRESS_FILE, RESULT_FILE, made_folder
+from eights_agents.arena import Comparison, Interrupted, Result, _wording
 from eights_agents.arena._running import Options
+from eights_agents.arena._storage import export as _export
+from eights_agents.arena._storage.ledger import (
+    FORFEITS_FILE,
+    OTHER_FILES,
+    PROGRESS_FILE,
+    RESULT_FILE,
+    made_folder,
+)
 from eights_app._terminal.columns import figures_table, make_console
 from eights_env._support import InputError, check_writable, printable_lines, write_file
 

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from eights_agents import arena, load
-from eights_agents.arena import _batched_matches, _running
-from eights_agents.arena._schedule import schedule_for
-from eights_agents.arena._streams import words
+from eights_agents.arena import _running
+from eights_agents.arena._play import batched_matches as _batched_matches
+from eights_agents.arena._statistics.schedule import schedule_for
+from eights_agents.arena._statistics.streams import words
 from eights_env import Rules, records
 
 ONE_HAND = Rules(target=None)

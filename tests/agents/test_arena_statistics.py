@@ -10,11 +10,11 @@ import pytest
 from scipy.optimize import minimize
 
 from eights_agents import arena
+from eights_agents.arena._play.units import tallied
 from eights_agents.arena._result import Setup
-from eights_agents.arena._schedule import schedule_for
-from eights_agents.arena._sequential import SequentialTest
-from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Tally
-from eights_agents.arena._units import tallied
+from eights_agents.arena._statistics.schedule import schedule_for
+from eights_agents.arena._statistics.sequential import SequentialTest
+from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Tally
 from eights_agents.arena._wording import _shown
 from eights_env import Rules
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from eights_agents import arena
-from eights_agents.arena import _parcel
-from eights_agents.arena._roster import Roster, entrants_for
+from eights_agents.arena._executors import parcel as _parcel
+from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_env import Rules
 
 

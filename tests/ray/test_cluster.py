@@ -18,7 +18,7 @@ from ray_nodes import Node, free_port, wait_for
 from eights_agents import arena
 from eights_agents._policy.network import tensor_shapes
 from eights_agents._policy.weights import Network, Weights, save_weights
-from eights_agents.arena import _cluster
+from eights_agents.arena._executors import cluster as _cluster
 from eights_env import Rules
 
 EIGHTS = [sys.executable, "-m", "eights_app"]

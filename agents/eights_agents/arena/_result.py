@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from eights_agents.arena import _tally
-from eights_agents.arena._intervals import UNKNOWN, Z95, Estimate, ratio, share
-from eights_agents.arena._ratings import Ratings, find_cycle
-from eights_agents.arena._schedule import schedule_for
-from eights_agents.arena._sequential import SequentialTest, Verdict
-from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
+from eights_agents.arena._statistics import tally as _tally
+from eights_agents.arena._statistics.intervals import UNKNOWN, Z95, Estimate, ratio, share
+from eights_agents.arena._statistics.ratings import Ratings, find_cycle
+from eights_agents.arena._statistics.schedule import schedule_for
+from eights_agents.arena._statistics.sequential import SequentialTest, Verdict
+from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 from eights_env import Rules, records
 from eights_env._agent import CAUSES
 
@@ -51,19 +51,19 @@ class Result:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Result":
         """The Result or Comparison in a file that `save` or `--json` wrote, or in an `--out` folder."""
-        from eights_agents.arena._stored import load_result
+        from eights_agents.arena._storage.stored import load_result
 
         return load_result(path)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write JSON, CSV or an HTML report, as the name's ending says."""
-        from eights_agents.arena._export import save
+        from eights_agents.arena._storage.export import save
 
         save(self, path, overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the JSON file. Only `timing` differs between two runs with one seed."""
-        from eights_agents.arena._export import as_dict
+        from eights_agents.arena._storage.export import as_dict
 
         return as_dict(self)
 

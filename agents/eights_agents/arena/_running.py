@@ -10,15 +10,15 @@ from typing import TypedDict, Unpack, cast
 
 import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
-from eights_agents.arena._cluster import checked_address
-from eights_agents.arena._executors import MAX_WORKERS, play_all
-from eights_agents.arena._ledger import Ledger
-from eights_agents.arena._ray_executor import play_on_ray
+from eights_agents.arena._executors.cluster import checked_address
+from eights_agents.arena._executors.local import MAX_WORKERS, play_all
+from eights_agents.arena._executors.ray_executor import play_on_ray
+from eights_agents.arena._play.roster import Given, Roster, entrants_for
+from eights_agents.arena._play.units import games_in_unit, units_from
 from eights_agents.arena._result import Comparison, Result, Setup
-from eights_agents.arena._roster import Given, Roster, entrants_for
-from eights_agents.arena._schedule import schedule_for
-from eights_agents.arena._sequential import SequentialTest
-from eights_agents.arena._units import games_in_unit, units_from
+from eights_agents.arena._statistics.schedule import schedule_for
+from eights_agents.arena._statistics.sequential import SequentialTest
+from eights_agents.arena._storage.ledger import Ledger
 from eights_env import Rules
 from eights_env._rules import as_rules
 from eights_env._support import MAX_SEED, InputError, quoted, suggestion, whole_number

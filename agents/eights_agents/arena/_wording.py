@@ -2,8 +2,8 @@
 
 import math
 
-from eights_agents.arena._intervals import Estimate
 from eights_agents.arena._result import Result
+from eights_agents.arena._statistics.intervals import Estimate
 from eights_env import Rules
 from eights_env._rules import PRESETS, differences
 

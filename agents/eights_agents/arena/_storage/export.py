@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from eights_agents.arena._intervals import Estimate
 from eights_agents.arena._result import AgentResult, Comparison, Result
+from eights_agents.arena._statistics.intervals import Estimate
 from eights_env._support import InputError, printable, write_file
 
 FORMAT = "eights-arena"

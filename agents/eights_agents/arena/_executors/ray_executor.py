@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import eights_env
-from eights_agents.arena._cluster import connected, imported_ray
-from eights_agents.arena._executors import Plays
-from eights_agents.arena._parcel import Parcel, pack
-from eights_agents.arena._roster import Roster
-from eights_agents.arena._units import Played, Unit, play_unit
+from eights_agents.arena._executors.cluster import connected, imported_ray
+from eights_agents.arena._executors.local import Plays
+from eights_agents.arena._executors.parcel import Parcel, pack
+from eights_agents.arena._play.roster import Roster
+from eights_agents.arena._play.units import Played, Unit, play_unit
 from eights_env._agent import described
 from eights_env._support import InputError
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents.arena._streams import words
+from eights_agents.arena._statistics.streams import words
 
 Ints = NDArray[np.int64]
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from eights_agents.arena._tally import WHOLE_WIN
+from eights_agents.arena._statistics.tally import WHOLE_WIN
 
 Verdict = Literal["better", "worse", "within-margin", "undecided"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eights_agents.arena._tally import Floats
+from eights_agents.arena._statistics.tally import Floats
 
 Z95 = NormalDist().inv_cdf(0.975)
 _DEALS_FOR_A_TABLE_OF_ITS_OWN = 10

@@ -9,15 +9,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from eights_agents.arena._export import restorable, save
+from eights_agents.arena._play.roster import Roster
+from eights_agents.arena._play.units import Played
 from eights_agents.arena._result import Result, Setup, result_of
-from eights_agents.arena._roster import Roster
-from eights_agents.arena._tally import DEALS, Tally
-from eights_agents.arena._units import Played
+from eights_agents.arena._statistics.tally import DEALS, Tally
+from eights_agents.arena._storage.export import restorable, save
 from eights_env._support import InputError, check_writable, replacing
 
 if TYPE_CHECKING:
-    from eights_agents.arena._stored import Progress
+    from eights_agents.arena._storage.stored import Progress
 
 PROGRESS_FORMAT = "eights-arena-progress"
 PROGRESS_FILE, SPOOL_FILE = "progress.json", "progress.records"
@@ -107,7 +107,7 @@ class Ledger:
     def _read_earlier(self) -> "Progress | None":
         if self._folder is None:
             return None
-        from eights_agents.arena._stored import load_progress
+        from eights_agents.arena._storage.stored import load_progress
 
         if not (self._folder / PROGRESS_FILE).exists():
             for name in OTHER_FILES:

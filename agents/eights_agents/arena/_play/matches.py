@@ -5,10 +5,17 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents.arena._roster import Roster
-from eights_agents.arena._schedule import Ints
-from eights_agents.arena._streams import agent_seed
-from eights_agents.arena._tally import ABANDONED_MOVES, FIRST_CAUSE, MOVES, NEEDLESS_DRAWS, Forfeit, Tally
+from eights_agents.arena._play.roster import Roster
+from eights_agents.arena._statistics.schedule import Ints
+from eights_agents.arena._statistics.streams import agent_seed
+from eights_agents.arena._statistics.tally import (
+    ABANDONED_MOVES,
+    FIRST_CAUSE,
+    MOVES,
+    NEEDLESS_DRAWS,
+    Forfeit,
+    Tally,
+)
 from eights_env import Game
 from eights_env._agent import CAUSES, BotFault
 from eights_env._engine.api import ENDINGS

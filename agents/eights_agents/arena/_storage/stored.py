@@ -9,12 +9,12 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from eights_agents.arena._export import FORMAT, FORMAT_VERSION
-from eights_agents.arena._ledger import PROGRESS_FILE, PROGRESS_FORMAT, RESULT_FILE
 from eights_agents.arena._result import Result, Setup, result_of
-from eights_agents.arena._schedule import MAX_AGENTS, schedule_for
-from eights_agents.arena._sequential import SequentialTest
-from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Forfeit, Tally
+from eights_agents.arena._statistics.schedule import MAX_AGENTS, schedule_for
+from eights_agents.arena._statistics.sequential import SequentialTest
+from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Forfeit, Tally
+from eights_agents.arena._storage.export import FORMAT, FORMAT_VERSION
+from eights_agents.arena._storage.ledger import PROGRESS_FILE, PROGRESS_FORMAT, RESULT_FILE
 from eights_env import Rules
 from eights_env._support import MAX_SEED, InputError, quoted, read_text
 

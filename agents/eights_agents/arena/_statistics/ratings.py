@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from eights_agents.arena._intervals import Z95, Estimate, scatter
-from eights_agents.arena._schedule import Schedule
-from eights_agents.arena._tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
+from eights_agents.arena._statistics.intervals import Z95, Estimate, scatter
+from eights_agents.arena._statistics.schedule import Schedule
+from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 
 ELO = 400 / math.log(10)
 # Imagined wins for each agent against the whole field. Half a win keeps every rating finite. The noise is

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
-from eights_agents.arena import _bookkeeping as books
-from eights_agents.arena._matches import Matches
-from eights_agents.arena._schedule import Ints
-from eights_agents.arena._streams import agent_seed
-from eights_agents.arena._tally import MOVES, NEEDLESS_DRAWS
+from eights_agents.arena._play import bookkeeping as books
+from eights_agents.arena._play.matches import Matches
+from eights_agents.arena._statistics.schedule import Ints
+from eights_agents.arena._statistics.streams import agent_seed
+from eights_agents.arena._statistics.tally import MOVES, NEEDLESS_DRAWS
 from eights_env import Batch, Game, observation
 from eights_env._access import states_of, step_unchecked
 from eights_env._agent import BotFault, Player, illegal

@@ -10,7 +10,7 @@ from io import BufferedReader
 from typing import Any
 
 from eights_agents._outside.program import kill_all, private_streams
-from eights_agents.arena._units import Played, play_unit
+from eights_agents.arena._play.units import Played, play_unit
 
 
 def _listen(requests: BufferedReader, inbox: "queue.SimpleQueue[Any]") -> None:

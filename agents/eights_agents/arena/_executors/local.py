@@ -14,8 +14,8 @@ from contextlib import ExitStack
 import cloudpickle
 
 from eights_agents._outside.program import Program, python_program
-from eights_agents.arena._roster import Roster
-from eights_agents.arena._units import Played, Unit, play_unit
+from eights_agents.arena._play.roster import Roster
+from eights_agents.arena._play.units import Played, Unit, play_unit
 from eights_env._agent import BotFault, described
 from eights_env._support import InputError
 
@@ -69,7 +69,7 @@ def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
         threads = ThreadPoolExecutor(count)
         cleanup.callback(threads.shutdown, cancel_futures=True)
         for _ in range(count):
-            worker = python_program("eights_agents.arena._worker", None)
+            worker = python_program("eights_agents.arena._executors.worker", None)
             cleanup.callback(worker.close, 2.0)
             idle.put((worker, introduction))
         pending = deque(threads.submit(play, unit) for unit in itertools.islice(units, _UNITS_AHEAD * count))

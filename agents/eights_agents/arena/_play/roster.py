@@ -16,7 +16,7 @@ from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
 from eights_agents._outside.specs import Spec, command_words, parse_spec
-from eights_agents.arena._schedule import MAX_AGENTS
+from eights_agents.arena._statistics.schedule import MAX_AGENTS
 from eights_env import Agent, Rules
 from eights_env._agent import Player, described, plays_batches
 from eights_env._support import InputError, quoted

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eights_agents.arena import _tally
-from eights_agents.arena._batched_matches import BatchedMatches
-from eights_agents.arena._matches import Matches
-from eights_agents.arena._roster import Roster
-from eights_agents.arena._schedule import Ints, Schedule, schedule_for
-from eights_agents.arena._streams import words
-from eights_agents.arena._tally import WHOLE_WIN, Columns, Tally
+from eights_agents.arena._play.batched_matches import BatchedMatches
+from eights_agents.arena._play.matches import Matches
+from eights_agents.arena._play.roster import Roster
+from eights_agents.arena._statistics import tally as _tally
+from eights_agents.arena._statistics.schedule import Ints, Schedule, schedule_for
+from eights_agents.arena._statistics.streams import words
+from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
 from eights_env import Rules
 from eights_env._engine.api import BLOCKED, OUT, STALLED
 

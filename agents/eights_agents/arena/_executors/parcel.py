@@ -13,7 +13,7 @@ from pathlib import Path
 import cloudpickle
 
 from eights_agents._outside.specs import Spec, command_words
-from eights_agents.arena._roster import Entrant, Roster
+from eights_agents.arena._play.roster import Entrant, Roster
 from eights_env._agent import described
 from eights_env._support import InputError
 

@@ -1,0 +1,1 @@
+"""Where units are played: in this process, in workers or on Ray."""

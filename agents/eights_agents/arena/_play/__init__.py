@@ -1,0 +1,1 @@
+"""Playing deals: the agents of a run, their matches, and the units of work."""
