@@ -2,7 +2,7 @@
 
 No input names a suit. The position lists its suits in order of their standing, and an action is described by
 what it does, so all weights are shared across suits. Weights files depend on every detail here: any change
-needs a new FEATURES_VERSION in `_weights`, with this one kept for the old files.
+needs a new module, listed in `designs`, with this one kept for the old files.
 """
 
 import math
@@ -13,9 +13,14 @@ from numpy.typing import NDArray
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
 from eights_agents._bots.reading import fewest_cards, number, place_after, players_in, rank_points, which
-from eights_agents._policy.network import ACTION_WIDTH, POSITION_WIDTH, Inputs
+from eights_agents._policy.network import Inputs
 from eights_env._engine.api import AT, EIGHT, jitable, kernel
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
+
+OBSERVATION_VERSION = 1
+POSITION_WIDTH = 128
+ACTION_WIDTH = 32
+CRITIC_WIDTH = 16  # what only the critic is told, and only in training
 
 # Columns of a `sums` array (CARD_ROWS, _SUM_COLUMNS): the beliefs added up by rank, by suit (eights aside),
 # in all, and weighted by points.
@@ -224,13 +229,13 @@ def _fill(
     observations: Bytes,
     masks: Bytes,
     positions: Floats,
-    options: Floats,
+    action_features: Floats,
     actions: NDArray[np.int64],
     cards: Floats,
     sums: Floats,
     suits: Floats,
 ) -> None:
-    option = 0
+    filled = 0
     for row in range(len(masks)):
         seen, out = observations[row], positions[row]
         fill_beliefs(seen, cards)
@@ -248,9 +253,9 @@ def _fill(
         _describe_rules(seen, sums, out, _describe_turn(seen, out, at))
         for action in range(NUM_ACTIONS):
             if masks[row, action]:
-                actions[option] = action
-                _describe_action(seen, cards, sums, suits, action, options[option])
-                option += 1
+                actions[filled] = action
+                _describe_action(seen, cards, sums, suits, action, action_features[filled])
+                filled += 1
 
 
 def describe(observations: Bytes, masks: Bytes) -> Inputs:
@@ -258,9 +263,8 @@ def describe(observations: Bytes, masks: Bytes) -> Inputs:
     counts = np.count_nonzero(masks, axis=1)
     total = int(counts.sum())
     positions = np.zeros((len(masks), POSITION_WIDTH), np.float32)
-    options, actions = np.zeros((total, ACTION_WIDTH), np.float32), np.empty(total, np.int64)
+    action_features, actions = np.zeros((total, ACTION_WIDTH), np.float32), np.empty(total, np.int64)
     shapes = (CARD_ROWS, NUM_CARDS), (CARD_ROWS, _SUM_COLUMNS), (4, _SUIT_WIDTH + 1)
-    _fill(
-        observations, masks, positions, options, actions, *(np.empty(shape, np.float32) for shape in shapes)
-    )
-    return Inputs(positions, options, actions, counts)
+    scratch = (np.empty(shape, np.float32) for shape in shapes)
+    _fill(observations, masks, positions, action_features, actions, *scratch)
+    return Inputs(positions, action_features, actions, counts)
