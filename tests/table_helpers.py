@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from websockets.sync.client import connect
 
 from eights_agents import load
+from eights_app._table.catalog import Catalog
 from eights_app._table.launch import listen_on, make_server
 from eights_app._table.limits import Limits
-from eights_app._table.offer import Offer
 from eights_app._table.server import make_app
 from eights_env import Game, Rules
 
@@ -18,8 +18,8 @@ PATIENCE = 60  # seconds, for a loaded machine
 
 
 class Server:
-    def __init__(self, port, hall):
-        self.port, self.hall = port, hall
+    def __init__(self, port, registry):
+        self.port, self.registry = port, registry
         self.url = f"http://127.0.0.1:{port}"
         self.players = []
 
@@ -65,13 +65,13 @@ def serving(agents=None, rules=None, names=(), any_address=False, **limits):
     makers = dict.fromkeys(("Easy", "Normal", "Hard"), lambda: load("easy", seed=0)) | (agents or {})
     game = Game(Rules(target=None, max_moves=1), seed=0)
     game.step(makers["Easy"]().act(game.view()))  # compile now, as the command does, and not on the clock
-    offer = Offer(makers, rules or {size: Rules(players=size) for size in range(2, 7)})
+    catalog = Catalog(makers, rules or {size: Rules(players=size) for size in range(2, 7)})
     limits = Limits(
         **{"between_messages": 0} | dict.fromkeys(("first_message", "bot_move", "absence"), PATIENCE) | limits
     )
-    app = make_app(offer, limits, names, any_address)
+    app = make_app(catalog, limits, names, any_address)
     with listen_on("127.0.0.1", 0) as listener:
-        running, server = make_server(app, limits), Server(listener.getsockname()[1], app.state.hall)
+        running, server = make_server(app, limits), Server(listener.getsockname()[1], app.state.registry)
         thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
         thread.start()
         try:

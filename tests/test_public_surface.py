@@ -20,8 +20,8 @@ import eights_env
 from eights_agents import load
 from eights_agents.arena._running import Options
 from eights_app._cli import build
+from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.limits import Limits
-from eights_app._table.offer import BUILT_IN, Offer
 from eights_app._table.server import make_app
 from eights_env import observation
 from eights_env._rules import CHOICES, PRESETS
@@ -141,7 +141,7 @@ def command_lines():
 
 
 def route_lines():
-    app = make_app(Offer(BUILT_IN, {2: eights_env.Rules()}), Limits())
+    app = make_app(Catalog(BUILT_IN, {2: eights_env.Rules()}), Limits())
     return [
         f"{' '.join(sorted(getattr(route, 'methods', ['WebSocket'])))} {route.path}" for route in app.routes
     ]

@@ -24,7 +24,7 @@ from eights_agents.arena._storage.ledger import (
     RESULT_FILE,
     made_folder,
 )
-from eights_app._terminal.columns import figures_table, make_console
+from eights_app._terminal.columns import figures_grid, make_console
 from eights_env._support import InputError, check_writable, printable_lines, write_file
 
 _Found = TypeVar("_Found", bound=Result)
@@ -162,7 +162,7 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
                 )
         for rows, remarks in (*tables, (_wording.habits(result), _wording.play(result))):
             console.print()
-            console.print(figures_table(rows, console.width))
+            console.print(figures_grid(rows, console.width))
             say("\n".join(remarks), "dim")
     if result.warnings or notes:
         console.print()

@@ -19,7 +19,7 @@ from eights_env.records._replay import FORFEIT, Hand, Move, final_position, posi
 
 FORMAT = "eights-record"
 VERSION = 1
-MAX_LINE = 2**24  # characters; room for the default 1,000 hands of 1,000 moves
+MAX_LINE = 2**24  # characters; enough for the default 1,000 hands of 1,000 moves
 MAX_NAME = 1000
 
 

@@ -21,14 +21,14 @@ def ansi(position: Game | View, color: bool = False, *, names: Sequence[str] | N
 
 def rgb_array(position: Game | View, *, names: Sequence[str] | None = None) -> NDArray[np.uint8]:
     """(800, 1280, 3) uint8, whatever the rules."""
-    from eights_env.rendering._table import picture
+    from eights_env.rendering._picture import picture
 
     return np.array(picture(scene_of(position, names)))
 
 
 def png(position: Game | View, *, names: Sequence[str] | None = None) -> bytes:
     """The picture of `rgb_array`, as the contents of a PNG file."""
-    from eights_env.rendering._table import picture
+    from eights_env.rendering._picture import picture
 
     file = io.BytesIO()
     picture(scene_of(position, names)).save(file, "PNG")

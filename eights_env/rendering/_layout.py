@@ -27,7 +27,7 @@ BOTTOM = Box(MARGIN, MIDDLE.top + MIDDLE.height + GAP, TOP.width, 216)
 
 
 def seat_boxes(shown: Sequence[int]) -> list[Box]:
-    """Boxes clockwise from the bottom, for seats that show so many cards. A long hand gets more room."""
+    """Boxes clockwise from the bottom, for seats that show so many cards. A long hand gets a wider one."""
     if len(shown) < 4:
         return [*_shared(BOTTOM, shown[:1]), *_shared(TOP, shown[1:])]
     left = MIDDLE._replace(width=_SIDE_WIDTH)

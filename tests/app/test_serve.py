@@ -11,8 +11,8 @@ from table_helpers import PATIENCE, Server, creation
 from eights_agents._outside.specs import parse_spec
 from eights_app._cli import main
 from eights_app._table import launch
+from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.messages import Create
-from eights_app._table.offer import BUILT_IN, Offer
 from eights_env import Rules
 
 BOT = "class First:\n    def act(self, view):\n        return view.legal_actions[0]\n"
@@ -70,10 +70,10 @@ def test_sizes_that_cannot_be_dealt_are_not_offered():
 
 def test_the_forms_defaults_give_exactly_the_commands_rules():
     rules = Rules(target=None, draw_limit=3, skip_rank="Q", scoring="penalty")
-    offer = Offer(BUILT_IN, {2: rules})
-    defaults = {name: offer.describe()[name] for name in ("race", "draw_limit", "action_cards")}
-    assert offer.rules_for(Create(**creation("Easy") | defaults)) == rules
-    assert offer.rules_for(Create(**creation("Easy"))) == Rules(scoring="penalty")
+    catalog = Catalog(BUILT_IN, {2: rules})
+    defaults = {name: catalog.describe()[name] for name in ("race", "draw_limit", "action_cards")}
+    assert catalog.rules_for(Create(**creation("Easy") | defaults)) == rules
+    assert catalog.rules_for(Create(**creation("Easy"))) == Rules(scoring="penalty")
 
 
 def test_labels_show_no_folder_or_argument(tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ def deal(page):
 
 
 def game_at(server, page):
-    return server.hall.tables[page.url.partition("#table=")[2]].match.game
+    return server.registry.tables[page.url.partition("#table=")[2]].match.game
 
 
 def cards_shown(page, selector=".hand .card"):
@@ -194,11 +194,11 @@ def test_two_browsers_at_one_table_with_a_reload(server, visit):
 
 
 def test_a_dropped_connection_gets_the_same_seat(server, visit):
-    track = "window.WebSocket = class extends WebSocket { constructor(url) { window.line = super(url); } }"
+    track = "window.WebSocket = class extends WebSocket { constructor(url) { window.socket = super(url); } }"
     page = deal(visit(server.url, before=lambda page: page.add_init_script(track)))
     hand = cards_shown(page)
     with page.expect_websocket() as opened:
-        page.evaluate("line.close()")
+        page.evaluate("socket.close()")
     assert opened.value.url.endswith("/api/socket")
     expect(page.locator(".banner")).to_have_count(0)
     assert cards_shown(page) == hand
@@ -256,7 +256,7 @@ def test_others_moves_are_shown_one_by_one(server, visit):
 def test_someone_who_was_away_takes_their_cards_back(visit):
     with serving(silence=0.05) as server:
         friend = server.create(None)
-        page, table = visit(f"{server.url}/#table={friend.code}"), server.hall.tables[friend.code]
+        page, table = visit(f"{server.url}/#table={friend.code}"), server.registry.tables[friend.code]
         page.get_by_label("Your name").fill("Bob")
         press(page, "Take a seat")
         page.wait_for_selector(".roster li")

@@ -45,7 +45,7 @@ def fetch(server, path="/", method="GET", content=None, **headers):
 
 
 def game_at(server, player):
-    return server.hall.tables[player.code].match.game
+    return server.registry.tables[player.code].match.game
 
 
 # Host, Origin and files
@@ -117,9 +117,9 @@ def test_a_page_can_pick_only_listed_agents(server, agent):
     ],
 )
 def test_a_bad_first_message_makes_no_table(server, hello, cause):
-    before = set(server.hall.tables)
+    before = set(server.registry.tables)
     assert cause in server.refusal(hello)
-    assert set(server.hall.tables) <= before
+    assert set(server.registry.tables) <= before
 
 
 @given(
@@ -312,7 +312,7 @@ def test_leaving_gives_the_seat_to_a_bot_and_the_last_to_leave_closes_the_table(
     assert not stays.finish_hand()["seats"][leaves.state["you"]]["person"]
     assert "no seat" in server.refusal({"type": "resume", "code": leaves.code, "token": leaves.token})
     stays.ask({"type": "leave"})
-    wait_until(lambda: stays.code not in server.hall.tables)
+    wait_until(lambda: stays.code not in server.registry.tables)
 
 
 def bot(act):
@@ -370,9 +370,9 @@ def test_idle_tables_expire_and_make_room():
     with serving(tables=1) as server:
         player = server.create("Easy")
         assert "limit of 1 tables" in server.refusal(creation("Easy"))
-        server.hall.tables[player.code].last_heard -= server.hall.limits.idle_table - 0.05
+        server.registry.tables[player.code].last_heard -= server.registry.limits.idle_table - 0.05
         player.close()
-        wait_until(lambda: not server.hall.tables)
+        wait_until(lambda: not server.registry.tables)
         assert "No table" in server.refusal({"type": "resume", "code": player.code, "token": player.token})
         assert server.create("Easy").token
 
@@ -385,7 +385,7 @@ def test_an_expiring_table_tells_its_players():
 def test_an_oversized_message_drops_the_connection_but_keeps_the_seat(server):
     player = server.create(None)
     with pytest.raises(ConnectionClosed, match="1009"):
-        player.ask("x" * (server.hall.limits.message_bytes + 1))
+        player.ask("x" * (server.registry.limits.message_bytes + 1))
     assert server.resume(player).state["you"] == 0
 
 

@@ -11,8 +11,8 @@ from PIL import Image
 from eights_env import Game, Rules, rendering
 from eights_env.rendering import _layout as layout
 from eights_env.rendering import _sprites as sprites
+from eights_env.rendering._picture import hand_area
 from eights_env.rendering._scene import sentence
-from eights_env.rendering._table import hand_area
 
 POSITION = "rules: action; hands: 2H 8S TC / {} / {}; top: 2C; penalty: 2; direction: right; scores: 0 31 7"
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, chosen_rules
+from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
 from eights_env._support import InputError
 
 # The verdicts that meet each choice of --require.
@@ -45,9 +45,9 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files, or 
 def arena(
     agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=_AGENT)],
     games: Annotated[int, _option("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     seed: Seed = None,
     workers: Workers = 1,
     ray: Ray = None,
@@ -94,9 +94,9 @@ def compare(
         str | None,
         _option("--require", "|".join(_REQUIREMENTS), "Exit with status 1 unless A is shown to be this."),
     ] = None,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     seed: Seed = None,
     workers: Workers = 1,
     ray: Ray = None,

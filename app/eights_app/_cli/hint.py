@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, rules_to_seat
+from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
 from eights_env._support import InputError
 
 MAX_WORLDS = 1_000_000
@@ -42,9 +42,9 @@ def hint(
         typer.Option(metavar="N", help="Deals to play out. [default: 2000, or what fits in 5 seconds]"),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", help="Decides those deals and the bots' choices.")] = 0,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Show a bot's moves in a position, and its chance of winning the hand."""
@@ -82,22 +82,22 @@ def hint(
         screen.say(line)
 
 
-def _typed_cards(option: str, text: str) -> str:
-    """An option's cards, in a form that cannot be taken for another part of a position."""
+def _typed_cards(flag: str, text: str) -> str:
+    """A flag's cards, in a form that cannot be taken for another part of a position."""
     from eights_env.cards import cards_text, parse_cards
 
     try:
         return cards_text(parse_cards(text)) or "none"
     except InputError as error:
-        raise InputError(f"{option}: {error}") from None
+        raise InputError(f"{flag}: {error}") from None
 
 
-def _typed_numbers(option: str, text: str) -> list[str]:
+def _typed_numbers(flag: str, text: str) -> list[str]:
     from eights_env._support import quoted
 
     numbers = re.findall(r"[^\s,;/]+", text)
     if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
-        raise InputError(f'{option} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
+        raise InputError(f'{flag} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
     return numbers
 
 

@@ -2,7 +2,7 @@
 
 from importlib.metadata import EntryPoint
 
-from eights_app._cli._options import PlayersOption, RulesOption, SetOption, chosen_rules
+from eights_app._cli._flags import PlayersFlag, RulesFlag, SetFlag, chosen_rules
 
 _BUILT_IN = {
     "uniform": "any legal action, needless draws included",
@@ -61,7 +61,7 @@ def _about(name: str, point: EntryPoint) -> str:
     return f"a plug-in: {point.value}" + (f", from {point.dist.name}" if point.dist else "")
 
 
-def rules(rules: RulesOption = None, players: PlayersOption = None, settings: SetOption = None) -> None:
+def rules(rules: RulesFlag = None, players: PlayersFlag = None, settings: SetFlag = None) -> None:
     """List the presets, and every rule with its value."""
     from eights_app._terminal.columns import print_listing
     from eights_env import Rules

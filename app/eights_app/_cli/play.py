@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption, rules_to_seat
+from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
 from eights_env._support import InputError
 
 MAX_PACE = 10
@@ -16,9 +16,9 @@ def play(
         list[str] | None,
         typer.Argument(metavar="AGENT", help="Your opponents, repeated to fill the table. [default: normal]"),
     ] = None,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     seed: Annotated[
         int | None, typer.Option(metavar="S", help="Repeat the same deals and bots' choices.")
     ] = None,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption
+from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
 
 
 def serve(
@@ -12,9 +12,9 @@ def serve(
         list[str] | None,
         typer.Argument(metavar="[AGENT]...", help="More agents to offer beside Easy, Normal and Hard."),
     ] = None,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets in your network.")
     ] = "127.0.0.1",
@@ -31,8 +31,8 @@ def serve(
     by_size, usual_size = launch.rules_by_size(rules, players, settings)
     names = launch.host_names(host, allow_host or [])
     with launch.listen_on(host, port) as listener:
-        offer = launch.make_offer(agents or [], by_size, usual_size, allow_pickle)
-        launch.run(listener, offer, names)
+        catalog = launch.make_catalog(agents or [], by_size, usual_size, allow_pickle)
+        launch.run(listener, catalog, names)
 
 
 COMMANDS = [serve]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._options import AllowPickle, PlayersOption, RulesOption, SetOption
+from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
 from eights_env._support import InputError
 
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
@@ -28,9 +28,9 @@ def train(
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Train for this long, in place of the recipe's steps.")
     ] = None,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     start: StartOption = None,
     seed: SeedOption = None,
     cores: CoresOption = None,
@@ -63,9 +63,9 @@ def exploit(
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Minutes of processor time to train for. [default: 5]")
     ] = None,
-    rules: RulesOption = None,
-    players: PlayersOption = None,
-    settings: SetOption = None,
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
     start: StartOption = None,
     games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = 4000,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,

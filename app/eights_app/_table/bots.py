@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from eights_app._table.offer import BUILT_IN, Maker, Offer
+from eights_app._table.catalog import BUILT_IN, Catalog, Maker
 from eights_env import Agent
 from eights_env._agent import described, reset_agent
 from eights_env._support import seed_or_random
@@ -20,15 +20,15 @@ class BotFailure(Exception):
     """Its text may quote paths or cards, so it is for the server's log and never for a page."""
 
 
-class Crew:
+class BotPool:
     """Makes the bots of one server."""
 
-    def __init__(self, offer: Offer, patience: float) -> None:
-        self._offer, self._patience, self._floor = offer, patience, asyncio.Lock()
+    def __init__(self, catalog: Catalog, patience: float) -> None:
+        self._catalog, self._patience, self._lock = catalog, patience, asyncio.Lock()
 
-    def hire(self, name: str) -> "Bot":
-        make = self._offer.agents[name]
-        return QuickBot(make, self._floor) if make is BUILT_IN.get(name) else ThreadBot(make, self._patience)
+    def make(self, name: str) -> "Bot":
+        make = self._catalog.agents[name]
+        return QuickBot(make, self._lock) if make is BUILT_IN.get(name) else ThreadBot(make, self._patience)
 
 
 class _Asking:
@@ -52,16 +52,16 @@ class QuickBot(_Asking):
     They take turns on the event loop, one to a pass, so a person's move never queues behind a crowd of bots.
     """
 
-    def __init__(self, make: Maker, floor: asyncio.Lock) -> None:
+    def __init__(self, make: Maker, lock: asyncio.Lock) -> None:
         super().__init__(make)
-        self._floor = floor
+        self._lock = lock
 
     async def ask(self, question: Callable[[Agent], _Answer]) -> _Answer:
-        async with self._floor:
+        async with self._lock:
             await asyncio.sleep(0)
             return self._answer(question)
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         """It holds nothing that needs closing."""
 
 
@@ -84,7 +84,7 @@ class ThreadBot(_Asking):
         except TimeoutError:
             raise BotFailure(f"no answer within {self._patience:g} s") from None
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         """End the thread, and close the agent, once it has finished what it is doing."""
         self._jobs.put(None)
 

@@ -1,4 +1,4 @@
-"""From the command's options to a running server."""
+"""From the command's flags to a running server."""
 
 import os
 import socket
@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from eights_agents import load
 from eights_agents._loading import Spec, command_words, parse_spec
-from eights_app._cli._options import changed_fields, chosen_rules
+from eights_app._cli._flags import changed_fields, chosen_rules
 from eights_app._table.bots import close_agent
+from eights_app._table.catalog import BUILT_IN, NORMAL, USUAL_SIZES, Catalog
 from eights_app._table.guard import is_loopback, name_in
 from eights_app._table.limits import MAX_NAME, Limits
-from eights_app._table.offer import BUILT_IN, NORMAL, USUAL_SIZES, Offer
 from eights_app._table.server import make_app
 from eights_env import Game, Rules
 from eights_env._support import InputError, quoted, whole_number
@@ -37,7 +37,9 @@ def rules_by_size(
     return by_size, usual.players
 
 
-def make_offer(agents: Sequence[str], rules: Mapping[int, Rules], players: int, allow_pickle: bool) -> Offer:
+def make_catalog(
+    agents: Sequence[str], rules: Mapping[int, Rules], players: int, allow_pickle: bool
+) -> Catalog:
     """Load every agent once, so that a bad one is reported now and no table waits for a compiler."""
     makers, chosen = dict(BUILT_IN), []
     for spec in dict.fromkeys(parse_spec(agent, allow_pickle) for agent in agents):
@@ -50,7 +52,7 @@ def make_offer(agents: Sequence[str], rules: Mapping[int, Rules], players: int, 
             close_agent(makers[name]())
         chosen.append(name)
     _warm_up()
-    return Offer(makers, rules, players, opponent=chosen[0] if chosen else NORMAL)
+    return Catalog(makers, rules, players, opponent=chosen[0] if chosen else NORMAL)
 
 
 def _warm_up() -> None:
@@ -110,10 +112,10 @@ def make_server(app: FastAPI, limits: Limits) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def run(listener: socket.socket, offer: Offer, names: Sequence[str]) -> None:
+def run(listener: socket.socket, catalog: Catalog, names: Sequence[str]) -> None:
     address, port = listener.getsockname()[:2]
     shared, limits = not is_loopback(address), Limits()
-    app = make_app(offer, limits, names, any_address=shared)
+    app = make_app(catalog, limits, names, any_address=shared)
     shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
     shown = f"[{shown}]" if ":" in shown else shown
     warning = "\nAnyone who can reach this computer, by name or address, can open a table." if shared else ""

@@ -1,4 +1,4 @@
-"""Who sits where, and the line to their page."""
+"""Who sits where, and the connection to their page."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ from eights_app._table.bots import Bot
 from eights_app._table.frames import Json
 
 
-class Line:
+class Connection:
     """One page's outgoing messages. A table never waits for a page to read them."""
 
     def __init__(self, most_unsent: int) -> None:
@@ -26,7 +26,7 @@ class Line:
         if self.open:
             self.outbox.put_nowait(json.dumps(message, separators=(",", ":")))
 
-    def dismiss(self, reason: str, text: str) -> None:
+    def close_with(self, reason: str, text: str) -> None:
         """Close, telling the page why it should not reconnect."""
         self.send({"type": "closed", "reason": reason, "message": text})
         self.close()
@@ -45,7 +45,7 @@ class Seat:
     token: str | None = None
     agent: str | None = None  # for a person, the bot that is standing in
     bot: Bot | None = None  # made when first needed
-    line: Line | None = None
+    connection: Connection | None = None
     gone_since: float = field(default_factory=time.monotonic)
     ready: bool = False  # for the next deal
     note: str = ""
@@ -57,7 +57,7 @@ class Seat:
     @property
     def attentive(self) -> bool:
         """A person who is connected, and playing their own cards."""
-        return self.line is not None and self.agent is None
+        return self.connection is not None and self.agent is None
 
     def admits(self, token: str) -> bool:
         return self.token is not None and token.isascii() and secrets.compare_digest(self.token, token)
@@ -65,11 +65,11 @@ class Seat:
     def hand_to(self, agent: str | None) -> None:
         """Let this agent play the seat; None gives it back to its person."""
         self.agent = agent
-        self.dismiss_bot()
+        self.close_bot()
 
-    def dismiss_bot(self) -> None:
+    def close_bot(self) -> None:
         if self.bot is not None:
-            self.bot.dismiss()
+            self.bot.close()
         self.bot = None
 
     def describe(self) -> Json:
@@ -77,7 +77,7 @@ class Seat:
             "name": self.name,
             "person": self.token is not None,
             "agent": self.agent,
-            "connected": self.line is not None,
+            "connected": self.connection is not None,
             "ready": self.ready,
             "note": self.note,
         }

@@ -11,12 +11,12 @@ from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from eights_app._table import messages, replays
+from eights_app._table.catalog import Catalog
 from eights_app._table.guard import Guard
-from eights_app._table.hall import Hall, Visit
 from eights_app._table.limits import Limits
 from eights_app._table.messages import Refusal
-from eights_app._table.offer import Offer
-from eights_app._table.seats import Line
+from eights_app._table.registry import Registry, Session
+from eights_app._table.seats import Connection
 from eights_env._support import InputError
 
 # Not left to `mimetypes`: some Windows registries call JavaScript plain text, which browsers then refuse.
@@ -24,9 +24,9 @@ _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascrip
 
 
 def make_app(
-    offer: Offer, limits: Limits, host_names: Collection[str] = (), any_address: bool = False
+    catalog: Catalog, limits: Limits, host_names: Collection[str] = (), any_address: bool = False
 ) -> FastAPI:
-    hall = Hall(offer, limits)
+    registry = Registry(catalog, limits)
     one_replay_at_a_time = asyncio.Lock()
     files = {
         file.name: file.read_bytes()
@@ -37,10 +37,10 @@ def make_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
-        await hall.close()
+        await registry.close()
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)
-    app.state.hall = hall
+    app.state.registry = registry
     app.add_middleware(Guard, names=host_names, any_address=any_address)
 
     @app.get("/")
@@ -55,7 +55,7 @@ def make_app(
 
     @app.get("/api/options")
     async def options() -> Response:
-        return JSONResponse(offer.describe() | {"upload_bytes": limits.upload_bytes})
+        return JSONResponse(catalog.describe() | {"upload_bytes": limits.upload_bytes})
 
     @app.post("/api/replay")
     async def replay(request: Request) -> Response:
@@ -76,15 +76,15 @@ def make_app(
         return Response(text, media_type="application/json")
 
     @app.websocket("/api/socket")
-    async def table(connection: WebSocket) -> None:
-        await connection.accept()
-        line = Line(limits.unsent_messages)
-        listening = asyncio.create_task(_listen(connection, line, hall))
+    async def table(socket: WebSocket) -> None:
+        await socket.accept()
+        connection = Connection(limits.unsent_messages)
+        listening = asyncio.create_task(_listen(socket, connection, registry))
         try:
             with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone
-                while (text := await line.outbox.get()) is not None:
-                    await connection.send_text(text)
-                await connection.close()
+                while (text := await connection.outbox.get()) is not None:
+                    await socket.send_text(text)
+                await socket.close()
         finally:
             listening.cancel()
 
@@ -95,30 +95,30 @@ def _refused(message: str, status: int) -> Response:
     return JSONResponse({"message": message}, status)
 
 
-async def _listen(connection: WebSocket, line: Line, hall: Hall) -> None:
-    visit: Visit | None = None
+async def _listen(socket: WebSocket, connection: Connection, registry: Registry) -> None:
+    session: Session | None = None
     try:
-        async with asyncio.timeout(hall.limits.first_message):
-            hello = await _next_message(connection)
-        visit = hall.admit(hello, line)
+        async with asyncio.timeout(registry.limits.first_message):
+            hello = await _next_message(socket)
+        session = registry.admit(hello, connection)
         while True:
             try:
-                await visit.handle(await _next_message(connection))
+                await session.handle(await _next_message(socket))
             except Refusal as refusal:
-                line.send({"type": "refused", "message": str(refusal)})
-            await asyncio.sleep(hall.limits.between_messages)  # so that no page can crowd out the rest
+                connection.send({"type": "refused", "message": str(refusal)})
+            await asyncio.sleep(registry.limits.between_messages)  # so that no page can crowd out the rest
     except Refusal as refusal:
-        line.dismiss("refused", str(refusal))
+        connection.close_with("refused", str(refusal))
     except (WebSocketDisconnect, TimeoutError):
         pass
     finally:
-        line.close()
-        if visit is not None:
-            visit.end()
+        connection.close()
+        if session is not None:
+            session.end()
 
 
-async def _next_message(connection: WebSocket) -> messages.Message:
-    received = await connection.receive()
+async def _next_message(socket: WebSocket) -> messages.Message:
+    received = await socket.receive()
     if received["type"] == "websocket.disconnect":
         raise WebSocketDisconnect
     return messages.parse(received.get("text") or "")

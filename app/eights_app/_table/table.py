@@ -8,13 +8,13 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from eights_app._table.bots import BotFailure, Crew
+from eights_app._table.bots import BotFailure, BotPool
+from eights_app._table.catalog import EASY, NORMAL
 from eights_app._table.frames import Json
 from eights_app._table.limits import Limits
 from eights_app._table.match import Match
 from eights_app._table.messages import Refusal
-from eights_app._table.offer import EASY, NORMAL
-from eights_app._table.seats import Line, Seat
+from eights_app._table.seats import Connection, Seat
 from eights_env import IllegalAction, Rules, View
 
 log = logging.getLogger("eights.table")
@@ -24,9 +24,9 @@ class Table:
     """Everything here runs on the event loop, and only `run` awaits, so no request sees half of another."""
 
     def __init__(
-        self, code: str, rules: Rules, agents: Sequence[str | None], crew: Crew, limits: Limits
+        self, code: str, rules: Rules, agents: Sequence[str | None], bots: BotPool, limits: Limits
     ) -> None:
-        self.code, self.rules, self._crew, self._limits = code, rules, crew, limits
+        self.code, self.rules, self._bots, self._limits = code, rules, bots, limits
         self.seats = [Seat() for _ in agents]
         self.match: Match | None = None
         self.turn = 0  # counts every change of position
@@ -53,16 +53,16 @@ class Table:
         seat.name, seat.token = self._unused(name), secrets.token_urlsafe(24)
         return seat
 
-    def connect(self, seat: Seat, line: Line) -> None:
-        if seat.line is not None:
-            seat.line.dismiss("elsewhere", "This seat was opened in another window.")
-        seat.line = line
-        line.send({"type": "seated", "code": self.code, "token": seat.token})
+    def connect(self, seat: Seat, connection: Connection) -> None:
+        if seat.connection is not None:
+            seat.connection.close_with("elsewhere", "This seat was opened in another window.")
+        seat.connection = connection
+        connection.send({"type": "seated", "code": self.code, "token": seat.token})
         self._take_back(seat)
 
-    def disconnect(self, seat: Seat, line: Line) -> None:
-        if seat.line is line:
-            seat.line, seat.gone_since = None, time.monotonic()
+    def disconnect(self, seat: Seat, connection: Connection) -> None:
+        if seat.connection is connection:
+            seat.connection, seat.gone_since = None, time.monotonic()
             self._announce()
 
     def come_back(self, seat: Seat) -> None:
@@ -70,9 +70,9 @@ class Table:
             self._take_back(seat)
 
     def leave(self, seat: Seat) -> None:
-        if seat.line is not None:
-            seat.line.dismiss("left", "You have left the table.")
-        name, seat.name, seat.token, seat.line = seat.name, "", None, None
+        if seat.connection is not None:
+            seat.connection.close_with("left", "You have left the table.")
+        name, seat.name, seat.token, seat.connection = seat.name, "", None, None
         if self.match is not None:
             self._seat_bot(seat, NORMAL)
             seat.note = f"{name} left, so {seat.name} takes the seat."
@@ -133,7 +133,7 @@ class Table:
         return match
 
     def _host(self) -> Seat | None:
-        return next((seat for seat in self.seats if seat.line is not None), None)
+        return next((seat for seat in self.seats if seat.connection is not None), None)
 
     def _next_turn(self) -> None:
         self.turn += 1
@@ -152,13 +152,18 @@ class Table:
             "seats": [seat.describe() for seat in self.seats],
         }
         for number, seat in enumerate(self.seats):
-            if (line := seat.line) is None:
+            if (connection := seat.connection) is None:
                 continue
             state: Json = common | {"you": number, "host": seat is host}
             if self.match is not None:
-                state |= self.match.seen_from(number, line.events if line.deal == self.match.deal else 0)
-                line.deal, line.events = self.match.deal, state["events_from"] + len(state["events"])
-            line.send(state)
+                state |= self.match.seen_from(
+                    number, connection.events if connection.deal == self.match.deal else 0
+                )
+                connection.deal, connection.events = (
+                    self.match.deal,
+                    state["events_from"] + len(state["events"]),
+                )
+            connection.send(state)
         self._changed.set()
 
     # What happens unasked
@@ -177,10 +182,10 @@ class Table:
 
     def close(self, text: str) -> None:
         for seat in self.seats:
-            seat.dismiss_bot()
-            if seat.line is not None:
-                seat.line.dismiss("gone", text)
-            seat.line = None
+            seat.close_bot()
+            if seat.connection is not None:
+                seat.connection.close_with("gone", text)
+            seat.connection = None
 
     async def _advance(self) -> float | None:
         """Do one thing that is due, and return the time at which to look again even if nothing changes."""
@@ -210,7 +215,7 @@ class Table:
         return self._deadline(seat)
 
     def _deadline(self, seat: Seat) -> float:
-        if seat.line is None:
+        if seat.connection is None:
             return seat.gone_since + self._limits.absence
         return self._waiting_since + self._limits.silence
 
@@ -218,7 +223,7 @@ class Table:
         for seat in self.seats:
             seat.ready = False
             if match.game.done:
-                seat.dismiss_bot()  # each match gets fresh agents
+                seat.close_bot()  # each match gets fresh agents
         if match.game.done:
             self.match = Match(self.rules)
         else:
@@ -226,7 +231,7 @@ class Table:
         self._next_turn()
 
     async def _move_bot(self, match: Match, seat: Seat, agent: str) -> None:
-        bot = seat.bot = seat.bot or self._crew.hire(agent)
+        bot = seat.bot = seat.bot or self._bots.make(agent)
         view = match.game.view()
         try:
             action = await bot.ask(lambda player: player.act(view))

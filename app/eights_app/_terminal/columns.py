@@ -15,22 +15,22 @@ def make_console(stderr: bool = False) -> Console:
     return console
 
 
-def figures_table(rows: list[list[str]], width: int) -> Table:
+def figures_grid(rows: list[list[str]], width: int) -> Table:
     """Names fold before figures do."""
     figures = sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:])
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(Text(rows[0][0]), overflow="fold", max_width=max(12, width - figures - 1))
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    grid.add_column(Text(rows[0][0]), overflow="fold", max_width=max(12, width - figures - 1))
     for heading in rows[0][1:]:
-        table.add_column(Text(heading), justify="right", overflow="fold")
+        grid.add_column(Text(heading), justify="right", overflow="fold")
     for row in rows[1:]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    return table
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    return grid
 
 
 def print_listing(rows: list[list[str]]) -> None:
     """Terms and what they mean, under the headings in the first row."""
-    table = Table(*rows[0], box=None, pad_edge=False)
-    table.columns[0].no_wrap = True
+    grid = Table(*rows[0], box=None, pad_edge=False)
+    grid.columns[0].no_wrap = True
     for row in rows[1:]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    make_console().print(table)
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    make_console().print(grid)

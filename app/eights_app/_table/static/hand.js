@@ -71,13 +71,13 @@ export class Hand {
   #layOut() {
     const nodes = this.#buttons;
     if (!nodes.length || !this.element.isConnected) return;
-    const room = this.element.clientWidth, { offsetWidth: width, offsetHeight: height } = nodes[0];
-    const fitting = Math.max(1, Math.floor((room - width) / Math.max(NARROWEST_STRIP, width * 0.45)) + 1);
+    const available = this.element.clientWidth, { offsetWidth: width, offsetHeight: height } = nodes[0];
+    const fitting = Math.max(1, Math.floor((available - width) / Math.max(NARROWEST_STRIP, width * 0.45)) + 1);
     const rows = Math.ceil(nodes.length / fitting), columns = Math.ceil(nodes.length / rows);
-    const step = Math.min(width + 8, (room - width) / Math.max(1, columns - 1));
+    const step = Math.min(width + 8, (available - width) / Math.max(1, columns - 1));
     nodes.forEach((node, index) => {
       const row = Math.floor(index / columns), inRow = Math.min(columns, nodes.length - row * columns);
-      node.style.left = `${(room - width - step * (inRow - 1)) / 2 + step * (index % columns)}px`;
+      node.style.left = `${(available - width - step * (inRow - 1)) / 2 + step * (index % columns)}px`;
       node.style.top = `${row * height * ROW_STEP}px`;
     });
     this.element.style.setProperty("--extra-rows", (rows - 1) * ROW_STEP);

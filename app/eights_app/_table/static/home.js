@@ -2,7 +2,7 @@
 
 import { faceUp } from "./cards.js";
 import { button, el, put, select, show, toggle } from "./dom.js";
-import { sit } from "./sitting.js";
+import { sit } from "./session.js";
 import { seats, settings } from "./store.js";
 import { actionCards, spacedCode } from "./words.js";
 

@@ -3,7 +3,7 @@
 import { button, closeDialogs, el, show } from "./dom.js";
 import { plainCode, showHome, showJoin } from "./home.js";
 import { showReplay } from "./replay.js";
-import { notice, sit } from "./sitting.js";
+import { notice, sit } from "./session.js";
 import { seats } from "./store.js";
 
 let visit;

@@ -1,4 +1,4 @@
-// One stay at a table: passes the server's messages to the lobby or the match.
+// One session at a table: passes the server's messages to the lobby or the match.
 
 import { Connection } from "./connection.js";
 import { button, closeDialogs, download, el, show, toast } from "./dom.js";

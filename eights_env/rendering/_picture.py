@@ -67,13 +67,13 @@ def _write(
     *,
     bold: bool = False,
     anchor: str = "mm",
-    room: float = _CENTRE_WIDTH,
+    max_width: float = _CENTRE_WIDTH,
 ) -> float:
-    """Text that is too wide for its room is shrunk a little, then cut short. Return its width."""
-    while size > 15 and font(size, bold).getlength(text) > room:
+    """Text that is too wide is shrunk a little, then cut short. Return its width."""
+    while size > 15 and font(size, bold).getlength(text) > max_width:
         size -= 1
     letters = font(size, bold)
-    while len(text) > 1 and letters.getlength(text) > room:
+    while len(text) > 1 and letters.getlength(text) > max_width:
         text = text[:-2] + "…"
     ImageDraw.Draw(image).text(at, text, colour, letters, anchor)
     return letters.getlength(text)
@@ -87,9 +87,9 @@ def _draw_header(image: Image.Image, seat: Seat, box: Box) -> None:
         right -= round(max(upper, _write(image, score, (right, line + 10), 16, _PALE, anchor="rm")))
     else:
         right -= round(_write(image, f"{held} · {score}", (right, line), 18, _PALE, anchor="rm"))
-    colour, room = GOLD if seat.moves or seat.won else WHITE, right - left - 10 - 32 * seat.deals
+    colour, max_width = GOLD if seat.moves or seat.won else WHITE, right - left - 10 - 32 * seat.deals
     name = "★ " * seat.won + seat.name
-    left += round(_write(image, name, (left, line), 21, colour, bold=True, anchor="lm", room=room))
+    left += round(_write(image, name, (left, line), 21, colour, bold=True, anchor="lm", max_width=max_width))
     if seat.deals:
         _put(image, sprites.plate(24, 24, 12, WHITE), left + 8, line - 12)
         _write(image, "D", (left + 20.5, line), 15, BLACK, bold=True)

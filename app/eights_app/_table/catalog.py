@@ -20,7 +20,7 @@ USUAL_SIZES = range(2, 7)
 
 
 @dataclass(frozen=True)
-class Offer:
+class Catalog:
     """`agents` must hold Easy (which replaces a failed bot), Normal (which fills in) and Hard (the coach)."""
 
     agents: Mapping[str, Maker]

@@ -1,4 +1,4 @@
-"""The options that choose rules and agents, shared by every command that plays."""
+"""The flags that choose rules and agents, shared by every command that plays."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,14 +10,14 @@ from eights_env._support import InputError
 if TYPE_CHECKING:
     from eights_env import Rules
 
-RulesOption = Annotated[
+RulesFlag = Annotated[
     str | None,
     typer.Option(
         "--rules", metavar="PRESET|FILE", help="A preset (see `eights rules`), or a TOML or JSON file."
     ),
 ]
-PlayersOption = Annotated[int | None, typer.Option("--players", metavar="N", help="Seats at the table, 2-8.")]
-SetOption = Annotated[
+PlayersFlag = Annotated[int | None, typer.Option("--players", metavar="N", help="Seats at the table, 2-8.")]
+SetFlag = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FIELD=VALUE", help="Change one rule, as in target=none. Repeatable."),
 ]

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from eights_agents._analysis import move_probabilities
-from eights_app._table.bots import Bot, BotFailure, Crew
+from eights_app._table.bots import Bot, BotFailure, BotPool
+from eights_app._table.catalog import HARD, Catalog
 from eights_app._table.limits import Limits
 from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume
-from eights_app._table.offer import HARD, Offer
-from eights_app._table.seats import Line, Seat
+from eights_app._table.seats import Connection, Seat
 from eights_app._table.table import Table, log
 from eights_env import View
 
@@ -20,14 +20,14 @@ CODE_LETTERS = "BCDFGHJKMNPQRSTVWXZ23456789"
 CODE_LENGTH = 8
 
 
-class Hall:
-    def __init__(self, offer: Offer, limits: Limits) -> None:
-        self.offer, self.limits = offer, limits
-        self.crew = Crew(offer, limits.bot_move)
+class Registry:
+    def __init__(self, catalog: Catalog, limits: Limits) -> None:
+        self.catalog, self.limits = catalog, limits
+        self.bots = BotPool(catalog, limits.bot_move)
         self.tables: dict[str, Table] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def admit(self, hello: Message, line: Line) -> "Visit":
+    def admit(self, hello: Message, connection: Connection) -> "Session":
         """Seat a page by its first message."""
         if isinstance(hello, Create):
             table, seat = self._create(hello)
@@ -43,10 +43,10 @@ class Hall:
         else:
             raise Refusal("Take a seat first.")
         table.last_heard = time.monotonic()
-        table.connect(seat, line)
+        table.connect(seat, connection)
         if isinstance(hello, Create) and None not in hello.others:
             table.start(seat)
-        return Visit(self, table, seat, line)
+        return Session(self, table, seat, connection)
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -59,13 +59,13 @@ class Hall:
         return self.tables[code]
 
     def _create(self, request: Create) -> tuple[Table, Seat]:
-        rules = self.offer.rules_for(request)
+        rules = self.catalog.rules_for(request)
         if len(self.tables) >= self.limits.tables:
             raise Refusal(f"This server has reached its limit of {self.limits.tables} tables. Try later.")
         code = ""
         while not code or code in self.tables:
             code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
-        table = self.tables[code] = Table(code, rules, [None, *request.others], self.crew, self.limits)
+        table = self.tables[code] = Table(code, rules, [None, *request.others], self.bots, self.limits)
         seat = table.join(request.name)
         task = asyncio.create_task(self._keep(table))
         self._tasks.add(task)
@@ -86,19 +86,19 @@ class Hall:
 
 
 @dataclass
-class Visit:
+class Session:
     """One connection to one seat."""
 
-    hall: Hall
+    registry: Registry
     table: Table
     seat: Seat
-    line: Line
+    connection: Connection
     _coach: Bot | None = None
     _advising: asyncio.Task[None] | None = None
 
     async def handle(self, message: Message) -> None:
         table, seat = self.table, self.seat
-        if seat.line is not self.line:
+        if seat.connection is not self.connection:
             return  # the seat has been left, or opened elsewhere
         if isinstance(message, Move):
             table.move(seat, message.turn, message.action)
@@ -114,11 +114,11 @@ class Visit:
         table.last_heard = time.monotonic()
 
     def end(self) -> None:
-        self.table.disconnect(self.seat, self.line)
+        self.table.disconnect(self.seat, self.connection)
         if self._advising is not None:
             self._advising.cancel()
         if self._coach is not None:
-            self._coach.dismiss()
+            self._coach.close()
 
     async def _request(self, request: Request) -> None:
         match request.type:
@@ -138,7 +138,7 @@ class Visit:
         if match is None or match.finished is None:
             raise Refusal("A record shows every card, so there is none until a hand has ended.")
         names = [seat.name for seat in self.table.seats]
-        self.line.send({"type": "record", "text": await asyncio.to_thread(match.record_text, names)})
+        self.connection.send({"type": "record", "text": await asyncio.to_thread(match.record_text, names)})
 
     def _ask_coach(self, view: View, turn: int) -> None:
         """In the background, so that a move need not wait for the coach."""
@@ -147,12 +147,12 @@ class Visit:
         self._advising = asyncio.create_task(self._advise(view, turn))
 
     async def _advise(self, view: View, turn: int) -> None:
-        self._coach = self._coach or self.hall.crew.hire(HARD)
+        self._coach = self._coach or self.registry.bots.make(HARD)
         try:
             chances = await self._coach.ask(lambda coach: move_probabilities(coach, view))
         except BotFailure as error:
             log.warning("The coach failed: %s", error)
-            self.line.send({"type": "refused", "message": "The coach has no advice for this move."})
+            self.connection.send({"type": "refused", "message": "The coach has no advice for this move."})
         else:
             moves = {int(action): round(float(chance), 4) for action, chance in chances.items()}
-            self.line.send({"type": "advice", "turn": turn, "moves": moves})
+            self.connection.send({"type": "advice", "turn": turn, "moves": moves})
