@@ -174,10 +174,9 @@ class Game(OwnsArrays):
         twin._state, twin._results = copy_states(self._state), self._results.copy()
         twin._histories = [history.copy() for history in self._histories]
         twin._moves = self._moves.copy()
-        twin._logs = [
-            dataclasses.replace(log, moves=twin._moves) if log.moves is self._moves else log
-            for log in self._logs
-        ]
+        twin._logs = self._logs.copy()
+        if self._logs and self._logs[-1].moves is self._moves:
+            twin._logs[-1] = dataclasses.replace(self._logs[-1], moves=twin._moves)
         return twin
 
     __copy__ = copy

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from eights_agents._policy import load_weights
-from eights_app._cli._flags import changed_fields, chosen_rules
+from eights_app._flags import changed_fields, chosen_rules
 from eights_env import Rules
 from eights_env._support import InputError, printable, whole_number
 from eights_train._checkpoint import Progress as StageProgress

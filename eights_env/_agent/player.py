@@ -29,6 +29,11 @@ class Player:
     def reset(self, seed: int) -> None:
         self.call(reset_agent, self.agent, seed)
 
+    def close(self) -> None:
+        """An outside program has a process to end."""
+        if close := getattr(self.agent, "close", None):
+            self.call(close)
+
     def move(self, view: View) -> int:
         return self.call(self._move, view)
 

@@ -10,17 +10,19 @@ from eights_env._support.checks import (
     whole_numbers,
 )
 from eights_env._support.errors import InputError
-from eights_env._support.files import check_writable, read_text, replacing, write_file
+from eights_env._support.files import as_path, check_writable, read_text, replacing, write_file
 from eights_env._support.pickling import OwnsArrays
 from eights_env._support.seeds import MAX_SEED, hashed_seed, keyed_rng, seed_or_random
 from eights_env._support.settings import check_version, from_text, json_number, plain_key, read_settings
 from eights_env._support.threads import in_parts
-from eights_env._support.wording import counted, printable, printable_lines, setting
+from eights_env._support.wording import MAX_NAME, counted, printable, printable_lines, setting
 
 __all__ = [
+    "MAX_NAME",
     "MAX_SEED",
     "InputError",
     "OwnsArrays",
+    "as_path",
     "check_version",
     "check_writable",
     "counted",

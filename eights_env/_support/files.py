@@ -5,16 +5,24 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from eights_env._support.checks import quoted
 from eights_env._support.errors import InputError
+
+
+def as_path(path: str | os.PathLike[str]) -> Path:
+    with suppress(UnicodeError):
+        if b"\0" not in os.fsencode(path):
+            return Path(path)
+    raise InputError(f"{quoted(os.fspath(path))} holds a character that no file's name can")
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     """A small text file in UTF-8, UTF-16 with a byte-order mark, or Windows-1252; any line ending."""
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
@@ -50,7 +58,7 @@ def write_file(path: str | os.PathLike[str], contents: str | bytes, overwrite: b
 def check_writable(path: str | os.PathLike[str], overwrite: bool) -> Path:
     """The file that `path` leads to, after making sure that it can be written."""
     try:
-        file = Path(os.path.realpath(path))
+        file = Path(os.path.realpath(as_path(path)))
         if file.exists() and not file.is_file():
             raise InputError(
                 f"cannot write {path}: it is {'a folder' if file.is_dir() else 'not a plain file'}"

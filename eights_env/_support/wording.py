@@ -1,5 +1,7 @@
 """Text for people, worded alike in pictures, reports and the terminal."""
 
+MAX_NAME = 1000  # characters of a player's name in a record or a result
+
 
 def printable(text: str) -> str:
     """Someone else's text on one line, without anything that a terminal would obey."""

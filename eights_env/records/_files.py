@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from eights_env._support import InputError, check_writable, flag, quoted, replacing
+from eights_env._support import InputError, as_path, check_writable, flag, quoted, replacing
 from eights_env.records._record import FORMAT, MAX_LINE, Record
 
 _CHUNK = 2**16
@@ -21,7 +21,7 @@ def read(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record]:
     """
     if isinstance(source, str | os.PathLike):
         try:
-            with Path(source).open("rb") as file:
+            with as_path(source).open("rb") as file:
                 yield from _matches(file, f"{source}, ")
         except OSError as error:
             raise InputError(f"cannot read {source}: {error.strerror}") from None
@@ -37,7 +37,7 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record], over
     """Write a file, which appears only once it is whole. Return the number of matches."""
     overwrite, count = flag("overwrite", overwrite), 0
     with replacing(check_writable(path, overwrite)) as scratch:
-        with _opened(scratch, "xb", path) as file:
+        with scratch.open("xb") as file:
             for record in records if isinstance(records, Iterable) else [records]:
                 file.write(_line(record))
                 count += 1
@@ -48,7 +48,11 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record], over
 def append(path: str | os.PathLike[str], record: Record) -> None:
     """Add one match to the end of a file, which is made if need be. A crash can damage no earlier match."""
     line = _line(record)
-    with _opened(Path(path), "ab+", path) as file:
+    try:
+        file = as_path(path).open("ab+")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    with file:
         if file.seek(0, os.SEEK_END):
             file.seek(0)
             if FORMAT.encode() not in file.read(_CHUNK).lower():
@@ -57,13 +61,6 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
             if file.read(1) != b"\n":
                 line = b"\n" + line
         file.write(line)
-
-
-def _opened(file: Path, mode: str, shown: str | os.PathLike[str]) -> IO[bytes]:
-    try:
-        return file.open(mode)
-    except OSError as error:
-        raise InputError(f"cannot write {shown}: {error.strerror}") from None
 
 
 def _line(record: Record) -> bytes:

@@ -11,8 +11,10 @@ from eights_env._events import HandResult
 from eights_env._rules import MAX_PLAYERS, Rules
 from eights_env._support import InputError, json_number, one_of, quoted
 from eights_env.cards import NUM_CARDS, parse_action, parse_card, parse_cards
-from eights_env.records._record import FORMAT, VERSION, Record, checked_names
+from eights_env.records._record import FORMAT, Record, checked_names
 from eights_env.records._replay import FORFEIT, Hand, Move, check_claim, final_position
+
+VERSIONS = (1, 2)  # 2 may stop between hands
 
 Number = Annotated[int, Field(ge=0, le=2**31)]
 Numbers = Annotated[list[Number], Field(max_length=MAX_PLAYERS)]
@@ -39,6 +41,7 @@ class _Hand(_Strict):
 
 
 class _Match(_Strict):
+    version: int
     players: Annotated[list[str], Field(max_length=MAX_PLAYERS)]
     scores: Numbers
     winners: Numbers
@@ -52,6 +55,8 @@ def parse_record(line: str) -> Record:
     names = checked_names(match.players, rules.players)
     hands = tuple(_hand(hand, number) for number, hand in enumerate(match.hands, 1))
     game = final_position(rules, hands)
+    if match.version == 1 and game.done and not game.winners:
+        raise InputError(f"hand {len(hands) + 1} is missing: the match is not over, so its deal must follow")
     check_claim("scores", tuple(match.scores), game.scores)
     check_claim("winners", tuple(sorted(match.winners)), game.winners)
     return Record(rules, names, game.scores, game.winners, hands)
@@ -86,11 +91,11 @@ def _decoded(line: str) -> dict[str, Any]:
         raise InputError(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
     if not isinstance(fields, dict) or str(fields.pop("format", "")).strip().lower() != FORMAT:
         raise InputError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
-    version = fields.pop("version", None)
-    if type(version) is not int or version != VERSION:
+    version = fields.get("version")
+    if type(version) is not int or version not in VERSIONS:
         fault = "is unknown" if type(version) is int else "is not a whole number"
         found = "the version is missing" if version is None else f"version {quoted(version)} {fault}"
-        raise InputError(f"{found}; this release reads version {VERSION}")
+        raise InputError(f"{found}; this release reads up to version {VERSIONS[-1]}")
     return fields
 
 

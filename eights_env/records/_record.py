@@ -13,14 +13,12 @@ from eights_env._engine.state import REWARDS
 from eights_env._events import HandResult
 from eights_env._game import Game
 from eights_env._rules import Rules
-from eights_env._support import InputError, one_of, quoted, whole_number
+from eights_env._support import MAX_NAME, InputError, flag, one_of, quoted, whole_number
 from eights_env.cards import NUM_ACTIONS, action_text, cards_text
 from eights_env.records._replay import FORFEIT, Hand, Move, final_position, positions
 
 FORMAT = "eights-record"
-VERSION = 1
 MAX_LINE = 2**24  # characters; enough for the default 1,000 hands of 1,000 moves
-MAX_NAME = 1000
 
 
 class Samples(NamedTuple):
@@ -44,7 +42,7 @@ class Record:
 
     @classmethod
     def from_game(cls, game: Game, players: Iterable[str] | None = None) -> Self:
-        """The match so far. The game must have been played from its first deal."""
+        """The match so far, or as far as `game.last_hand()`. It must have been played from its first deal."""
         if not isinstance(game, Game):
             raise InputError(f"a record is made from a Game, not {quoted(game)}")
         names = checked_names(players, game.rules.players)
@@ -65,9 +63,18 @@ class Record:
         """One for each hand that has ended."""
         return tuple(hand.result for hand in self._hands if hand.result)
 
-    def replay(self) -> Iterator[Game]:
-        """An independent Game at the start, and after each move. Played on, it draws cards of its own."""
-        return (game.copy() for game in positions(self.rules, self._hands))
+    @property
+    def hand_lengths(self) -> tuple[int, ...]:
+        """The number of moves in each hand dealt."""
+        return tuple(len(hand.moves) for hand in self._hands)
+
+    def replay(self, copy: bool = True) -> Iterator[Game]:
+        """An independent Game at the start, and after each move. Played on, it draws cards of its own.
+
+        Without `copy`, which is quicker, a Game is only to be read, and only until the next is asked for.
+        """
+        games = positions(self.rules, self._hands)
+        return map(Game.copy, games) if flag("copy", copy) else games
 
     def arrays(self, seat: int | None = None, reward: str = "win", discount: float = 1.0) -> Samples:
         """The decisions of one seat, or of all, in order of play. A forfeit is no decision.
@@ -105,7 +112,7 @@ class Record:
         """This match's line of a record file, with its line ending."""
         match = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": 2 if self._hands[-1].result and not self.done else 1,  # the oldest that will do
             "players": self.players,
             "scores": self.scores,
             "winners": self.winners,
@@ -149,7 +156,7 @@ def _leads_to(hands: tuple[Hand, ...], game: Game) -> bool:
         return False
     try:
         twin = final_position(game.rules, hands)
-    except ValueError:
+    except InputError:
         return False
     seats = range(game.rules.players)
     return all(np.array_equal(twin.view(seat).observation, game.view(seat).observation) for seat in seats)

@@ -1,6 +1,6 @@
 """Playing written hands on the engine, which is the judge of every move."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -52,13 +52,11 @@ def positions(rules: Rules, hands: Sequence[Hand]) -> Iterator[Game]:
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     if not game.done and len(game._results) == len(hands):
-        raise InputError(f"hand {len(hands) + 1} is missing: the match is not over, so its deal must follow")
+        yield game.last_hand() or game  # the next deal is not in the record
 
 
 def final_position(rules: Rules, hands: Sequence[Hand]) -> Game:
-    for game in positions(rules, hands):  # noqa: B007
-        pass
-    return game
+    return deque(positions(rules, hands), maxlen=1).pop()
 
 
 def _deal(game: Game, hand: Hand, number: int) -> None:

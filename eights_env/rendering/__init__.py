@@ -16,7 +16,7 @@ __all__ = ["ansi", "png", "rgb_array"]
 
 def ansi(position: Game | View, color: bool = False, *, names: Sequence[str] | None = None) -> str:
     """Lines of at most 80 columns. `color` adds terminal escape codes; `names` label the seats."""
-    return table_text(scene_of(position, names), color)
+    return table_text(position, names, color)
 
 
 def rgb_array(position: Game | View, *, names: Sequence[str] | None = None) -> NDArray[np.uint8]:

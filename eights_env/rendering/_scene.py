@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 
-from eights_env._events import Event
 from eights_env._game import Game
 from eights_env._support import InputError, counted, quoted
 from eights_env._view import View
@@ -79,17 +78,14 @@ def sentence(name: str, phrase: str) -> str:
 
 
 def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene:
-    hands: dict[int, tuple[int, ...]]
-    last: Event | None
     if isinstance(position, Game):
         view, viewer, hands = position.view(), None, dict(enumerate(position.hands))
-        last = next(reversed(position._moves or view.history), None)
     elif isinstance(position, View):
         view, viewer, hands = position, position.seat, {position.seat: position.hand}
-        last = next(reversed(view.history), None)
     else:
         raise InputError(f"only a Game or a View can be shown, not {quoted(position)}")
 
+    last = next(reversed(position.history), None)
     labels = _labels(names, view.rules.players)
     playable = frozenset(action for action in view.legal_actions if action < NUM_CARDS)
     seats = tuple(
@@ -100,7 +96,7 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
             cards=in_hand_order(hands[seat]) if seat in hands else None,
             playable=playable if seat == view.seat else frozenset(),
             deals=seat == view.dealer,
-            moves=seat == view.current and not view.done,
+            moves=seat == view.current and not position.done,
             won=bool(view._field("winners") >> seat & 1),
         )
         for seat, (score, size) in enumerate(zip(view.scores, view.hand_sizes, strict=True))
@@ -117,7 +113,7 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
         penalty=view.penalty,
         title=_title(view),
         last_move=sentence(labels[last.seat], last.phrase()) if last else "",
-        status=_status(view, seats, naming),
+        status=_status(view, seats, naming) if view.done == position.done else "The hand is over",
     )
 
 

@@ -1,12 +1,37 @@
-"""The table as lines for a terminal."""
+"""The table as lines for a terminal. `__all__` is what the terminal commands may use."""
 
 import re
 import textwrap
-import unicodedata
+from collections.abc import Sequence
 
+from rich.cells import cell_len, set_cell_size
+
+from eights_env._game import Game
 from eights_env._support import counted
+from eights_env._view import View
 from eights_env.cards import SUIT_NAMES
-from eights_env.rendering._scene import RED_SUITS, SYMBOLS, Scene, Seat, card_label
+from eights_env.rendering._scene import (
+    RED_SUITS,
+    SYMBOLS,
+    Scene,
+    Seat,
+    card_label,
+    in_hand_order,
+    plain_name,
+    scene_of,
+    sentence,
+    with_symbols,
+)
+
+__all__ = [
+    "SYMBOLS",
+    "card_label",
+    "in_hand_order",
+    "painted",
+    "plain_name",
+    "sentence",
+    "table_text",
+    "with_symbols"]
 
 WIDTH = 80
 _CARD = re.compile(rf"(?:10|[2-9JQKA])?[{SYMBOLS}]")
@@ -22,25 +47,18 @@ def painted(text: str) -> str:
     return _CARD.sub(paint, text)
 
 
-def columns(text: str) -> int:
-    """The width of text in a terminal."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text)
-
-
-def padded(text: str, width: int) -> str:
-    return text + " " * (width - columns(text))
-
-
-def table_text(scene: Scene, color: bool, closing: bool = True, width: int = WIDTH) -> str:
+def table_text(
+    position: Game | View, names: Sequence[str] | None, color: bool, closing: bool = True, width: int = WIDTH
+) -> str:
     """`closing` adds the last move and whose turn it is."""
-    name_width = max(columns(seat.name) for seat in scene.seats)
+    scene = scene_of(position, names)
+    name_width = max(cell_len(seat.name) for seat in scene.seats)
     lines = [scene.title]
     for seat in scene.seats:
         marks = "  dealer" * seat.deals + "  winner" * seat.won
         held = f"{seat.size:>3} card{'s' if seat.size != 1 else ' '}"
-        lines.append(
-            f"{'>' if seat.moves else ' '} {padded(seat.name, name_width)} {held}  score {seat.score}{marks}"
-        )
+        name = set_cell_size(seat.name, name_width)
+        lines.append(f"{'>' if seat.moves else ' '} {name} {held}  score {seat.score}{marks}")
         if scene.viewer is None:
             lines += _hand_lines(seat, width)
     lines.append(_pile_line(scene))

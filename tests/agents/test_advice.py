@@ -3,11 +3,16 @@ import pytest
 from scipy.stats import binomtest
 
 from eights_agents import Search, load
-from eights_agents._analysis.advice import move_probabilities, winning_chance
+from eights_agents._analysis import advice, move_probabilities
 from eights_env import Game, Rules, View
+from eights_env._agent import Player
 from eights_env.cards import DRAW, cards_text, parse_card, parse_cards
 
 VIEW = "hand: 9H 8S 4C; others: 3; top: 9C"
+
+
+def winning_chance(agents, *arguments, **settings):
+    return advice.winning_chance(list(map(Player, agents)), *arguments, **settings)
 
 
 def all_but(cards):

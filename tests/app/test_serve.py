@@ -1,4 +1,4 @@
-"""`eights serve`, from its options to a running table."""
+"""`eights serve`, from its flags to a running table."""
 
 import re
 import subprocess
@@ -45,10 +45,12 @@ def test_the_command_serves_its_rules_and_agents_on_loopback(tmp_path):
         (["--port", "0", "nobody"], "unknown agent"),
         (["--port", "0", "missing.py:Bot"], "no such file"),
         (["--set", "targe=1"], "did you mean 'target'"),
+        (["--host", "é" * 70], "--host takes"),
+        (["--host", "\udcff"], "--host takes"),
         (["--allow-host", "https://cards.test/"], "--allow-host takes a name"),
     ],
 )
-def test_bad_options_get_one_line(arguments, cause, monkeypatch, capsys):
+def test_bad_flags_get_one_line(arguments, cause, monkeypatch, capsys):
     with launch.listen_on("127.0.0.1", 0) as taken:
         words = [word.format(taken=taken.getsockname()[1]) for word in arguments]
         monkeypatch.setattr(sys, "argv", ["eights", "serve", *words])

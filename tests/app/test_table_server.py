@@ -260,7 +260,10 @@ def test_a_record_holds_finished_hands_only():
             (record,) = records.read(io.BytesIO(text.encode()))
             assert len(json.loads(text)["hands"]) == hands
             assert record.results == game_at(server, player).results
-            assert record.players == ("Ann", "Easy")
+            assert (record.players, record.done) == (("Ann", "Easy"), False)
+            assert record.rules == game_at(server, player).rules
+            replayed = fetch(server, "/api/replay", "POST", text).json()
+            assert (len(replayed["hands"]), replayed["winners"]) == (hands, [])
 
 
 def test_the_coach_gives_hards_probabilities_for_ones_own_moves():

@@ -2,6 +2,7 @@ import contextlib
 import io
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -164,11 +165,11 @@ def test_saving_never_replaces_a_file_unasked(eights):
     Path("old").write_text("keep")
     assert eights(*PLAY, "--save", "old")[::2] == (
         2,
-        "eights: old already exists: choose another name, or add --overwrite\n",
+        "eights: old already exists: choose another name, or ask to overwrite it (--overwrite)\n",
     )
-    out = eights(*PLAY, typed="save\nsave old\nsave no/where\nsave .\nsave new\nd\n")[1]
+    out = eights(*PLAY, typed="save\nsave old\nsave no/where\nsave .\nsave ~\0\nsave new\nd\n")[1]
     assert all(
-        text in out for text in ("Name the file", "old already exists", "cannot write", "Saved in new")
+        text in out for text in ("Name the file", "old already exists", "cannot write", "no file's name", "Saved in new")
     )
     assert Path("old").read_text() == "keep"
     assert len(next(records.read("new")).arrays(seat=0).actions) == 1
@@ -180,7 +181,7 @@ def test_saving_never_replaces_a_file_unasked(eights):
     ("body", "cause"),
     [
         ("1 / 0", "ZeroDivisionError"),
-        ("'call'", "call is not legal"),
+        ("'call'", "chose call when"),
         ("__import__('sys').exit(3)", "SystemExit"),
     ],
 )
@@ -319,7 +320,7 @@ def test_hint(eights):
         (("--hand", "2d 3d", "--rules", "draw-one", "--drawn", "1"), "pass"),
     ],
 )
-def test_hint_options_reach_the_position(eights, options, moves):
+def test_hint_flags_reach_the_position(eights, options, moves):
     out = eights(*HINT, *options)[1]
     assert set(re.findall(r"^  (\S+) +[\d.]+%", out, re.MULTILINE)) == set(moves.split())
 
@@ -331,6 +332,23 @@ def test_replay_prints_outside_a_terminal(eights):
     assert re.search(r"José +16 +\+0 +0  4♣ K♦ 2♠\n", out)
     assert out.rstrip().endswith("Ann wins the match.")
     assert "José draws 2 cards, plays 5♥" in eights("replay", RECORD, "--seat", "0")[1]
+
+
+def test_replay_invents_no_deal_after_a_record_that_stops_between_hands(eights):
+    out = eights("replay", RECORD.replace("-v1.", "-v2."))[1]
+    assert (out.count("deals and turns up"), out.count("wins the match")) == (1, 0)
+    assert re.search(r"4♣ K♦ 2♠\s+The record ends here, with the match unfinished.\n$", out)
+
+
+def test_a_bug_keeps_its_traceback(eights, monkeypatch):
+    monkeypatch.setattr("eights_app._terminal.narration.rules_line", lambda rules: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        eights("replay", RECORD)
+
+
+def test_listing_the_commands_loads_no_engine():
+    code = "import sys; from eights_app._cli import build; build(); sys.exit('eights_env' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_replay_shows_the_matches_before_the_damage(eights):
@@ -360,6 +378,10 @@ def test_replay_shows_the_matches_before_the_damage(eights):
         ((*HINT, "--others", "3 4", "--players", "4"), "2 opponents"),
         ((*HINT, "--worlds", "0"), "--worlds"),
         (("replay", "none.jsonl"), "cannot read"),
+        (("replay", "a\0b"), "no file's name"),
+        ((*PLAY, "--save", "a\0b"), "no file's name"),
+        ((*PLAY, "--rules", "a\0.toml"), "no file's name"),
+        ((*HINT, "--penalty", "9" * 4000), "penalty"),
         (("replay", os.devnull), "holds 0 matches"),
         (("replay", RECORD, "--match", "2"), "holds 1 match, so there is no match 2"),
         (("replay", RECORD, "--seat", "2"), "from 0 to 1"),

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eights_env import Batch, Game, Rules, records
+from eights_env import Batch, Game, InputError, Rules, records, rendering
 from eights_env.cards import cards_text
 from eights_env.records import Record
 from eights_env.records._record import MAX_LINE
@@ -78,6 +78,33 @@ def test_a_record_replays_every_position_without_the_seed(rules, seed, forfeit):
         assert np.array_equal(replayed.view().observation, game.view().observation)
 
 
+def test_the_version_2_file_stops_between_hands():
+    file = FIXTURE.with_name("record-v2.jsonl")
+    (record,) = records.read(file)
+    assert (record.scores, record.done, record.hand_lengths) == ((16, 0), False, (6,))
+    *_, last = record.replay()
+    assert [cards_text(hand) for hand in last.hands] == ["", "2S 4C KD"]
+    assert rendering.ansi(last).endswith("Seat 0 plays 9♥\nThe hand is over")
+    assert json.loads(record.to_text()) == json.loads(file.read_bytes())
+
+
+@given(any_rules, st.integers(1, 2**64 - 1))
+@settings(max_examples=60)
+def test_a_record_of_the_last_hand_holds_no_later_deal(rules, seed):
+    game = played(rules, seed)[-1]
+    if (ended := game.last_hand()) is None:
+        return
+    text = Record.from_game(ended).to_text()
+    (record,) = loaded(text)
+    assert (record.rules, record.results, record.winners) == (rules, game.results, game.winners)
+    assert record.hand_lengths == tuple(result.moves for result in game.results)
+    assert json.loads(text)["version"] == (1 if game.done else 2)
+    seen = [each.hands for each in record.replay(copy=False)]
+    assert seen == [each.hands for each in record.replay()]
+    assert (len(seen), seen[-1]) == (sum(record.hand_lengths) + 1, ended.hands)
+    assert np.isnan(record.arrays().returns).all() == (not game.done)
+
+
 def test_a_game_from_a_position_is_refused():
     games = played(Rules(), 1, 2000)
     second_deal = next(game for game in games if game.hand_number == 1)
@@ -89,7 +116,7 @@ def test_a_game_from_a_position_is_refused():
         Batch.from_games([second_deal]).game(0),
     ):
         for _ in range(2):
-            with pytest.raises(ValueError, match="began from a position"):
+            with pytest.raises(InputError, match="began from a position"):
                 Record.from_game(game)
             game.step(game.legal_actions[0])
     assert not Record.from_game(Game.from_text(full, seed=1)).done
@@ -97,7 +124,7 @@ def test_a_game_from_a_position_is_refused():
 
 @pytest.mark.parametrize("names", [["Ann"], "AB", ["Ann", 3], 7, ["Ann", "x" * 1001]])
 def test_bad_names_are_refused(names):
-    with pytest.raises(ValueError, match="name"):
+    with pytest.raises(InputError, match="name"):
         Record.from_game(Game(seed=1), names)
 
 
@@ -111,13 +138,14 @@ def test_any_name_stays_on_its_line():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version":1', '"version":2', "version 2 is unknown"),
+        ('"version":1', '"version":3', "version 3 is unknown"),
         ('"version":1', '"version":"1"', "version '1' is not a whole number"),
         ("[23,0]", "[23.5,0]", "'scores[0]' is 23.5"),
         ('"version":1,', "", "the version is missing"),
         ('"version":1', '"version":1,"VERSION":1', "'version' is given twice"),
         ("eights-record", "chess", "not a match"),
         ('"target"', '"targte"', "did you mean 'target'"),
+        ('"target"', '"self"', "'self'"),
         ('"Ann",', "", "players must be 2 names"),
         ('"starter":"9C",', "", "'hands[0].starter' is missing"),
         ('"dealer":1', '"dealer":1,"luck":1', "'hands[0].luck' is unknown"),
@@ -159,7 +187,7 @@ def test_damage_names_its_line_and_cause_after_the_earlier_matches(old, new, cau
     assert old in LINE
     matches = records.read(io.BytesIO(f"{LINE}\n{LINE.replace(old, new, 1)}".encode()))
     assert next(matches).scores == (23, 0)
-    with pytest.raises(ValueError, match=f"^line 3: .*{re.escape(cause)}"):
+    with pytest.raises(InputError, match=f"^line 3: .*{re.escape(cause)}"):
         next(matches)
 
 
@@ -189,7 +217,7 @@ def test_files_load_as_people_save_them(data):
 def loads_truly_or_is_refused(data):
     try:
         found, message = loaded(data), None
-    except ValueError as error:
+    except InputError as error:
         found, message = [], str(error)
     assert message is None or (
         re.match(r"line \d+: ", message) and message.isprintable() and len(message) < 600
@@ -252,7 +280,7 @@ def test_reading_streams_and_stops_at_the_limit():
     assert next(records.read(endless)).done
     assert endless.given < 100_000
     endless = Endless(b"x")
-    with pytest.raises(ValueError, match="line 1: longer than the limit of 16,777,216"):
+    with pytest.raises(InputError, match="line 1: longer than the limit of 16,777,216"):
         next(records.read(endless))
     assert endless.given < MAX_LINE + 100_000
 
@@ -261,23 +289,25 @@ def test_unreadable_sources(tmp_path):
     for source, cause in (
         (tmp_path / "none", "cannot read"),
         (tmp_path, "cannot read"),
+        ("a\0b", "no file's name"),
+        ("\ud800", "no file's name"),
         (io.StringIO(), "binary"),
     ):
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises(InputError, match=cause):
             next(records.read(source))
 
 
 def test_write_loses_nothing(tmp_path):
     path, (record,) = tmp_path / "m.jsonl", loaded(LINE)
     assert records.write(path, iter([record] * 200)) == 200
-    with pytest.raises(ValueError, match="already exists"):
+    with pytest.raises(InputError, match="already exists"):
         records.write(path, [record])
-    with pytest.raises(ValueError, match="overwrite must be"):
+    with pytest.raises(InputError, match="overwrite must be"):
         records.write(path, [record], overwrite="no")
     for mistake in ([record, Game()], Game()):
-        with pytest.raises(ValueError, match="expected a Record"):
+        with pytest.raises(InputError, match="expected a Record"):
             records.write(path, mistake, overwrite=True)
-    with pytest.raises(ValueError, match=r"cannot write .*m\.jsonl"):
+    with pytest.raises(InputError, match=r"cannot write .*m\.jsonl"):
         records.write(tmp_path / "nowhere/m.jsonl", [record])
     assert list(records.read(path)) == [record] * 200
     assert list(tmp_path.iterdir()) == [path]
@@ -291,7 +321,7 @@ def test_append(tmp_path):
     records.append(path, record)
     assert list(records.read(path)) == [record] * 2
     path.write_text("my thesis")
-    with pytest.raises(ValueError, match="not a record file"):
+    with pytest.raises(InputError, match="not a record file"):
         records.append(path, record)
     assert path.read_text() == "my thesis"
 
@@ -311,7 +341,7 @@ def test_returns_by_worked_example():
     assert record.arrays(seat=0, discount=0.5).returns.tolist() == [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1]
     assert record.arrays(seat=1, reward="points").returns == pytest.approx([-0.23] * 3 + [-0.07] * 4)
     for bad in ({"seat": 2}, {"reward": "fame"}, {"discount": 2}):
-        with pytest.raises(ValueError, match=next(iter(bad))):
+        with pytest.raises(InputError, match=next(iter(bad))):
             record.arrays(**bad)
 
 

@@ -69,17 +69,17 @@ def tries_needed(agent: Agent) -> int:
 
 
 def winning_chance(
-    agents: Sequence[Agent], view: View, worlds: int, seed: int | None = None, seconds: float = math.inf
+    players: Sequence[Player], view: View, worlds: int, seed: int | None = None, seconds: float = math.inf
 ) -> Outlook:
-    """Play the hand out in worlds that fit the view, with `agents` by seat.
+    """Play the hand out in worlds that fit the view, with `players` by seat.
 
     Worlds come in rounds that double in size. After two, none is begun that is likely to run past `seconds`.
     """
     if view.done:
         raise InputError("the match is over")
-    rng, players = np.random.default_rng(seed), [Player(agent, trusted=True) for agent in agents]
+    rng = np.random.default_rng(seed)
     # A batch costs about as much as its longest hand, so tiny ones only waste time. Search pays by the row.
-    first = _FIRST_BATCH if all(plays_batches(one) and not isinstance(one, Search) for one in agents) else 1
+    first = _FIRST_BATCH if all(one.batched and not isinstance(one.agent, Search) for one in players) else 1
     won, played, spent = 0.0, 0, 0.0
     while played < worlds:
         began = time.monotonic()

@@ -56,7 +56,7 @@ def _fail(message: str) -> NoReturn:
 
 
 def main() -> None:
-    """Run a command. Bad input, which is anny InputError or OSError, becomes one line and exit status 2."""
+    """Run a command. Bad input, an InputError or OSError, gets one line and status 2; a bug keeps its traceback."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a narrow encoding must not crash on a suit symbol or a name
             stream.reconfigure(errors="replace")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
 from eights_env._support import InputError
 
 # The verdicts that meet each choice of --require.

@@ -2,7 +2,7 @@
 
 from importlib.metadata import EntryPoint
 
-from eights_app._cli._flags import PlayersFlag, RulesFlag, SetFlag, chosen_rules
+from eights_app._flags import PlayersFlag, RulesFlag, SetFlag, chosen_rules
 
 _BUILT_IN = {
     "uniform": "any legal action, needless draws included",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
 from eights_env._support import InputError
 
 MAX_PACE = 10

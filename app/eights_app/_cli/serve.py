@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
 
 
 def serve(

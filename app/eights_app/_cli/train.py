@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._cli._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
 from eights_env._support import InputError
 
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]

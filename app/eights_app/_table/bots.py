@@ -3,21 +3,17 @@
 import asyncio
 import queue
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from eights_app._table.catalog import BUILT_IN, Catalog, Maker
-from eights_env import Agent
-from eights_env._agent import described, reset_agent
+from eights_env._agent import BotFault, Player, guarded
 from eights_env._support import seed_or_random
 
 _Answer = TypeVar("_Answer")
-_Job = tuple[Callable[[Agent], Any], Future[Any]]
-
-
-class BotFailure(Exception):
-    """Its text may quote paths or cards, so it is for the server's log and never for a page."""
+_Job = tuple[Callable[[Player], Any], Future[Any]]
 
 
 class BotPool:
@@ -31,58 +27,59 @@ class BotPool:
         return QuickBot(make, self._lock) if make is BUILT_IN.get(name) else ThreadBot(make, self._patience)
 
 
-class _Asking:
-    def __init__(self, make: Maker) -> None:
-        self._make = make
-        self._agent: Agent | None = None
+class Bot(ABC):
+    """A Player, made when it is first asked."""
 
-    def _answer(self, question: Callable[[Agent], _Answer]) -> _Answer:
-        try:
-            if self._agent is None:
-                self._agent = self._make()
-                reset_agent(self._agent, seed_or_random(None))
-            return question(self._agent)
-        except (Exception, SystemExit) as error:
-            raise BotFailure(described(error)) from error
+    _make: Maker
+    _player: Player | None = None
+
+    @abstractmethod
+    async def ask(self, question: Callable[[Player], _Answer]) -> _Answer:
+        """A BotFault may quote paths or cards, so it is for the server's log and never for a page."""
+
+    def close(self) -> None:
+        if self._player is not None:
+            self._player.close()
+
+    def _answer(self, question: Callable[[Player], _Answer]) -> _Answer:
+        if self._player is None:
+            self._player = Player(guarded(self._make))
+            self._player.reset(seed_or_random(None))
+        return self._player.call(question, self._player)
 
 
-class QuickBot(_Asking):
+class QuickBot(Bot):
     """One of ours, which is too quick to be worth a thread and its contention for the GIL.
 
     They take turns on the event loop, one to a pass, so a person's move never queues behind a crowd of bots.
     """
 
     def __init__(self, make: Maker, lock: asyncio.Lock) -> None:
-        super().__init__(make)
-        self._lock = lock
+        self._make, self._lock = make, lock
 
-    async def ask(self, question: Callable[[Agent], _Answer]) -> _Answer:
+    async def ask(self, question: Callable[[Player], _Answer]) -> _Answer:
         async with self._lock:
             await asyncio.sleep(0)
             return self._answer(question)
 
-    def close(self) -> None:
-        """It holds nothing that needs closing."""
 
-
-class ThreadBot(_Asking):
+class ThreadBot(Bot):
     """Anybody's agent, which may be slow or stuck, on a thread of its own."""
 
     def __init__(self, make: Maker, patience: float) -> None:
-        super().__init__(make)
-        self._patience = patience
+        self._make, self._patience = make, patience
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         # A daemon, unlike an executor's thread, lets the server exit while an agent is stuck.
         threading.Thread(target=self._work, name="eights-bot", daemon=True).start()
 
-    async def ask(self, question: Callable[[Agent], _Answer]) -> _Answer:
+    async def ask(self, question: Callable[[Player], _Answer]) -> _Answer:
         answer: Future[_Answer] = Future()
         self._jobs.put((question, answer))
         try:
             async with asyncio.timeout(self._patience):
                 return await asyncio.wrap_future(answer)
         except TimeoutError:
-            raise BotFailure(f"no answer within {self._patience:g} s") from None
+            raise BotFault(f"gave no answer within {self._patience:g} s", "timeout") from None
 
     def close(self) -> None:
         """End the thread, and close the agent, once it has finished what it is doing."""
@@ -94,16 +91,6 @@ class ThreadBot(_Asking):
             if answer.set_running_or_notify_cancel():
                 try:
                     answer.set_result(self._answer(question))
-                except BotFailure as failure:
-                    answer.set_exception(failure)
-        close_agent(self._agent)
-
-
-Bot = QuickBot | ThreadBot
-
-
-def close_agent(agent: object) -> None:
-    """An outside program has a process to end."""
-    close = getattr(agent, "close", None)
-    if close is not None:
-        close()
+                except BotFault as fault:
+                    answer.set_exception(fault)
+        super().close()

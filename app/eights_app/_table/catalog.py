@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from eights_app._table.limits import MAX_NAME
-from eights_app._table.messages import Create, Refusal
+from eights_app._table.messages import Create, Json, Refusal
 from eights_env import Agent, Rules
 from eights_env._agent import named_agent
 from eights_env._rules import ACTION_RANKS
@@ -28,7 +27,7 @@ class Catalog:
     players: int = 2
     opponent: str = NORMAL
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Json:
         usual = self.rules[self.players]
         return {
             "agents": list(self.agents),

@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 
 from eights_agents import load
 from eights_agents._loading import Spec, command_words, parse_spec
-from eights_app._cli._flags import changed_fields, chosen_rules
-from eights_app._table.bots import close_agent
+from eights_app._flags import changed_fields, chosen_rules
 from eights_app._table.catalog import BUILT_IN, NORMAL, USUAL_SIZES, Catalog
 from eights_app._table.guard import is_loopback, name_in
 from eights_app._table.limits import MAX_NAME, Limits
 from eights_app._table.server import make_app
 from eights_env import Game, Rules
+from eights_env._agent import Player
 from eights_env._support import InputError, quoted, whole_number
 
 
@@ -32,7 +32,7 @@ def rules_by_size(
     others = [each for each in settings or () if "players" not in changed_fields(None, [each])]
     by_size = {usual.players: usual}
     for size in USUAL_SIZES:
-        with suppress(ValueError):
+        with suppress(InputError):
             by_size[size] = chosen_rules(rules, size, others)
     return by_size, usual.players
 
@@ -49,7 +49,7 @@ def make_catalog(
             while name in makers:
                 name = f"{stem} {(copies := copies + 1)}"
             makers[name] = partial(load, spec.text, allow_pickle=allow_pickle)
-            close_agent(makers[name]())
+            Player(makers[name](), spec.text).close()
         chosen.append(name)
     _warm_up()
     return Catalog(makers, rules, players, opponent=chosen[0] if chosen else NORMAL)
@@ -57,9 +57,10 @@ def make_catalog(
 
 def _warm_up() -> None:
     """A whole hand, since a bot skips its network for a forced move, and scoring is compiled apart."""
-    game, bots = Game(Rules(target=None, max_moves=30), seed=0), [make() for make in BUILT_IN.values()]
+    game = Game(Rules(target=None, max_moves=30), seed=0)
+    bots = [Player(make(), name, trusted=True) for name, make in BUILT_IN.items()]
     while not game.done:
-        actions = [bot.act(game.view()) for bot in bots]
+        actions = [bot.move(game.view()) for bot in bots]
         game.step(actions[0])
 
 
@@ -90,6 +91,8 @@ def listen_on(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host.strip() or "127.0.0.1", port), family=family)
+    except (TypeError, ValueError):  # how sockets refuse a name that they cannot encode
+        raise InputError(f"--host takes a name or an address, not {quoted(host)}") from None
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise InputError(f"cannot listen on {host} port {port}: {cause}") from None

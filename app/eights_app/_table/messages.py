@@ -1,12 +1,14 @@
 """What a page may send. No message names a seat: the connection's token decides that."""
 
 import unicodedata
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from eights_app._table.limits import MAX_NAME
 from eights_env._support import InputError, quoted
+
+Json = dict[str, Any]
 
 _JOINERS = "\u200c\u200d"  # some scripts and emoji need them
 
@@ -72,7 +74,7 @@ Message = Create | Join | Resume | Move | AboutTurn | Request
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
-class Refusal(Exception):
+class Refusal(InputError):
     """A request that changes nothing. Its text is meant for the person who made it."""
 
 

@@ -4,16 +4,17 @@ import asyncio
 import secrets
 import time
 from dataclasses import dataclass
-from typing import assert_never
 
 from eights_agents._analysis import move_probabilities
-from eights_app._table.bots import Bot, BotFailure, BotPool
+from eights_app._table.bots import Bot, BotPool
 from eights_app._table.catalog import HARD, Catalog
 from eights_app._table.limits import Limits
 from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume
 from eights_app._table.seats import Connection, Seat
 from eights_app._table.table import Table, log
 from eights_env import View
+from eights_env._agent import BotFault
+from eights_env.records import Record
 
 # No vowels, so no words; and nothing that is easily misread.
 CODE_LETTERS = "BCDFGHJKMNPQRSTVWXZ23456789"
@@ -100,17 +101,23 @@ class Session:
         table, seat = self.table, self.seat
         if seat.connection is not self.connection:
             return  # the seat has been left, or opened elsewhere
-        if isinstance(message, Move):
-            table.move(seat, message.turn, message.action)
-        elif isinstance(message, AboutTurn):
-            if message.type == "next":
+        match message:
+            case Move():
+                table.move(seat, message.turn, message.action)
+            case AboutTurn(type="next"):
                 table.make_ready(seat, message.turn)
-            else:
+            case AboutTurn(type="advice"):
                 self._ask_coach(table.view_on_turn(seat, message.turn), message.turn)
-        elif isinstance(message, Request):
-            await self._request(message)
-        else:
-            raise Refusal("You already have a seat.")
+            case Request(type="start"):
+                table.start(seat)
+            case Request(type="back"):
+                table.come_back(seat)
+            case Request(type="leave"):
+                table.leave(seat)
+            case Request(type="record"):
+                await self._send_record()
+            case _:
+                raise Refusal("You already have a seat.")
         table.last_heard = time.monotonic()
 
     def end(self) -> None:
@@ -120,25 +127,13 @@ class Session:
         if self._coach is not None:
             self._coach.close()
 
-    async def _request(self, request: Request) -> None:
-        match request.type:
-            case "start":
-                self.table.start(self.seat)
-            case "back":
-                self.table.come_back(self.seat)
-            case "leave":
-                self.table.leave(self.seat)
-            case "record":
-                await self._send_record()
-            case _:
-                assert_never(request.type)
-
     async def _send_record(self) -> None:
-        match = self.table.match
-        if match is None or match.finished is None:
+        ended = self.table.match.game.last_hand() if self.table.match else None
+        if ended is None:
             raise Refusal("A record shows every card, so there is none until a hand has ended.")
         names = [seat.name for seat in self.table.seats]
-        self.connection.send({"type": "record", "text": await asyncio.to_thread(match.record_text, names)})
+        text = await asyncio.to_thread(lambda: Record.from_game(ended, names).to_text())
+        self.connection.send({"type": "record", "text": text})
 
     def _ask_coach(self, view: View, turn: int) -> None:
         """In the background, so that a move need not wait for the coach."""
@@ -149,8 +144,8 @@ class Session:
     async def _advise(self, view: View, turn: int) -> None:
         self._coach = self._coach or self.registry.bots.make(HARD)
         try:
-            chances = await self._coach.ask(lambda coach: move_probabilities(coach, view))
-        except BotFailure as error:
+            chances = await self._coach.ask(lambda coach: move_probabilities(coach.agent, view))
+        except BotFault as error:
             log.warning("The coach failed: %s", error)
             self.connection.send({"type": "refused", "message": "The coach has no advice for this move."})
         else:

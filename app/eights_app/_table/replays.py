@@ -3,9 +3,9 @@
 import io
 import json
 
-from eights_app._table import frames
-from eights_app._table.frames import Json
-from eights_env import Event, Game, records
+from eights_app._table.match import position
+from eights_app._table.messages import Json
+from eights_env import Game, records
 from eights_env._support import InputError
 
 
@@ -14,33 +14,33 @@ def as_json(upload: bytes, most_moves: int) -> str:
     record = next(records.read(io.BytesIO(upload)), None)
     if record is None:
         raise InputError("There is no match in that file.")
-    games = record.replay()
-    before = next(games)
-    hands = [[_dealt(before)]]
-    for moves, game in enumerate(games, 1):
-        if moves > most_moves:
-            raise InputError(
-                f"The limit for a replay here is {most_moves:,} moves; `eights replay` has none."
-            )
-        ended = len(game.results) > len(before.results)
-        hands[-1].append(_step(frames.table_as_left(before, game) if ended else game, frames.last_move(game)))
-        if ended and not game.done:
-            hands.append([_dealt(game)])
-        before = game
+    if sum(record.hand_lengths) > most_moves:
+        raise InputError(f"The limit for a replay here is {most_moves:,} moves; `eights replay` has none.")
+    hands: list[list[Json]] = []
+    positions: list[Json] = []  # of the hand in play
+    for game in record.replay(copy=False):
+        if (game.done or game.hand_number > len(hands)) and (ended := game.last_hand()):
+            hands.append(_steps(ended, [*positions, _face_up(ended)]))
+            positions = []
+        if not game.done:
+            positions.append(_face_up(game))
+    if positions:
+        hands.append(_steps(game, positions))
     match = {
         "names": record.players,
         "rules": record.rules.to_dict(),
-        "results": [frames.result(result) for result in record.results],
+        "results": [result._asdict() for result in record.results],
         "winners": record.winners,
         "hands": hands,
     }
     return json.dumps(match, separators=(",", ":"))
 
 
-def _dealt(game: Game) -> Json:
-    return _step(game, game.view().history[0]._replace(cards=()))
+def _face_up(game: Game) -> Json:
+    return position(game.view()) | {"hands": game.hands}
 
 
-def _step(game: Game, event: Event) -> Json:
-    position = frames.position(game.view()) | {"hands": frames.all_hands(game)}
-    return {"event": frames.event(event), "position": position}
+def _steps(game: Game, positions: list[Json]) -> list[Json]:
+    """Each event of the game's hand, with the position that it led to."""
+    steps = zip(game.history, positions, strict=True)
+    return [{"event": event._asdict(), "position": after} for event, after in steps]

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from eights_app._table.bots import Bot
-from eights_app._table.frames import Json
+from eights_app._table.messages import Json
 
 
 class Connection:

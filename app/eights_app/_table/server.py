@@ -14,7 +14,6 @@ from eights_app._table import messages, replays
 from eights_app._table.catalog import Catalog
 from eights_app._table.guard import Guard
 from eights_app._table.limits import Limits
-from eights_app._table.messages import Refusal
 from eights_app._table.registry import Registry, Session
 from eights_app._table.seats import Connection
 from eights_env._support import InputError
@@ -104,10 +103,10 @@ async def _listen(socket: WebSocket, connection: Connection, registry: Registry)
         while True:
             try:
                 await session.handle(await _next_message(socket))
-            except Refusal as refusal:
+            except InputError as refusal:
                 connection.send({"type": "refused", "message": str(refusal)})
             await asyncio.sleep(registry.limits.between_messages)  # so that no page can crowd out the rest
-    except Refusal as refusal:
+    except InputError as refusal:
         connection.close_with("refused", str(refusal))
     except (WebSocketDisconnect, TimeoutError):
         pass

@@ -8,14 +8,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from eights_app._table.bots import BotFailure, BotPool
+from eights_app._table.bots import BotPool
 from eights_app._table.catalog import EASY, NORMAL
-from eights_app._table.frames import Json
 from eights_app._table.limits import Limits
 from eights_app._table.match import Match
-from eights_app._table.messages import Refusal
+from eights_app._table.messages import Json, Refusal
 from eights_app._table.seats import Connection, Seat
 from eights_env import IllegalAction, Rules, View
+from eights_env._agent import BotFault
 
 log = logging.getLogger("eights.table")
 
@@ -40,7 +40,7 @@ class Table:
     def phase(self) -> str:
         if self.match is None:
             return "lobby"
-        return "result" if self.match.between_hands else "play"
+        return "result" if self.match.ended else "play"
 
     # Coming and going
 
@@ -126,7 +126,7 @@ class Table:
 
     def _match_on_turn(self, seat: Seat, turn: int) -> Match:
         match = self.match
-        if match is None or match.between_hands or self.seats[match.game.current] is not seat:
+        if match is None or match.ended or self.seats[match.game.current] is not seat:
             raise Refusal("It is not your turn.")
         if turn != self.turn:
             raise Refusal("The table has moved on since then.")
@@ -192,7 +192,7 @@ class Table:
         match = self.match
         if match is None or not any(seat.attentive for seat in self.seats):
             return None  # nobody is watching, so the bots rest
-        if not match.between_hands:
+        if not match.ended:
             seat = self.seats[match.game.current]
             if seat.agent is None:
                 return self._wait_for([seat])
@@ -234,11 +234,11 @@ class Table:
         bot = seat.bot = seat.bot or self._bots.make(agent)
         view = match.game.view()
         try:
-            action = await bot.ask(lambda player: player.act(view))
+            action = await bot.ask(lambda player: player.move(view))
             if seat.bot is bot:  # or else its person came back meanwhile
                 match.step(action)
                 self._next_turn()
-        except (BotFailure, IllegalAction) as error:
+        except BotFault as error:
             if agent == EASY:
                 raise
             if seat.bot is bot:

@@ -6,7 +6,7 @@ from eights_app._terminal.narration import action_label
 from eights_env import View
 from eights_env._support import InputError, quoted, suggestion
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, RANKS, SUIT_NAMES, parse_action
-from eights_env.rendering._scene import card_label
+from eights_env.rendering._text import card_label
 
 _RANK_NAMES = (
     "two",

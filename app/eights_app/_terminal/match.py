@@ -11,10 +11,9 @@ from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
 from eights_app._terminal.entries import actions_typed, choices
 from eights_app._terminal.screen import Screen
-from eights_env import Agent, Event, Game, IllegalAction, records
-from eights_env._agent import described
-from eights_env._support import InputError, quoted
-from eights_env.cards import action_text, parse_action
+from eights_env import Event, Game, records
+from eights_env._agent import BotFault, Player
+from eights_env._support import InputError, as_path, quoted
 
 HUMAN = 0
 
@@ -35,7 +34,7 @@ class Match:
     """The person sits in seat 0. `specs` name the agents by seat, with the giver of hints in seat 0."""
 
     def __init__(
-        self, game: Game, name: str, specs: Sequence[Spec], bots: Sequence[Agent], pace: float
+        self, game: Game, name: str, specs: Sequence[Spec], bots: Sequence[Player], pace: float
     ) -> None:
         self._game, self._specs, self._bots = game, specs, dict(enumerate(bots, 1))
         self._players = [name, *(spec.text for spec in specs[1:])]
@@ -72,13 +71,11 @@ class Match:
                 screen.say(f"Saved in {self._file}")
 
     def _bot_move(self) -> None:
-        view = self._game.view()
+        seat = self._game.current
         try:
-            action = parse_action(self._bots[view.seat].act(view))
-            if action not in view.legal_actions:
-                raise IllegalAction(f"{action_text(action)} is not legal")
-        except (Exception, SystemExit) as error:  # an outside bot can raise anything
-            self._screen.say(f"{self._names[view.seat]} has failed: {described(error)}", style="yellow")
+            action = self._bots[seat].move(self._game.view())
+        except BotFault as fault:
+            self._screen.say(f"{self._names[seat]} {fault.message}.", style="yellow")
             self._take(None)
         else:
             self._take(action)
@@ -121,7 +118,7 @@ class Match:
         if word.lower() != "save":
             return False
         name = rest.strip().strip("\"'")
-        file = Path(os.path.expanduser(name)) if name else self._file  # noqa: PTH111 (pathlib's can raise)
+        file = Path(os.path.expanduser(as_path(name))) if name else self._file  # noqa: PTH111 (pathlib's can raise)
         if file is None:
             raise InputError("Name the file too, as in: save match.jsonl")
         try:
@@ -145,19 +142,19 @@ class Match:
     def _take(self, action: int | None) -> None:
         """Step, or forfeit for None, and tell of it. A bot's turn is told as a whole."""
         game, screen = self._game, self._screen
-        seat, log, hands = game.current, game._logs[-1], len(game.results)
+        seat, hands = game.current, len(game.results)
         if action is None:
             game.forfeit()
         else:
             game.step(action)
-        self._untold.append(log.moves[-1])
-        hand_over = len(game.results) > hands
-        if seat == HUMAN or game.current != seat or hand_over:
+        ended = game.last_hand() if len(game.results) > hands else None
+        self._untold.append((ended or game).history[-1])
+        if seat == HUMAN or game.current != seat or ended:
             time.sleep(self._pace * (seat != HUMAN))
             screen.say(*narration.turn_lines(self._untold, self._names, HUMAN))
             self._untold.clear()
-        if hand_over:
-            heading, *sheet = narration.score_sheet(game, self._names)
+        if ended:
+            heading, *sheet = narration.score_sheet(ended, self._names)
             screen.say("", heading, style="bold")
             screen.say(*sheet, "")
             if self._file:

@@ -1,14 +1,19 @@
 """Moves and results in words."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+
+from rich.cells import cell_len, set_cell_size
 
 from eights_env import Event, Game, Rules
 from eights_env._rules import differences
 from eights_env.cards import action_text
-from eights_env.rendering._scene import card_label, in_hand_order, plain_name, sentence, with_symbols
-from eights_env.rendering._text import columns, padded
+from eights_env.rendering._text import (
+    card_label,
+    in_hand_order,
+    plain_name,
+    sentence,
+    with_symbols)
 
 _ENDINGS = {
     "blocked": "is blocked: the fewest points win",
@@ -51,33 +56,23 @@ def turn_lines(events: Iterable[Event], names: Sequence[str], viewer: int | None
 
 
 def deal_line(game: Game, names: Sequence[str]) -> str:
-    return turn_lines(game.view().history[:1], names, None)[0]
+    return turn_lines(game.history[:1], names, None)[0]
 
 
 def score_sheet(game: Game, names: Sequence[str]) -> list[str]:
-    """The hand that has just ended, with the cards laid down for counting, and the match if that is over."""
+    """For a game from `last_hand`: the cards laid down for counting, and the match if that is over."""
     number, result = len(game.results), game.results[-1]
     if result.ending == "out":
         lines = [f"Hand {number}: {sentence(names[result.winners[0]], 'wins')} by going out."]
     else:
         lines = [f"Hand {number} {_ENDINGS[result.ending]}."]
-    width = max(map(columns, names))
+    width = max(map(cell_len, names))
     lines.append(f"  {'':{width}}  held  gain  score  cards left")
-    for seat, cards in enumerate(_cards_left(game, number - 1)):
+    for seat, cards in enumerate(map(in_hand_order, game.hands)):
         figures = f"{result.points[seat]:>4}  {result.gains[seat]:>+4}  {game.scores[seat]:>5}"
-        lines.append(f"  {padded(names[seat], width)}  {figures}  {' '.join(map(card_label, cards))}")
+        lines.append(f"  {set_cell_size(names[seat], width)}  {figures}  {' '.join(map(card_label, cards))}")
     if len(game.winners) == 1:
         lines.append(sentence(names[game.winners[0]], "wins the match."))
     elif game.winners:
         lines.append(f"The match is shared by {', '.join(names[seat] for seat in game.winners)}.")
     return lines
-
-
-def _cards_left(game: Game, hand_number: int) -> list[tuple[int, ...]]:
-    log = game._logs[hand_number]
-    hands = [Counter(cards) for cards in log.hands]
-    for event in log.moves:
-        hands[event.seat].update(event.cards)
-        if event.kind == "play":
-            hands[event.seat][event.action] -= 1
-    return [in_hand_order(hand.elements()) for hand in hands]

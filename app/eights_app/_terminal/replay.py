@@ -1,15 +1,11 @@
 """Stepping through a record, or printing it."""
 
-from bisect import bisect_right
-from collections import deque
-from itertools import accumulate, islice
+from itertools import accumulate
 
 from eights_app._terminal import narration
 from eights_app._terminal.screen import Screen
-from eights_env import Event, Game
 from eights_env._support import InputError, from_text, quoted, whole_number
 from eights_env.records import Record
-from eights_env.records._replay import positions
 
 _HELP = (
     "  Enter, back (b)   one move on, or back",
@@ -29,16 +25,15 @@ class Replay:
         self._names = narration.seat_names(record.players)
         self.seat = None if seat is None else whole_number("seat", seat, 0, record.rules.players - 1)
         # How many moves come before each hand's deal.
-        *self._deals, self._length = accumulate((len(hand.moves) for hand in record._hands), initial=0)
+        *self._deals, self._length = accumulate(record.hand_lengths, initial=0)
         self._rewind()
 
     def print_all(self) -> None:
         self._introduce()
         self._show()
-        for deal, hand in zip(self._deals, self._record._hands, strict=True):
-            if hand.moves:
-                self._go(deal + len(hand.moves))
-                self._show(len(hand.moves))
+        for moves in filter(None, self._record.hand_lengths):
+            self._go(self._at + moves)
+            self._show(moves)
 
     def step_through(self) -> bool:
         """False if the person leaves."""
@@ -81,35 +76,31 @@ class Replay:
         return places[word]
 
     def _rewind(self) -> None:
-        self._positions = positions(self._record.rules, self._record._hands)
-        self._game: Game = next(self._positions)
-        self._at = 0
+        self._positions = enumerate(self._record.replay(copy=False))
+        self._at, self._game = next(self._positions)
 
     def _go(self, move: int) -> None:
         if move < self._at:
             self._rewind()
-        deque(islice(self._positions, move - self._at), maxlen=0)  # the game changes in place
-        self._at = move
+        while self._at < move:
+            self._at, self._game = next(self._positions)
 
     def _introduce(self) -> None:
         self._screen.say(f"Match {self._number}: {', '.join(self._names)}", style="bold")
         self._screen.say(narration.rules_line(self._record.rules))
 
-    def _latest(self, count: int) -> list[Event]:
-        hand = bisect_right(self._deals, self._at - 1) - 1
-        return self._game._logs[hand].moves[-count:]
-
     def _show(self, moves: int = 1) -> None:
         game, screen, names = self._game, self._screen, self._names
         screen.say()
+        dealt = self._at in self._deals
+        ended = game.last_hand() if dealt or game.done else None
         if self._at:
-            screen.say(*narration.turn_lines(self._latest(moves), names, self.seat))
-            if game.done or self._at in self._deals:
-                screen.say("", *narration.score_sheet(game, names), "")
-        if game.done:
-            return
-        if self._at in self._deals:
+            screen.say(*narration.turn_lines((ended or game).history[-moves:], names, self.seat))
+        if ended:
+            screen.say("", *narration.score_sheet(ended, names), "")
+        if dealt:
             screen.say(narration.deal_line(game, names))
-        screen.table(game if self.seat is None else game.view(self.seat), names)
-        if self._at == self._length:
+        if not game.done:
+            screen.table(game if self.seat is None else game.view(self.seat), names)
+        if self._at == self._length and not game.winners:
             screen.say("The record ends here, with the match unfinished.")

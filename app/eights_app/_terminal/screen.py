@@ -12,8 +12,7 @@ from rich.text import Text
 from eights_env import Game, View
 from eights_env._support import printable
 from eights_env.cards import SUITS
-from eights_env.rendering._scene import SYMBOLS, scene_of
-from eights_env.rendering._text import painted, table_text
+from eights_env.rendering._text import SYMBOLS, painted, table_text
 
 _LETTERS = str.maketrans(SYMBOLS + "…", SUITS + "~")
 
@@ -50,7 +49,7 @@ class Screen:
                 )
 
     def table(self, position: Game | View, names: Sequence[str]) -> None:
-        text = table_text(scene_of(position, names), color=False, closing=False, width=self._width)
+        text = table_text(position, names, color=False, closing=False, width=self._width)
         self.say("", *text.split("\n"))
 
     def ask(self, prompt: str) -> str:

@@ -19,8 +19,7 @@ from eights_agents._outside.specs import Spec, command_words, parse_spec
 from eights_agents.arena._statistics.schedule import MAX_AGENTS
 from eights_env import Agent, Rules
 from eights_env._agent import Player, described, plays_batches
-from eights_env._support import InputError, quoted
-from eights_env.records._record import MAX_NAME
+from eights_env._support import MAX_NAME, InputError, quoted
 
 Given = str | os.PathLike[str] | Agent
 
