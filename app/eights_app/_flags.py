@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eights_env._support import InputError
-
 if TYPE_CHECKING:
     from eights_env import Rules
 
@@ -28,7 +26,7 @@ AllowPickle = Annotated[
 
 def changed_fields(players: int | None, settings: list[str] | None) -> dict[str, Any]:
     """What `--players` and `--set` ask for."""
-    from eights_env._support import from_text, plain_key, quoted
+    from eights_env._support import InputError, from_text, plain_key, quoted
 
     fields: dict[str, Any] = {}
     for setting in settings or ():

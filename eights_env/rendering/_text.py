@@ -31,7 +31,8 @@ __all__ = [
     "plain_name",
     "sentence",
     "table_text",
-    "with_symbols"]
+    "with_symbols",
+]
 
 WIDTH = 80
 _CARD = re.compile(rf"(?:10|[2-9JQKA])?[{SYMBOLS}]")

@@ -169,7 +169,8 @@ def test_saving_never_replaces_a_file_unasked(eights):
     )
     out = eights(*PLAY, typed="save\nsave old\nsave no/where\nsave .\nsave ~\0\nsave new\nd\n")[1]
     assert all(
-        text in out for text in ("Name the file", "old already exists", "cannot write", "no file's name", "Saved in new")
+        text in out
+        for text in ("Name the file", "old already exists", "cannot write", "no file's name", "Saved in new")
     )
     assert Path("old").read_text() == "keep"
     assert len(next(records.read("new")).arrays(seat=0).actions) == 1

@@ -7,8 +7,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from eights_env._support import InputError
-
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -69,7 +67,11 @@ def main() -> None:
         _fail(f'this needs the {extra} extra: run pip install ".[{extra}]" in a clone of eights-env')
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except InputError as error:
+    except ValueError as error:
+        from eights_env import InputError
+
+        if not isinstance(error, InputError):
+            raise
         _fail(str(error))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

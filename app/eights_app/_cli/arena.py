@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
-from eights_env._support import InputError
 
 # The verdicts that meet each choice of --require.
 _REQUIREMENTS = {
@@ -141,7 +140,7 @@ def compare(
 
 
 def _share(option: str, text: str) -> float:
-    from eights_env._support import quoted
+    from eights_env._support import InputError, quoted
 
     number, percent, rest = text.strip().partition("%")
     try:

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
-from eights_env._support import InputError
 
 MAX_WORLDS = 1_000_000
 
@@ -52,7 +51,7 @@ def hint(
     from eights_app._terminal.advice import advice_lines
     from eights_app._terminal.screen import Screen
     from eights_env import View
-    from eights_env._support import seed_or_random, whole_number
+    from eights_env._support import InputError, seed_or_random, whole_number
     from eights_env.cards import SUIT_NAMES, parse_suit
 
     if worlds is not None:
@@ -84,6 +83,7 @@ def hint(
 
 def _typed_cards(flag: str, text: str) -> str:
     """A flag's cards, in a form that cannot be taken for another part of a position."""
+    from eights_env._support import InputError
     from eights_env.cards import cards_text, parse_cards
 
     try:
@@ -93,7 +93,7 @@ def _typed_cards(flag: str, text: str) -> str:
 
 
 def _typed_numbers(flag: str, text: str) -> list[str]:
-    from eights_env._support import quoted
+    from eights_env._support import InputError, quoted
 
     numbers = re.findall(r"[^\s,;/]+", text)
     if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):

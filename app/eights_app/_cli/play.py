@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
-from eights_env._support import InputError
 
 MAX_PACE = 10
 
@@ -34,7 +33,7 @@ def play(
     from eights_app._terminal.advice import seated
     from eights_app._terminal.match import Match
     from eights_env import Game
-    from eights_env._support import check_writable
+    from eights_env._support import InputError, check_writable
 
     given = agents or ["normal"]
     chosen = rules_to_seat(len(given), rules, players, settings)

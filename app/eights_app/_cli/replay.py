@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from eights_env._support import InputError
-
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A record file.")],
@@ -25,6 +23,7 @@ def replay(
     from eights_app._terminal.replay import Replay
     from eights_app._terminal.screen import Screen
     from eights_env import records
+    from eights_env._support import InputError
 
     if match is not None and match < 1:
         raise InputError(f"--match counts from 1, so it cannot be {match}")

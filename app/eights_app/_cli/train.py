@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
-from eights_env._support import InputError
 
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
 StartOption = Annotated[
@@ -83,7 +82,7 @@ def exploit(
     import tempfile
 
     from eights_app import _training
-    from eights_env._support import seed_or_random, whole_number
+    from eights_env._support import InputError, seed_or_random, whole_number
     from eights_train._exploit import exploiter_recipe, measure_exploiter
     from eights_train._folder import RunFolder
     from eights_train._plans import planned

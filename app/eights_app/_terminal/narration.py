@@ -8,12 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from eights_env import Event, Game, Rules
 from eights_env._rules import differences
 from eights_env.cards import action_text
-from eights_env.rendering._text import (
-    card_label,
-    in_hand_order,
-    plain_name,
-    sentence,
-    with_symbols)
+from eights_env.rendering._text import card_label, in_hand_order, plain_name, sentence, with_symbols
 
 _ENDINGS = {
     "blocked": "is blocked: the fewest points win",
