@@ -4,7 +4,6 @@ import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import IO
 
 from eights_env._support import InputError, as_path, check_writable, flag, quoted, replacing
