@@ -61,7 +61,8 @@ def oldest_versions():
     """Constraints that hold each dependency at the floor that pyproject.toml gives it."""
     project = PYPROJECT["project"]
     extras = project["optional-dependencies"]
-    return "\n".join(each.replace(">=", "==") for each in (*project["dependencies"], *extras["table"]))
+    floors = (each.partition(",")[0] for each in (*project["dependencies"], *extras["table"]))
+    return "\n".join(each.replace(">=", "==") for each in floors)
 
 
 class User:

@@ -1,21 +1,14 @@
 """Making an agent from its name, file, module or command."""
 
-import hashlib
-import importlib
-import inspect
 import os
-import sys
 from collections.abc import Callable
-from functools import partial, reduce
-from pathlib import Path
-from types import ModuleType
-from typing import Any
+from functools import partial
 
-import cloudpickle
-
+from eights_agents._outside.command import CommandAgent
+from eights_agents._outside.importing import checked_agent, imported_maker, run_theirs
 from eights_agents._outside.specs import Spec, command_words, parse_spec
-from eights_env._agent import Agent, described, installed_agents, named_agent, reset_agent
-from eights_env._support import MAX_SEED, InputError, quoted, suggestion, whole_number
+from eights_env._agent import Agent, named_agent, reset_agent
+from eights_env._support import MAX_SEED, whole_number
 
 __all__ = ["Spec", "checked_agent", "command_words", "load", "maker", "parse_spec"]
 
@@ -31,7 +24,7 @@ def load(spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle:
     parsed = parse_spec(spec, allow_pickle)
     agent = maker(parsed)()
     if seed is not None:
-        _run_theirs(parsed, lambda: reset_agent(agent, seed))
+        run_theirs(parsed, lambda: reset_agent(agent, seed))
     return agent
 
 
@@ -43,103 +36,4 @@ def maker(spec: Spec) -> Callable[[], Agent]:
         from eights_agents._policy.agent import PolicyAgent
 
         return partial(PolicyAgent.from_file, spec.target)
-    if spec.kind == "zip":
-        from eights_agents._outside.sb3_model import ModelAgent
-
-        return partial(ModelAgent, spec.target)
-    if spec.kind == "command":
-        from eights_agents._outside.command import CommandAgent
-
-        return partial(CommandAgent, spec.target)
-    if spec.kind == "plug-in":
-        factory = _run_theirs(spec, installed_agents()[spec.target].load)
-    else:
-        module = _run_theirs(
-            spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target)
-        )
-        factory = _find(spec, module)
-    if not callable(factory):
-        raise InputError(f"cannot load the agent {spec.text}: it is not a class or a function")
-    return lambda: checked_agent(_run_theirs(spec, factory), spec.text)
-
-
-def checked_agent(agent: Any, name: str) -> Agent:
-    if isinstance(agent, type):
-        raise InputError(f"the agent {name} is a class; give an instance of it")
-    if not callable(getattr(agent, "act", None)):
-        raise InputError(f"the agent {name} has no act(view) method")
-    for method, argument in (("act", "view"), ("reset", "seed")):
-        if not _takes_one_argument(getattr(agent, method, None)):
-            raise InputError(f"the agent {name} must define {method} as {method}(self, {argument})")
-    checked: Agent = agent
-    return checked
-
-
-def _takes_one_argument(method: Any) -> bool:
-    try:
-        if method is not None:
-            inspect.signature(method).bind(None)
-    except TypeError:
-        return False
-    except ValueError:  # compiled code may have no signature
-        pass
-    return True
-
-
-def _run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
-    try:
-        return step()
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load the agent {spec.text}: {described(error)}") from error
-
-
-def _look_in(folder: Path) -> None:
-    """Last on the path, so that a file of the user's cannot stand in for one of Python's."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    importlib.invalidate_caches()
-
-
-def _import_module(name: str) -> ModuleType:
-    _look_in(Path.cwd())
-    return importlib.import_module(name)
-
-
-def _import_file(path: str) -> ModuleType:
-    """Named after its path and contents, so that two files called bot.py differ, and an edit is noticed."""
-    source = Path(path).read_bytes()
-    name = f"_eights_bot_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
-    if name not in sys.modules:
-        _look_in(Path(path).parent)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = path
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-        cloudpickle.register_pickle_by_value(module)  # a worker could not import it by this name
-    return sys.modules[name]
-
-
-def _find(spec: Spec, module: ModuleType) -> Any:
-    own = {
-        name: value
-        for name, value in vars(module).items()
-        if isinstance(value, type) and value.__module__ == module.__name__
-    }
-    bots = [name for name, value in own.items() if hasattr(value, "act")]
-    if not spec.attribute:
-        if len(bots) == 1:
-            return own[bots[0]]
-        problem = (
-            f"add a colon and one of {', '.join(bots)}" if bots else "it has no class with an act method"
-        )
-        raise InputError(f"cannot load the agent {spec.text}: {problem}")
-    try:
-        return reduce(getattr, spec.attribute.split("."), module)
-    except AttributeError:
-        hint = suggestion(spec.attribute, own) or (f" (it has {', '.join(bots)})" if bots else "")
-        raise InputError(
-            f"cannot load the agent {spec.text}: there is no {quoted(spec.attribute)} in it{hint}"
-        ) from None
+    return partial(CommandAgent, spec.target) if spec.kind == "command" else imported_maker(spec)

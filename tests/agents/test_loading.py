@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import eights_agents
-from eights_agents import Heuristic, _loading, _specs, arena, load
+from eights_agents import Heuristic, arena, load
+from eights_agents._outside import importing, specs
 from eights_env import Batch, Game, Rules
 from eights_env._agent import plays_batches
 
@@ -72,10 +73,10 @@ def test_a_module_is_found_in_the_current_folder(tmp_path, monkeypatch):
 
 def test_a_plug_in_is_loaded_by_name(monkeypatch):
     points = {"mine": EntryPoint("mine", "arena_bots:First", "eights.agents")}
-    for module in (_specs, _loading):
+    for module in (specs, importing):
         monkeypatch.setattr(module, "installed_agents", lambda: points)
     assert isinstance(load("Mine"), arena_bots.First)
-    assert _specs.parse_spec("mine").kind == "plug-in"
+    assert specs.parse_spec("mine").kind == "plug-in"
 
 
 @pytest.mark.parametrize(

@@ -167,6 +167,17 @@ def test_a_closed_port_is_one_line(tmp_path):
     )
 
 
+def test_auto_finds_the_cluster_of_this_machine(cluster, tmp_path):
+    run = eights(tmp_path, "arena", "easy", "random", "--games", "4", "--json", "-", "--ray", "auto")
+    assert json.loads(run.stdout)["games"] == 4
+
+
+def test_auto_without_a_node_is_refused(monkeypatch):
+    monkeypatch.setattr(psutil, "process_iter", lambda fields: [])
+    with pytest.raises(ConnectionError, match="no Ray cluster is running"):
+        arena.run(["easy", "random"], ray="auto")
+
+
 @pytest.mark.parametrize("scheme", ["", "ray://"])
 def test_a_silent_port_is_given_up(monkeypatch, scheme):
     monkeypatch.setattr(_cluster, "ANSWER_SECONDS", 0.5)

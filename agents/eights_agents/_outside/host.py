@@ -1,6 +1,7 @@
 """The process in which a HostedAgent's bot runs."""
 
 import json
+import os
 import pickle
 import random
 import sys
@@ -9,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from eights_agents._bots.batched import Bytes
-from eights_agents._loading import maker
 from eights_agents._outside.compiling import Notifier
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import loading_a_bot
-from eights_agents._outside.program import private_streams
+from eights_agents._outside.importing import imported_maker
 from eights_agents._outside.specs import Spec
 from eights_env import Rules
 from eights_env._agent import BotFault, ViewReceiver
@@ -26,7 +26,7 @@ class Host:
         _seed_globals(0)
         loading_a_bot.set()
         try:
-            self._bot = GuardedAgent(maker(spec))
+            self._bot = GuardedAgent(imported_maker(spec))
         except InputError as error:
             return {"problem": str(error)}
         except ModuleNotFoundError as error:
@@ -56,7 +56,10 @@ def _seed_globals(seed: int) -> None:
 
 
 def main() -> None:
-    requests, answers = private_streams()
+    # The arena's pipes are taken out of the reach of `input` and `print`.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
     host, notifier = Host(), Notifier(answers)
     while requests.peek(1):
         method, *arguments = pickle.load(requests)

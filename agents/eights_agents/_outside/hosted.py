@@ -3,7 +3,9 @@
 Requests are pickled calls to host.Host. Answers are JSON, since the bot could write them.
 """
 
+import os
 import pickle
+import sys
 import threading
 from typing import Any
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._outside.compiling import NOTICE
-from eights_agents._outside.program import START_SECONDS, python_program
+from eights_agents._outside.program import CHILD_SETTINGS, START_SECONDS, Program
 from eights_agents._outside.protocol import read_object
 from eights_agents._outside.specs import Spec
 from eights_env import Rules, View
@@ -21,6 +23,7 @@ from eights_env._support import InputError, printable
 
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
 _MAX_LINE = 2**22
+_HOST = sys.executable, "-P", "-m", "eights_agents._outside.host"
 
 # Set in a host while it loads its bot. A file that enters itself in the arena would start hosts without end.
 loading_a_bot = threading.Event()
@@ -54,7 +57,8 @@ class HostedAgent:
         self._program.close()
 
     def _start(self) -> None:
-        self._program = python_program("eights_agents._outside.host", _MAX_LINE, self._echo)
+        imports = {"PYTHONPATH": os.pathsep.join(str(folder or os.curdir) for folder in sys.path)}
+        self._program = Program(_HOST, _MAX_LINE, self._echo, os.environ | CHILD_SETTINGS | imports)
         self._is_reset, self._views = False, ViewSender()
         loaded = self._call(START_SECONDS, "load", self._spec, self._rules)
         if "missing" in loaded or "problem" in loaded:
@@ -71,7 +75,7 @@ class HostedAgent:
                 self._start()
             except BotFault:
                 raise
-            except (ValueError, ImportError) as error:
+            except (InputError, ModuleNotFoundError) as error:
                 raise BotFault(f"could not be started again: {error}") from None
         if not self._is_reset:
             self._call(max(RESET_SECONDS, self._move_timeout), "reset", self._seed)

@@ -9,8 +9,7 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping, Sequence
-from io import BufferedReader
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from eights_agents._outside import reaper
 from eights_env._agent import BotFault
@@ -21,8 +20,12 @@ MAX_OUTPUT = 2**20  # bytes on standard error between two answers
 _TAIL = 2000
 _POLL_SECONDS = 0.2  # Windows notices Ctrl-C only between waits
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
-_running: "weakref.WeakSet[Program]" = weakref.WeakSet()
+# Our child interpreters compute on one thread, and a bot that loops over a set of strings repeats its moves.
+CHILD_SETTINGS = dict.fromkeys(_THREAD_LIMITS, "1") | {
+    "PYTHONHASHSEED": "0",
+    "PYTHONIOENCODING": "utf-8:replace",
+    "PYTHONUNBUFFERED": "1",
+}
 
 
 class _Log:
@@ -48,37 +51,30 @@ class _Log:
 
 
 class Program:
-    """After any BotFault the process is gone, and `running` is false.
-
-    `max_line` bounds an answer. Without it the program is our own, and shares our standard error.
-    """
+    """After any BotFault the process is gone, and `running` is false. `max_line` bounds an answer."""
 
     def __init__(
-        self,
-        words: Sequence[str],
-        max_line: int | None,
-        echo: bool = False,
-        environment: Mapping[str, str] | None = None,
+        self, words: Sequence[str], max_line: int, echo: bool, environment: Mapping[str, str] | None = None
     ) -> None:
         pipe = subprocess.PIPE
         try:
-            self._process = _detached(words, stdout=pipe, stderr=pipe if max_line else None, env=environment)
+            self._process = subprocess.Popen(
+                words, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, **reaper.DETACHED
+            )
         except OSError as error:
             raise BotFault(f"could not be started: {words[0]}: {error.strerror}", "exit") from None
-        watcher = _detached([sys.executable, "-I", "-S", reaper.__file__, str(self._process.pid)])
+        reaper.watch(self._process.pid)
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._end = weakref.finalize(self, _end, self._process, watcher, self._requests, os.getpid())
+        self._end = weakref.finalize(self, _end, self._process, self._requests, os.getpid())
         self._max_line, self._log = max_line, _Log(echo)
         # Threads do all reading and writing, since only they can wait on a pipe on every system.
-        talk = self._process, self._requests, self._answers, max_line or -1
+        talk = self._process, self._requests, self._answers, max_line
         threading.Thread(target=_converse, args=talk, daemon=True).start()
         self._drainer = threading.Thread(
             target=self._log.drain, args=(self._process.stderr, self._answers), daemon=True
         )
-        if max_line:
-            self._drainer.start()
-        _running.add(self)
+        self._drainer.start()
 
     @property
     def running(self) -> bool:
@@ -101,17 +97,12 @@ class Program:
         self._log.size = 0
         return line
 
-    def close(self, seconds: float = 1.0) -> None:
-        """Close its input, which asks it to exit, and kill it if it has not after `seconds`."""
+    def close(self) -> None:
+        """Close its input, which asks it to exit, and kill it if it has not after a second."""
+        self._requests.put(None)
         try:
-            if self.running:
-                self._requests.put(None)
-                with contextlib.suppress(subprocess.TimeoutExpired, OSError):
-                    if (
-                        not self._max_line
-                    ):  # ours always reads, so this cannot block, and stops it in mid-task
-                        cast(IO[bytes], self._process.stdin).close()
-                    self._process.wait(seconds)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(1.0)
         finally:
             self.kill()
 
@@ -134,41 +125,9 @@ class Program:
             status = self._process.wait(1.0)
         except subprocess.TimeoutExpired:
             return BotFault("closed its output", "exit")
-        if self._drainer.is_alive():
-            self._drainer.join(_POLL_SECONDS)
+        self._drainer.join(_POLL_SECONDS)
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return BotFault(how + self._log.last_words(), "exit")
-
-
-def python_program(module: str, max_line: int | None, echo: bool = False) -> Program:
-    """One of our modules in a new interpreter, which imports what this one can and computes on one thread."""
-    settings = dict.fromkeys(_THREAD_LIMITS, "1") | {
-        "PYTHONPATH": os.pathsep.join(str(folder or os.curdir) for folder in sys.path),
-        "PYTHONHASHSEED": "0",  # a bot that loops over a set of strings then repeats its moves
-        "PYTHONIOENCODING": "utf-8:replace",
-    }
-    return Program([sys.executable, "-P", "-u", "-m", module], max_line, echo, os.environ | settings)
-
-
-def private_streams() -> tuple[BufferedReader, IO[bytes]]:
-    """In such a child: take standard input and output out of the reach of `input` and `print`."""
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return requests, answers
-
-
-def kill_all() -> None:
-    """End every program that this process has started."""
-    for program in list(_running):
-        program.kill()
-
-
-def _detached(words: Sequence[str], **settings: Any) -> "subprocess.Popen[bytes]":
-    """In a group of its own, which Ctrl-C does not reach, and which can be killed as one."""
-    if sys.platform == "win32":
-        settings["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
-    return subprocess.Popen(words, stdin=subprocess.PIPE, start_new_session=True, **settings)
 
 
 def _converse(
@@ -187,17 +146,11 @@ def _converse(
         answers.put(b"")
 
 
-def _end(
-    process: "subprocess.Popen[bytes]",
-    watcher: "subprocess.Popen[bytes]",
-    requests: "queue.SimpleQueue[bytes | None]",
-    owner: int,
-) -> None:
+def _end(process: "subprocess.Popen[bytes]", requests: "queue.SimpleQueue[bytes | None]", owner: int) -> None:
     if os.getpid() != owner:  # a forked copy of the owner is exiting
         return
     reaper.kill_tree(process.pid)
+    reaper.watch(process.pid, False)
     process.kill()
     process.wait()
     requests.put(None)
-    watcher.kill()
-    watcher.communicate()

@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
+import psutil
+
 from eights_env._agent import described
 from eights_env._support import InputError, quoted
 
 ANSWER_SECONDS = 10.0
 _CLIENT, _CLIENT_PORT = "ray://", 10001
+_NODES = "raylet", "raylet.exe"  # the process that every node runs
 # Ray's servers speak gRPC, which answers this opening of HTTP/2 with a frame of settings.
 _GREETING, _SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0", b"\4"
 
@@ -51,9 +54,12 @@ def connected(address: str, echo: bool) -> Iterator[Any]:
         return
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "auto":
-        address = _running_cluster()
-    if address != "local":
+        address = os.environ.get("RAY_ADDRESS") or address
+    # Ray itself would go on trying a dead cluster for many minutes.
+    if address not in ("auto", "local"):
         _greet(address)
+    elif address == "auto" and all(each.info["name"] not in _NODES for each in psutil.process_iter(["name"])):
+        raise ConnectionError("no Ray cluster is running on this machine; give its address, or local")
     settings = {"include_dashboard": False} if address == "local" else {}
     try:
         try:
@@ -63,17 +69,6 @@ def connected(address: str, echo: bool) -> Iterator[Any]:
         yield ray
     finally:
         ray.shutdown()
-
-
-def _running_cluster() -> str:
-    from ray._private.services import get_ray_address_from_environment
-
-    try:
-        return str(get_ray_address_from_environment("auto", None))
-    except ConnectionError:
-        raise ConnectionError(
-            "no Ray cluster is running on this machine; give its address, or local"
-        ) from None
 
 
 def _host_and_port(address: str) -> tuple[str, int] | None:
@@ -87,7 +82,6 @@ def _host_and_port(address: str) -> tuple[str, int] | None:
 
 
 def _greet(address: str) -> None:
-    """Ray itself would go on trying for many minutes."""
     try:
         with socket.create_connection(_host_and_port(address) or ("", 0), ANSWER_SECONDS) as connection:
             if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):

@@ -1,85 +1,114 @@
-"""Where units are played. An executor yields what `play_unit` returns, in the order of the units."""
+"""Playing units on this machine. An executor yields what `play_unit` returns, in the order of the units."""
 
-import base64
 import itertools
-import math
 import os
 import pickle
-import queue
+import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from functools import cache
+from multiprocessing import Pipe, connection
+from typing import Any
+from unittest import mock
 
 import cloudpickle
+import loky
 
-from eights_agents._outside.program import Program, python_program
+from eights_agents._outside.program import CHILD_SETTINGS
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import Played, Unit, play_unit
-from eights_env._agent import BotFault, described
+from eights_env._agent import described
 from eights_env._support import InputError
 
 Plays = Generator[Played, None, None]
 
 MAX_WORKERS = 1024
-_UNITS_AHEAD = 4  # for each worker, so that one slow unit does not leave the others idle
+UNITS_AHEAD = 4  # for each worker, so that one slow unit does not leave the others idle
+# While loky starts its processes: no file in the working folder stands in for a module, a killed run gives
+# no warning of its semaphores, and a worker that grows is not replaced.
+_LOKY_SETTINGS = {
+    "PYTHONSAFEPATH": "1",
+    "PYTHONWARNINGS": os.environ.get("PYTHONWARNINGS", "") + ",ignore:resource_tracker",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
+}
+
+_sent_roster = b""  # in a worker
 
 
 def play_all(units: Iterator[Unit], roster: Roster, workers: int) -> Plays:
     """Closing the generator stops all work. `workers=0` means one for each core."""
-    opening = list(itertools.islice(units, workers or _cores()))
+    opening = list(itertools.islice(units, workers or loky.cpu_count()))
     units = itertools.chain(opening, units)
-    return _in_workers(units, roster, len(opening)) if len(opening) > 1 else _here(units, roster)
+    if len(opening) > 1:
+        return _in_workers(units, roster, len(opening))
+    return (play_unit(unit, roster) for unit in units)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def pickled(roster: Roster) -> bytes:
+    try:
+        # Unlike pickle, cloudpickle can send a class that was defined in a script or a notebook.
+        return bytes(cloudpickle.dumps(roster))
+    except Exception as error:
+        raise _unsendable(error) from error
 
 
-def _here(units: Iterator[Unit], roster: Roster) -> Plays:
-    for unit in units:
-        yield play_unit(unit, roster)
+def unpickled(sent: bytes) -> Roster:
+    try:
+        roster: Roster = pickle.loads(sent)
+    except Exception as error:
+        raise _unsendable(error) from error
+    return roster
+
+
+def _unsendable(error: Exception) -> InputError:
+    return InputError(f"an agent cannot be sent to workers ({described(error)}); give it as a file")
 
 
 def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
-    try:
-        # Unlike pickle, cloudpickle can send a class that was defined in a script or a notebook.
-        introduction = pickle.dumps(cloudpickle.dumps(roster))
-    except Exception as error:
-        raise InputError(f"an agent cannot be sent to workers ({described(error)}); use workers=1") from error
+    sent, folders, environment = pickled(roster), sys.path.copy(), os.environ | CHILD_SETTINGS
     roster.close()
-    idle: queue.SimpleQueue[tuple[Program, bytes]] = queue.SimpleQueue()
+    lifeline, our_end = Pipe(duplex=False)
+    adopt = pickle.dumps(_adopt)
 
-    def play(unit: Unit) -> Played:
-        worker, preamble = idle.get()
-        try:
-            if not worker.running:
-                raise BotFault("has stopped", "exit")
-            answer = pickle.loads(base64.b64decode(worker.ask(preamble + pickle.dumps(unit), math.inf)))
-        except BotFault as fault:
-            raise ChildProcessError(f"a worker process {fault.message}") from None
-        finally:
-            idle.put((worker, b""))
-        if isinstance(answer, Exception):
-            raise answer
-        played: Played = answer
-        return played
+    def start_worker() -> None:
+        """Sent by value, so it runs before our slow imports, and workers start side by side."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+        sys.path[:] = folders
+        pickle.loads(adopt)(sent, environment, lifeline)
 
-    with ExitStack() as cleanup:
-        threads = ThreadPoolExecutor(count)
-        cleanup.callback(threads.shutdown, cancel_futures=True)
-        for _ in range(count):
-            worker = python_program("eights_agents.arena._executors.worker", None)
-            cleanup.callback(worker.close, 2.0)
-            idle.put((worker, introduction))
-        pending = deque(threads.submit(play, unit) for unit in itertools.islice(units, _UNITS_AHEAD * count))
+    pool = None
+    try:
+        with mock.patch.dict(os.environ, CHILD_SETTINGS | _LOKY_SETTINGS):
+            pool = loky.ProcessPoolExecutor(count, initializer=start_worker)
+            pending = deque(pool.submit(_play, unit) for unit in itertools.islice(units, UNITS_AHEAD * count))
         while pending:
-            try:
-                played = pending[0].result(timeout=0.2)  # Windows notices Ctrl-C only between waits
-            except TimeoutError:
-                if not pending[0].done():
-                    continue
-                played = pending[0].result()
-            pending.popleft()
-            pending.extend(threads.submit(play, unit) for unit in itertools.islice(units, 1))
-            yield played
+            if loky.wait([pending[0]], timeout=0.2).done:  # Windows notices Ctrl-C only between waits
+                yield pending.popleft().result()
+                pending.extend(pool.submit(_play, unit) for unit in itertools.islice(units, 1))
+    except loky.BrokenProcessPool as error:
+        raise ChildProcessError("a worker process died: a bot crashed it, or memory ran out") from error
+    finally:
+        if pool:
+            pool.shutdown(kill_workers=True)
+        our_end.close()
+
+
+def _adopt(sent: bytes, environment: dict[str, str], lifeline: Any) -> None:
+    """In a worker, which must end when the lifeline closes: loky's would outlive a killed parent."""
+    global _sent_roster
+    _sent_roster = sent
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(2, 1)  # what a bot prints stays out of the results
+    threading.Thread(target=lambda: connection.wait([lifeline]) and os._exit(0), daemon=True).start()
+
+
+@cache
+def _own_roster() -> Roster:
+    return unpickled(_sent_roster)
+
+
+def _play(unit: Unit) -> Played:
+    return play_unit(unit, _own_roster())

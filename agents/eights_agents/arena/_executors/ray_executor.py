@@ -1,7 +1,6 @@
 """Playing units as Ray tasks. Ray places them, and repeats those that are lost."""
 
 import itertools
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,43 +13,35 @@ from pathlib import Path
 from typing import Any
 
 import eights_env
+from eights_agents._outside import reaper
+from eights_agents.arena._executors.bundle import Bundle, pack
 from eights_agents.arena._executors.cluster import connected, imported_ray
-from eights_agents.arena._executors.local import Plays
-from eights_agents.arena._executors.parcel import Parcel, pack
+from eights_agents.arena._executors.local import UNITS_AHEAD, Plays
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import Played, Unit, play_unit
-from eights_env._agent import described
 from eights_env._support import InputError
 
 RETRIES = 5  # of one unit, so that a bot which kills every worker cannot do so for ever
-_UNITS_AHEAD = 4  # for each core, so that one slow unit does not leave the others idle
 _NOTICE_SECONDS = 10.0
-# Removes a folder when its input closes. It forks, since Ray kills a worker's children along with it.
-_SWEEPER = """
-import os, shutil, sys
-if not (hasattr(os, "fork") and os.fork()):
-    os.read(0, 1)
-    shutil.rmtree(sys.argv[1], ignore_errors=True)
-"""
 
 
 def play_on_ray(units: Iterator[Unit], roster: Roster, address: str) -> Plays:
     """Closing the generator stops all work."""
-    parcel = pack(roster)
+    bundle = pack(roster)
     roster.close()
     with connected(address, roster.echo) as ray:
         # Ray keeps workers apart by their environment, so this run's are its own, and can hold its agents.
         environment = {"EIGHTS_RUN": uuid.uuid4().hex, "PYTHONHASHSEED": "0"}
         task = ray.remote(num_cpus=1, max_retries=RETRIES, runtime_env={"env_vars": environment})(_play)
-        stored = (ray.put(parcel),)  # in a tuple, Ray does not fetch it for every task
+        stored = (ray.put(bundle),)  # in a tuple, Ray does not fetch it for every task
         cores = _Cores(ray)
         pending: deque[Any] = deque()
         try:
             while True:
-                room = max(0, _UNITS_AHEAD * max(cores.count(), 1) - len(pending))
+                wanted = max(0, UNITS_AHEAD * max(cores.count(), 1) - len(pending))
                 pending.extend(
                     task.remote(eights_env.__version__, stored, unit)
-                    for unit in itertools.islice(units, room)
+                    for unit in itertools.islice(units, wanted)
                 )
                 if not pending:
                     return
@@ -100,9 +91,9 @@ def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
     if version != eights_env.__version__:
         return InputError(f"{node} has eights-env {eights_env.__version__}, and this machine has {version}")
     try:
-        roster, _ = _unpacked(stored[0])
-    except Exception as error:
-        return InputError(f"on {node}: {error if isinstance(error, ValueError) else described(error)}")
+        roster = _unpacked(stored[0])
+    except (InputError, ModuleNotFoundError, OSError) as error:
+        return InputError(f"on {node}: {error}")
     try:
         return play_unit(unit, roster)
     except Exception as error:
@@ -111,12 +102,10 @@ def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
 
 
 @cache
-def _unpacked(reference: Any) -> tuple[Roster, object]:
-    """The roster, and the process that removes its files when this worker ends."""
-    parcel: Parcel = imported_ray().get(reference)
+def _unpacked(reference: Any) -> Roster:
+    bundle: Bundle = imported_ray().get(reference)
     folder = tempfile.mkdtemp(prefix="eights-ray-")
-    command = [sys.executable, "-I", "-S", "-c", _SWEEPER, folder]
-    sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-    roster = parcel.unpack(Path(folder))
+    reaper.watch(folder)
+    roster = bundle.unpack(Path(folder))
     roster.load_all()
-    return roster, sweeper
+    return roster

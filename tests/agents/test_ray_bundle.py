@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from eights_agents import arena
-from eights_agents.arena._executors import parcel as _parcel
+from eights_agents.arena._executors import bundle
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_env import Rules
 
@@ -29,7 +29,7 @@ def project(tmp_path, monkeypatch):
 
 
 def pack(*agents):
-    return _parcel.pack(Roster(entrants_for(agents, None, False), Rules(), 10, False))
+    return bundle.pack(Roster(entrants_for(agents, None, False), Rules(), 10, False))
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_paths_lead_to_the_copies(project, tmp_path_factory):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 20), ("MAX_FILES", 1)])
 def test_too_much_is_refused(project, monkeypatch, limit, value):
-    monkeypatch.setattr(_parcel, limit, value)
+    monkeypatch.setattr(bundle, limit, value)
     with pytest.raises(ValueError, match="bots is too much to send"):
         pack("bots/bot.py")
 

@@ -1,7 +1,9 @@
-"""A roster with the files that its agents need, for a machine that shares no disk with this one."""
+"""A roster with the files that its agents need, for a machine that shares no disk with this one.
+
+Ray's `runtime_env` uploads files only in `ray.init`, so it could not serve a connection that the caller made.
+"""
 
 import os
-import pickle
 import shlex
 import sys
 import sysconfig
@@ -10,11 +12,9 @@ from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-import cloudpickle
-
 from eights_agents._outside.specs import Spec, command_words
+from eights_agents.arena._executors.local import pickled, unpickled
 from eights_agents.arena._play.roster import Entrant, Roster
-from eights_env._agent import described
 from eights_env._support import InputError
 
 MAX_BYTES = 256 * 2**20
@@ -22,7 +22,7 @@ MAX_FILES = 10_000
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Bundle:
     """Every path is an absolute one without its anchor, so files keep their places relative to each other."""
 
     roster: bytes
@@ -41,16 +41,12 @@ class Parcel:
         os.chdir(root / self.current)
         sys.path[:0] = [str(root / folder) for folder in self.imports]
         moved = {given: str(root / name) for given, name in self.moved.items()}
-        roster: Roster = pickle.loads(self.roster)
+        roster = unpickled(self.roster)
         roster.entrants = tuple(_relocated(entrant, moved) for entrant in roster.entrants)
         return roster
 
 
-def pack(roster: Roster) -> Parcel:
-    try:
-        pickled = cloudpickle.dumps(roster)
-    except Exception as error:
-        raise InputError(f"an agent cannot be sent to Ray ({described(error)}); give it as a file") from error
+def pack(roster: Roster) -> Bundle:
     sizes: dict[Path, int] = {}
     moved: dict[str, str] = {}
     imports, total = [], 0
@@ -77,7 +73,7 @@ def pack(roster: Roster) -> Parcel:
                         "of its own, or install it on the nodes"
                     )
     files = {_inside(file): (file.read_bytes(), os.access(file, os.X_OK)) for file in sizes}
-    return Parcel(pickled, files, tuple(imports), _inside(Path.cwd()), moved)
+    return Bundle(pickled(roster), files, tuple(imports), _inside(Path.cwd()), moved)
 
 
 def _named_files(source: object) -> list[str]:

@@ -1,0 +1,117 @@
+"""Making an agent by running someone's Python: a file, a module, a plug-in or a pickled model."""
+
+import hashlib
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from functools import partial, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from eights_agents._outside.specs import Spec
+from eights_env._agent import Agent, described, installed_agents
+from eights_env._support import InputError, quoted, suggestion
+
+
+def imported_maker(spec: Spec) -> Callable[[], Agent]:
+    if spec.kind == "zip":
+        from eights_agents._outside.sb3_model import ModelAgent
+
+        return partial(ModelAgent, spec.target)
+    if spec.kind == "plug-in":
+        factory = run_theirs(spec, installed_agents()[spec.target].load)
+    else:
+        module = run_theirs(
+            spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target)
+        )
+        factory = _find(spec, module)
+    if not callable(factory):
+        raise InputError(f"cannot load the agent {spec.text}: it is not a class or a function")
+    return lambda: checked_agent(run_theirs(spec, factory), spec.text)
+
+
+def checked_agent(agent: Any, name: str) -> Agent:
+    if isinstance(agent, type):
+        raise InputError(f"the agent {name} is a class; give an instance of it")
+    if not callable(getattr(agent, "act", None)):
+        raise InputError(f"the agent {name} has no act(view) method")
+    for method, argument in (("act", "view"), ("reset", "seed")):
+        if not _takes_one_argument(getattr(agent, method, None)):
+            raise InputError(f"the agent {name} must define {method} as {method}(self, {argument})")
+    checked: Agent = agent
+    return checked
+
+
+def _takes_one_argument(method: Any) -> bool:
+    try:
+        if method is not None:
+            inspect.signature(method).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may have no signature
+        pass
+    return True
+
+
+def run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
+    try:
+        return step()
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load the agent {spec.text}: {described(error)}") from error
+
+
+def _look_in(folder: Path) -> None:
+    """Last on the path, so that a file of the user's cannot stand in for one of Python's."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _import_module(name: str) -> ModuleType:
+    _look_in(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _import_file(path: str) -> ModuleType:
+    """Named after its path and contents, so that two files called bot.py differ, and an edit is noticed."""
+    source = Path(path).read_bytes()
+    name = f"_eights_bot_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        _look_in(Path(path).parent)
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = path
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        cloudpickle.register_pickle_by_value(module)  # a worker could not import it by this name
+    return sys.modules[name]
+
+
+def _find(spec: Spec, module: ModuleType) -> Any:
+    own = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module.__name__
+    }
+    bots = [name for name, value in own.items() if hasattr(value, "act")]
+    if not spec.attribute:
+        if len(bots) == 1:
+            return own[bots[0]]
+        problem = (
+            f"add a colon and one of {', '.join(bots)}" if bots else "it has no class with an act method"
+        )
+        raise InputError(f"cannot load the agent {spec.text}: {problem}")
+    try:
+        return reduce(getattr, spec.attribute.split("."), module)
+    except AttributeError:
+        hint = suggestion(spec.attribute, own) or (f" (it has {', '.join(bots)})" if bots else "")
+        raise InputError(
+            f"cannot load the agent {spec.text}: there is no {quoted(spec.attribute)} in it{hint}"
+        ) from None
