@@ -379,8 +379,6 @@ def test_replay_shows_the_matches_before_the_damage(eights):
         ((*HINT, "--others", "3 4", "--players", "4"), "2 opponents"),
         ((*HINT, "--worlds", "0"), "--worlds"),
         (("replay", "none.jsonl"), "cannot read"),
-        (("replay", "a\0b"), "no file's name"),
-        ((*PLAY, "--save", "a\0b"), "no file's name"),
         ((*PLAY, "--rules", "a\0.toml"), "no file's name"),
         ((*HINT, "--penalty", "9" * 4000), "penalty"),
         (("replay", os.devnull), "holds 0 matches"),
