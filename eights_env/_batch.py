@@ -56,7 +56,10 @@ class Batch(OwnsArrays):
         threads: int = 1,
     ) -> None:
         self._rules = as_rules(rules)
-        self._packed = pack_rules(self._rules)
+        self._packed, self._observation_size = (
+            pack_rules(self._rules),
+            observation.layout_for(self._rules).size,
+        )
         size = whole_number("size", size, 1, MAX_SIZE)
         self._engine = one_of("engine", engine, ENGINES)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
@@ -153,7 +156,7 @@ class Batch(OwnsArrays):
         if seats is not None:
             each = np.full(len(chosen), seats) if np.ndim(seats) == 0 else seats
             observers = whole_numbers("seats", each, 0, self._rules.players - 1, len(chosen))
-        shapes = (len(chosen), observation.SIZE), (len(chosen), NUM_ACTIONS)
+        shapes = (len(chosen), self._observation_size), (len(chosen), NUM_ACTIONS)
         if out is None:
             out = np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
         elif not (isinstance(out, tuple | list) and len(out) == 2 and all(map(_can_fill, out, shapes))):
@@ -244,12 +247,9 @@ class Batch(OwnsArrays):
         flags: NDArray[np.bool_] = self._states[name][:, None] >> np.arange(self._rules.players) & 1 != 0
         return flags
 
-    def _observe_movers(self, rows: NDArray[np.int64]) -> Observed:
+    def _observe_movers(self, rows: NDArray[np.int64], size: int) -> Observed:
         """`observe` for valid rows, without the checks and threads that outweigh the work on a few."""
-        seen, masks = (
-            np.empty((len(rows), observation.SIZE), np.int8),
-            np.empty((len(rows), NUM_ACTIONS), np.int8),
-        )
+        seen, masks = np.empty((len(rows), size), np.int8), np.empty((len(rows), NUM_ACTIONS), np.int8)
         self._executor().observe(self._states, self._packed, rows, _MOVERS, seen, masks)
         return seen, masks
 

@@ -58,6 +58,7 @@ class Game(OwnsArrays):
 
     def _adopt(self, rules: Rules, state: Records) -> None:
         self._rules, self._state, self._packed = rules, state, pack_rules(rules)
+        self._observation_size = observation.layout_for(rules).size
         self._results: list[HandResult] = []
         self._logs: list[HandLog] = []
         self._paid: Any = None  # (2, players): each kind of reward, if the last action ended a hand
@@ -160,7 +161,7 @@ class Game(OwnsArrays):
             seat = whole_number("seat", seat, 0, self._rules.players - 1)
         known, seen, mask = (
             np.frombuffer(bytearray(STATE_BYTES), STATE),
-            np.empty(observation.SIZE, np.int8),
+            np.empty(self._observation_size, np.int8),
             np.empty(NUM_ACTIONS, np.int8),
         )
         compiled.view_once(self._state, self._packed, seat, known, seen, mask)

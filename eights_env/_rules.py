@@ -1,76 +1,170 @@
-"""The options of a match, and the presets."""
+"""The options of a match and the presets, each described once. All else about them is derived from here."""
 
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, Self
 
-import numpy as np
-
+from eights_env._options import ACTION_RANK, FLAG, Option, choice, number, option
 from eights_env._support import (
     InputError,
     check_version,
+    counted,
     from_text,
     one_of,
     quoted,
     read_settings,
     setting,
     suggestion,
-    whole_number,
 )
-from eights_env.cards import NUM_CARDS, RANKS
+from eights_env.cards import NUM_CARDS, RANK_NAMES
 
 RULES_FILE_VERSION = 1
 MAX_PLAYERS = 8
 MIN_UNDEALT = 8
 
-# The observation holds positions in these tuples, so their order is fixed.
-CHOICES = {
-    "scoring": ("collect", "wins", "penalty"),
-    "voluntary_draw": ("never", "limited", "free"),
-    "empty_stock": ("reshuffle", "pass", "end"),
-    "starter": ("inert", "bury", "acts"),
+# What each preset changes, given the number of players.
+PRESETS: Mapping[str, Callable[[int], dict[str, Any]]] = {
+    "classic": lambda players: {},
+    "draw-one": lambda players: {"draw_limit": 1},
+    "action": lambda players: {"draw_two_rank": "2", "skip_rank": "J", "reverse_rank": "A"},
+    "must-play": lambda players: {"voluntary_draw": "never"},
+    "eight-card": lambda players: {
+        "hand_size": 7 if players == 2 else 8,
+        "decks": 2 if players > 5 else 1,
+        "target": 50 * players,
+        "empty_stock": "end",
+    },
 }
-RANGES = {
-    "players": (2, MAX_PLAYERS),
-    "decks": (1, 2),
-    "hand_size": (1, NUM_CARDS),
-    "target": (1, 100_000),
-    "eight_points": (1, 100),
-    "draw_limit": (1, 104),
-    "last_card_penalty": (0, 10),
-    "max_moves": (1, 100_000),
-    "max_hands": (1, 100_000),
-}
-ACTION_RANKS = ("draw_two_rank", "skip_rank", "reverse_rank")
-PRESETS = ("classic", "draw-one", "action", "must-play", "eight-card")
 
-_MAY_BE_NONE = ("hand_size", "target", "draw_limit", *ACTION_RANKS)
-_RANK_WORDS = {"10": "T", "TEN": "T", "TWO": "2", "JACK": "J", "QUEEN": "Q", "KING": "K", "ACE": "A"}
+# Version 1 of the observation is frozen: these options keep their order and values, and no other joins them.
+_v1 = partial(option, since=1)
+_BLOCKED = "If everyone in turn passes without drawing, the hand is blocked: the fewest points held win it."
+
+
+def _about_target(rules: "Rules") -> str:
+    if rules.target is None:
+        return "The match is a single hand."
+    best = "lowest" if rules.scoring == "penalty" else "highest"
+    return f"The match ends when a score reaches {rules.target:,}, and the {best} score wins."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """Every option of a match; docs/rules.md explains them. A bad name or value raises InputError."""
 
-    players: int = 2
-    decks: int = 1
-    hand_size: int | None = None
-    target: int | None = 100
-    scoring: str = "collect"
-    eight_points: int = 50
-    draw_limit: int | None = None
-    voluntary_draw: str = "limited"
-    empty_stock: str = "reshuffle"
-    draw_two_rank: str | None = None
-    skip_rank: str | None = None
-    reverse_rank: str | None = None
-    starter: str = "inert"
-    finish_on_eight: bool = True
-    last_card_penalty: int = 0
-    max_moves: int = 1000
-    max_hands: int = 1000
+    players: int = _v1(2, number(2, MAX_PLAYERS), "seats at the table")
+    decks: int = _v1(1, number(1, 2), "packs of 52", lambda r: r.decks == 2 and "There are two of each card.")
+    hand_size: int | None = _v1(
+        None,
+        number(1, 48, or_none=True),
+        "cards dealt; none is 7 for two players, else 5",
+        lambda r: f"Each player is dealt {counted(r.cards_dealt, 'card')}.",
+    )
+    target: int | None = _v1(
+        100,
+        number(1, 100_000, digits=6, or_none=True),
+        "the score that ends a match; none plays one hand",
+        _about_target,
+    )
+    scoring: str = _v1(
+        "collect",
+        choice(
+            {
+                "collect": "A hand's winner scores the points that the losers hold. Joint winners share them.",
+                "wins": "Winning a hand scores 1.",
+                "penalty": "After each hand, everyone adds the points that they hold to their score.",
+            }
+        ),
+        "what a hand adds to the scores",
+    )
+    eight_points: int = _v1(
+        50,
+        number(1, 100, digits=3),
+        "what an eight left in hand counts",
+        "An eight counts {value}, a picture card 10, an ace 1 and any other its number.",
+    )
+    draw_limit: int | None = _v1(
+        None,
+        number(1, 104, or_none=True),
+        "draws in a turn; none draws until a card fits",
+        "The limit on draws is {value} a turn.",
+    )
+    voluntary_draw: str = _v1(
+        "limited",
+        choice(
+            {
+                "never": "If you can play a card, you must.",
+                "limited": "You may draw although you could play, but must play once you draw a card that fits.",
+                "free": "You may draw although you could play, and pass whenever you can draw no more.",
+            }
+        ),
+        "drawing when a card could be played",
+    )
+    empty_stock: str = _v1(
+        "reshuffle",
+        choice(
+            {
+                "reshuffle": f"When the stock runs out, the discards are shuffled to make a new one. {_BLOCKED}",
+                "pass": f"When the stock runs out, play goes on without it. {_BLOCKED}",
+                "end": "When the stock runs out, the hand is blocked: the fewest points held win it.",
+            }
+        ),
+        "when the stock runs out",
+    )
+    draw_two_rank: str | None = _v1(
+        None,
+        ACTION_RANK,
+        "the rank that makes the next player draw two",
+        "Any {rank} makes the next player draw two and miss a turn. Playing another {rank} instead "
+        "passes the penalty on, two cards larger.",
+    )
+    skip_rank: str | None = _v1(
+        None, ACTION_RANK, "the rank that skips the next player", "Any {rank} skips the next player."
+    )
+    reverse_rank: str | None = _v1(
+        None,
+        ACTION_RANK,
+        "the rank that turns the direction of play",
+        "Any {rank} turns play round; with two players, it gives you another turn.",
+    )
+    starter: str = _v1(
+        "inert",
+        choice(
+            {
+                "inert": "",
+                "bury": "No action card is turned up at the deal.",
+                "acts": "An action card turned up at the deal counts as the dealer's play.",
+            }
+        ),
+        "an action card turned up at the deal",
+    )
+    finish_on_eight: bool = _v1(
+        True,
+        FLAG,
+        "whether an eight may be the last card",
+        lambda r: not r.finish_on_eight and "You cannot play an eight as your last card.",
+    )
+    last_card_penalty: int = _v1(
+        0,
+        number(0, 10),
+        "cards drawn for not calling; 0 is no call",
+        "Call last card before you play down to one, or draw {value}.",
+    )
+    max_moves: int = _v1(
+        1000,
+        number(1, 100_000, digits=6),
+        "moves before a hand counts as stalled",
+        lambda r: f"A hand stalls after {counted(r.max_moves, 'move')}: the fewest points held win it.",
+    )
+    max_hands: int = _v1(
+        1000,
+        number(1, 100_000, digits=6),
+        "hands before the scores decide a match",
+        lambda r: r.target and f"After {counted(r.max_hands, 'hand')}, the scores decide the match.",
+    )
 
     def __new__(cls, /, *positional: object, **fields: object) -> Self:
         # Runs before the generated __init__, whose TypeError would not list what is allowed.
@@ -78,8 +172,8 @@ class Rules:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        for name in FIELDS:
-            object.__setattr__(self, name, _checked(name, getattr(self, name)))
+        for name, described in OPTIONS.items():
+            object.__setattr__(self, name, described.values.parse(name, getattr(self, name)))
         self._refuse_shared_rank()
         most = (self.decks * NUM_CARDS - MIN_UNDEALT) // self.players
         if self.cards_dealt > most:
@@ -103,20 +197,8 @@ class Rules:
     @classmethod
     def preset(cls, name: str, /, **fields: Any) -> Self:
         """A named rule set, with any fields changed."""
-        players = _checked("players", fields.get("players", 2))
-        changes: dict[str, dict[str, Any]] = {
-            "classic": {},
-            "draw-one": {"draw_limit": 1},
-            "action": {"draw_two_rank": "2", "skip_rank": "J", "reverse_rank": "A"},
-            "must-play": {"voluntary_draw": "never"},
-            "eight-card": {
-                "hand_size": 7 if players == 2 else 8,
-                "decks": 2 if players > 5 else 1,
-                "target": 50 * players,
-                "empty_stock": "end",
-            },
-        }
-        return cls(**changes[one_of("preset", name, PRESETS)] | fields)
+        players = OPTIONS["players"].values.parse("players", fields.get("players", cls.players))
+        return cls(**PRESETS[one_of("preset", name, PRESETS)](players) | fields)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], /, **fields: Any) -> Self:
@@ -139,7 +221,9 @@ class Rules:
         return {name: getattr(self, name) for name in FIELDS}
 
 
-FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
+OPTIONS: Mapping[str, Option] = {field.name: field.metadata[Option] for field in dataclasses.fields(Rules)}
+FIELDS = tuple(OPTIONS)
+ACTION_RANKS = tuple(name for name in FIELDS if OPTIONS[name].values is ACTION_RANK)
 
 
 def as_rules(rules: Rules | str | None, /, **fields: Any) -> Rules:
@@ -156,29 +240,40 @@ def differences(rules: Rules, base: Rules) -> list[str]:
     return [setting(name, value) for name, value in rules.to_dict().items() if value != getattr(base, name)]
 
 
+def stored_fields(rules: Rules) -> dict[str, Any]:
+    """The fields to write down. A later option at its default is left out, so older rules read as they did."""
+    fields = rules.to_dict().items()
+    return {
+        name: value for name, value in fields if OPTIONS[name].since == 1 or value != OPTIONS[name].default
+    }
+
+
+@lru_cache(maxsize=256)
+def rules_in_words(rules: Rules) -> tuple[str, ...]:
+    """How to play under these rules. The first line is the gist."""
+    lines = [
+        "Match the suit or the rank, or play an eight and name a suit. The first to run out of cards wins the hand.",
+        "If no card fits, draw until one does. Pass if you can draw no more.",
+    ]
+    lines += [described.in_words(getattr(rules, name), rules) for name, described in OPTIONS.items()]
+    return tuple(filter(None, lines))
+
+
+def goal_in_words(rules: Rules) -> str:
+    if rules.target is None:
+        return "One hand"
+    return f"{'Lowest score at' if rules.scoring == 'penalty' else 'Race to'} {rules.target}"
+
+
+def action_cards_in_words(rules: Rules) -> str:
+    """As in `2: draw two · Jack: skip`."""
+    roles = {getattr(rules, name): name.removesuffix("_rank").replace("_", " ") for name in ACTION_RANKS}
+    return " · ".join(f"{RANK_NAMES[rank].title()}: {role}" for rank, role in roles.items() if rank)
+
+
 def _refuse_unknown(names: Iterable[str], known: tuple[str, ...], kind: str) -> None:
     for name in names:
         if name not in known:
             raise InputError(
                 f"unknown {kind} {quoted(name)}{suggestion(name, known)}; the {kind}s are {', '.join(known)}"
             )
-
-
-def _checked(name: str, value: Any) -> Any:
-    """A field's value in its one canonical form."""
-    if value is None and name in _MAY_BE_NONE:
-        return None
-    if name in RANGES:
-        return whole_number(name, value, *RANGES[name], also=", or none" if name in _MAY_BE_NONE else "")
-    if name in CHOICES:
-        return one_of(name, value, CHOICES[name])
-    if name in ACTION_RANKS:
-        spelt = str(value).strip().upper()
-        rank = _RANK_WORDS.get(spelt, spelt)
-        allowed = [each for each in RANKS if each != "8"]
-        if rank not in allowed:
-            raise InputError(f"{name} must be one of {' '.join(allowed)}, or none, not {quoted(value)}")
-        return rank
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be true or false, not {quoted(value)}")
-    return bool(value)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._engine.cardsets import cards_in, set_bits
+from eights_env._engine.reasons import why_illegal
 from eights_env._engine.state import Records
 from eights_env._events import Event
 from eights_env._rules import Rules
-from eights_env.cards import action_text, cards_text
+from eights_env.cards import action_text, cards_text, parse_action
 
 if TYPE_CHECKING:
     from eights_env._batch import Batch
@@ -124,6 +125,10 @@ class View:
     def history(self) -> tuple[Event, ...]:
         """This hand's events, from its deal. Cards that others drew are left out."""
         return tuple(self._log[: self._events])
+
+    def why_illegal(self, action: int | str) -> str | None:
+        """Why this seat may not take an action, in words for a player; None if it may."""
+        return why_illegal(self._known, self.rules, parse_action(action))
 
     def sample(self, seed: int | None = None) -> "Game":
         """A game that gives this seat the same view, with all hidden cards and future deals drawn anew."""

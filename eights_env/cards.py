@@ -29,6 +29,8 @@ __all__ = [
 ]
 
 RANKS = "23456789TJQKA"
+_RANK_WORDS = "two three four five six seven eight nine ten jack queen king ace"
+RANK_NAMES = dict(zip(RANKS, _RANK_WORDS.split(), strict=True))
 SUITS = "CDHS"
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 

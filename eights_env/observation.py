@@ -1,21 +1,21 @@
-"""The layout of an observation: one int8 vector, of one size for all rules and tables.
+"""The layout of an observation: one int8 vector, of one size for all tables.
 
 Per-seat parts start with the observer and go leftwards; absent seats are zero. Large numbers are written as
 octal digits, most significant first, which keeps them exact and small enough for a network's input.
-docs/observation.md says what each part means.
+docs/observation.md says what each part means. The public names are those of version 1.
 """
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._rules import ACTION_RANKS, CHOICES, FIELDS, Rules
-from eights_env._support import InputError, one_of
-from eights_env.cards import RANKS
+from eights_env._rules import OPTIONS, Rules
+from eights_env._support import InputError, one_of, quoted, setting
 
 __all__ = ["DTYPE", "HIGH", "OBSERVATION_VERSION", "SIZE", "SLICES", "read", "read_rules"]
 
@@ -31,7 +31,7 @@ class _Part(NamedTuple):
 
 _NUMBER = _Part((), 7, digits=6)
 _FLAG = _Part((), 1)
-_PARTS = {
+_TABLE_PARTS = {
     "hand": _Part((52,), 2),
     "discards": _Part((52,), 2),
     "held": _Part((52,), 2),
@@ -59,48 +59,87 @@ _PARTS = {
     "done": _FLAG,
     "moves_left": _NUMBER,
     "hands_left": _NUMBER,
-    # The rules, in the order of their fields.
-    "players": _Part((), 8),
-    "decks": _Part((), 2),
-    "hand_size": _Part((), 48),
-    "target": _NUMBER,
-    "scoring": _Part((), 2),
-    "eight_points": _Part((), 7, digits=3),
-    "draw_limit": _Part((), 104),
-    "voluntary_draw": _Part((), 2),
-    "empty_stock": _Part((), 2),
-    "draw_two_rank": _Part((), 13),
-    "skip_rank": _Part((), 13),
-    "reverse_rank": _Part((), 13),
-    "starter": _Part((), 2),
-    "finish_on_eight": _FLAG,
-    "last_card_penalty": _Part((), 10),
-    "max_moves": _NUMBER,
-    "max_hands": _NUMBER,
 }
-
-_WIDTHS = [math.prod(part.shape) * part.digits for part in _PARTS.values()]
-SIZE = sum(_WIDTHS)
-SLICES: Mapping[str, slice] = MappingProxyType(
-    {name: slice(sum(_WIDTHS[:index]), sum(_WIDTHS[: index + 1])) for index, name in enumerate(_PARTS)}
-)
-# (SIZE,) int8: the most that each entry can be. The least is 0.
-HIGH = np.repeat([part.high for part in _PARTS.values()], _WIDTHS).astype(DTYPE)
-HIGH.flags.writeable = False
 
 
 def _place_values(digits: int) -> NDArray[np.int32]:
     return 8 ** np.arange(digits - 1, -1, -1, dtype=np.int32)
 
 
+class Layout:
+    """One version: the table, then each version's options in turn. So it starts with every earlier version."""
+
+    def __init__(self, version: int) -> None:
+        self.version, self.parts = version, dict(_TABLE_PARTS)
+        for name, option in sorted(OPTIONS.items(), key=lambda item: item[1].since):
+            if option.since <= version:
+                values = option.values
+                self.parts[name] = _Part(
+                    values.shape, values.high if values.digits == 1 else 7, values.digits
+                )
+        widths = [math.prod(part.shape) * part.digits for part in self.parts.values()]
+        self.size = sum(widths)
+        self.slices = {
+            name: slice(sum(widths[:at]), sum(widths[: at + 1])) for at, name in enumerate(self.parts)
+        }
+        # (size,) int8: the most that each entry can be. The least is 0.
+        self.high = np.repeat([part.high for part in self.parts.values()], widths).astype(DTYPE)
+        self.high.flags.writeable = False
+
+    def lacks(self, rules: Rules) -> list[str]:
+        """The settings of these rules that this version has no place for."""
+        later = {name: value for name, value in rules.to_dict().items() if name not in self.parts}
+        return [setting(name, value) for name, value in later.items() if value != OPTIONS[name].default]
+
+    def check(self, rules: Rules, reader: str) -> None:
+        """Refuse, in the reader's name, rules that this version cannot express."""
+        if lacking := ", ".join(self.lacks(rules)):
+            raise InputError(
+                f"{reader} knows observation version {self.version}, which cannot express {lacking}"
+            )
+
+    def blank(self, rules: Rules) -> NDArray[np.int8]:
+        """(size,) int8: an observation with only the rules filled in."""
+        blank = np.zeros(self.size, DTYPE)
+        for name in OPTIONS.keys() & self.parts:
+            code, digits = OPTIONS[name].values.encode(getattr(rules, name)), self.parts[name].digits
+            blank[self.slices[name]] = code if digits == 1 else code // _place_values(digits) % 8
+        return blank
+
+
+_LAYOUTS = {version: Layout(version) for version in sorted({option.since for option in OPTIONS.values()})}
+_BY_SHAPE: dict[tuple[int, ...], Layout] = {(each.size,): each for each in _LAYOUTS.values()}
+NEWEST = _LAYOUTS[max(_LAYOUTS)]
+SIZE, HIGH = _LAYOUTS[1].size, _LAYOUTS[1].high
+SLICES: Mapping[str, slice] = MappingProxyType(_LAYOUTS[1].slices)
+
+
+def layout(version: object) -> Layout:
+    if isinstance(version, int | np.integer) and version in _LAYOUTS:
+        return _LAYOUTS[int(version)]
+    raise InputError(f"observation version {quoted(version)} is unknown; the newest here is {NEWEST.version}")
+
+
+@lru_cache(maxsize=256)
+def layout_for(rules: Rules) -> Layout:
+    """The lowest version that can express these rules."""
+    return next(each for each in _LAYOUTS.values() if not each.lacks(rules))
+
+
+def _layout_of(observations: NDArray[Any]) -> Layout:
+    if found := _BY_SHAPE.get(observations.shape[-1:]):
+        return found
+    shapes = " or ".join(f"(..., {size})" for (size,) in _BY_SHAPE)
+    raise InputError(f"observations must have shape {shapes}, not {observations.shape}")
+
+
 def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
     """One part of observations (..., SIZE), as int32 in its natural shape and with digits made numbers."""
-    if name not in _PARTS:
-        name = one_of("the part", name, _PARTS)
-    if observations.shape[-1:] != (SIZE,):
-        raise InputError(f"observations must have shape (..., {SIZE}), not {observations.shape}")
-    part = _PARTS[name]
-    values = observations[..., SLICES[name]].astype(np.int32)
+    found = _layout_of(observations)
+    if name not in found.parts:
+        name = one_of("the part", name, found.parts)
+    part = found.parts[name]
+    values = observations[..., found.slices[name]].astype(np.int32)
     if part.digits == 1:
         return values.reshape(observations.shape[:-1] + part.shape)
     return values.reshape(*observations.shape[:-1], *part.shape, part.digits) @ _place_values(part.digits)
@@ -108,27 +147,5 @@ def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
 
 def read_rules(observation: NDArray[Any]) -> Rules:
     """The rules under which one observation (SIZE,) was made."""
-    fields: dict[str, Any] = {name: int(read(observation, name)) for name in FIELDS}
-    fields |= {name: choices[fields[name]] for name, choices in CHOICES.items()}
-    fields |= {name: RANKS[fields[name] - 1] if fields[name] else None for name in ACTION_RANKS}
-    fields |= {name: fields[name] or None for name in ("hand_size", "target", "draw_limit")}
-    fields["finish_on_eight"] = bool(fields["finish_on_eight"])
-    return Rules(**fields)
-
-
-def _rule_code(rules: Rules, name: str) -> int:
-    value = getattr(rules, name)
-    if value is None:
-        return 0
-    if name in CHOICES:
-        return CHOICES[name].index(value)
-    return RANKS.index(value) + 1 if name in ACTION_RANKS else int(value)
-
-
-def _blank(rules: Rules) -> NDArray[np.int8]:
-    """(SIZE,) int8: an observation with only the rules filled in."""
-    blank = np.zeros(SIZE, DTYPE)
-    for name in FIELDS:
-        code, digits = _rule_code(rules, name), _PARTS[name].digits
-        blank[SLICES[name]] = code if digits == 1 else code // _place_values(digits) % 8
-    return blank
+    names = OPTIONS.keys() & _layout_of(observation).parts
+    return Rules(**{name: OPTIONS[name].values.decode(read(observation, name).tolist()) for name in names})

@@ -48,9 +48,10 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         self.metadata, self.render_mode = common.metadata(), self._aec.render_mode
         self.possible_agents = self._aec.possible_agents.copy()
         self.agents = self.possible_agents.copy()
+        high = observation.layout_for(self._aec.rules).high.astype(np.float32)
         self.observation_spaces = {
             agent: spaces.Dict(
-                observations=spaces.Box(0, observation.HIGH.astype(np.float32), dtype=np.float32),
+                observations=spaces.Box(0, high, dtype=np.float32),
                 action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.float32),
             )
             for agent in self.agents

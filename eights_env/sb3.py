@@ -47,7 +47,7 @@ class EightsVecEnv(VecEnv):
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._learners = Learners(self.rules, num_envs, opponents, reward, illegal)
         self._notes: dict[str, list[Any]] = {}  # what `set_attr` has stored, for each env
-        super().__init__(int(num_envs), common.observation_space(), common.action_space())
+        super().__init__(int(num_envs), common.observation_space(self.rules), common.action_space())
         self.metadata = common.metadata()
         self.seed(seed)
 

@@ -24,7 +24,7 @@ from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.limits import Limits
 from eights_app._table.server import make_app
 from eights_env import observation
-from eights_env._rules import CHOICES, PRESETS
+from eights_env._rules import OPTIONS, PRESETS
 
 ROOT = Path(__file__).parents[1]
 SNAPSHOT = ROOT / "tests" / "fixtures" / "public-surface.txt"
@@ -172,7 +172,7 @@ def name_lines():
         "PettingZoo parallel ids": [name for name in pettingzoo.parallel_registry if "eights" in name],
         "arena options": Options.__optional_keys__,
         "presets": PRESETS,
-        **CHOICES,
+        **{name: option.values.choices for name, option in OPTIONS.items() if option.values.choices},
     }
     return [f"{kind}: {', '.join(sorted(each))}" for kind, each in names.items()]
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
-from eights_env import observation
 from eights_env._adapters import common
 from eights_env._engine import compiled
 from eights_env._engine.state import REWARDS
@@ -35,12 +34,13 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=common.observation_space(), action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
+                observation=common.observation_space(rules),
+                action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.int8),
             )
             for agent in self.possible_agents
         }
         self.action_spaces = {agent: common.action_space() for agent in self.possible_agents}
-        self.state_space = common.observation_space(rules.players)
+        self.state_space = common.observation_space(rules, rules.players)
         self._seeds = np.random.default_rng()
         self._game: Game | None = None
 
@@ -93,7 +93,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         if seat is None:
             raise InputError(f"unknown agent {quoted(agent)}; there are {', '.join(self._seats)}")
         # Straight from the engine: making a View would take a third of each step.
-        seen, mask = np.empty(observation.SIZE, np.int8), np.empty(NUM_ACTIONS, np.int8)
+        seen, mask = np.empty(game._observation_size, np.int8), np.empty(NUM_ACTIONS, np.int8)
         compiled.observe_once(game._state, game._packed, seat, seen, mask)
         return {"observation": seen, "action_mask": mask}
 

@@ -36,9 +36,9 @@ def metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": 2, **more}
 
 
-def observation_space(seats: int = 1) -> "spaces.Space[Any]":
+def observation_space(rules: Rules, seats: int = 1) -> "spaces.Space[Any]":
     """Of one observation, or of several end to end."""
-    return spaces.Box(0, np.tile(observation.HIGH, seats), dtype=observation.DTYPE)
+    return spaces.Box(0, np.tile(observation.layout_for(rules).high, seats), dtype=observation.DTYPE)
 
 
 def action_space() -> "spaces.Discrete[Any]":

@@ -44,7 +44,10 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         self.rules = common.checked_rules(rules, fields, "opponents")
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
-        self.observation_space, self.action_space = common.observation_space(), common.action_space()
+        self.observation_space, self.action_space = (
+            common.observation_space(self.rules),
+            common.action_space(),
+        )
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
         self._seating = Seating(opponents, self.rules.players, 1, one_per_seat=True)
         self._game: Game | None = None

@@ -40,7 +40,7 @@ class CrazyEightsVectorEnv(VectorEnv[Any, Any, Any]):
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._learners = Learners(self.rules, num_envs, opponents, reward, illegal)
         self.num_envs = int(num_envs)
-        self.single_observation_space = common.observation_space()
+        self.single_observation_space = common.observation_space(self.rules)
         self.single_action_space = common.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

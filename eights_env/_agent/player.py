@@ -11,6 +11,7 @@ from eights_env._agent.protocol import plays_batches, reset_agent
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits
 from eights_env._view import View
+from eights_env.observation import layout
 
 Vector = NDArray[np.int64]
 _Result = TypeVar("_Result")
@@ -25,6 +26,7 @@ class Player:
     def __init__(self, agent: Any, name: str = "the bot", trusted: bool = False) -> None:
         self.agent, self.name, self._trusted = agent, name, trusted
         self.batched = plays_batches(agent)
+        self._layout = layout(getattr(agent, "observation_version", 1))
 
     def reset(self, seed: int) -> None:
         self.call(reset_agent, self.agent, seed)
@@ -41,7 +43,9 @@ class Player:
         """(rows,) actions for the seats to move."""
         if not self.batched:
             return np.array([self.move(batch.game(row).view()) for row in rows.tolist()], np.int64)
-        return self.call(self._moves, *batch._observe_movers(rows), batch._states["legal"][rows])
+        if (size := self._layout.size) < batch._observation_size:
+            self._layout.check(batch.rules, self.name)
+        return self.call(self._moves, *batch._observe_movers(rows, size), batch._states["legal"][rows])
 
     def moves_from(self, observations: NDArray[np.int8], masks: NDArray[np.int8]) -> Vector:
         """The same, of a `batched` agent, for rows that have been observed already."""

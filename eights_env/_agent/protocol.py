@@ -13,13 +13,15 @@ ENTRY_POINT_GROUP = "eights.agents"
 
 @runtime_checkable
 class Agent(Protocol):
-    """A player. Only `act` is required; two more methods are used where they exist.
+    """A player. Only `act` is required; three more members are used where they exist.
 
     `act_batch(observations, masks)` takes int8 arrays (n, observation.SIZE) and (n, 59), and returns (n,) action
     ids. The rows may come from different matches, so it can keep no memory of any one. It is not used for a
     subclass that overrides only `act`.
 
     `reset(seed)` is called before a match, or before a batch of them. The seed says nothing about the cards.
+
+    `observation_version` names the layout that `act_batch` reads; without it, that is 1.
     """
 
     def act(self, view: View) -> int | str:

@@ -16,6 +16,7 @@ from eights_env._engine.counting import FULL_RANK_ROOM
 from eights_env._engine.jit import kernel
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import PackedRules, State, jitable, nth_bit, popcount
+from eights_env._engine.reasons import is_wild
 from eights_env._engine.scoring import FACE_POINTS, end_hand, points_held, points_of
 from eights_env._engine.state import (
     BLOCKED,
@@ -58,6 +59,7 @@ __all__ = [
     "fitting_cards",
     "hand_size",
     "has",
+    "is_wild",
     "jitable",
     "kernel",
     "legal_actions",

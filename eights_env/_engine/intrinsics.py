@@ -135,7 +135,8 @@ def _put_octal(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _put_rest(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     start = context.cast(builder, values[1], signature.args[1], types.int64)
     out, source = (_address(context, builder, signature.args[n], values[n], start, _BYTE) for n in (0, 2))
-    cgutils.raw_memcpy(builder, out, source, builder.sub(_WORD(signature.args[2].nitems), start), 1)
+    width = context.make_array(signature.args[0])(context, builder, values[0]).nitems
+    cgutils.raw_memcpy(builder, out, source, builder.sub(width, start), 1)
     return context.get_dummy_value()
 
 

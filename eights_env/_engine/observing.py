@@ -62,7 +62,7 @@ def _put_seats(g: State, rules: PackedRules, observer: Ints, held: Ints, out: By
 
 @rule
 def observe(g: State, rules: PackedRules, seat: Ints, out: Bytes, mask: Bytes) -> None:
-    """Write a seat's observation and action mask."""
+    """Write a seat's action mask, and its observation in the version that is as wide as `out`."""
     put_rest(out, AT.hand_sizes, rules.blank)  # the rules, and zeros for absent seats
     _put_pile(out, AT.hand, g.hand[seat], g.hand2[seat])
     _put_pile(out, AT.discards, g.discards, g.discards2)

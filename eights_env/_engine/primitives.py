@@ -127,5 +127,5 @@ def _unpacked(mask: Ints) -> Bytes:
 
 
 def put_rest(out: Bytes, start: int, source: Bytes) -> None:
-    """Copy one row of bytes, `source`, from the constant `start` on."""
-    out[:, start:] = source[start:]
+    """Copy one row of bytes, `source`, from the constant `start` to the end of `out`."""
+    out[:, start:] = source[start : out.shape[1]]

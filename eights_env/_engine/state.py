@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env import observation
 from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS
-from eights_env._rules import ACTION_RANKS, CHOICES, MAX_PLAYERS, Rules
+from eights_env._rules import MAX_PLAYERS, OPTIONS, Rules
 from eights_env.cards import NUM_ACTIONS, RANKS
+from eights_env.observation import NEWEST
 
 Records = NDArray[Any]  # (n,) of STATE, or (1,) of PACKED_RULES
 
@@ -20,9 +20,9 @@ ENDINGS = (None, "out", "blocked", "stalled", "forfeit")
 OUT, BLOCKED, STALLED, FORFEITED = range(1, 5)
 REWARDS = ("win", "points")
 WIN_REWARD, POINTS_REWARD = range(2)
-COLLECT, WINS, PENALTY = map(CHOICES["scoring"].index, ("collect", "wins", "penalty"))
-NEVER, LIMITED, FREE = map(CHOICES["voluntary_draw"].index, ("never", "limited", "free"))
-RESHUFFLE, END = map(CHOICES["empty_stock"].index, ("reshuffle", "end"))
+COLLECT, WINS, PENALTY = map(OPTIONS["scoring"].values.encode, ("collect", "wins", "penalty"))
+NEVER, LIMITED, FREE = map(OPTIONS["voluntary_draw"].values.encode, ("never", "limited", "free"))
+RESHUFFLE, END = map(OPTIONS["empty_stock"].values.encode, ("reshuffle", "end"))
 NO_DRAW_LIMIT = 127
 
 _SEATS = (MAX_PLAYERS,)
@@ -74,42 +74,39 @@ _FIELDS = [
 STATE = np.dtype(_FIELDS, align=True)
 assert STATE.itemsize == STATE_BYTES
 
-_PACKED_NAMES = (
-    *("players", "cards_dealt", "target", "eight_points", "draw_limit", "last_card_penalty"),
-    *("scoring", "voluntary_draw", "empty_stock", "finish_on_eight", "max_moves", "max_hands"),
-    *("draw_two_cards", "skip_cards", "reverse_cards", "starters", "acting_starters", "pack2"),
-    # Only in a replay: the hand that the mover is to end up with, which decides what is drawn.
-    *("stacked", "stacked2"),
-)
-PACKED_RULES = np.dtype(
-    [*((name, "i8") for name in _PACKED_NAMES), ("blank", "i1", (observation.SIZE,))], align=True
-)
 
-
-@lru_cache(maxsize=256)
-def pack_rules(rules: Rules) -> Records:
-    """(1,) PACKED_RULES: the rules as run-time data, so new rules need no compiling. Shared: never write it."""
+def _engine_values(rules: Rules) -> dict[str, Any]:
+    """Each option's code under its own name, and what is worth working out only once."""
     draw_two, skip, reverse = (
-        0 if getattr(rules, name) is None else RANK_CARDS << 4 * RANKS.index(getattr(rules, name))
-        for name in ACTION_RANKS
+        RANK_CARDS << 4 * RANKS.index(rank) if rank else 0
+        for rank in (rules.draw_two_rank, rules.skip_rank, rules.reverse_rank)
     )
     action_cards = draw_two | skip | reverse
-    values = {name: choices.index(getattr(rules, name)) for name, choices in CHOICES.items()} | {
-        "target": rules.target or 0,
+    return {name: option.values.encode(getattr(rules, name)) for name, option in OPTIONS.items()} | {
+        "cards_dealt": rules.cards_dealt,
         "draw_limit": rules.draw_limit or NO_DRAW_LIMIT,
+        "wild_cards": EIGHTS,
         "draw_two_cards": draw_two,
         "skip_cards": skip,
         "reverse_cards": reverse,
         "starters": ALL_CARDS & ~EIGHTS & ~(action_cards if rules.starter == "bury" else 0),
         "acting_starters": action_cards if rules.starter == "acts" else 0,
         "pack2": ALL_CARDS if rules.decks == 2 else 0,
+        # Only in a replay: the hand that the mover is to end up with, which decides what is drawn.
         "stacked": 0,
         "stacked2": 0,
     }
+
+
+_PACKED_FIELDS = [(name, "i8", np.shape(value)) for name, value in _engine_values(Rules()).items()]
+PACKED_RULES = np.dtype([*_PACKED_FIELDS, ("blank", "i1", (NEWEST.size,))], align=True)
+
+
+@lru_cache(maxsize=256)
+def pack_rules(rules: Rules) -> Records:
+    """(1,) PACKED_RULES: the rules as run-time data, so new rules need no compiling. Shared: never write it."""
     packed = np.zeros(1, PACKED_RULES)
-    for name in _PACKED_NAMES:
-        packed[name] = values[name] if name in values else getattr(rules, name)
-    packed["blank"] = observation._blank(rules)
+    packed[0] = (*_engine_values(rules).values(), NEWEST.blank(rules))
     return packed
 
 

@@ -12,7 +12,7 @@ from eights_env import observation
 from eights_env._engine.state import REWARDS
 from eights_env._events import HandResult
 from eights_env._game import Game
-from eights_env._rules import Rules
+from eights_env._rules import Rules, stored_fields
 from eights_env._support import MAX_NAME, InputError, flag, one_of, quoted, whole_number
 from eights_env.cards import NUM_ACTIONS, action_text, cards_text
 from eights_env.records._replay import FORFEIT, Hand, Move, final_position, positions
@@ -89,7 +89,7 @@ class Record:
 
         moves = [move for hand in self._hands for move in hand.moves]
         wanted = np.array([move.action != FORFEIT and seat in (None, move.seat) for move in moves], np.bool_)
-        seen = np.empty((wanted.sum(), observation.SIZE), np.int8)
+        seen = np.empty((wanted.sum(), observation.layout_for(self.rules).size), np.int8)
         masks = np.empty((len(seen), NUM_ACTIONS), np.int8)
         paid, row = np.empty((len(moves) + 1, players)), 0
         for index, game in enumerate(positions(self.rules, self._hands)):
@@ -116,7 +116,7 @@ class Record:
             "players": self.players,
             "scores": self.scores,
             "winners": self.winners,
-            "rules": self.rules.to_dict(),
+            "rules": stored_fields(self.rules),
             "hands": [_written(hand) for hand in self._hands],
         }
         line = json.dumps(match, separators=(",", ":"))

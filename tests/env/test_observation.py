@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 from eights_env import Game, Rules, observation
 from eights_env.cards import cards_text, parse_card
-from eights_env.observation import HIGH, SIZE, SLICES, read, read_rules
+from eights_env.observation import HIGH, SIZE, SLICES, layout, read, read_rules
 
 
 def cards(view, name):
@@ -166,3 +166,9 @@ def test_the_manual_gives_the_layout():
     ]
     assert f"{SIZE} `int8`" in page
     assert f"`OBSERVATION_VERSION` is {observation.OBSERVATION_VERSION}" in page
+
+
+@pytest.mark.parametrize("version", [0, 99, "1", None, []])
+def test_an_unknown_version_is_refused(version):
+    with pytest.raises(ValueError, match=r"observation version .* is unknown"):
+        layout(version)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from eights_env import Rules
+from eights_env._rules import stored_fields
 from eights_env._support import InputError, quoted
 from eights_train._folder import Plan
 from eights_train._recipe import Recipe, parse_recipe
@@ -25,7 +26,7 @@ def planned(
     whole = recipe.model_dump()
     for stage in whole["stages"]:
         stage["start"] = stage["start"] or start
-        stage["tables"] = [rules.to_dict()] if rules else [table | fields for table in stage["tables"]]
+        stage["tables"] = [stored_fields(rules)] if rules else [table | fields for table in stage["tables"]]
         if "target" in fields:
             stage["tables"] = [table | {"single_hand": False} for table in stage["tables"]]
     if seed is not None:

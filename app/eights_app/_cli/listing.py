@@ -21,25 +21,6 @@ _OTHERS = {
     "FILE.zip": "a MaskablePPO model; needs --allow-pickle",
     '"cmd:PROGRAM"': "a program in any language (docs/bot-protocol.md)",
 }
-_MEANINGS = {
-    "players": "seats at the table",
-    "decks": "packs of 52",
-    "hand_size": "cards dealt; none is 7 for two players, else 5",
-    "target": "the score that ends a match; none plays one hand",
-    "scoring": "what a hand adds to the scores",
-    "eight_points": "what an eight left in hand counts",
-    "draw_limit": "draws in a turn; none draws until a card fits",
-    "voluntary_draw": "drawing when a card could be played",
-    "empty_stock": "when the stock runs out",
-    "draw_two_rank": "the rank that makes the next player draw two",
-    "skip_rank": "the rank that skips the next player",
-    "reverse_rank": "the rank that turns the direction of play",
-    "starter": "an action card turned up at the deal",
-    "finish_on_eight": "whether an eight may be the last card",
-    "last_card_penalty": "cards drawn for not calling; 0 is no call",
-    "max_moves": "moves before a hand counts as stalled",
-    "max_hands": "hands before the scores decide a match",
-}
 
 
 def agents() -> None:
@@ -65,7 +46,7 @@ def rules(rules: RulesFlag = None, players: PlayersFlag = None, settings: SetFla
     """List the presets, and every rule with its value."""
     from eights_app._terminal.columns import print_listing
     from eights_env import Rules
-    from eights_env._rules import CHOICES, PRESETS, RANGES, differences
+    from eights_env._rules import OPTIONS, PRESETS, differences
     from eights_env._support import setting
 
     chosen = chosen_rules(rules, players, settings)
@@ -75,12 +56,10 @@ def rules(rules: RulesFlag = None, players: PlayersFlag = None, settings: SetFla
         presets.append([name, " ".join(changes) or "the defaults"])
     print_listing([["--rules", f"for {seats} players"], *presets])
     print()
-    allowed = {name: f" ({low:,}-{high:,})" for name, (low, high) in RANGES.items()}
-    allowed |= {name: f" ({', '.join(choices)})" for name, choices in CHOICES.items()}
-    fields = [
-        [setting(name, value), _MEANINGS[name] + allowed.get(name, "")]
-        for name, value in chosen.to_dict().items()
-    ]
+    fields = []
+    for name, option in OPTIONS.items():
+        allowed = option.values.allowed and f" ({option.values.allowed})"
+        fields.append([setting(name, getattr(chosen, name)), option.help + allowed])
     print_listing([["--set", ""], *fields])
 
 

@@ -8,7 +8,7 @@ from eights_app._table.limits import MAX_NAME
 from eights_app._table.messages import Create, Json, Refusal
 from eights_env import Agent, Rules
 from eights_env._agent import named_agent
-from eights_env._rules import ACTION_RANKS
+from eights_env._rules import ACTION_RANKS, action_cards_in_words, rules_in_words
 from eights_env._support import quoted
 
 Maker = Callable[[], Agent]
@@ -37,7 +37,8 @@ class Catalog:
             "race": usual.target is not None,
             "draw_limits": _draw_limits(usual),
             "draw_limit": usual.draw_limit,
-            "action_ranks": _action_ranks(usual),
+            "gist": rules_in_words(usual)[0],
+            "action_roles": action_cards_in_words(usual.replace(**_action_ranks(usual))),
             "action_cards": _has_action_cards(usual),
             "max_name": MAX_NAME,
         }

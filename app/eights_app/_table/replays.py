@@ -6,6 +6,7 @@ import json
 from eights_app._table.match import position
 from eights_app._table.messages import Json
 from eights_env import Game, records
+from eights_env._rules import goal_in_words
 from eights_env._support import InputError
 
 
@@ -28,7 +29,7 @@ def as_json(upload: bytes, most_moves: int) -> str:
         hands.append(_steps(game, positions))
     match = {
         "names": record.players,
-        "rules": record.rules.to_dict(),
+        "goal": goal_in_words(record.rules),
         "results": [result._asdict() for result in record.results],
         "winners": record.winners,
         "hands": hands,

@@ -16,6 +16,7 @@ from eights_app._table.messages import Json, Refusal
 from eights_app._table.seats import Connection, Seat
 from eights_env import IllegalAction, Rules, View
 from eights_env._agent import BotFault
+from eights_env._rules import goal_in_words, rules_in_words
 
 log = logging.getLogger("eights.table")
 
@@ -149,6 +150,8 @@ class Table:
             "turn": self.turn,
             "phase": self.phase,
             "rules": self.rules.to_dict(),
+            "goal": goal_in_words(self.rules),
+            "help": rules_in_words(self.rules),
             "seats": [seat.describe() for seat in self.seats],
         }
         for number, seat in enumerate(self.seats):

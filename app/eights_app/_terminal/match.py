@@ -13,13 +13,13 @@ from eights_app._terminal.entries import actions_typed, choices
 from eights_app._terminal.screen import Screen
 from eights_env import Event, Game, records
 from eights_env._agent import BotFault, Player
+from eights_env._rules import rules_in_words
 from eights_env._support import InputError, as_path, quoted
 
 HUMAN = 0
 
 _HELP = (
-    "Match the top card's rank or the suit in force, or play an eight and name a suit. "
-    "The first to run out of cards wins the hand. Cards in [brackets] can be played.",
+    "Cards in [brackets] can be played. Type:",
     "  9h, 10 S, Q♦, ace of clubs   play that card",
     "  8s hearts                    play an eight and name its suit",
     "  draw (d), pass (p)           draw a card or pay a penalty; end your turn",
@@ -103,7 +103,9 @@ class Match:
     def _command(self, entry: str) -> bool:
         word = entry.lower()
         if word in ("help", "?"):
-            self._screen.say(narration.rules_line(self._game.rules), *_HELP)
+            self._screen.say(
+                narration.rules_line(self._game.rules), *rules_in_words(self._game.rules), *_HELP
+            )
         elif word == "hint":
             for line in advice_lines(self._game.view(HUMAN), self._specs, seed=None):
                 self._screen.say(line)

@@ -11,6 +11,7 @@ from typing import Any
 
 from eights_agents.arena._result import AgentResult, Comparison, Result
 from eights_agents.arena._statistics.intervals import Estimate
+from eights_env._rules import stored_fields
 from eights_env._support import InputError, printable, write_file
 
 FORMAT = "eights-arena"
@@ -25,7 +26,7 @@ def restorable(result: Result, format_name: str) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "version": setup.version,
         "seed": setup.seed,
-        "rules": setup.rules.to_dict(),
+        "rules": stored_fields(setup.rules),
         "agents": [{"name": name} for name in setup.names],
         "planned_deals": setup.deals,
         "test": vars(setup.test).copy() if setup.test else None,

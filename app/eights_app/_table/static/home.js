@@ -4,7 +4,7 @@ import { faceUp } from "./cards.js";
 import { button, el, put, select, show, toggle } from "./dom.js";
 import { sit } from "./session.js";
 import { seats, settings } from "./store.js";
-import { actionCards, spacedCode } from "./words.js";
+import { spacedCode } from "./words.js";
 
 const FRIEND = ""; // no agent has this name
 const EIGHTS = [24, 25, 27, 26];
@@ -68,7 +68,7 @@ function setupForm(options, signal) {
     others,
     strip("Match", [[true, raceLabel], [false, "One hand"]], race, (value) => (rules.race = value)),
     strip("Draw", options.draw_limits.map((limit) => [limit, drawLabel(limit)]), draw_limit, (value) => (rules.draw_limit = value)),
-    toggle(el("span", {}, "Action cards", el("small", {}, actionCards(options.action_ranks))), action_cards, (on) => (rules.action_cards = on)),
+    toggle(el("span", {}, "Action cards", el("small", {}, options.action_roles)), action_cards, (on) => (rules.action_cards = on)),
   ]);
 }
 
@@ -94,7 +94,7 @@ export function showHome(options, signal) {
       "section.hero", {},
       el("div.spread", { "aria-hidden": "true" }, EIGHTS.map(faceUp)),
       el("h1", {}, "Crazy Eights"),
-      el("p", {}, "Match the suit or the rank. Eights are wild. Be the first to play your last card."),
+      el("p", {}, options.gist),
     ),
     setupForm(options, signal),
     el(

@@ -1,7 +1,7 @@
 // A table that is waiting for friends.
 
 import { button, el, put, show, speak, toast } from "./dom.js";
-import { count, matchLength, spacedCode } from "./words.js";
+import { count, spacedCode } from "./words.js";
 
 export class Lobby {
   #people = 0;
@@ -30,7 +30,7 @@ export class Lobby {
     ));
   }
 
-  show({ seats, you, host, rules }) {
+  show({ seats, you, host, goal }) {
     const role = (seat, at) => (at === you ? "you" : seat.agent ? "bot" : seat.connected ? "here" : "offline");
     put(this.list, seats.map((seat, at) =>
       seat.name
@@ -38,7 +38,7 @@ export class Lobby {
         : el("li.free", {}, el("span.avatar"), "Free seat")));
     const free = seats.filter((seat) => !seat.name).length, people = seats.filter((seat) => seat.person).length;
     const next = !host ? "The host will start the match." : free ? `Start now, and bots take ${count(free, "free seat")}.` : "Everyone is here.";
-    put(this.summary, `${matchLength(rules)}. ${next}`);
+    put(this.summary, `${goal}. ${next}`);
     this.start.hidden = !host;
     if (people !== this.#people) speak(`${count(people, "player")} seated. ${next}`);
     this.#people = people;

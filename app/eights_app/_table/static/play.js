@@ -7,7 +7,7 @@ import { showOdds } from "./hand.js";
 import { paceControl, pause } from "./pacer.js";
 import { handSummary, scoreSheet } from "./sheet.js";
 import { settings } from "./store.js";
-import { Voice, actionName, capital, count, listed, matchLength, percent, rulesInWords } from "./words.js";
+import { Voice, actionName, capital, count, listed, percent } from "./words.js";
 
 const KEYS = [["d", DRAW], ["p", PASS], ["l", CALL], ...SUITS.map((name, suit) => [name[0], NAME_SUIT + suit])];
 const KEY_HELP = [
@@ -89,9 +89,9 @@ export class Play {
   }
 
   #draw(moved = false) {
-    const { position, history, seats, you, rules, phase, results } = this.#state, over = phase === "result";
+    const { position, history, seats, you, goal, phase, results } = this.#state, over = phase === "result";
     const scene = {
-      position, history, over, seat: you, voice: this.#voice, title: matchLength(rules), advice: this.#advice,
+      position, history, over, seat: you, voice: this.#voice, title: goal, advice: this.#advice,
       tags: seats.map(tagFor),
       winners: over ? results.at(-1).winners : [],
       playable: this.#legal.length ? this.#legal : null,
@@ -204,14 +204,14 @@ export class Play {
   }
 
   #openSheet() {
-    const { position, history, results, winners, rules, phase } = this.#state, voice = this.#voice;
+    const { position, history, results, winners, goal, phase } = this.#state, voice = this.#voice;
     const result = phase === "result" && results.at(-1);
     clearTimeout(this.#sheetTimer);
     openDialog(
       result ? voice.outcome(result, winners) : "Scores",
       [
         result && handSummary(result, history.at(-1), position.hands, voice),
-        scoreSheet(results, position.scores, voice, matchLength(rules)),
+        scoreSheet(results, position.scores, voice, goal),
       ],
       (close) => [
         results.length > 0 && button("Save record", () => this.send({ type: "record" })),
@@ -227,7 +227,7 @@ export class Play {
       el("dd", {}, effect),
     ]);
     const content = [
-      el("ul.rules", {}, rulesInWords(this.#state.rules).map((line) => el("li", {}, line))),
+      el("ul.rules", {}, this.#state.help.map((line) => el("li", {}, line))),
       el("p.muted", {}, "The coach shows how likely Hard is to make each move with your cards."),
       el("dl.keys", {}, keys),
     ];

@@ -4,7 +4,7 @@ import { Board } from "./board.js";
 import { button, el, isShortcut, openDialog, put, select, show, speak, toggle } from "./dom.js";
 import { paceControl, pause } from "./pacer.js";
 import { scoreSheet } from "./sheet.js";
-import { Voice, matchLength } from "./words.js";
+import { Voice } from "./words.js";
 
 const LARGEST_FILE = 100_000_000;
 
@@ -158,7 +158,7 @@ class Viewer {
   }
 
   #go(hand, move, moved = false) {
-    const { hands, rules, winners } = this.match, steps = hands[hand], voice = this.voice;
+    const { hands, goal, winners } = this.match, steps = hands[hand], voice = this.voice;
     const visible = (seat) => this.#allCards || seat === this.#seat;
     if (hand !== this.#hand || !this.#events.length) {
       this.#events = steps.map(({ event }) => (visible(event.seat) ? event : { ...event, cards: [] }));
@@ -167,7 +167,7 @@ class Viewer {
     const { position } = steps[move], result = this.#result, history = this.#events.slice(0, move + 1);
     this.board.show({
       position: { ...position, hands: position.hands.map((cards, seat) => (result || visible(seat) ? cards : null)) },
-      history, voice, seat: this.#seat, title: matchLength(rules), over: Boolean(result), winners: result?.winners,
+      history, voice, seat: this.#seat, title: goal, over: Boolean(result), winners: result?.winners,
       playable: !result && position.current === this.#seat ? position.legal : null,
     }, moved);
 
@@ -181,8 +181,8 @@ class Viewer {
   }
 
   #openSheet() {
-    const { hands, results, rules } = this.match, { scores } = hands[this.#hand][this.#move].position;
-    const sheet = scoreSheet(results.slice(0, this.#hand + Boolean(this.#result)), scores, this.voice, matchLength(rules));
+    const { hands, results, goal } = this.match, { scores } = hands[this.#hand][this.#move].position;
+    const sheet = scoreSheet(results.slice(0, this.#hand + Boolean(this.#result)), scores, this.voice, goal);
     openDialog("Scores", sheet, (close) => button("Close", close, "", { autofocus: true }));
   }
 }

@@ -1,6 +1,6 @@
-// Events, results and rules in words.
+// Events and results in words.
 
-import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard, rankWord } from "./cards.js";
+import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard } from "./cards.js";
 
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
@@ -63,41 +63,4 @@ export const ENDINGS = {
 export function actionName(action) {
   if (isCard(action)) return cardName(action);
   return { [DRAW]: "draw", [PASS]: "pass", [CALL]: "call last card" }[action] ?? SUITS[action - NAME_SUIT];
-}
-
-export function actionCards({ draw_two_rank, skip_rank, reverse_rank }) {
-  return [[draw_two_rank, "draw two"], [skip_rank, "skip"], [reverse_rank, "reverse"]]
-    .filter(([rank]) => rank)
-    .map(([rank, effect]) => `${capital(rankWord(rank))}: ${effect}`)
-    .join(" · ");
-}
-
-export function matchLength(rules) {
-  if (rules.target === null) return "One hand";
-  return rules.scoring === "penalty" ? `Lowest score at ${rules.target}` : `Race to ${rules.target}`;
-}
-
-export function rulesInWords(rules) {
-  const draws = rules.draw_limit ? `up to ${count(rules.draw_limit, "card")}, then pass` : "until one does";
-  return [
-    "Play a card of the suit in force, or of the top card's rank. An eight always fits, and names the suit.",
-    `If no card fits, draw ${draws}.`,
-    rules.voluntary_draw === "never" ? "If a card fits, you must play." : "You may draw even when a card fits.",
-    actionCards(rules) && `${actionCards(rules)}.`,
-    !rules.finish_on_eight && "An eight cannot be your last card.",
-    rules.last_card_penalty &&
-      `Call last card before you play down to one, or draw ${count(rules.last_card_penalty, "card")}.`,
-    {
-      reshuffle: "When the stock runs out, the discards are shuffled to make a new one.",
-      pass: "When the stock runs out, whoever cannot play passes.",
-      end: "When the stock runs out, the hand ends.",
-    }[rules.empty_stock],
-    `The first to play their last card wins the hand. ${{
-      collect: "They score the points left in the other hands.",
-      wins: "That scores 1.",
-      penalty: "Everyone adds the points left in their own hand.",
-    }[rules.scoring]}`,
-    `An eight counts ${rules.eight_points}, a picture card 10, an ace 1 and any other card its number.`,
-    `${matchLength(rules)}.`,
-  ].filter(Boolean);
 }

@@ -1,0 +1,42 @@
+"""Why `turn.legal_actions` leaves an action out, in words for the player."""
+
+from eights_env._engine.cardsets import has
+from eights_env._engine.state import Records, pack_rules
+from eights_env._rules import Rules
+from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, SUIT_NAMES, action_text
+
+
+def is_wild(rules: Rules, action: int) -> bool:
+    return bool(has(pack_rules(rules)["wild_cards"][0], action))
+
+
+def why_illegal(known: Records, rules: Rules, action: int) -> str | None:
+    """`known` is (1,) STATE after `hide_secrets`, so a reason can give nothing away."""
+    g = known[0]
+    legal = g["legal"]
+    if has(legal, action):
+        return None
+    if not legal:
+        return "The match is over" if g["winners"] else "It is not your turn"
+    if g["naming"]:
+        return "Your eight needs a suit first"
+    if NAME_SUIT <= action < CALL:
+        return "A suit is named only after an eight"
+    if action == CALL and not rules.last_card_penalty:
+        return "These rules have no last-card call"
+    if action == CALL:
+        return "You call once, when you hold two cards and can play one"
+    if action < NUM_CARDS and not has(g["hand"][g["current"]], action):
+        return f"You do not hold {action_text(action)}"
+    if g["penalty"] and action != DRAW:
+        return f"You face a draw of {g['penalty']}, which only another draw-two card passes on"
+    if action == DRAW and has(legal, PASS):
+        return "No more cards can be drawn this turn"
+    if action == PASS and has(legal, DRAW):
+        return "You cannot pass while you can still draw"
+    if action in (DRAW, PASS):
+        return "You have a card that fits, and now have to play"
+    if is_wild(rules, action):
+        return "These rules do not let you finish on an eight"
+    top, suit = action_text(g["top"]), SUIT_NAMES[g["suit"]]
+    return f"{action_text(action)} does not fit: the top card is {top} and the suit is {suit}"
