@@ -41,10 +41,8 @@ def replay(
                 return
             seat = shown.seat
         if match or not number:
-            raise InputError(
-                f"{file} holds {number:,} match{'es' * (number != 1)}"
-                + f", so there is no match {match}" * bool(match)
-            )
+            missing = f", so there is no match {match}" if match else ""
+            raise InputError(f"{file} holds {number:,} match{'es' * (number != 1)}{missing}")
 
 
 COMMANDS = [replay]

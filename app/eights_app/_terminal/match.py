@@ -133,10 +133,9 @@ class Match:
 
     def _offer_to_save(self) -> None:
         while self._screen.interactive and not self._file:
+            entry = self._screen.ask("Type save FILE to keep the match, or press Enter> ")
             try:
-                if not self._save_command(
-                    self._screen.ask("Type save FILE to keep the match, or press Enter> ")
-                ):
+                if not self._save_command(entry):
                     return
             except InputError as error:
                 self._screen.say(f"{error}.", style="yellow")
