@@ -13,12 +13,12 @@ from benchmarks import page
 from benchmarks.measuring import Table
 from benchmarks.probes import ROOT
 from eights_agents import arena, load
-from eights_agents._bots.heuristic import Hoarder
-from eights_agents._policy.agent import PolicyAgent
+from eights_agents._bots import Hoarder
+from eights_agents._policy import PolicyAgent, load_weights
 from eights_agents._policy.shipped import FOLDER
-from eights_agents._policy.weights import load_weights
 from eights_env import Rules
 from eights_env._rules import PRESETS
+from eights_train._api import Changes, RunFolder, measure_exploiter, plan_exploiter, run
 
 SEED = 73_190_468  # for the published deals alone: take a new one if its results ever shape a recipe
 EXPLOITER_SEED = 20_261_225
@@ -151,29 +151,20 @@ def matches(pool: Executor) -> Table:
 
 def exploit(exploiter: Exploiter) -> tuple[str, ...]:
     """What `eights exploit` does. Its run is kept, and used again for as long as the victim is the same."""
-    from eights_train._exploit import exploiter_recipe, measure_exploiter
-    from eights_train._folder import RunFolder
-    from eights_train._plans import planned
-    from eights_train._run import train
-
     victim, name = load(exploiter.victim), f"{exploiter.victim}-from-{exploiter.start or 'scratch'}"
     if isinstance(victim, PolicyAgent):
-        name += (
-            "-"
-            + hashlib.sha256(
-                victim.weights.network_for(SINGLE).tensors["first.weight"].tobytes()
-            ).hexdigest()[:8]
-        )
+        first_layer = victim.weights.network_for(SINGLE).tensors["first.weight"]
+        name += "-" + hashlib.sha256(first_layer.tobytes()).hexdigest()[:8]
     start = exploiter.start and _agent(exploiter.start)
     if isinstance(start, Path):
         start = os.path.relpath(start)
-    recipe = exploiter_recipe(exploiter.victim)
-    if exploiter.start == exploiter.victim:
-        recipe = recipe.changed(**FROM_A_COPY)
-    plan = planned(recipe, exploiter.minutes, EXPLOITER_SEED, start, None, {}, cpu_time=True)
+    settings = FROM_A_COPY if exploiter.start == exploiter.victim else {}
+    plan = plan_exploiter(
+        exploiter.victim, Changes(exploiter.minutes, EXPLOITER_SEED, start), None, **settings
+    )
     folder = RunFolder(ROOT / "runs" / "exploiters" / name)
-    train(plan, folder)
-    steps = load_weights(folder.policy).training["steps"]
+    run(plan, folder, cores=1)
+    steps = folder.training()["steps"]
     trained = (
         f"`{exploiter.start}`" if exploiter.start else "scratch",
         f"{exploiter.minutes:g}",
@@ -193,16 +184,8 @@ def cost(pool: Executor) -> Table:
         path = FOLDER / f"{name}-1.safetensors"
         made = load_weights(path).training
         steps, seconds = made["steps"], made["cpu_seconds"]
-        size = f"{path.stat().st_size / 1e6:.2f} MB"
-        rows.append(
-            (
-                f"`{name}`",
-                size,
-                f"{steps / 1e6:.0f} M",
-                f"{seconds / 60:.0f}",
-                f"{round(steps / seconds, -3):,.0f}",
-            )
-        )
+        size, rate = f"{path.stat().st_size / 1e6:.2f} MB", f"{round(steps / seconds, -3):,.0f}"
+        rows.append((f"`{name}`", size, f"{steps / 1e6:.0f} M", f"{seconds / 60:.0f}", rate))
     return Table(("Bot", "File", "Decisions learned from", "CPU-minutes", "Decisions a CPU-second"), rows)
 
 

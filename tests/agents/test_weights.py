@@ -1,7 +1,9 @@
+import hashlib
 import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,10 +11,10 @@ import safetensors
 import safetensors.numpy
 
 from eights_agents import arena, load
-from eights_agents._policy.agent import PolicyAgent
+from eights_agents._policy import Container, Design, Inputs, PolicyAgent, designs
 from eights_agents._policy.shipped import FOLDER
 from eights_agents._policy.weights import Network, Weights, load_weights, save_weights
-from eights_env import OBSERVATION_VERSION, Batch, Game, Rules
+from eights_env import Batch, Game, Rules
 from eights_env.cards import action_text
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
@@ -28,10 +30,9 @@ def positions(rules, steps=40):
 
 
 def rewritten(tmp_path, **changes):
-    with safetensors.safe_open(str(NORMAL), "numpy") as file:
-        note = json.loads(file.metadata()["eights"]) | changes
-    path = tmp_path / "changed.safetensors"
-    safetensors.numpy.save_file(safetensors.numpy.load_file(NORMAL), path, {"eights": json.dumps(note)})
+    container, path = Container("eights", {}), tmp_path / "changed.safetensors"
+    tensors, note = container.load(FORMATS / "weights-v2.safetensors")
+    container.save(path, tensors, note | changes)
     return path
 
 
@@ -82,10 +83,63 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, damage):
         load(path)
 
 
-@pytest.mark.parametrize("field", ["version", "observation_version", "features_version"])
-def test_another_version_is_refused_by_name(tmp_path, field):
-    with pytest.raises(ValueError, match=f"its {field} is {OBSERVATION_VERSION + 98}"):
-        load(rewritten(tmp_path, **{field: OBSERVATION_VERSION + 98}))
+@pytest.mark.parametrize("field", ["version", "observation_version", "features_version", "architecture"])
+@pytest.mark.parametrize("name", [99, "later", [1]])
+def test_an_unknown_name_is_refused_by_name(tmp_path, field, name):
+    with pytest.raises(ValueError, match=f"changed.safetensors: its {field} is") as error:
+        load(rewritten(tmp_path, **{field: name}))
+    assert f"is {name!r}" in str(error.value)
+
+
+def test_a_rule_from_a_later_release_is_refused_by_name(tmp_path):
+    with pytest.raises(ValueError, match="the rule 'moon_phase'"):
+        load(rewritten(tmp_path, networks=[{"when": {"moon_phase": 2}}]))
+
+
+def test_when_ignores_the_rules_that_it_does_not_name_and_reads_a_list_as_a_tuple():
+    later = SimpleNamespace(players=2, penalties=(("QS", 5),))
+    whens = {"players": 2}, {"penalties": [["QS", 5]]}, {"players": 2, "penalties": []}
+    assert [Network({}, when=when).is_for(later) for when in whens] == [True, True, False]
+
+
+def test_new_features_and_a_new_architecture_play_beside_the_old(tmp_path, monkeypatch):
+    def describe(observations, masks):
+        actions = masks.nonzero()[1]
+        return Inputs(
+            np.ones((len(masks), 1)), np.float32(actions[:, None]), actions, (masks != 0).sum(axis=1)
+        )
+
+    features = SimpleNamespace(
+        OBSERVATION_VERSION=1, POSITION_WIDTH=1, ACTION_WIDTH=1, CRITIC_WIDTH=0, describe=describe
+    )
+    linear = SimpleNamespace(
+        tensor_shapes=lambda feature_widths, widths: {"slope": (feature_widths[1],)},
+        widths_of=lambda tensors: (),
+        encode=lambda tensors, positions: positions,
+        logits=lambda tensors, encoded, inputs: inputs.action_features @ tensors["slope"],
+    )
+    lowest = Weights((Network({"slope": np.float32([-50])}),), {}, Design(99, "linear"))
+    seen, masks = positions(SINGLE)
+    before, path = load(NORMAL).probabilities(seen, masks), tmp_path / "lowest.safetensors"
+    with monkeypatch.context() as later_release:
+        later_release.setitem(designs.FEATURES, 99, features)
+        later_release.setitem(designs.ARCHITECTURES, "linear", linear)
+        save_weights(path, lowest)
+        assert (load(path).act_batch(seen, masks) == masks.argmax(axis=1)).all()
+        assert (load(NORMAL).probabilities(seen, masks) == before).all()
+
+        features.OBSERVATION_VERSION = 2
+        save_weights(path, lowest)
+        assert (load(path).observation_version, load(NORMAL).observation_version) == (2, 1)
+    with pytest.raises(ValueError, match="its features_version is 99"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("normal-1", "4225c0c5e040634d"), ("hard-1", "5287aa4560323ce8")]
+)
+def test_the_files_of_release_1_are_unchanged(name, digest):
+    assert hashlib.sha256((FOLDER / f"{name}.safetensors").read_bytes()).hexdigest().startswith(digest)
 
 
 def test_foreign_and_misshapen_files_are_refused(tmp_path):
@@ -113,28 +167,29 @@ def test_moves_are_drawn_by_the_stated_probabilities():
         Weights((Network(load_weights(NORMAL).networks[0].tensors, temperature=3.0),), {}), seed=0
     )
     observations, masks = positions(SINGLE)
-    chances = agent.probabilities(observations, masks)
-    assert np.allclose(chances.sum(axis=1), 1)
-    assert not chances[masks == 0].any()
+    probs = agent.probabilities(observations, masks)
+    assert np.allclose(probs.sum(axis=1), 1)
+    assert not probs[masks == 0].any()
     drawn = agent.act_batch(np.repeat(observations, 400, 0), np.repeat(masks, 400, 0)).reshape(-1, 400)
-    assert np.abs((drawn[..., None] == np.arange(59)).mean(axis=1) - chances).max() < 0.1
+    assert np.abs((drawn[..., None] == np.arange(59)).mean(axis=1) - probs).max() < 0.1
 
 
 def test_renaming_the_suits_renames_the_moves():
     text = "hands: 9H 2H 3H KC 8S 4C JD / 6; top: 9C; discards: 5D 6D 7S"
     swap = str.maketrans("CDHS", "HSDC")
 
-    def chances(position):
+    def probs(position):
         view = Game.from_text(position, seed=0).view(0)
         row = load("hard").probabilities([view.observation], [view.action_mask])[0]
         return {action_text(action): row[action] for action in view.legal_actions}
 
-    renamed = {move.translate(swap): chance for move, chance in chances(text).items()}
-    assert chances(text.translate(swap)) == pytest.approx(renamed, abs=1e-4)
+    renamed = {move.translate(swap): chance for move, chance in probs(text).items()}
+    assert probs(text.translate(swap)) == pytest.approx(renamed, abs=1e-4)
 
 
-def test_a_stored_file_of_version_1_still_gives_the_same_probabilities():
-    agent = load(FORMATS / "run-v1" / "policy.safetensors")
+@pytest.mark.parametrize("file", ["run-v1/policy.safetensors", "weights-v2.safetensors"])
+def test_a_stored_file_still_gives_the_same_probabilities(file):
+    agent = load(FORMATS / file)
     for case in json.loads((FORMATS / "weights-v1-answers.json").read_text()):
         row = agent.probabilities([case["observation"]], [case["mask"]])[0]
         np.testing.assert_allclose(row, case["probabilities"], atol=1e-4)

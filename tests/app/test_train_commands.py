@@ -1,3 +1,4 @@
+import functools
 import itertools
 import re
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 from command_helpers import run_command
 
 from eights_agents._policy.weights import load_weights
-from eights_train import _exploit, _run
+from eights_train import _api, _run
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe
 from eights_train._stage import Limit
@@ -72,8 +73,8 @@ def test_bad_input_is_one_line_and_writes_nothing(eights, tmp_path, line, cause)
 def test_exploit_beats_a_careless_agent_and_calls_that_a_lower_bound(eights, monkeypatch):
     # A second for each update, so that a busy machine learns as much as an idle one.
     monkeypatch.setattr(_run, "Limit", lambda seconds, _: Limit(seconds, itertools.count().__next__))
-    small = _exploit.exploiter_recipe("uniform").changed(games=256, rollout=4096, minibatch=256, checks=0)
-    monkeypatch.setattr(_exploit, "exploiter_recipe", lambda agent: small)
+    small = functools.partial(_api.plan_exploiter, games=256, rollout=4096, minibatch=256, checks=0)
+    monkeypatch.setattr(_api, "plan_exploiter", small)
     status, output, _ = eights("exploit uniform --minutes 0.4 --games 400 --seed 1 --cores 1")
     assert status == 0
     assert float(re.search(r"wins ([\d.]+)% \(95% interval", output)[1]) > 70
@@ -86,12 +87,16 @@ def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_p
     (tmp_path / "bot.py").write_text(
         "class Bot:\n    def act(self, view):\n        return None if view.history[1:] else view.legal_actions[0]\n"
     )
-    small = read_recipe("tiny.toml").changed(opponents={"bot.py": 1}, judges=["bot.py"])
-    monkeypatch.setattr(_exploit, "exploiter_recipe", lambda agent: small)
+    monkeypatch.setattr(_api, "read_recipe", lambda _: read_recipe("tiny.toml"))
     line = "exploit bot.py --out run --games 4 --cores 1"
     assert "bot.py forfeited 4 of its 4 games" in eights(f"{line} --minutes 0.0001")[1]
     assert eights(f"{line} --resume")[0] == 0
     assert load_weights(tmp_path / "run" / "policy.safetensors").training["minutes"] == 0.0001
+
+
+def test_planning_a_run_does_not_import_pytorch():
+    code = "import sys; from eights_train._api import *; plan_run('hard', Changes()); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_killed_run_resumes(eights, tmp_path):

@@ -1,8 +1,8 @@
 import pytest
 
 from eights_env import Rules
-from eights_train._plans import planned
-from eights_train._recipe import built_in_recipes, read_recipe
+from eights_train._api import Changes, plan_run
+from eights_train._recipe import Stage, built_in_recipes, read_recipe
 
 TEXT = """steps = 1000
 [[stages]]
@@ -85,12 +85,27 @@ def test_quoted_numbers_and_a_lone_judge_are_understood(tmp_path):
 
 def test_the_command_line_replaces_or_changes_the_tables():
     def tables(rules, fields):
-        plan = planned(read_recipe("quick"), None, None, None, rules, fields, cpu_time=False)
+        plan = plan_run("quick", Changes(rules=rules, fields=fields))
         return list(plan.recipe.stages[0].table_mix())
 
     assert tables(None, {"players": 4}) == [Rules(players=4, target=None)]
     assert tables(None, {"target": 30}) == [Rules(target=30)]
     assert tables(Rules.preset("action"), {}) == [Rules.preset("action")]
+
+
+def test_a_bug_in_a_check_is_not_blamed_on_the_recipe(monkeypatch):
+    monkeypatch.setattr(Stage, "table_mix", lambda self: int("bug"))
+    with pytest.raises(ValueError, match="bug") as error:
+        read_recipe("quick")
+    assert type(error.value) is ValueError
+
+
+def test_a_table_that_spells_out_fewer_rules_is_no_change():
+    short, full, other = (
+        Stage(name="one", steps=1, tables=[table])
+        for table in ({"players": 3}, Rules(players=3).to_dict(), {})
+    )
+    assert (short.differences(full), short.differences(other)) == ([], ["tables"])
 
 
 def test_a_json_recipe_keeps_its_opponents_as_typed(tmp_path):

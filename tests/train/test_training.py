@@ -11,20 +11,20 @@ import torch
 
 from eights_agents import arena, load
 from eights_agents._bots.batched import sensible
-from eights_agents._policy.features_v1 import describe
-from eights_agents._policy.network import SECRETS_WIDTH, criticise, read_positions, widths_of
+from eights_agents._policy.action_scorer import encode, value, widths_of
+from eights_agents._policy.features_v1 import CRITIC_WIDTH, describe
 from eights_agents._policy.weights import load_weights
 from eights_env import Batch, Rules
 from eights_env.cards import DRAW
 from eights_train import _run
 from eights_train._checkpoint import load_checkpoint
+from eights_train._critic_features import POINTS_LEAD
 from eights_train._folder import Plan, RunFolder
 from eights_train._league import League
 from eights_train._openings import UNSCRIPTED, follow_scripts
 from eights_train._ppo import Learner
 from eights_train._recipe import Recipe, Stage, read_recipe
 from eights_train._rollout import RolloutBuilder
-from eights_train._secrets import POINTS_LEAD
 from eights_train._selfplay import SelfPlay
 from eights_train._stage import StageRun
 from eights_train._torch_policy import Decisions
@@ -108,7 +108,9 @@ def test_stages_added_later_give_what_one_run_would(tmp_path):
 
 def test_a_warm_start_begins_from_those_weights():
     run = StageRun(tiny(start="normal"), 0, load, 1, "cpu", None)
-    np.testing.assert_equal(dict(run.result().tensors), dict(load("normal").weights.networks[0].tensors))
+    np.testing.assert_equal(
+        dict(run.result().networks[0].tensors), dict(load("normal").weights.networks[0].tensors)
+    )
 
 
 def test_the_checkpoint_that_the_arena_rates_best_is_shipped(tmp_path, monkeypatch):
@@ -137,28 +139,28 @@ def test_numpy_gives_the_probabilities_and_values_of_the_pytorch_policy(name, pl
     policy = Learner(tiny(widths=widths_of(network.tensors)), 0, "cpu").network
     policy.load_tensors(network.tensors)
     inputs = describe(observations, sensible(masks, network.only_when_stuck))
-    secrets = np.random.default_rng(0).random((256, SECRETS_WIDTH), np.float32)
-    decisions = Decisions.of(inputs, secrets, policy.device)
+    critic_features = np.random.default_rng(0).random((256, CRITIC_WIDTH), np.float32)
+    decisions = Decisions.of(inputs, critic_features, policy.device)
     with torch.no_grad():
-        log_chances, values = policy.judge(decisions, exact=True)
+        log_probs, values = policy.log_probs_and_values(decisions, exact=True)
     logits = torch.full((256, 59), -torch.inf)
-    logits[decisions.owners, inputs.actions] = log_chances / network.temperature
+    logits[decisions.owners, inputs.actions] = log_probs / network.temperature
     np.testing.assert_allclose(agent.probabilities(observations, masks), logits.softmax(1), atol=1e-3)
-    reading = read_positions(network.tensors, inputs.positions)
-    np.testing.assert_allclose(criticise(network.tensors, reading, secrets), values, atol=1e-3)
+    encoded = encode(network.tensors, inputs.positions)
+    np.testing.assert_allclose(value(network.tensors, encoded, critic_features), values, atol=1e-3)
 
 
-def decide(builder, slot, value, points_lead=0):
-    secrets = np.zeros((1, SECRETS_WIDTH), np.float32)
-    secrets[:, POINTS_LEAD] = points_lead
+def decide(builder, slot, estimate, points_lead=0):
+    critic_features = np.zeros((1, CRITIC_WIDTH), np.float32)
+    critic_features[:, POINTS_LEAD] = points_lead
     inputs = describe(*Batch(size=1, seed=0).observe())
-    builder.add(np.array([slot]), inputs, secrets, np.zeros(1), np.zeros(1), np.float32([value]))
+    builder.add(np.array([slot]), inputs, critic_features, np.zeros(1), np.zeros(1), np.float32([estimate]))
 
 
 def test_advantages_follow_each_seat_to_its_own_reward():
     builder = RolloutBuilder(slots=2, most_decisions=4)
-    for slot, value in ((0, 0.5), (1, 0.25), (0, 0.75)):
-        decide(builder, slot, value)
+    for slot, estimate in ((0, 0.5), (1, 0.25), (0, 0.75)):
+        decide(builder, slot, estimate)
     builder.end_matches(np.array([0, 1]), np.array([1.0, -1.0]))
     decide(builder, 0, 0.1)
     rollout = builder.finish(discount=0.5, impatience=0, gae_lambda=1.0)

@@ -2,34 +2,35 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from eights_agents import load
 from eights_agents._bots import Hoarder
 from eights_agents._loading import parse_spec
-from eights_agents._policy import Network, PolicyAgent, Weights, load_weights, save_weights
+from eights_agents._policy import PolicyAgent, Weights, load_weights, save_weights
 from eights_env import __version__
-from eights_env._support import InputError, quoted, read_text, replacing
-from eights_train._checkpoint import Checkpoint, Progress, load_checkpoint
-from eights_train._recipe import Recipe, Stage, parse_recipe
+from eights_env._support import InputError, check_writable, quoted, read_text, write_file
+from eights_train._checkpoint import Checkpoint, load_checkpoint
+from eights_train._recipe import DESIGN, Recipe, Stage, parse_recipe
 
 FORMAT_VERSION = 1
 _MAX_PLAN_BYTES = 2**22
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     recipe: Recipe
     minutes: float | None = None  # shared among the stages in proportion to their steps
     cpu_time: bool = False  # the minutes are the processor's, not the wall clock's
 
 
 class RunFolder:
-    def __init__(self, path: Path, allow_pickle: bool = False) -> None:
-        self.path, self.allow_pickle = path, allow_pickle
+    def __init__(self, path: Path, allow_pickle: bool = False, overwrite: bool = False) -> None:
+        self.path, self.allow_pickle, self.overwrite = path, allow_pickle, overwrite
         self.policy, self.checkpoint = path / "policy.safetensors", path / "checkpoint.safetensors"
         self._plan = path / "run.json"
 
@@ -37,15 +38,28 @@ class RunFolder:
         return self.path / "stages" / f"{name}.safetensors"
 
     def holds_a_run(self) -> bool:
-        return any(file.exists() for file in self._own_files())
+        return bool(self._own_files())
+
+    def earlier_plan(self, resume: bool) -> Plan | None:
+        """The plan to go on with, if asked. A run that is neither resumed nor overwritten is refused."""
+        if resume and self.overwrite:
+            raise InputError("give --resume or --overwrite, not both")
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file; --out takes a folder")
+        if not (resume or self.overwrite) and self.holds_a_run():
+            raise InputError(
+                f"{self.path} already holds a run: add --resume to go on with it, or --overwrite"
+            )
+        return self.read_plan() if resume else None
+
+    def training(self) -> dict[str, Any]:
+        """How the bot here was made: its seed, steps, cpu_seconds and so on."""
+        return load_weights(self.policy).training
 
     def _own_files(self) -> list[Path]:
-        named = [self._plan, self.policy, self.checkpoint, self.path / "log.csv", self.path / "curve.png"]
-        return [
-            *named,
-            *self.path.glob("stages/*.safetensors"),
-            *self.path.glob("tensorboard/*/events.out.*"),
-        ]
+        named = self._plan.name, self.policy.name, self.checkpoint.name, "log.csv", "curve.png"
+        patterns = *named, "stages/*.safetensors", "tensorboard/*/events.out.*"
+        return [file for pattern in patterns for file in self.path.glob(pattern)]
 
     def clear(self, plan: Plan) -> None:
         """Remove what a run wrote, and nothing else, to make way for this plan."""
@@ -55,7 +69,7 @@ class RunFolder:
             for name in (stage.start or "", *stage.opponents, *stage.judges):
                 if name.lower() not in earlier and _weights_file(name) in doomed:
                     raise InputError(
-                        f"--overwrite would delete {name}, which this run needs: choose another --out"
+                        f"--overwrite would delete {name}, which is needed: choose another --out"
                     )
             earlier.add(stage.name)
         for file in files:
@@ -79,24 +93,28 @@ class RunFolder:
 
     def write_plan(self, plan: Plan) -> None:
         (self.path / "stages").mkdir(parents=True, exist_ok=True)
-        stored = {"version": FORMAT_VERSION, "minutes": plan.minutes, "cpu_time": plan.cpu_time}
-        with replacing(self._plan) as scratch:
-            scratch.write_text(json.dumps(stored | {"recipe": plan.recipe.model_dump(mode="json")}, indent=1))
+        check_writable(self.policy, overwrite=True)  # now, and not after the first stretch of training
+        stored: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "minutes": plan.minutes,
+            "cpu_time": plan.cpu_time,
+        }
+        stored["recipe"] = plan.recipe.model_dump(mode="json")
+        write_file(self._plan, json.dumps(stored, indent=1), overwrite=True)
 
     def read_plan(self) -> Plan:
         if not self._plan.is_file():
             raise InputError(f"there is no run to resume in {self.path}")
         try:
             stored = json.loads(read_text(self._plan, _MAX_PLAN_BYTES))
-            if stored["version"] != FORMAT_VERSION:
-                raise InputError(
-                    f"{self._plan} has version {quoted(stored['version'])}; this release reads 1"
-                )
-            return Plan(
-                parse_recipe(stored["recipe"], str(self._plan)), stored["minutes"], stored["cpu_time"]
+            version, recipe, minutes, cpu_time = itemgetter("version", "recipe", "minutes", "cpu_time")(
+                stored
             )
         except (json.JSONDecodeError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
+        if version != FORMAT_VERSION:
+            raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1")
+        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time)
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():
@@ -109,30 +127,25 @@ class RunFolder:
         checkpoint = load_checkpoint(self.checkpoint) if self.checkpoint.exists() else None
         if checkpoint is None or checkpoint.progress.stage["name"] != stage.name:
             return None
-        self._refuse_change(stage, checkpoint.progress.stage, True)
+        self._refuse_change(stage, checkpoint.progress.stage)
         return checkpoint
 
-    def _refuse_change(self, stage: Stage, stored: dict[str, Any], same_seed: bool) -> None:
-        changed = (
-            [name for name, value in Stage(**stored) if getattr(stage, name) != value]
-            if same_seed
-            else ["seed"]
-        )
+    def _refuse_change(self, stage: Stage, stored: dict[str, Any], same_seed: bool = True) -> None:
+        changed = stage.differences(Stage(**stored)) if same_seed else ["seed"]
         if changed:
             raise InputError(
                 f"cannot resume {self.path}: stage {stage.name} was trained with other {', '.join(changed)}"
             )
 
-    def find(self, name: str, earlier: list[Stage]) -> Any:
+    def find(self, name: str, earlier: Sequence[Stage] = ()) -> Any:
         """The agent that a recipe names: an earlier stage, a scripted hoarder, or anything that `load` takes."""
         if name.lower() in (stage.name for stage in earlier):
             return PolicyAgent.from_file(self.stage_file(name.lower()))
         return hoarder_named(name) or load(name, allow_pickle=self.allow_pickle)
 
-    def export(self, plan: Plan, done: dict[str, Weights], partial: Weights | None = None) -> None:
+    def export(self, plan: Plan, stages: dict[str, Weights], finished: bool) -> None:
         """Write the bot as it stands. A stage that is to be shipped but has not begun is left out."""
         recipe = plan.recipe
-        stages = done if partial is None else done | {partial.training["stage"]["name"]: partial}
         networks = [
             replace(stages[specialist.stage].networks[0], when=specialist.condition())
             for specialist in recipe.specialists
@@ -143,12 +156,12 @@ class RunFolder:
             "recipe": recipe.model_dump(mode="json"),
             "seed": recipe.seed,
             "minutes": plan.minutes,
-            "finished": len(done) == len(recipe.stages),
+            "finished": finished,
             "steps": sum(weights.training["steps"] for weights in stages.values()),
             "cpu_seconds": round(sum(weights.training["cpu_seconds"] for weights in stages.values()), 1),
             "package_version": __version__,
         }
-        save_weights(self.policy, Weights(tuple(networks), training))
+        save_weights(self.policy, Weights(tuple(networks), training, DESIGN))
 
 
 def hoarder_named(name: str) -> Hoarder | None:
@@ -158,17 +171,7 @@ def hoarder_named(name: str) -> Hoarder | None:
 
 def _weights_file(name: str) -> Path | None:
     """The one that an agent's name leads to, which may be that of a run's folder."""
-    with suppress(ValueError):
+    with suppress(InputError):
         if (spec := parse_spec(name)).kind == "weights":
             return Path(spec.target).resolve()
     return None
-
-
-def stage_weights(network: Network, progress: Progress, seed: int) -> Weights:
-    training = {
-        "stage": progress.stage,
-        "seed": seed,
-        "steps": progress.steps,
-        "cpu_seconds": progress.cpu_seconds,
-    }
-    return Weights((network,), training)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._policy import Network, PolicyAgent, Tensors, Weights
+from eights_agents._policy import PolicyAgent, Tensors
 from eights_env._agent import BotFault, Player
 from eights_train._recipe import Stage
 
@@ -56,8 +56,7 @@ class League:
         self.is_self = np.array([member.agent is None for member in self.members])
 
     def _frozen(self, tensors: Tensors) -> PolicyAgent:
-        network = Network(tensors, self._stage.temperature, self._stage.only_when_stuck)
-        return PolicyAgent(Weights((network,), {}), int(self._rng.integers(2**63)))
+        return PolicyAgent(self._stage.weights(tensors), int(self._rng.integers(2**63)))
 
     def _past(self) -> list[Member]:
         return [member for member in self.members if member.name == PAST]
@@ -69,13 +68,9 @@ class League:
             weakest.agent, weakest.reward, weakest.matches = self._frozen(tensors), 0.0, 0
 
     def shares(self) -> NDArray[np.float64]:
-        """(members,) the share of the tables that each should have."""
-        weights = np.array(
-            [
-                member.weight * (_FLOOR + (1 - member.reward) / 2) ** self._stage.focus
-                for member in self.members
-            ]
-        )
+        """(members,) the share of the matches that each should have."""
+        given, rewards = np.array([(member.weight, member.reward) for member in self.members]).T
+        weights = given * (_FLOOR + (1 - rewards) / 2) ** self._stage.focus
         shares: NDArray[np.float64] = weights / weights.sum()
         return shares
 
@@ -96,10 +91,8 @@ class League:
 
     def win_rates(self) -> dict[str, float]:
         """The learner's recent rate against each; for its past, the worst."""
-        played = sorted(
-            (member for member in self.members if member.matches), key=lambda member: -member.win_rate
-        )
-        return {member.name: member.win_rate for member in played}
+        best_first = sorted(self.members, key=lambda member: -member.win_rate)
+        return {member.name: member.win_rate for member in best_first if member.matches}
 
     def state(self) -> tuple[list[Tensors], list[list[float]]]:
         snapshots = [member.agent.weights.networks[0].tensors for member in self._past()]

@@ -36,11 +36,10 @@ class Logs:
 
     def add(self, steps: int, cpu_seconds: float, measured: dict[str, float]) -> None:
         assert self._board is not None
+        when = FORMAT_VERSION, self._stage, steps, f"{cpu_seconds:.1f}"
         with self._path.open("a", encoding="utf-8", newline="") as file:
             for name, value in measured.items():
-                csv.writer(file).writerow(
-                    [FORMAT_VERSION, self._stage, steps, f"{cpu_seconds:.1f}", name, f"{value:.5g}"]
-                )
+                csv.writer(file).writerow([*when, name, f"{value:.5g}"])
                 self._board.add_scalar(name, value, steps)
 
     def close(self) -> None:
@@ -60,30 +59,20 @@ class Logs:
         if not shown:
             return
         figure = Figure(figsize=(9, 3.2 * len(shown)), layout="constrained")
-        for axes, (stage, curves) in zip(
-            figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True
-        ):
+        panels = figure.subplots(len(shown), squeeze=False)[:, 0]
+        for axes, (stage, curves) in zip(panels, shown, strict=True):
             opponents = list(dict.fromkeys(measure.partition("/")[2] for measure in curves))
             for measure, points in curves.items():
                 kind, _, opponent = measure.partition("/")
                 style, label = ("-", "training") if kind == "league" else ("o", "arena")
                 name = opponent[-30:].replace("$", r"\$")
-                axes.plot(
-                    *zip(*points, strict=True),
-                    style,
-                    color=f"C{opponents.index(opponent)}",
-                    label=f"{label}: {name}",
-                )
+                colour = f"C{opponents.index(opponent)}"
+                axes.plot(*zip(*points, strict=True), style, color=colour, label=f"{label}: {name}")
             axes.set(title=f"Stage {stage}", xlabel="decisions learned from", ylabel="win rate", ylim=(0, 1))
             axes.xaxis.set_major_formatter(EngFormatter())
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.grid(alpha=0.3)
-            axes.legend(
-                loc="center left",
-                bbox_to_anchor=(1, 0.5),
-                fontsize=7,
-                frameon=False,
-                ncols=1 + len(curves) // 16,
-            )
+            columns = 1 + len(curves) // 16
+            axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7, frameon=False, ncols=columns)
         with replacing(self._folder / "curve.png") as scratch:
             figure.savefig(scratch, dpi=110)

@@ -10,9 +10,9 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from eights_agents._policy import POSITION_WIDTH, Tensors
+from eights_agents._policy import Tensors
 from eights_env.cards import NUM_ACTIONS
-from eights_train._recipe import Stage
+from eights_train._recipe import DESIGN, Stage
 from eights_train._rollout import Rollout
 from eights_train._torch_policy import Decisions, SharedSuitPolicy
 
@@ -26,13 +26,13 @@ class _Minibatches:
 
     def get(self, size: int) -> Iterator[MaskableRolloutBufferSamples]:
         rollout = self._rollout
+        columns = rollout.values, rollout.log_probs, rollout.advantages, rollout.returns
         order = self._rng.permutation(rollout.usable)
         # Batches of one size spare PyTorch from preparing new kernels; the last is filled from the first.
         for chosen in np.resize(order, (max(round(len(order) / size), 1), size)):
             inputs = rollout.inputs.take(chosen)
-            columns = rollout.values, rollout.log_chances, rollout.advantages, rollout.returns
             arrays = inputs.starts + rollout.choices[chosen], *(column[chosen] for column in columns)
-            decisions: Any = Decisions.of(inputs, rollout.secrets[chosen], self._device)
+            decisions: Any = Decisions.of(inputs, rollout.critic_features[chosen], self._device)
             actions, *rest = (torch.from_numpy(array).to(self._device) for array in arrays)
             yield MaskableRolloutBufferSamples._make([decisions, actions, *rest, None])
 
@@ -52,7 +52,7 @@ class Learner(MaskablePPO):
             device=device,
             _init_setup_model=False,
         )
-        self.observation_space = spaces.Box(-np.inf, np.inf, (POSITION_WIDTH,))
+        self.observation_space = spaces.Box(-np.inf, np.inf, (DESIGN.features.POSITION_WIDTH,))
         self.action_space, self.n_envs = spaces.Discrete(NUM_ACTIONS), 1
         self._setup_model()
         self.set_logger(Logger(None, []))

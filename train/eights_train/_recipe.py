@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from eights_agents._policy import Design, Network, Tensors, Weights
 from eights_env import Rules
 from eights_env._rules import FIELDS
 from eights_env._support import (
@@ -23,6 +24,7 @@ from eights_env._support import (
 
 FOLDER = Path(__file__).with_name("recipes")
 MAX_TABLES = 1000
+DESIGN = Design(features_version=1, architecture="action-scorer")  # of what every recipe trains
 
 
 def _pair(value: Any) -> Any:
@@ -111,6 +113,15 @@ class Stage(_Section):
             raise InputError("rollout must be at least minibatch, and at least 8 times games")
         return self
 
+    def weights(self, tensors: Tensors, **training: Any) -> Weights:
+        """The bot that plays these tensors as this stage asks."""
+        return Weights((Network(tensors, self.temperature, self.only_when_stuck),), training, DESIGN)
+
+    def differences(self, other: "Stage") -> list[str]:
+        """Tables are compared by their meaning, since an earlier release spelt out fewer rules."""
+        same = {"tables"} if self.table_mix() == other.table_mix() else set()
+        return [name for name, value in other if getattr(self, name) != value and name not in same]
+
     def table_mix(self) -> dict[Rules, float]:
         """Each rule set and its share. A list in a table stands for each of its values in turn."""
         mix: dict[Rules, float] = {}
@@ -171,9 +182,8 @@ class Recipe(_Section):
     def changed(self, **stage_settings: Any) -> "Recipe":
         """The same recipe with these settings in every stage."""
         whole = self.model_dump()
-        return parse_recipe(
-            whole | {"stages": [stage | stage_settings for stage in whole["stages"]]}, "the recipe"
-        )
+        whole["stages"] = [stage | stage_settings for stage in whole["stages"]]
+        return parse_recipe(whole, "the recipe")
 
 
 def built_in_recipes() -> list[str]:
@@ -219,6 +229,8 @@ def parse_recipe(settings: Any, source: str) -> Recipe:
         return Recipe.model_validate(settings)
     except ValidationError as errors:
         error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        if (cause := error.get("ctx", {}).get("error")) and not isinstance(cause, InputError):
+            raise cause from None  # a bug in a validator
         path, problem = error["loc"], error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":
             path, problem = path[:-1], _unknown(path[-1])

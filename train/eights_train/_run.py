@@ -3,23 +3,22 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import torch
 
-from eights_agents._policy import Weights, one_blas_thread, save_weights
+from eights_agents._policy import one_blas_thread, save_weights
 from eights_env._support import InputError, quoted
-from eights_train._checkpoint import Progress, save_checkpoint
-from eights_train._folder import Plan, RunFolder, stage_weights
+from eights_train._checkpoint import Watcher, save_checkpoint
+from eights_train._folder import Plan, RunFolder
 from eights_train._league import PAST, SELF
 from eights_train._logs import Logs
+from eights_train._recipe import Stage
 from eights_train._stage import Limit, StageRun, starting_tensors
 
 SAVE_EVERY = 20.0  # seconds
-
-Watcher = Callable[[Progress, dict[str, float]], None]
 
 
 def check_plan(plan: Plan, folder: RunFolder, device: str) -> None:
@@ -28,15 +27,14 @@ def check_plan(plan: Plan, folder: RunFolder, device: str) -> None:
         torch.zeros(1, device="cpu" if device == "auto" else device).cpu()
     except (RuntimeError, AssertionError, ImportError):
         raise InputError(f"PyTorch cannot use the device {quoted(device)} here; try --device cpu") from None
-    known = {SELF, PAST}
+    earlier: set[str] = set()
     for stage in plan.recipe.stages:
-        earlier = known - {SELF, PAST}
-        for name in (*(name for name in stage.opponents if name.lower() not in known), *stage.judges):
+        for name in (*(name for name in stage.opponents if name.lower() not in (SELF, PAST)), *stage.judges):
             if name.lower() not in earlier:
-                folder.find(name, [])
+                folder.find(name)
         if stage.start is not None and stage.start.lower() not in earlier:
-            starting_tensors(stage, partial(folder.find, earlier=[]))
-        known.add(stage.name)
+            starting_tensors(stage, folder.find)
+        earlier.add(stage.name)
 
 
 def train(
@@ -50,47 +48,43 @@ def train(
     folder.write_plan(plan)
     logs = Logs(folder.path)
     torch.set_num_threads(cores)
-    try:
-        with one_blas_thread()(), _deferred_interrupt() as interrupted:
-            for index, stage in enumerate(recipe.stages):
-                if stage.name not in done:
-                    find = partial(folder.find, earlier=recipe.stages[:index])
-                    run = StageRun(stage, recipe.seed, find, cores, device, saved[stage.name])
-                    logs.begin(stage.name, run.progress.steps)
-                    done[stage.name] = _finish(run, plan, folder, done, logs, watch, interrupted)
-                    save_weights(folder.stage_file(stage.name), done[stage.name])
-                    folder.checkpoint.unlink(missing_ok=True)
-                folder.export(plan, done)
-    finally:
-        logs.close()
-        logs.draw_curve()
-
-
-def _finish(
-    run: StageRun,
-    plan: Plan,
-    folder: RunFolder,
-    done: dict[str, Weights],
-    logs: Logs,
-    watch: Watcher | None,
-    interrupted: threading.Event,
-) -> Weights:
-    limit = None
-    if plan.minutes is not None:
-        share = run.stage.steps / sum(stage.steps for stage in plan.recipe.stages)
-        limit = Limit(60 * plan.minutes * share, time.process_time if plan.cpu_time else time.monotonic)
     last_save = time.monotonic()
-    for measured in run.rounds(limit):
+
+    def after_round(run: StageRun, measured: dict[str, float]) -> None:
+        nonlocal last_save
         logs.add(run.progress.steps, run.progress.cpu_seconds, measured)
         if interrupted.is_set() or time.monotonic() - last_save > SAVE_EVERY:
             save_checkpoint(folder.checkpoint, run.checkpoint())
-            folder.export(plan, done, stage_weights(run.result(), run.progress, plan.recipe.seed))
+            folder.export(plan, done | {run.stage.name: run.result()}, finished=False)
             last_save = time.monotonic()
             if interrupted.is_set():
                 raise KeyboardInterrupt
         if watch is not None:
             watch(run.progress, measured)
-    return stage_weights(run.result(), run.progress, plan.recipe.seed)
+
+    try:
+        with one_blas_thread(), _deferred_interrupt() as interrupted:
+            for index, stage in enumerate(recipe.stages):
+                if stage.name not in done:
+                    find = partial(folder.find, earlier=recipe.stages[:index])
+                    run = StageRun(stage, recipe.seed, find, cores, device, saved[stage.name])
+                    logs.begin(stage.name, run.progress.steps)
+                    for measured in run.rounds(_limit(plan, stage)):
+                        after_round(run, measured)
+                    done[stage.name] = run.result()
+                    save_weights(folder.stage_file(stage.name), done[stage.name])
+                    folder.checkpoint.unlink(missing_ok=True)
+                folder.export(plan, done, finished=len(done) == len(recipe.stages))
+    finally:
+        logs.close()
+        logs.draw_curve()
+
+
+def _limit(plan: Plan, stage: Stage) -> Limit | None:
+    if plan.minutes is None:
+        return None
+    share = stage.steps / sum(each.steps for each in plan.recipe.stages)
+    return Limit(60 * plan.minutes * share, time.process_time if plan.cpu_time else time.monotonic)
 
 
 @contextmanager

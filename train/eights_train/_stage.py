@@ -3,18 +3,17 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eights_agents import arena
-from eights_agents._policy import Network, PolicyAgent, Tensors, Weights, widths_of
+from eights_agents._policy import PolicyAgent, Tensors, Weights
 from eights_env._support import InputError, keyed_rng
 from eights_train._checkpoint import Checkpoint, Progress
 from eights_train._league import League
 from eights_train._ppo import Learner
-from eights_train._recipe import Stage
+from eights_train._recipe import DESIGN, Stage
 from eights_train._rollout import Rollout, joined
 from eights_train._selfplay import SelfPlay
 
@@ -22,8 +21,7 @@ _JUDGED_TABLES = 4  # the likeliest of the mix
 _FEWEST_GAMES = 256  # for an actor; with fewer, threads would only queue for the interpreter
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """A time limit, which takes the place of a stage's steps."""
 
     seconds: float
@@ -46,7 +44,7 @@ class StageRun:
         device: str,
         saved: Checkpoint | None,
     ) -> None:
-        self.stage, self._find = stage, find
+        self.stage, self._seed, self._find = stage, seed, find
         self.progress = saved.progress if saved else Progress(stage.model_dump(mode="json"))
         actors = max(min(cores, stage.games // _FEWEST_GAMES), 1)
         # Keyed by name, so that a stage's result does not depend on which others ran before it.
@@ -54,7 +52,9 @@ class StageRun:
         for_learner, *streams = keyed_rng(seed, stage.name, 1, self.progress.steps).spawn(1 + 2 * actors)
 
         first = saved.groups["network"] if saved else starting_tensors(stage, find)
-        shaped = stage if first is None else stage.model_copy(update={"widths": widths_of(first)})
+        shaped = (
+            stage if first is None else stage.model_copy(update={"widths": DESIGN.network.widths_of(first)})
+        )
         self._learner = Learner(shaped, int(for_learner.integers(2**63)), device)
         if first is not None:
             self._learner.network.load_tensors(first)
@@ -103,9 +103,6 @@ class StageRun:
         others = [pool.submit(actor.collect, tensors) for actor in self._actors[1:]]
         return joined([self._actors[0].collect(tensors), *(other.result() for other in others)])
 
-    def _playing(self, tensors: Tensors) -> Network:
-        return Network(tensors, self.stage.temperature, self.stage.only_when_stuck)
-
     def _check(self) -> dict[str, float]:
         """Play each judge in the arena, on deals kept for this, and keep the weights whose worst result is best."""
         tensors, mix = self._learner.network.tensors(), self.stage.table_mix()
@@ -115,7 +112,7 @@ class StageRun:
         for judge in self.stage.judges:
             results = []
             for rules in tables:
-                bot = PolicyAgent(Weights((self._playing(tensors),), {}))
+                bot = PolicyAgent(self.stage.weights(tensors))
                 seats = [bot, *(self._find(judge) for _ in range(rules.players - 1))]
                 results.append(arena.run(seats, rules, games=games, seed=self._check_seed).agents[0].win_rate)
             rates[f"arena/{judge}"] = float(np.mean(results))
@@ -123,9 +120,11 @@ class StageRun:
             self.progress.best_score, self._best = min(rates.values()), tensors
         return rates
 
-    def result(self) -> Network:
+    def result(self) -> Weights:
         """The best weights checked, or the latest if there has been no check."""
-        return self._playing(self._best or self._learner.network.tensors())
+        tensors, made = self._best or self._learner.network.tensors(), self.progress
+        cost = {"steps": made.steps, "cpu_seconds": made.cpu_seconds}
+        return self.stage.weights(tensors, stage=made.stage, seed=self._seed, **cost)
 
     def checkpoint(self) -> Checkpoint:
         past, self.progress.standings = self._leagues[0].state()
@@ -140,5 +139,7 @@ def starting_tensors(stage: Stage, find: Callable[[str], Any]) -> Tensors | None
     agent = find(stage.start)
     if not isinstance(agent, PolicyAgent):
         raise InputError(f"cannot start from {stage.start!r}: it has no weights")
+    if agent.weights.design != DESIGN:
+        raise InputError(f"cannot start from {stage.start!r}: it has {agent.weights.design}, not {DESIGN}")
     mix = stage.table_mix()
     return agent.weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors

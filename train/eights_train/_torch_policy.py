@@ -9,21 +9,22 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import linear, relu
 
-from eights_agents._policy import Floats, Inputs, Tensors, tensor_shapes
+from eights_agents._policy import Floats, Inputs, Tensors
+from eights_train._recipe import DESIGN
 
 
 class Decisions(NamedTuple):
-    """`Inputs` as tensors. An action is an index into the m options."""
+    """`Inputs` as tensors. An action is an index into the m legal ones."""
 
     positions: Tensor  # (n, POSITION_WIDTH)
-    secrets: Tensor  # (n, SECRETS_WIDTH)
-    options: Tensor  # (m, ACTION_WIDTH)
-    owners: Tensor  # (m,) the decision that each option belongs to
+    critic_features: Tensor  # (n, CRITIC_WIDTH)
+    action_features: Tensor  # (m, ACTION_WIDTH)
+    owners: Tensor  # (m,) the decision that each action belongs to
 
     @classmethod
-    def of(cls, inputs: Inputs, secrets: Floats, device: torch.device) -> "Decisions":
+    def of(cls, inputs: Inputs, critic_features: Floats, device: torch.device) -> "Decisions":
         owners = np.repeat(np.arange(len(inputs.counts)), inputs.counts)
-        arrays = inputs.positions, secrets, inputs.options, owners
+        arrays = inputs.positions, critic_features, inputs.action_features, owners
         return cls(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
@@ -41,7 +42,7 @@ class SharedSuitPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.layers = nn.ModuleDict()
-        for name, shape in tensor_shapes(*self._widths).items():
+        for name, shape in DESIGN.tensor_shapes(self._widths).items():
             if name.endswith(".weight"):
                 layer = self.layers[name.removesuffix(".weight")] = nn.Linear(shape[1], shape[0])
                 # A near-zero readout makes the first policy uniform.
@@ -50,26 +51,24 @@ class SharedSuitPolicy(MaskableActorCriticPolicy):
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), betas=(0.9, 0.99), fused=True)
 
     def tensors(self) -> Tensors:
-        return {
-            name: tensor.detach().cpu().numpy().copy() for name, tensor in self.layers.state_dict().items()
-        }
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self.layers.state_dict().items()}
 
     def load_tensors(self, tensors: Tensors) -> None:
         self.layers.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
 
-    def judge(self, decisions: Decisions, exact: bool = False) -> tuple[Tensor, Tensor]:
-        """Log-probabilities (m,) of the options, and values (n,). Unless `exact`, bfloat16 may be used."""
+    def log_probs_and_values(self, decisions: Decisions, exact: bool = False) -> tuple[Tensor, Tensor]:
+        """Log-probabilities (m,) of the actions, and values (n,). Unless `exact`, bfloat16 may be used."""
         layers, owners = self.layers, decisions.owners
         with torch.autocast("cpu", torch.bfloat16, enabled=not exact and _has_bfloat16(self.device)):
-            reading = relu(layers["second"](relu(layers["first"](decisions.positions))))
-            gate, readout = layers["gate"](reading), layers["readout"](reading)
-            opinion = relu(layers["critic"](torch.cat([reading, decisions.secrets.to(reading.dtype)], dim=1)))
-        values = layers["value"](opinion.float())[:, 0]
+            encoded = relu(layers["second"](relu(layers["first"](decisions.positions))))
+            gate, readout = layers["gate"](encoded), layers["readout"](encoded)
+            critic_inputs = torch.cat([encoded, decisions.critic_features.to(encoded.dtype)], dim=1)
+            critic_hidden = relu(layers["critic"](critic_inputs))
+        values = layers["value"](critic_hidden.float())[:, 0]
 
         scorer: Any = layers["scorer"]
-        hidden = (gate.float() + scorer.bias).index_select(0, owners) + linear(
-            decisions.options, scorer.weight
-        )
+        biases = (gate.float() + scorer.bias).index_select(0, owners)
+        hidden = biases + linear(decisions.action_features, scorer.weight)
         logits = (relu(hidden) * readout.float().index_select(0, owners)).sum(dim=1)
         peaks = torch.zeros_like(values).scatter_reduce(
             0, owners, logits.detach(), "amax", include_self=False
@@ -81,7 +80,7 @@ class SharedSuitPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """What PPO's loss needs. Only legal actions are among the options, so there is nothing to mask."""
-        log_chances, values = self.judge(obs)
-        entropy = torch.zeros_like(values).index_add(0, obs.owners, -log_chances.exp() * log_chances)
-        return values, log_chances.index_select(0, actions), entropy
+        """What PPO's loss needs. Only legal actions are scored, so there is nothing to mask."""
+        log_probs, values = self.log_probs_and_values(obs)
+        entropy = torch.zeros_like(values).index_add(0, obs.owners, -log_probs.exp() * log_probs)
+        return values, log_probs.index_select(0, actions), entropy

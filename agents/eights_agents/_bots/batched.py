@@ -14,6 +14,8 @@ Bytes = NDArray[np.int8]
 
 
 class BatchedAgent(ABC):
+    observation_version = 1
+
     def __init__(self, seed: int | None = None) -> None:
         self.reset(seed)
 
@@ -28,19 +30,20 @@ class BatchedAgent(ABC):
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
         """(n,) actions for observations (n, observation.SIZE) and masks (n, 59); -1 where none is legal."""
-        return self._choose(*checked_batch(observations, masks))
+        return self._choose(*checked_batch(observations, masks, self.observation_version))
 
     @abstractmethod
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
 
 
-def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
+def checked_batch(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> tuple[Bytes, Bytes]:
     """Both as contiguous int8, fit for compiled code."""
     seen: NDArray[Any] = np.require(observations, np.int8, ("C", "W"))
     legal: NDArray[Any] = np.require(masks, np.int8, ("C", "W"))
-    if seen.ndim != 2 or seen.shape[1] != observation.SIZE or legal.shape != (len(seen), NUM_ACTIONS):
+    size = observation.layout(version).size
+    if seen.ndim != 2 or seen.shape[1] != size or legal.shape != (len(seen), NUM_ACTIONS):
         raise InputError(
-            f"observations and masks must have shapes (n, {observation.SIZE}) and (n, {NUM_ACTIONS}), "
+            f"observations and masks must have shapes (n, {size}) and (n, {NUM_ACTIONS}), "
             f"not {seen.shape} and {legal.shape}"
         )
     return seen, legal

@@ -10,21 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, checked_batch, sensible
-from eights_agents._policy.features_v1 import describe
-from eights_agents._policy.network import Floats, Inputs, chances, draw_options, read_positions, score_actions
+from eights_agents._policy.inputs import Floats, Inputs
 from eights_agents._policy.weights import Network, Weights, load_weights
 from eights_env import observation
 from eights_env.cards import NUM_ACTIONS
 
 _CHUNK = 1024  # decisions at a time, to keep the layers in the cache
 _RULES = slice(observation.SLICES["players"].start, None)
+_threadpools = cache(ThreadpoolController)  # finding them is slow
 
 
-@cache
 def one_blas_thread() -> Any:
-    """Call the result for a context in which NumPy multiplies on one thread; more only slow such small layers."""
-    controller = ThreadpoolController()
-    return lambda: controller.limit(limits=1, user_api="blas")
+    """A context in which NumPy multiplies on one thread; more only slow such small layers."""
+    return _threadpools().limit(limits=1, user_api="blas")
 
 
 class PolicyAgent(BatchedAgent):
@@ -33,6 +31,7 @@ class PolicyAgent(BatchedAgent):
     def __init__(self, weights: Weights, seed: int | None = None) -> None:
         super().__init__(seed)
         self.weights = weights
+        self.observation_version = weights.design.features.OBSERVATION_VERSION
         self._network_by_rules: dict[bytes, Network] = {}
 
     @classmethod
@@ -40,21 +39,21 @@ class PolicyAgent(BatchedAgent):
         return cls(load_weights(path), seed)
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
-        """(n, 59) the chance of each action; all zero where none is legal."""
-        seen, legal = checked_batch(observations, masks)
-        table = np.zeros((len(legal), NUM_ACTIONS), np.float32)
+        """(n, 59) the probability of each action; all zero where none is legal."""
+        seen, legal = checked_batch(observations, masks, self.observation_version)
+        result = np.zeros((len(legal), NUM_ACTIONS), np.float32)
         for network, rows, allowed in self._by_network(seen, legal):
-            table[rows] = allowed
-            for decisions, inputs, shares in _weigh(network, seen, rows, allowed):
-                table[np.repeat(decisions, inputs.counts), inputs.actions] = shares
-        return table
+            result[rows] = allowed
+            for decisions, inputs, probs in self._probs(network, seen, rows, allowed):
+                result[np.repeat(decisions, inputs.counts), inputs.actions] = probs
+        return result
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
         actions = np.empty(len(masks), np.int64)
         for network, rows, allowed in self._by_network(observations, masks):
             actions[rows] = np.where(allowed.any(axis=1), allowed.argmax(axis=1), -1)
-            for decisions, inputs, shares in _weigh(network, observations, rows, allowed):
-                actions[decisions] = inputs.actions[draw_options(shares, inputs, self._rng)]
+            for decisions, inputs, probs in self._probs(network, observations, rows, allowed):
+                actions[decisions] = inputs.actions[inputs.sample(probs, self._rng)]
         return actions
 
     def _by_network(
@@ -68,26 +67,23 @@ class PolicyAgent(BatchedAgent):
                 rules = observations[rows, _RULES]
                 alike, key = (rules == rules[0]).all(axis=1), rules[0].tobytes()
                 if key not in self._network_by_rules:
-                    self._network_by_rules[key] = self.weights.network_for(
-                        observation.read_rules(observations[rows[0]])
-                    )
+                    played = observation.read_rules(observations[rows[0]])
+                    self._network_by_rules[key] = self.weights.network_for(played)
                 network = self._network_by_rules[key]
-            yield (
-                network,
-                rows[alike],
-                sensible(masks[rows[alike]] != 0, network.only_when_stuck).view(np.int8),
-            )
-            rows = rows[~alike]
+            own, rows = rows[alike], rows[~alike]
+            yield network, own, sensible(masks[own] != 0, network.only_when_stuck).view(np.int8)
 
-
-def _weigh(
-    network: Network, observations: Bytes, rows: NDArray[np.int64], allowed: Bytes
-) -> Iterator[tuple[NDArray[np.int64], Inputs, Floats]]:
-    """The rows that have a real choice, in chunks, with the chance of each of their options."""
-    (open_choices,) = (np.count_nonzero(allowed, axis=1) > 1).nonzero()
-    for start in range(0, len(open_choices), _CHUNK):
-        chunk = open_choices[start : start + _CHUNK]
-        inputs = describe(observations[rows[chunk]], allowed[chunk])
-        with one_blas_thread()():
-            logits = score_actions(network.tensors, read_positions(network.tensors, inputs.positions), inputs)
-        yield rows[chunk], inputs, chances(logits, inputs, network.temperature)
+    def _probs(
+        self, network: Network, observations: Bytes, rows: NDArray[np.int64], allowed: Bytes
+    ) -> Iterator[tuple[NDArray[np.int64], Inputs, Floats]]:
+        """The rows that have a real choice, in chunks, with the probability of each of their actions."""
+        design, tensors = self.weights.design, network.tensors
+        (open_choices,) = (np.count_nonzero(allowed, axis=1) > 1).nonzero()
+        for start in range(0, len(open_choices), _CHUNK):
+            chunk = open_choices[start : start + _CHUNK]
+            inputs = design.features.describe(observations[rows[chunk]], allowed[chunk])
+            with one_blas_thread():
+                logits = design.network.logits(
+                    tensors, design.network.encode(tensors, inputs.positions), inputs
+                )
+            yield rows[chunk], inputs, inputs.softmax(logits, network.temperature)

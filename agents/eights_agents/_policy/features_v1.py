@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
 from eights_agents._bots.reading import fewest_cards, number, place_after, players_in, rank_points, which
-from eights_agents._policy.network import Inputs
+from eights_agents._policy.inputs import Inputs
 from eights_env._engine.api import AT, EIGHT, jitable, kernel
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
 

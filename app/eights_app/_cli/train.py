@@ -1,20 +1,34 @@
 """`eights train` and `eights exploit`."""
 
+import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, changed_fields, chosen_rules
 
-SeedOption = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
-StartOption = Annotated[
+if TYPE_CHECKING:
+    from eights_env import Rules
+
+SeedFlag = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
+StartFlag = Annotated[
     str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
 ]
-CoresOption = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. [default: up to 2]")]
-DeviceOption = Annotated[str, typer.Option(help="Where to learn: cpu, cuda, mps or auto.")]
-ResumeOption = Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a run that is in the folder.")]
+CoresFlag = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. [default: up to 2]")]
+DeviceFlag = Annotated[str, typer.Option(help="Where to learn: cpu, cuda, mps or auto.")]
+ResumeFlag = Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")]
+OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace a run that is in the folder.")]
+
+
+def _table_changes(
+    rules: str | None, players: int | None, settings: list[str] | None
+) -> tuple["Rules | None", dict[str, Any]]:
+    """`--rules` replaces a recipe's tables; `--players` and `--set` alone change each of them."""
+    chosen = chosen_rules(rules, players, settings)
+    if rules is not None:
+        return chosen, {}
+    return None, {name: getattr(chosen, name) for name in changed_fields(players, settings)}
 
 
 def train(
@@ -30,30 +44,21 @@ def train(
     rules: RulesFlag = None,
     players: PlayersFlag = None,
     settings: SetFlag = None,
-    start: StartOption = None,
-    seed: SeedOption = None,
-    cores: CoresOption = None,
-    device: DeviceOption = "auto",
-    resume: ResumeOption = False,
-    overwrite: OverwriteOption = False,
+    start: StartFlag = None,
+    seed: SeedFlag = None,
+    cores: CoresFlag = None,
+    device: DeviceFlag = "auto",
+    resume: ResumeFlag = False,
+    overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Train a bot with MaskablePPO."""
     from eights_app import _training
-    from eights_train._folder import RunFolder
-    from eights_train._plans import planned
-    from eights_train._recipe import read_recipe
+    from eights_train._api import Changes, RunFolder, plan_run
 
-    folder = RunFolder(out, allow_pickle)
-    _training.check_folder(folder, resume, overwrite)
-    earlier = folder.read_plan() if resume else None
-    base = earlier.recipe if earlier and recipe is None else read_recipe(recipe or "quick")
-    if earlier:
-        minutes = earlier.minutes if minutes is None else minutes
-        seed = earlier.recipe.seed if seed is None else seed
-    tables = _training.table_changes(rules, players, settings)
-    plan = planned(base, minutes, seed, start, *tables, cpu_time=bool(earlier and earlier.cpu_time))
-    _training.run(plan, folder, cores, device, overwrite)
+    folder = RunFolder(out, allow_pickle, overwrite)
+    changes = Changes(minutes, seed, start, *_table_changes(rules, players, settings))
+    _training.show_run(plan_run(recipe, changes, folder.earlier_plan(resume)), folder, cores, device)
     _training.report_bot(folder)
 
 
@@ -65,44 +70,33 @@ def exploit(
     rules: RulesFlag = None,
     players: PlayersFlag = None,
     settings: SetFlag = None,
-    start: StartOption = None,
+    start: StartFlag = None,
     games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = 4000,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,
-    seed: SeedOption = None,
-    cores: CoresOption = None,
-    device: DeviceOption = "auto",
-    resume: ResumeOption = False,
-    overwrite: OverwriteOption = False,
+    seed: SeedFlag = None,
+    cores: CoresFlag = None,
+    device: DeviceFlag = "auto",
+    resume: ResumeFlag = False,
+    overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Train a best response to a frozen agent, to see how exploitable it is.
 
     It plays single classic hands, unless the rules are changed.
     """
-    import tempfile
-
     from eights_app import _training
-    from eights_env._support import InputError, seed_or_random, whole_number
-    from eights_train._exploit import exploiter_recipe, measure_exploiter
-    from eights_train._folder import RunFolder
-    from eights_train._plans import planned
+    from eights_env._support import InputError, whole_number
+    from eights_train._api import Changes, RunFolder, measure_exploiter, plan_exploiter
 
     whole_number("--games", games, 1, 10**8)
     if resume and out is None:
         raise InputError("--resume needs --out, the folder of the run")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = RunFolder(out or Path(scratch), allow_pickle)
-        _training.check_folder(folder, resume, overwrite)
-        earlier = folder.read_plan() if resume else None
-        seed = earlier.recipe.seed if earlier and seed is None else seed_or_random(seed)
-        if minutes is None:
-            minutes = (earlier.minutes if earlier else None) or 5.0
-        tables = _training.table_changes(rules, players, settings)
-        plan = planned(exploiter_recipe(agent), minutes, seed, start, *tables, cpu_time=True)
-        _training.run(plan, folder, cores, device, overwrite, kept=out is not None)
-        _training.report_exploiter(
-            agent, measure_exploiter(plan, folder, games), folder, kept=out is not None
-        )
+        folder, kept = RunFolder(out or Path(scratch), allow_pickle, overwrite), out is not None
+        changes = Changes(minutes, seed, start, *_table_changes(rules, players, settings))
+        plan = plan_exploiter(agent, changes, folder.earlier_plan(resume))
+        _training.show_run(plan, folder, cores, device, kept)
+        _training.report_exploiter(agent, measure_exploiter(plan, folder, games), folder, kept)
 
 
 COMMANDS = [train, exploit]

@@ -21,11 +21,11 @@ POINTS_LEAD = 10  # the column that is positive for a seat that holds the fewest
 
 
 @kernel
-def tell_secrets(states: Records, packed: Records, rows: NDArray[np.int64], out: Floats) -> None:
-    """Fill (rows, SECRETS_WIDTH), for the seats to move."""
+def fill_critic_features(states: Records, packed: Records, rows: NDArray[np.int64], out: Floats) -> None:
+    """Fill (rows, CRITIC_WIDTH), for the seats to move."""
     rules = packed[0]
     for index in range(len(rows)):
-        g, secrets = states[rows[index]], out[index]
+        g, row = states[rows[index]], out[index]
         seat = seat_after(rules, g.current, g.direction)
         hand, hand2, mine = g.hand[seat], g.hand2[seat], g.hand[g.current] & ~EIGHTS
         suits, in_my_voids, lacked_of_mine = 0, 0, 0
@@ -37,15 +37,10 @@ def tell_secrets(states: Records, packed: Records, rows: NDArray[np.int64], out:
             lacked_of_mine += count(mine & cards, 0) * (theirs == 0)
         fitting = fitting_cards(g, rules) & ~EIGHTS
         eights, answers = count(hand & EIGHTS, hand2 & EIGHTS), count(hand & fitting, hand2 & fitting)
-        secrets[0], secrets[1], secrets[2], secrets[3] = (
-            eights,
-            eights > 0,
-            math.sqrt(answers) / 2,
-            answers == 0,
-        )
-        secrets[4], secrets[5], secrets[6] = suits / 2, suits <= 1, suits == 4
-        secrets[7], secrets[8] = math.sqrt(in_my_voids) / 2, math.sqrt(lacked_of_mine) / 2
-        secrets[9] = hand & ~EIGHTS == 0
+        row[0], row[1], row[2], row[3] = eights, eights > 0, math.sqrt(answers) / 2, answers == 0
+        row[4], row[5], row[6] = suits / 2, suits <= 1, suits == 4
+        row[7], row[8] = math.sqrt(in_my_voids) / 2, math.sqrt(lacked_of_mine) / 2
+        row[9] = hand & ~EIGHTS == 0
 
         fewest_points, all_points, all_eights, nearest = 1 << 20, 0, 0, 127
         for other in range(rules.players):
@@ -54,8 +49,8 @@ def tell_secrets(states: Records, packed: Records, rows: NDArray[np.int64], out:
                 fewest_points, all_points = min(fewest_points, points), all_points + points
                 all_eights += count(g.hand[other] & EIGHTS, g.hand2[other] & EIGHTS)
                 nearest = min(nearest, count(g.hand[other] & ~EIGHTS, g.hand2[other] & ~EIGHTS))
-        secrets[POINTS_LEAD] = math.tanh((fewest_points - points_held(g, rules, g.current)) / 30)
-        secrets[11], secrets[12], secrets[13] = all_points / 200, all_eights / 2, 2 / (1 + nearest)
+        row[POINTS_LEAD] = math.tanh((fewest_points - points_held(g, rules, g.current)) / 30)
+        row[11], row[12], row[13] = all_points / 200, all_eights / 2, 2 / (1 + nearest)
         stock = max(count(g.stock, g.stock2), 1)
-        secrets[14] = 3 * count(g.stock & EIGHTS, g.stock2 & EIGHTS) / stock
-        secrets[15] = count(g.stock & fitting, g.stock2 & fitting) / stock
+        row[14] = 3 * count(g.stock & EIGHTS, g.stock2 & EIGHTS) / stock
+        row[15] = count(g.stock & fitting, g.stock2 & fitting) / stock

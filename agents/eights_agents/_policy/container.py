@@ -1,0 +1,54 @@
+"""Weights and checkpoints on disk: safetensors with a JSON note, and a checksum over both."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors
+import safetensors.numpy
+
+from eights_agents._policy.inputs import Tensors
+from eights_env._support import InputError, quoted, write_file
+
+
+class Container(NamedTuple):
+    key: str  # of the note, in the file's metadata
+    known: Mapping[str, Collection[object]]  # entries of the note, and the values that this release reads
+    remedy: str = ""  # follows the news of damage
+
+    def save(self, path: str | os.PathLike[str], tensors: Tensors, note: dict[str, Any]) -> None:
+        metadata = {self.key: json.dumps(note | {"sha256": _checksum(tensors, note)})}
+        write_file(path, safetensors.numpy.save(dict(tensors), metadata), overwrite=True)
+
+    def load(self, path: str | os.PathLike[str]) -> tuple[Tensors, dict[str, Any]]:
+        """Raises InputError, naming the file, if it is missing, damaged, foreign or from a later release."""
+        if not Path(path).is_file():
+            raise InputError(f"cannot load {path}: there is no such file")
+        try:
+            with safetensors.safe_open(os.fspath(path), "numpy") as file:
+                metadata, names = file.metadata() or {}, file.keys()
+                if self.key not in metadata:
+                    raise InputError(f"cannot load {path}: it was not written by `eights train` for this use")
+                note = {**json.loads(metadata[self.key])}
+                tensors = {name: file.get_tensor(name) for name in names}
+        except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({error}){self.remedy}") from None
+        except OSError as error:
+            raise InputError(f"cannot load {path}: {error}") from None
+        for name, values in self.known.items():
+            if name in note and note[name] not in list(values):
+                known = f"this release reads {', '.join(map(repr, values))}"
+                raise InputError(f"cannot load {path}: its {name} is {quoted(note[name])}, and {known}")
+        if note.pop("sha256", None) != _checksum(tensors, note):
+            raise InputError(f"{path} is damaged (its checksum does not match){self.remedy}")
+        return tensors, note
+
+
+def _checksum(tensors: Tensors, note: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(note, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,51 @@
+"""The code behind each name in a weights file. Files depend on every entry: add new ones, and change none."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from eights_agents._bots.batched import Bytes
+from eights_agents._policy import action_scorer, features_v1
+from eights_agents._policy.inputs import Floats, Inputs, Tensors
+
+Widths = Sequence[int]
+
+
+class Features(Protocol):
+    OBSERVATION_VERSION: int
+    POSITION_WIDTH: int
+    ACTION_WIDTH: int
+    CRITIC_WIDTH: int
+
+    def describe(self, observations: Bytes, masks: Bytes) -> Inputs: ...
+
+
+class Architecture(Protocol):
+    def tensor_shapes(self, feature_widths: Widths, widths: Widths) -> dict[str, tuple[int, ...]]: ...
+    def widths_of(self, tensors: Tensors) -> tuple[int, ...]: ...  # of its layers
+    def encode(self, tensors: Tensors, positions: Floats) -> Floats: ...  # (n, any)
+    def logits(self, tensors: Tensors, encoded: Floats, inputs: Inputs) -> Floats: ...  # (m,)
+    def value(self, tensors: Tensors, encoded: Floats, critic_features: Floats) -> Floats: ...  # (n,)
+
+
+FEATURES: dict[int, Features] = {1: features_v1}
+ARCHITECTURES: dict[str, Architecture] = {"action-scorer": action_scorer}
+
+
+class Design(NamedTuple):
+    """The defaults are those of release 1.0."""
+
+    features_version: int = 1
+    architecture: str = "action-scorer"
+
+    @property
+    def features(self) -> Features:
+        return FEATURES[self.features_version]
+
+    @property
+    def network(self) -> Architecture:
+        return ARCHITECTURES[self.architecture]
+
+    def tensor_shapes(self, widths: Widths) -> dict[str, tuple[int, ...]]:
+        """Every tensor of a network whose layers have these widths."""
+        own = self.features
+        return self.network.tensor_shapes((own.POSITION_WIDTH, own.ACTION_WIDTH, own.CRITIC_WIDTH), widths)

@@ -1,0 +1,48 @@
+"""Decisions as every network takes them, each with its own legal actions, and the choice among those."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Tensors = Mapping[str, Floats]
+
+
+class Inputs(NamedTuple):
+    """n decisions, with their m legal actions end to end."""
+
+    positions: Floats  # (n, POSITION_WIDTH)
+    action_features: Floats  # (m, ACTION_WIDTH)
+    actions: NDArray[np.int64]  # (m,) ids
+    counts: NDArray[np.int64]  # (n,) how many of the m belong to each decision
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        return np.cumsum(self.counts) - self.counts
+
+    def take(self, decisions: NDArray[np.int64]) -> "Inputs":
+        counts = self.counts[decisions]
+        rows = np.repeat(self.starts[decisions] - (np.cumsum(counts) - counts), counts)
+        rows += np.arange(len(rows))
+        return Inputs(
+            self.positions.take(decisions, 0), self.action_features.take(rows, 0), self.actions[rows], counts
+        )
+
+    def softmax(self, logits: Floats, temperature: float = 1.0) -> Floats:
+        """(m,) probabilities, which add up to 1 within each decision."""
+        starts = self.starts
+        peaks = np.repeat(np.maximum.reduceat(logits, starts), self.counts)
+        odds = np.exp((logits - peaks) / np.float32(temperature))
+        probs: Floats = odds / np.repeat(np.add.reduceat(odds, starts), self.counts)
+        return probs
+
+    def sample(self, probs: Floats, rng: np.random.Generator) -> NDArray[np.int64]:
+        """(n,) an index into the m actions for each decision."""
+        starts = self.starts
+        running = np.concatenate([[0], np.cumsum(probs, dtype=np.float64)])
+        low, high = running[starts], running[starts + self.counts]
+        chosen = np.searchsorted(running, low + rng.random(len(starts)) * (high - low), side="right") - 1
+        within: NDArray[np.int64] = np.minimum(chosen, starts + self.counts - 1)
+        return within
