@@ -13,6 +13,7 @@ from eights_app._table.launch import listen_on, make_server
 from eights_app._table.limits import Limits
 from eights_app._table.server import make_app
 from eights_env import Game, Rules
+from eights_env._rules import goal_in_words, rules_in_words
 
 PATIENCE = 60  # seconds, for a loaded machine
 
@@ -168,10 +169,12 @@ def assert_only_own_cards(messages, game):
             assert set(message) == {"type", *fields[message["type"]]}
             continue
         assert set(message) <= {
-            *("type", "code", "turn", "phase", "rules", "seats", "you", "host"),
+            *("type", "code", "turn", "phase", "rules", "goal", "help", "seats", "you", "host"),
             *("position", "events_from", "events", "winners", "results"),
         }
         assert message["rules"] == game.rules.to_dict()
+        assert message["goal"] == goal_in_words(game.rules)
+        assert tuple(message["help"]) == rules_in_words(game.rules)
         for seat in message["seats"]:
             assert set(seat) == {"name", "person", "agent", "connected", "ready", "note"}
         if message["phase"] == "lobby":

@@ -131,12 +131,11 @@ def _put_octal(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _store(context, builder, signature, values, row, 6)
 
 
-@_twin(primitives.put_rest, types.none)
-def _put_rest(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start = context.cast(builder, values[1], signature.args[1], types.int64)
-    out, source = (_address(context, builder, signature.args[n], values[n], start, _BYTE) for n in (0, 2))
-    width = context.make_array(signature.args[0])(context, builder, values[0]).nitems
-    cgutils.raw_memcpy(builder, out, source, builder.sub(width, start), 1)
+@_twin(primitives.put_copy, types.none)
+def _put_copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start, stop = (context.cast(builder, values[n], signature.args[n], types.int64) for n in (1, 2))
+    out, source = (_address(context, builder, signature.args[n], values[n], start, _BYTE) for n in (0, 3))
+    cgutils.raw_memcpy(builder, out, source, builder.sub(stop, start), 1)
     return context.get_dummy_value()
 
 

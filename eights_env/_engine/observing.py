@@ -13,15 +13,15 @@ from eights_env._engine.primitives import (
     least,
     put_bits,
     put_bytes,
+    put_copy,
     put_nibbles,
     put_octal,
-    put_rest,
     rule,
     where,
 )
 from eights_env._engine.turn import place_of, seat_left
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS
-from eights_env.observation import SLICES
+from eights_env.observation import SIZE, SLICES
 
 # Where each part starts, in a form that Numba takes as constants.
 AT: Any = namedtuple("AT", SLICES)(*(part.start for part in SLICES.values()))
@@ -63,7 +63,9 @@ def _put_seats(g: State, rules: PackedRules, observer: Ints, held: Ints, out: By
 @rule
 def observe(g: State, rules: PackedRules, seat: Ints, out: Bytes, mask: Bytes) -> None:
     """Write a seat's action mask, and its observation in the version that is as wide as `out`."""
-    put_rest(out, AT.hand_sizes, rules.blank)  # the rules, and zeros for absent seats
+    put_copy(out, AT.hand_sizes, SIZE, rules.blank)  # the rules, and zeros for absent seats
+    if out.shape[-1] > SIZE:
+        put_copy(out, SIZE, out.shape[-1], rules.blank)
     _put_pile(out, AT.hand, g.hand[seat], g.hand2[seat])
     _put_pile(out, AT.discards, g.discards, g.discards2)
     held, held2 = held_by_others(g, rules, seat)

@@ -126,6 +126,6 @@ def _unpacked(mask: Ints) -> Bytes:
     return np.unpackbits(_bytes_of(mask), bitorder="little").reshape(-1, 64)
 
 
-def put_rest(out: Bytes, start: int, source: Bytes) -> None:
-    """Copy one row of bytes, `source`, from the constant `start` to the end of `out`."""
-    out[:, start:] = source[start : out.shape[1]]
+def put_copy(out: Bytes, start: int, stop: int, source: Bytes) -> None:
+    """Copy one row of bytes, `source`, from `start` to `stop`. Constant limits are quicker."""
+    out[:, start:stop] = source[start:stop]
