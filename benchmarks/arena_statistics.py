@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from eights_agents import arena
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_agents.arena._play.units import Unit, play_deals, tallied
-from eights_agents.arena._result import Setup
+from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.schedule import Schedule, schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
 from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
@@ -28,7 +28,7 @@ class Pool:
     agents: tuple[str, ...]
     rules: Rules
     schedule: Schedule
-    rows: NDArray[np.int64]  # (deals, Columns.size); deal d was played at table d % tables
+    rows: NDArray[np.int64]  # (deals, columns); deal d was played at table d % tables
 
     @classmethod
     def played(cls, agents: str, rules: Rules, games: int) -> "Pool":
@@ -45,7 +45,7 @@ class Pool:
         )
         for moments in tally.moments.values():
             moments *= weight
-        result = arena.Result(Setup("", self.rules, 0, self.agents, len(deals)), tally, 0.0)
+        result = arena.Result(Run(Setup("", self.rules, 0, self.agents, len(deals)), tally))
         first = result.agents[0]
         wins = first.win_rate, *first.interval
         return np.array(
@@ -54,7 +54,7 @@ class Pool:
 
     def first_shares(self) -> NDArray[np.float64]:
         """(deals,) the first agent's share of the wins."""
-        wins = self.rows[:, Columns(self.schedule.legs, self.schedule.seats).wins[0]]
+        wins = self.rows[:, Columns(self.schedule.legs, self.schedule.seats)["wins"][0]]
         return wins / (WHOLE_WIN * self.schedule.legs)
 
 

@@ -18,7 +18,7 @@ import typer
 
 import eights_env
 from eights_agents import load
-from eights_agents.arena._running import Options
+from eights_agents.arena._running import RunSettings
 from eights_app._cli import build
 from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.limits import Limits
@@ -170,7 +170,7 @@ def name_lines():
         "Gymnasium ids": [name for name in gymnasium.registry if "Eights" in name],
         "PettingZoo AEC ids": [name for name in pettingzoo.aec_registry if "eights" in name],
         "PettingZoo parallel ids": [name for name in pettingzoo.parallel_registry if "eights" in name],
-        "arena options": Options.__optional_keys__,
+        "arena options": RunSettings.__optional_keys__,
         "presets": PRESETS,
         **{name: option.values.choices for name, option in OPTIONS.items() if option.values.choices},
     }

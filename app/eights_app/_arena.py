@@ -1,4 +1,4 @@
-"""The arena in a terminal: its progress bar, its tables, and the files asked for."""
+"""The arena in a terminal: its progress bar, its figures, and the files asked for."""
 
 import itertools
 import os
@@ -14,15 +14,16 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.text import Text
 
-from eights_agents.arena import Comparison, Interrupted, Result, _wording
-from eights_agents.arena._running import Options
-from eights_agents.arena._storage import export as _export
-from eights_agents.arena._storage.ledger import (
+from eights_agents.arena import Comparison, Interrupted, Result
+from eights_agents.arena._outputs import (
+    FOLDER_FILES,
     FORFEITS_FILE,
-    OTHER_FILES,
-    PROGRESS_FILE,
     RESULT_FILE,
+    as_csv,
+    as_html,
+    as_json,
     made_folder,
+    wording,
 )
 from eights_app._terminal.columns import figures_grid, make_console
 from eights_env._support import InputError, check_writable, printable_lines, write_file
@@ -43,7 +44,7 @@ class Outputs:
 
     @property
     def documents(self) -> list[tuple[Path, Callable[[Result], str]]]:
-        forms = (self.json, _export.as_json), (self.csv, _export.as_csv), (self.report, _export.as_html)
+        forms = (self.json, as_json), (self.csv, as_csv), (self.report, as_html)
         return [(path, form) for path, form in forms if path is not None]
 
     def check(self) -> None:
@@ -53,7 +54,7 @@ class Outputs:
         taken = set()
         if self.out:
             folder = made_folder(self.out).resolve()
-            taken = {folder / name for name in (PROGRESS_FILE, *OTHER_FILES)}
+            taken = {folder / name for name in FOLDER_FILES}
             if self.json and self.json.resolve() == folder / RESULT_FILE:  # it will be there anyway
                 taken.remove(folder / RESULT_FILE)
         for path in filter(None, (self.json, self.csv, self.report, self.record)):
@@ -63,10 +64,9 @@ class Outputs:
             taken.add(place)
 
 
-def conduct(play: Callable[[Options], _Found], outputs: Outputs, options: Options, has_end: bool) -> _Found:
+def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Found:
     """Play, then show and save the result. After Ctrl-C, do so with what there is."""
     outputs.check()
-    options = {**options, "out": outputs.out, "record": outputs.record, "overwrite": outputs.overwrite}
     resumed: int | None = None  # the games that were in the folder already
 
     def progress(played: int, most: int) -> None:
@@ -76,7 +76,9 @@ def conduct(play: Callable[[Options], _Found], outputs: Outputs, options: Option
 
     try:
         with _progress_bar(has_end) as show:
-            result = play({**options, "progress": progress})
+            result = play(
+                out=outputs.out, record=outputs.record, overwrite=outputs.overwrite, progress=progress
+            )
     except Interrupted as stop:
         _deliver(stop.result, outputs, resumed or 0)
         raise
@@ -113,7 +115,7 @@ def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
     notes = (
         [f"{resumed:,} of these games were played earlier, and read from {outputs.out}."] if resumed else []
     )
-    try:  # files first, since a closed pipe ends the printing; and the tables even if a file fails
+    try:  # files first, since a closed pipe ends the printing; and the figures even if a file fails
         for path, form in documents:
             if path in _STANDARD_OUTPUT:
                 sys.stdout.buffer.write(form(result).encode())
@@ -131,9 +133,8 @@ def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
 
 def _save_forfeits(result: Result, out: Path | None) -> Path:
     """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
-    text = "".join(
-        each.record for each in sorted(result._tally.forfeits.values(), key=lambda each: each.game)
-    )
+    forfeits = sorted(result.to_dict()["tally"]["forfeits"].values(), key=lambda each: each["game"])
+    text = "".join(each["record"] for each in forfeits)
     if out:
         write_file(out / FORFEITS_FILE, text, overwrite=True)
         return out / FORFEITS_FILE
@@ -150,17 +151,17 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
     def say(text: str, style: str = "") -> None:
         console.print(Text(printable_lines(text), style), soft_wrap=True)
 
-    say(_wording.heading(result))
+    say(wording.heading(result))
     if result.games:
-        tables = [(_wording.standings(result), [_wording.key(result)])]
+        sections = [(wording.standings(result), [wording.key(result)])]
         if len(result.agents) > 2:
             if 24 + 6 * len(result.agents) <= console.width:
-                tables.append((_wording.matrix(result, intervals=False), [_wording.MATRIX_KEY]))
+                sections.append((wording.matrix(result, intervals=False), [wording.MATRIX_KEY]))
             else:
-                tables[0][1].append(
+                sections[0][1].append(
                     "The head-to-head matrix is too wide to show; --report and --json have it."
                 )
-        for rows, remarks in (*tables, (_wording.habits(result), _wording.play(result))):
+        for rows, remarks in (*sections, (wording.habits(result), wording.play(result))):
             console.print()
             console.print(figures_grid(rows, console.width))
             say("\n".join(remarks), "dim")

@@ -1,10 +1,8 @@
 import csv
 import itertools
-import json
 import math
 from collections import Counter
 from html.parser import HTMLParser
-from pathlib import Path
 
 import arena_bots
 import numpy as np
@@ -18,7 +16,6 @@ from eights_agents.arena._statistics.streams import words
 from eights_env import Rules, records
 
 ONE_HAND = Rules(target=None)
-FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 
 
 def figures(result):
@@ -255,7 +252,7 @@ def test_a_folder_is_not_resumed_after_a_bot_is_edited(tmp_path):
     agents = [arena_bots.command("well").replace(str(arena_bots.FILE), str(bot)), "easy"]
     arena.run(agents, ONE_HAND, 2, out=tmp_path / "run")
     bot.write_text(bot.read_text() + "# better now\n")
-    with pytest.raises(ValueError, match="agents' files"):
+    with pytest.raises(ValueError, match=r"bot\.py.* changed"):
         arena.run(agents, ONE_HAND, 2, out=tmp_path / "run")
 
 
@@ -287,37 +284,6 @@ def test_bad_input_is_refused_before_any_game(change, message, tmp_path, monkeyp
 def test_a_misspelt_option_is_not_ignored():
     with pytest.raises(TypeError, match="did you mean 'move_timeout'"):
         arena.run(["easy"], move_timout=1)
-
-
-def test_files_of_format_version_1_open():
-    result = arena.Result.load(FORMATS / "arena-v1.json")
-    stored = json.loads((FORMATS / "arena-v1.json").read_text())
-    assert (result.games, result.hands, result.seed) == (stored["games"], stored["hands"], 1)
-    assert [agent.win_rate for agent in result.agents] == [agent["win_rate"] for agent in stored["agents"]]
-    with (FORMATS / "arena-v1.csv").open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    assert [float(row["win_rate"]) for row in rows] == [agent.win_rate for agent in result.agents]
-    assert arena.Result.load(FORMATS / "arena-progress-v1").hands == result.hands
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda data: data.update(format_version=2), "format version 2"),
-        (lambda data: data.update(format="other"), "not in the format"),
-        (lambda data: data.pop("tally"), "damaged: tally"),
-        (lambda data: data["agents"].pop(), "damaged"),
-        (lambda data: data["rules"].update(players=9), "damaged: players"),
-        (lambda data: data["tally"].update(moments={"0": "1 2 nan"}), "impossible sums"),
-        (lambda data: data["tally"].update(counts=[[1], []]), "damaged"),
-    ],
-)
-def test_a_damaged_result_is_refused(damage, message, tmp_path):
-    data = json.loads((FORMATS / "arena-v1.json").read_text())
-    damage(data)
-    (tmp_path / "a.json").write_text(json.dumps(data))
-    with pytest.raises(ValueError, match=message):
-        arena.Result.load(tmp_path / "a.json")
 
 
 def test_names_stay_text_in_every_file(tmp_path):

@@ -11,11 +11,11 @@ from scipy.optimize import minimize
 
 from eights_agents import arena
 from eights_agents.arena._play.units import tallied
-from eights_agents.arena._result import Setup
+from eights_agents.arena._report.wording import _shown
+from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
 from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Tally
-from eights_agents.arena._wording import _shown
 from eights_env import Rules
 
 ONE_HAND = Rules(target=None)
@@ -31,10 +31,10 @@ def result_from(wins, agents=2, seats=2):
     """`wins` (deals, members): the games that each member won in each deal."""
     schedule = schedule_for(agents, seats)
     at = Columns(schedule.legs, seats)
-    rows = np.zeros((len(wins), at.size), np.int64)
-    rows[:, DEALS], rows[:, at.wins] = 1, np.array(wins) * WHOLE_WIN
+    rows = np.zeros((len(wins), len(at.names)), np.int64)
+    rows[:, DEALS], rows[:, at["wins"]] = 1, np.array(wins) * WHOLE_WIN
     tally = tallied(rows, schedule.tables_of(0, len(wins)), schedule, Tally.empty(agents))
-    return arena.Result(Setup("", Rules(players=seats), 0, tuple("abcdefgh"[:agents]), len(wins)), tally, 0)
+    return arena.Result(Run(Setup("", Rules(players=seats), 0, tuple("abcdefgh"[:agents]), len(wins)), tally))
 
 
 @pytest.mark.parametrize(
@@ -74,9 +74,9 @@ def test_intervals_hold_for_an_agent_that_hardly_ever_wins(games):
 @pytest.mark.parametrize("wins", [[[2, 0]] * 900, [[2, 0], [1, 1], [0, 2], [2, 0], [2, 0]] * 6, [[1, 1]] * 6])
 def test_a_ratings_limits_agree_with_a_general_optimiser(wins):
     result = result_from(wins, agents=4)
-    fit = result._ratings._fit
+    fit = result._run.ratings._fit
     for index, agent in enumerate(result.agents):
-        allowed = fit.loss(fit.best) + result._ratings._factors[index] * 1.959964**2 / 2
+        allowed = fit.loss(fit.best) + result._run.ratings._factors[index] * 1.959964**2 / 2
         limits = [
             {"type": "ineq", "fun": lambda x, most=allowed: most - fit.loss(x)},
             {"type": "eq", "fun": np.sum},

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from numbers import Real
+from pathlib import Path
 from typing import TypedDict, Unpack, cast
 
 import eights_env
@@ -15,9 +16,11 @@ from eights_agents.arena._executors.local import MAX_WORKERS, play_all
 from eights_agents.arena._executors.ray_executor import play_on_ray
 from eights_agents.arena._play.roster import Given, Roster, entrants_for
 from eights_agents.arena._play.units import games_in_unit, units_from
-from eights_agents.arena._result import Comparison, Result, Setup
+from eights_agents.arena._result import Comparison, Result, result_of
+from eights_agents.arena._statistics.run import Setup
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
+from eights_agents.arena._storage.export import RESULT_FILE
 from eights_agents.arena._storage.ledger import Ledger
 from eights_env import Rules
 from eights_env._rules import as_rules
@@ -26,7 +29,7 @@ from eights_env._support import MAX_SEED, InputError, quoted, suggestion, whole_
 MAX_GAMES = 10**12
 
 
-class Options(TypedDict, total=False):
+class RunSettings(TypedDict, total=False):
     names: Iterable[str] | None  # to show in place of the agents' own
     ray: str | None  # the address of a Ray cluster to play on, or "local"
     move_timeout: float  # seconds; 10 by default
@@ -52,12 +55,12 @@ def run(
     games: int = 1000,
     seed: int | None = None,
     workers: int = 1,
-    **options: Unpack[Options],
+    **options: Unpack[RunSettings],
 ) -> Result:
     """Play `games` matches, rounded up to whole rotations, among agents given as objects or as for `load`.
 
     A seed gives the same result with any number of `workers`; 0 uses every core.
-    docs/arena.md lists the options.
+    docs/arena.md lists the other arguments.
     """
     games = whole_number("games", games, 1, MAX_GAMES)
     return _conduct(agents, as_rules(rules), games, seed, workers, None, options)
@@ -72,7 +75,7 @@ def compare(
     max_games: int = 1_000_000,
     seed: int | None = None,
     workers: int = 1,
-    **options: Unpack[Options],
+    **options: Unpack[RunSettings],
 ) -> Comparison:
     """Play until it is clear that `a` wins more than half, or less, or within `margin` of half.
 
@@ -90,36 +93,43 @@ def _conduct(
     seed: int | None,
     workers: int,
     test: SequentialTest | None,
-    options: Options,
+    settings: RunSettings,
 ) -> Result:
-    for name in options.keys() - Options.__optional_keys__:
-        raise TypeError(f"unknown option {quoted(name)}{suggestion(name, Options.__optional_keys__)}")
+    for name in settings.keys() - RunSettings.__optional_keys__:
+        raise TypeError(f"unknown argument {quoted(name)}{suggestion(name, RunSettings.__optional_keys__)}")
     workers = whole_number("workers", workers, 0, MAX_WORKERS)
-    address = None if options.get("ray") is None else checked_address(options["ray"], workers)
+    address = None if settings.get("ray") is None else checked_address(settings["ray"], workers)
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    move_timeout = _number("move_timeout", options.get("move_timeout", MOVE_SECONDS), math.inf)
-    entrants = entrants_for(agents, options.get("names"), options.get("allow_pickle", False))
+    move_timeout = _number("move_timeout", settings.get("move_timeout", MOVE_SECONDS), math.inf)
+    entrants = entrants_for(agents, settings.get("names"), settings.get("allow_pickle", False))
     schedule = schedule_for(len(entrants), rules.players)
-    progress = options.get("progress") or (lambda played, most: None)
-    ledger = Ledger(options.get("out"), options.get("record"), options.get("overwrite", False))
+    progress = settings.get("progress") or (lambda played, most: None)
+    ledger = Ledger(settings.get("out"), settings.get("record"), settings.get("overwrite", False))
 
-    with Roster(entrants, rules, move_timeout, options.get("show_output", False)) as roster, closing(ledger):
+    with Roster(entrants, rules, move_timeout, settings.get("show_output", False)) as roster, closing(ledger):
         batched = roster.load_all()
         if seed is None:
             seed = secrets.randbits(52) if ledger.seed is None else ledger.seed  # exact in any reader of JSON
         setup = Setup(eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test)
         # A close comparison takes about this many games.
         likely = games if test is None else int(min(games, (2 / max(test.margin, 1e-6)) ** 2))
-        size = -(-games_in_unit(roster, batched, likely) // schedule.legs)
-        ledger.open(setup, roster, size)
+        ledger.open(setup, roster, -(-games_in_unit(roster, batched, likely) // schedule.legs))
 
         def decided() -> bool:
             progress(ledger.state.deals * schedule.legs, setup.deals * schedule.legs)
             return test is not None and test.verdict(ledger.state.tally.shares) != "undecided"
 
+        def finished() -> Result:
+            result, out = result_of(ledger.finish()), settings.get("out")
+            if out is not None and result.complete:
+                result.save(Path(out, RESULT_FILE), overwrite=True)
+            return result
+
         try:
             if not decided():
-                units = units_from(ledger.state.deals, setup.deals, size, seed, batched, ledger.recording)
+                units = units_from(
+                    ledger.state.deals, setup.deals, ledger.unit_size, seed, batched, ledger.recording
+                )
                 plays = play_on_ray(units, roster, address) if address else play_all(units, roster, workers)
                 with closing(plays):
                     for played in plays:
@@ -127,8 +137,8 @@ def _conduct(
                         if decided():
                             break
         except KeyboardInterrupt:
-            raise Interrupted(ledger.finish()) from None
-        return ledger.finish()
+            raise Interrupted(finished()) from None
+        return finished()
 
 
 def _number(name: str, value: object, below: float) -> float:

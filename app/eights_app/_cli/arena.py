@@ -1,5 +1,9 @@
 """`eights arena` and `eights compare`."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,130 +20,119 @@ _REQUIREMENTS = {
 _NOT_MET = 1
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
+def _flag(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text)
 
 
 _AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
-Seed = Annotated[int | None, _option("--seed", "S", "Fixes every game. By default a random one is reported.")]
-Workers = Annotated[int, _option("--workers", "N", "Processes that play; 0 is one for each core.")]
-Ray = Annotated[
-    str | None, _option("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local to start it.")
-]
-Names = Annotated[
-    list[str] | None, _option("--name", "TEXT", "What to call the agents: give it once for each.")
-]
-MoveTimeout = Annotated[
-    float, _option("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
-]
-ShowOutput = Annotated[bool, typer.Option("--show-output", help="Show what bots print, on standard error.")]
-Json = Annotated[Path | None, _option("--json", "FILE", "Write the whole result; - is standard output.")]
-Csv = Annotated[Path | None, _option("--csv", "FILE", "Write a row for each agent; - is standard output.")]
-Report = Annotated[Path | None, _option("--report", "FILE", "Write an HTML page with plots.")]
-Record = Annotated[Path | None, _option("--record", "FILE", "Write every match, for `eights replay`.")]
-Out = Annotated[Path | None, _option("--out", "DIR", "Keep progress here; the same command then resumes.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files, or another run in --out.")]
 
 
+@dataclass(frozen=True)
+class Flags:
+    """Those of every command that runs the arena."""
+
+    rules: RulesFlag = None
+    players: PlayersFlag = None
+    settings: SetFlag = None
+    seed: Annotated[
+        int | None, _flag("--seed", "S", "Fixes every game. By default a random one is reported.")
+    ] = None
+    workers: Annotated[int, _flag("--workers", "N", "Processes that play; 0 is one for each core.")] = 1
+    ray: Annotated[
+        str | None, _flag("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local to start it.")
+    ] = None
+    names: Annotated[
+        list[str] | None, _flag("--name", "TEXT", "What to call the agents: give it once for each.")
+    ] = None
+    move_timeout: Annotated[
+        float, _flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
+    ] = 10.0
+    allow_pickle: AllowPickle = False
+    show_output: Annotated[bool, _flag("--show-output", None, "Show what bots print, on standard error.")] = (
+        False
+    )
+    json: Annotated[Path | None, _flag("--json", "FILE", "Write the whole result; - is standard output.")] = (
+        None
+    )
+    csv: Annotated[
+        Path | None, _flag("--csv", "FILE", "Write a row for each agent; - is standard output.")
+    ] = None
+    report: Annotated[Path | None, _flag("--report", "FILE", "Write an HTML page with plots.")] = None
+    record: Annotated[Path | None, _flag("--record", "FILE", "Write every match, for `eights replay`.")] = (
+        None
+    )
+    out: Annotated[
+        Path | None, _flag("--out", "DIR", "Keep progress here; the same command then resumes.")
+    ] = None
+    overwrite: Annotated[bool, _flag("--overwrite", None, "Replace files, or another run in --out.")] = False
+
+    def conduct(self, play: Callable[..., Any], has_end: bool) -> Any:
+        """Call `arena.run`, or its like, as the flags say. Show, save and return its result."""
+        from eights_app._arena import Outputs, conduct
+
+        passed_on = ("seed", "workers", "ray", "names", "move_timeout", "allow_pickle", "show_output")
+        rules = chosen_rules(self.rules, self.players, self.settings)
+        play = partial(play, rules=rules, **{name: getattr(self, name) for name in passed_on})
+        outputs = Outputs(self.json, self.csv, self.report, self.record, self.out, self.overwrite)
+        return conduct(play, outputs, has_end)
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads flags from a signature, so there the fields of Flags stand for the first parameter."""
+    shared = inspect.signature(Flags).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        command(Flags(**{name: given.pop(name) for name in shared}), **given)
+
+    vars(call)["__signature__"] = inspect.Signature([*own, *shared.values()])
+    return call
+
+
+@with_flags
 def arena(
+    flags: Flags,
     agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=_AGENT)],
-    games: Annotated[int, _option("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
-    seed: Seed = None,
-    workers: Workers = 1,
-    ray: Ray = None,
-    names: Names = None,
-    move_timeout: MoveTimeout = 10.0,
-    allow_pickle: AllowPickle = False,
-    show_output: ShowOutput = False,
-    json: Json = None,
-    csv: Csv = None,
-    report: Report = None,
-    record: Record = None,
-    out: Out = None,
-    overwrite: Overwrite = False,
+    games: Annotated[int, _flag("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals.
 
     Outside bots run with all your rights: this is no sandbox.
     """
     from eights_agents.arena import run
-    from eights_app._arena import Outputs, conduct
 
-    chosen = chosen_rules(rules, players, settings)
-    conduct(
-        lambda options: run(agents, chosen, games, seed, workers, **options),
-        Outputs(json, csv, report, record, out, overwrite),
-        {
-            "names": names,
-            "ray": ray,
-            "move_timeout": move_timeout,
-            "allow_pickle": allow_pickle,
-            "show_output": show_output,
-        },
-        has_end=True,
-    )
+    flags.conduct(partial(run, agents, games=games), has_end=True)
 
 
+@with_flags
 def compare(
+    flags: Flags,
     a: Annotated[str, typer.Argument(metavar="A", help=_AGENT)],
     b: Annotated[str, typer.Argument(metavar="B", help="Likewise.")],
-    margin: Annotated[str, _option("--margin", "SHARE", "Win rates this near to 50% count as level.")] = "2%",
-    error: Annotated[str, _option("--error", "SHARE", "The greatest chance of a wrong verdict.")] = "5%",
-    max_games: Annotated[int, _option("--max-games", "N", "Give up undecided after this many.")] = 1_000_000,
+    margin: Annotated[str, _flag("--margin", "SHARE", "Win rates this near to 50% count as level.")] = "2%",
+    error: Annotated[str, _flag("--error", "SHARE", "The greatest chance of a wrong verdict.")] = "5%",
+    max_games: Annotated[int, _flag("--max-games", "N", "Give up undecided after this many.")] = 1_000_000,
     require: Annotated[
         str | None,
-        _option("--require", "|".join(_REQUIREMENTS), "Exit with status 1 unless A is shown to be this."),
+        _flag("--require", "|".join(_REQUIREMENTS), "Exit with status 1 unless A is shown to be this."),
     ] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
-    seed: Seed = None,
-    workers: Workers = 1,
-    ray: Ray = None,
-    names: Names = None,
-    move_timeout: MoveTimeout = 10.0,
-    allow_pickle: AllowPickle = False,
-    show_output: ShowOutput = False,
-    json: Json = None,
-    csv: Csv = None,
-    report: Report = None,
-    record: Record = None,
-    out: Out = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Play until A or B is shown better, or the two level.
 
     Outside bots run with all your rights: this is no sandbox.
     """
     from eights_agents import arena
-    from eights_app._arena import Outputs, conduct
     from eights_env._support import one_of
 
     wanted = None if require is None else _REQUIREMENTS[one_of("--require", require, _REQUIREMENTS)]
-    chosen, test = (
-        chosen_rules(rules, players, settings),
-        (_share("--margin", margin), _share("--error", error)),
-    )
-    result = conduct(
-        lambda options: arena.compare(a, b, chosen, *test, max_games, seed, workers, **options),
-        Outputs(json, csv, report, record, out, overwrite),
-        {
-            "names": names,
-            "ray": ray,
-            "move_timeout": move_timeout,
-            "allow_pickle": allow_pickle,
-            "show_output": show_output,
-        },
-        has_end=False,
-    )
+    test: dict[str, Any] = {"margin": _share("--margin", margin), "error": _share("--error", error)}
+    result = flags.conduct(partial(arena.compare, a, b, max_games=max_games, **test), has_end=False)
     if wanted and result.verdict not in wanted:
         raise typer.Exit(_NOT_MET)
 
 
-def _share(option: str, text: str) -> float:
+def _share(flag: str, text: str) -> float:
     from eights_env._support import InputError, quoted
 
     number, percent, rest = text.strip().partition("%")
@@ -148,7 +141,7 @@ def _share(option: str, text: str) -> float:
     except ValueError:
         value = 0
     if rest or not 0 < value < 0.5:
-        raise InputError(f"{option} must be above 0 and below 50%, written as 2% or 0.02, not {quoted(text)}")
+        raise InputError(f"{flag} must be above 0 and below 50%, written as 2% or 0.02, not {quoted(text)}")
     return value
 
 

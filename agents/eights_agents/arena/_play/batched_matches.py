@@ -11,7 +11,6 @@ from eights_agents.arena._play import bookkeeping as books
 from eights_agents.arena._play.matches import Matches
 from eights_agents.arena._statistics.schedule import Ints
 from eights_agents.arena._statistics.streams import agent_seed
-from eights_agents.arena._statistics.tally import MOVES, NEEDLESS_DRAWS
 from eights_env import Batch, Game, observation
 from eights_env._access import states_of, step_unchecked
 from eights_env._agent import BotFault, Player, illegal
@@ -69,8 +68,8 @@ class BatchedMatches(Matches):
                 rows = own_rows[agent, :count]
                 chosen, faults = self._ask(batch, agent, rows)
                 forfeits, needless = books.accept(states, rows, chosen, actions)
-                self.tally.counts[agent, MOVES] += count - forfeits
-                self.tally.counts[agent, NEEDLESS_DRAWS] += needless
+                self.tally.counts["moves"][agent] += count - forfeits
+                self.tally.counts["needless_draws"][agent] += needless
                 for place in (actions[rows] == FORFEIT).nonzero()[0].tolist() if forfeits else ():
                     state = states[rows[place]]
                     fault = faults.get(place) or illegal(int(chosen[place]), set_bits(int(state["legal"])))

@@ -8,16 +8,9 @@ from numpy.typing import NDArray
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._statistics.schedule import Ints
 from eights_agents.arena._statistics.streams import agent_seed
-from eights_agents.arena._statistics.tally import (
-    ABANDONED_MOVES,
-    FIRST_CAUSE,
-    MOVES,
-    NEEDLESS_DRAWS,
-    Forfeit,
-    Tally,
-)
+from eights_agents.arena._statistics.tally import FORFEITS, Forfeit, Tally
 from eights_env import Game
-from eights_env._agent import CAUSES, BotFault
+from eights_env._agent import BotFault
 from eights_env._engine.api import ENDINGS
 from eights_env.cards import DRAW, NUM_CARDS
 from eights_env.records import Record
@@ -81,13 +74,14 @@ class Matches:
             needless[seat] += action == DRAW and view.legal_actions[0] < NUM_CARDS
             game.step(action)
         for seat, agent in enumerate(agents):
-            self.tally.counts[agent, [MOVES, NEEDLESS_DRAWS]] += moves[seat], needless[seat]
+            self.tally.counts["moves"][agent] += moves[seat]
+            self.tally.counts["needless_draws"][agent] += needless[seat]
             self.tally.seconds[agent] += seconds[seat]
 
     def _count_forfeit(self, index: int, agent: int, fault: BotFault, moves_in_hand: int) -> None:
         self.forfeited_by[index], self._reasons[index] = agent, fault.message
-        self.tally.counts[agent, FIRST_CAUSE + CAUSES.index(fault.cause)] += 1
-        self.tally.counts[agent, ABANDONED_MOVES] += moves_in_hand
+        self.tally.counts[FORFEITS + fault.cause][agent] += 1
+        self.tally.counts["abandoned_moves"][agent] += moves_in_hand
 
     def _is_kept(self, index: int) -> bool:
         return self._record or (

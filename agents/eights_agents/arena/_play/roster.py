@@ -1,13 +1,11 @@
 """The agents of a run: how each is described, and the instances that play in this process."""
 
 import copy
-import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from eights_agents._bots.search import Search
@@ -15,7 +13,7 @@ from eights_agents._loading import checked_agent, maker
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
-from eights_agents._outside.specs import Spec, command_words, parse_spec
+from eights_agents._outside.specs import Spec, parse_spec
 from eights_agents.arena._statistics.schedule import MAX_AGENTS
 from eights_env import Agent, Rules
 from eights_env._agent import Player, described, plays_batches
@@ -108,25 +106,6 @@ class Roster:
         """Raise what stops any agent loading. Return whether all of them gain from playing in batches."""
         players = [self.player(agent).agent for agent in range(len(self.entrants))]
         return all(map(_gains_from_batches, players))
-
-    def fingerprint(self, agent: int) -> str:
-        """Changes if the file that an agent comes from does."""
-        spec = self.entrants[agent].source
-        if not isinstance(spec, Spec):
-            raise InputError("a run that can be resumed needs its agents as names or files, not as objects")
-        if spec.kind == "command":
-            files = [word for word in command_words(spec.target) if os.path.isfile(word)]  # noqa: PTH113
-        elif spec.kind in ("module", "plug-in"):
-            files = list(filter(None, [self.player(agent).agent.source]))
-        else:
-            files = [] if spec.kind == "built-in" else [spec.target]
-        digest = hashlib.sha256(
-            os.fsencode(spec.attribute if spec.kind in ("file", "weights", "zip") else spec.text)
-        )
-        for name in files:
-            with Path(name).open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:16]
 
     def _make(self, entrant: Entrant) -> Any:
         source = entrant.source

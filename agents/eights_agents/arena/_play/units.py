@@ -10,7 +10,6 @@ import numpy as np
 from eights_agents.arena._play.batched_matches import BatchedMatches
 from eights_agents.arena._play.matches import Matches
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._statistics import tally as _tally
 from eights_agents.arena._statistics.schedule import Ints, Schedule, schedule_for
 from eights_agents.arena._statistics.streams import words
 from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
@@ -41,7 +40,7 @@ def play_unit(unit: Unit, roster: Roster) -> Played:
 
 
 def play_deals(unit: Unit, roster: Roster, schedule: Schedule) -> tuple[Ints, Matches]:
-    """(deals, Columns.size) measures, and the matches behind them."""
+    """(deals, columns) measures, and the matches behind them."""
     tables = schedule.tables_of(unit.first, unit.deals)
     members = schedule.seating(unit.seed, unit.first, unit.deals)
     seating = schedule.members[tables[:, None, None], members].reshape(-1, schedule.seats)
@@ -54,18 +53,18 @@ def play_deals(unit: Unit, roster: Roster, schedule: Schedule) -> tuple[Ints, Ma
 
 
 def tallied(rows: Ints, tables: Ints, schedule: Schedule, tally: Tally) -> Tally:
-    """`tally` with the sums of `rows` (deals, Columns.size), which were played at `tables` (deals,)."""
+    """`tally` with the sums of `rows` (deals, columns), which were played at `tables` (deals,)."""
     parts = {table: rows[tables == table] for table in np.unique(tables).tolist()}
     # Products of integers, so that no order of adding can change them.
     moments = {table: (part.T @ part).astype(np.float64) for table, part in parts.items()}
-    first_wins = rows[:, Columns(schedule.legs, schedule.seats).wins[0]]
+    first_wins = rows[:, Columns(schedule.legs, schedule.seats)["wins"][0]]
     return replace(
         tally, moments=moments, shares=Counter(first_wins.tolist() if schedule.agents == 2 else ())
     )
 
 
 def _deal_rows(matches: Matches, members: Ints, seating: Ints, schedule: Schedule) -> Ints:
-    """(deals, Columns.size): each deal's measures, summed over its legs."""
+    """(deals, columns): each deal's measures, summed over its legs."""
     winners = matches.winners
     if schedule.agents > 1:  # an agent that forfeits does not win through its other seats
         winners = winners & (seating != matches.forfeited_by[:, None])
@@ -75,13 +74,14 @@ def _deal_rows(matches: Matches, members: Ints, seating: Ints, schedule: Schedul
     hands = endings[..., [OUT, BLOCKED, STALLED]].sum(axis=2, keepdims=True)
 
     at = Columns(schedule.legs, schedule.seats)
-    rows = np.ones((len(members), at.size), np.int64)
-    rows[:, _tally.HANDS] = hands.sum(axis=(1, 2))
-    rows[:, [_tally.BLOCKED, _tally.STALLED]] = endings[..., [BLOCKED, STALLED]].sum(axis=1)
-    rows[:, at.place_wins] = np.take_along_axis(shares, places, axis=1).reshape(members.shape).sum(axis=1)
+    rows = np.zeros((len(members), len(at.names)), np.int64)
+    rows[:, at["deals"]], rows[:, at["hands"]] = 1, hands.sum(axis=1)
+    rows[:, at["blocked_hands"]] = endings[..., [BLOCKED]].sum(axis=1)
+    rows[:, at["stalled_hands"]] = endings[..., [STALLED]].sum(axis=1)
+    rows[:, at["place_wins"]] = np.take_along_axis(shares, places, axis=1).reshape(members.shape).sum(axis=1)
     by_seat = shares.reshape(members.shape), matches.scores.reshape(members.shape), hands
-    for columns, values in zip((at.wins, at.points, at.seat_hands), by_seat, strict=True):
-        for member, column in enumerate(columns):
+    for measure, values in zip(("wins", "points", "seat_hands"), by_seat, strict=True):
+        for member, column in enumerate(at[measure]):
             rows[:, column] = (values * (members == member)).sum(axis=(1, 2))
     return rows
 

@@ -68,7 +68,7 @@ class Ratings:
 
     def __init__(self, tally: Tally, schedule: Schedule) -> None:
         agents, tables = schedule.agents, sorted(tally.moments)
-        kept = np.r_[DEALS, Columns(schedule.legs, schedule.seats).wins]
+        kept = np.r_[DEALS, Columns(schedule.legs, schedule.seats)["wins"]]
         scale = np.where(kept == DEALS, 1.0, 1 / WHOLE_WIN)
         moments = np.array([tally.moments[table][np.ix_(kept, kept)] for table in tables])
         moments *= np.outer(scale, scale)

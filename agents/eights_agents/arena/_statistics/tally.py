@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,30 @@ from eights_env._agent import CAUSES
 Floats = NDArray[np.float64]
 
 WHOLE_WIN = 840  # so that a share among up to eight winners is a whole number
-DEALS, HANDS, BLOCKED, STALLED = range(4)
-MOVES, NEEDLESS_DRAWS, ABANDONED_MOVES, FIRST_CAUSE = range(4)
+
+# Files hold these by name, so one may be added anywhere, but none renamed.
+OF_A_DEAL = ("deals", "hands", "blocked_hands", "stalled_hands")
+OF_A_MEMBER = ("wins", "points", "seat_hands")  # seat_hands counts a hand once for each seat held
+OF_A_PLACE = ("place_wins",)  # from the left of the first dealer
+FORFEITS = "forfeits."
+COUNTS = ("moves", "needless_draws", "abandoned_moves", *(FORFEITS + cause for cause in CAUSES))
+
+DEALS = 0  # the first column, which is 1 in every deal's row
 
 
 class Columns:
-    """Where each measure stands in a deal's row. The first four are DEALS (always 1) to STALLED."""
+    """Where each measure stands in a deal's row: `at["wins"]` has a column for each member of the table."""
 
     def __init__(self, members: int, seats: int) -> None:
-        self.wins = np.arange(members) + 4  # in parts of WHOLE_WIN
-        self.points = self.wins + members
-        self.seat_hands = self.points + members  # hands played, counted once for each seat held
-        self.place_wins = np.arange(seats) + 4 + 3 * members  # by place, from the left of the first dealer
-        self.size = 4 + 3 * members + seats
+        self.names: list[str] = []
+        self._places: dict[str, NDArray[np.int64]] = {}
+        for measures, width in ((OF_A_DEAL, 1), (OF_A_MEMBER, members), (OF_A_PLACE, seats)):
+            for measure in measures:
+                self._places[measure] = len(self.names) + np.arange(width)
+                self.names += [f"{measure}.{index}" for index in range(width)]
+
+    def __getitem__(self, measure: str) -> NDArray[np.int64]:
+        return self._places[measure]
 
 
 @dataclass(frozen=True)
@@ -38,39 +49,31 @@ class Forfeit:
 class Tally:
     """Tallies of consecutive deals add up with `+`."""
 
-    counts: NDArray[np.int64]  # (agents, FIRST_CAUSE + len(CAUSES))
+    counts: dict[str, NDArray[np.int64]]  # (agents,) for each of COUNTS
     seconds: Floats  # (agents,) spent choosing moves; the one part that a seed does not fix
-    # By table, (Columns.size, Columns.size): each deal's row times itself, summed. Row DEALS has the totals.
+    # By table, (columns, columns): each deal's row times itself, summed. Row DEALS has the totals.
     moments: dict[int, Floats] = field(default_factory=dict)
     # With two agents: how many deals gave the first each amount of wins.
     shares: Counter[int] = field(default_factory=Counter)
     forfeits: dict[int, Forfeit] = field(default_factory=dict)  # each agent's first
+    # Measures and counts that were not kept for every deal, since another release played some.
+    unknown: frozenset[str] = frozenset()
 
     @classmethod
     def empty(cls, agents: int) -> Self:
-        return cls(np.zeros((agents, FIRST_CAUSE + len(CAUSES)), np.int64), np.zeros(agents))
+        return cls({name: np.zeros(agents, np.int64) for name in COUNTS}, np.zeros(agents))
 
     def __add__(self, later: Self) -> Self:
         sums = {table: self.moments.get(table, 0) + moments for table, moments in later.moments.items()}
         return type(self)(
-            self.counts + later.counts,
+            {name: counts + later.counts.get(name, 0) for name, counts in self.counts.items()},
             self.seconds + later.seconds,
             self.moments | sums,
             self.shares + later.shares,
             later.forfeits | self.forfeits,
+            self.unknown | (self.counts.keys() - later.counts.keys()),
         )
 
-    def total(self, column: int) -> int:
-        return sum(int(moments[DEALS, column]) for moments in self.moments.values())
-
-    def to_dict(self) -> dict[str, Any]:
-        """All but `seconds`."""
-        return {
-            "counts": self.counts.tolist(),
-            "moments": {
-                str(table): " ".join(f"{value:.0f}" for value in moments[np.triu_indices(len(moments))])
-                for table, moments in sorted(self.moments.items())
-            },
-            "shares": {str(wins): deals for wins, deals in sorted(self.shares.items())},
-            "forfeits": {str(agent): vars(forfeit) for agent, forfeit in sorted(self.forfeits.items())},
-        }
+    @property
+    def deals(self) -> int:
+        return sum(int(moments[DEALS, DEALS]) for moments in self.moments.values())

@@ -2,25 +2,25 @@
 
 import csv
 import io
-import json
 import math
-import os
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from eights_agents.arena._result import AgentResult, Comparison, Result
+import numpy as np
+
+from eights_agents.arena._statistics.figures import AgentResult, Figures
 from eights_agents.arena._statistics.intervals import Estimate
+from eights_agents.arena._statistics.run import Run
 from eights_env._rules import stored_fields
-from eights_env._support import InputError, printable, write_file
+from eights_env._support import printable
 
-FORMAT = "eights-arena"
-FORMAT_VERSION = 1
+FORMAT, PROGRESS_FORMAT = "eights-arena", "eights-arena-progress"
+FORMAT_VERSION, CSV_VERSION = 2, 1
+PROGRESS_FILE, RESULT_FILE = "progress.json", "result.json"
 
 
-def restorable(result: Result, format_name: str) -> dict[str, Any]:
+def restorable(run: Run, format_name: str) -> dict[str, Any]:
     """The part of a file from which everything else in it can be worked out again."""
-    setup, tally = result._setup, result._tally
+    setup, tally, triangle = run.setup, run.tally, np.triu_indices(len(run.at.names))
     return {
         "format": format_name,
         "format_version": FORMAT_VERSION,
@@ -30,17 +30,27 @@ def restorable(result: Result, format_name: str) -> dict[str, Any]:
         "agents": [{"name": name} for name in setup.names],
         "planned_deals": setup.deals,
         "test": vars(setup.test).copy() if setup.test else None,
-        "timing": {"seconds": result.seconds, "agent_seconds": tally.seconds.tolist()},
-        "tally": tally.to_dict(),
+        "timing": {"seconds": run.seconds, "agent_seconds": tally.seconds.tolist()},
+        "tally": {
+            "counts": {name: counts.tolist() for name, counts in tally.counts.items()},
+            "columns": list(run.at.names),
+            "moments": {
+                str(table): " ".join(f"{value:.0f}" for value in moments[triangle])
+                for table, moments in sorted(tally.moments.items())
+            },
+            "unknown": sorted(tally.unknown),
+            "shares": {str(wins): deals for wins, deals in sorted(tally.shares.items())},
+            "forfeits": {str(agent): vars(first).copy() for agent, first in sorted(tally.forfeits.items())},
+        },
     }
 
 
-def as_dict(result: Result) -> dict[str, Any]:
-    stored = restorable(result, FORMAT)
+def as_dict(result: Figures, run: Run) -> dict[str, Any]:
+    stored = restorable(run, FORMAT)
     stored["timing"]["seconds_per_move"] = [_or_none(agent.seconds_per_move) for agent in result.agents]
     counts = ("complete", "games", "deals", "hands", "blocked_hands", "stalled_hands", "forfeits", "moves")
     figures = {
-        **({"verdict": result.verdict} if isinstance(result, Comparison) else {}),
+        **({"verdict": run.verdict} if run.setup.test else {}),
         **{name: getattr(result, name) for name in counts},
         "moves_per_hand": _or_none(result.moves_per_hand),
         "agents": [_agent_fields(agent) for agent in result.agents],
@@ -53,11 +63,7 @@ def as_dict(result: Result) -> dict[str, Any]:
     return heading | figures | {key: value for key, value in stored.items() if key not in figures}
 
 
-def as_json(result: Result) -> str:
-    return json.dumps(as_dict(result), indent=2, allow_nan=False) + "\n"
-
-
-def as_csv(result: Result) -> str:
+def as_csv(result: Figures) -> str:
     rows = []
     for agent in result.agents:
         row: dict[str, Any] = {}
@@ -68,7 +74,7 @@ def as_csv(result: Result) -> str:
             elif key != "forfeits_by_cause":
                 row[key] = _inert(value) if isinstance(value, str) else value
         timing = _or_none(agent.seconds_per_move)
-        rows.append(row | {"seconds_per_move": timing, "seed": result.seed, "format_version": FORMAT_VERSION})
+        rows.append(row | {"seconds_per_move": timing, "seed": result.seed, "format_version": CSV_VERSION})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
@@ -76,25 +82,11 @@ def as_csv(result: Result) -> str:
     return text.getvalue()
 
 
-def as_html(result: Result) -> str:
-    from eights_agents.arena._report import page  # imports Matplotlib
-
-    return page(result)
-
-
-def save(result: Result, path: str | os.PathLike[str], overwrite: bool) -> None:
-    forms: dict[str, Callable[[Result], str]] = {".json": as_json, ".csv": as_csv, ".html": as_html}
-    form = forms.get(Path(path).suffix.lower())
-    if form is None:
-        raise InputError(f"cannot tell what to write in {path}: end its name with {', '.join(forms)}")
-    write_file(path, form(result), overwrite)
-
-
 def _agent_fields(agent: AgentResult) -> dict[str, Any]:
     counts = ("games", "hands", "stalled_hands", "moves", "needless_draws", "forfeits", "forfeits_by_cause")
     return {
         "name": agent.name,
-        **_fields("win_rate", "interval", agent._wins),
+        **_fields("win_rate", "interval", Estimate(agent.win_rate, *agent.interval)),
         **_fields("rating", "rating_interval", agent.rating),
         **_fields("points_per_hand", "points_interval", agent.points_per_hand),
         **{name: getattr(agent, name) for name in (*counts, "first_forfeit")},

@@ -2,7 +2,7 @@
 
 import math
 
-from eights_agents.arena._result import Result
+from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, labels
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_env import Rules
 from eights_env._rules import PRESETS, differences
@@ -12,7 +12,7 @@ Rows = list[list[str]]  # the first is the headings
 MATRIX_KEY = "Of the wins that went to the row or the column when both played, the row's share."
 
 
-def ranked(result: Result) -> list[int]:
+def ranked(result: Figures) -> list[int]:
     """The agents, best first."""
     rates = [agent.win_rate for agent in result.agents]
     return sorted(
@@ -20,7 +20,7 @@ def ranked(result: Result) -> list[int]:
     )
 
 
-def heading(result: Result) -> str:
+def heading(result: Figures) -> str:
     return (
         f"{result.games:,} games on {result.deals:,} deals, {result.rules.players} seats, "
         f"{rules_name(result.rules)}, seed {result.seed}"
@@ -34,24 +34,24 @@ def rules_name(rules: Rules) -> str:
     return f"{nearest} rules" + (f" with {' '.join(changes[nearest])}" if changes[nearest] else "")
 
 
-def standings(result: Result) -> Rows:
+def standings(result: Figures) -> Rows:
     rows = [["agent", "games", "win rate, %", "rating", "points a hand"]]
     for index in ranked(result):
         agent = result.agents[index]
         figures = (
-            _shown(agent._wins, ".1f", 100),
+            _shown(Estimate(agent.win_rate, *agent.interval), ".1f", 100),
             _shown(agent.rating, "+z.0f"),
             _shown(agent.points_per_hand, _points_form(result)),
         )
-        rows.append([result._labels[index], f"{agent.games:,}", *figures])
+        rows.append([labels(result)[index], f"{agent.games:,}", *figures])
     return rows
 
 
-def key(result: Result) -> str:
+def key(result: Figures) -> str:
     even = 1 / min(len(result.agents), result.rules.players)
     text = f"Brackets hold 95% intervals. Equal agents would each win {100 * even:.3g}%."
-    if result._setup.test:
-        sure = 100 * (1 - result._setup.test.error)
+    if isinstance(result, FiguresWithVerdict):
+        sure = 100 * (1 - result.error)
         level = "" if sure == 95 else f", at {sure:g}%"
         text = f"Brackets hold 95% intervals. Those of the win rates allow for the early stop{level}."
     if len(result.agents) < result.rules.players:
@@ -59,18 +59,18 @@ def key(result: Result) -> str:
     return text + (" Points count against a player." if result.rules.scoring == "penalty" else "")
 
 
-def matrix(result: Result, intervals: bool) -> Rows:
+def matrix(result: Figures, intervals: bool) -> Rows:
     order = ranked(result)
     rows = [["head to head, %", *(str(place) for place in range(1, len(order) + 1))]]
     for place, agent in enumerate(order, 1):
         cells = [_shown(result.head_to_head[agent][other], ".1f", 100) for other in order]
         rows.append(
-            [f"{place}. {result._labels[agent]}", *(cell if intervals else cell.split()[0] for cell in cells)]
+            [f"{place}. {labels(result)[agent]}", *(cell if intervals else cell.split()[0] for cell in cells)]
         )
     return rows
 
 
-def habits(result: Result) -> Rows:
+def habits(result: Figures) -> Rows:
     rows = [["agent", "time a move", "needless draws", "stalled hands", "forfeits"]]
     for index in ranked(result):
         agent = result.agents[index]
@@ -78,17 +78,17 @@ def habits(result: Result) -> Rows:
         needless = f"{agent.needless_draws / agent.moves:.1%} of moves" if agent.moves else "-"
         rows.append(
             [
-                result._labels[index],
+                labels(result)[index],
                 _duration(agent.seconds_per_move),
                 needless,
                 f"{agent.stalled_hands:,}",
-                causes or "0",
+                causes or f"{agent.forfeits:,}",
             ]
         )
     return rows
 
 
-def play(result: Result) -> list[str]:
+def play(result: Figures) -> list[str]:
     if not result.hands:
         return ["No hand was played to its end."]
     seats = ", ".join(_shown(estimate, ".1f", 100) for estimate in result.seat_win_rates)
@@ -99,7 +99,7 @@ def play(result: Result) -> list[str]:
     ]
 
 
-def _points_form(result: Result) -> str:
+def _points_form(result: Figures) -> str:
     return ".3f" if result.rules.scoring == "wins" else ".1f"
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from eights_agents.arena import _wording
-from eights_agents.arena._result import Comparison, Result
+from eights_agents.arena._report import wording
+from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, labels
 from eights_env._support import printable, printable_lines, setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
@@ -32,28 +32,28 @@ thead th { color: #56616e; font-weight: 600 } img { max-width: 100% }
 """
 
 
-def page(result: Result) -> str:
-    order = _wording.ranked(result)
-    parts = ["<h1>Crazy Eights arena</h1>", _paragraph(_wording.heading(result), "quiet")]
-    if isinstance(result, Comparison):
+def page(result: Figures) -> str:
+    order = wording.ranked(result)
+    parts = ["<h1>Crazy Eights arena</h1>", _paragraph(wording.heading(result), "quiet")]
+    if isinstance(result, FiguresWithVerdict):
         parts.append(_paragraph(str(result), "verdict"))
     parts += [_paragraph(warning, "warning") for warning in result.warnings]
     parts += [
         "<h2>Standings</h2>",
-        _table(_wording.standings(result)),
-        _paragraph(_wording.key(result), "quiet"),
+        _grid(wording.standings(result)),
+        _paragraph(wording.key(result), "quiet"),
     ]
     if result.games and len(order) > 1:
         parts += [
             "<h2>Ratings</h2>",
             _paragraph("Elo points with 95% intervals. The agents here average 0.", "quiet"),
-            _picture(_ratings_plot(result, order), "A plot of the ratings in the table above"),
+            _picture(_ratings_plot(result, order), "A plot of the ratings above"),
             "<h2>Head to head</h2>",
-            _paragraph(_wording.MATRIX_KEY, "quiet"),
-            _picture(_matrix_plot(result, order), "A plot of the head-to-head shares in the table below"),
-            _table(_wording.matrix(result, intervals=True)),
+            _paragraph(wording.MATRIX_KEY, "quiet"),
+            _picture(_matrix_plot(result, order), "A plot of the head-to-head shares below"),
+            _grid(wording.matrix(result, intervals=True)),
         ]
-    parts += ["<h2>Play</h2>", _table(_wording.habits(result)), *map(_paragraph, _wording.play(result))]
+    parts += ["<h2>Play</h2>", _grid(wording.habits(result)), *map(_paragraph, wording.play(result))]
     rules = ", ".join(setting(name, value) for name, value in result.rules.to_dict().items())
     parts += ["<h2>Rules</h2>", _paragraph(rules), _paragraph(f"eights-env {result.version}", "quiet")]
     body = "\n".join(parts)
@@ -82,7 +82,7 @@ def _paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{_text(text)}</p>' if kind else f"<p>{_text(text)}</p>"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def _grid(rows: Sequence[Sequence[str]]) -> str:
     def cells(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{_text(text)}</{tag}>" for text in texts)
 
@@ -100,39 +100,39 @@ def _picture(figure: Figure, description: str) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
-def _labels(result: Result, order: list[int]) -> list[str]:
+def _short_labels(result: Figures, order: list[int]) -> list[str]:
     """The end of a long name is the part that tells it from others."""
-    names = [printable(result._labels[agent]) for agent in order]
+    names = [printable(labels(result)[agent]) for agent in order]
     return [name if len(name) <= _LONGEST_LABEL else "\u2026" + name[1 - _LONGEST_LABEL :] for name in names]
 
 
-def _ratings_plot(result: Result, order: list[int]) -> Figure:
+def _ratings_plot(result: Figures, order: list[int]) -> Figure:
     values, lows, highs = np.array([result.agents[agent].rating for agent in order]).T
     figure = Figure(figsize=(7, 0.5 + 0.36 * len(order)))
     axes = figure.add_axes((0, 0, 1, 1))
     rows = np.arange(len(order))
     axes.axvline(0, color="#c3cad2", linewidth=1)
     axes.errorbar(values, rows, xerr=(values - lows, highs - values), fmt="o", color="#2166ac", capsize=4)
-    axes.set_yticks(rows, _labels(result, order), parse_math=False)
+    axes.set_yticks(rows, _short_labels(result, order), parse_math=False)
     axes.set(ylim=(len(order) - 0.4, -0.6), xlabel="rating")
     axes.grid(axis="y", color="#edf0f3")
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _matrix_plot(result: Result, order: list[int]) -> Figure:
+def _matrix_plot(result: Figures, order: list[int]) -> Figure:
     shares = np.array([[100 * result.head_to_head[row][column].value for column in order] for row in order])
     reach = max(10.0, float(np.nan_to_num(abs(shares - 50)).max()))
     side = min(8.0, 1.6 + 0.55 * len(order))
     figure = Figure(figsize=(side, side))
     axes = figure.add_axes((0, 0, 1, 1))
     mesh = axes.pcolormesh(shares, cmap="RdBu", vmin=50 - reach, vmax=50 + reach, edgecolors="white")
-    ticks, labels = np.arange(len(order)) + 0.5, _labels(result, order)
+    ticks, names = np.arange(len(order)) + 0.5, _short_labels(result, order)
     size = min(10, 480 / len(order))
     axes.set_xticks(
-        ticks, labels, parse_math=False, rotation=40, ha="right", rotation_mode="anchor", size=size
+        ticks, names, parse_math=False, rotation=40, ha="right", rotation_mode="anchor", size=size
     )
-    axes.set_yticks(ticks, labels, parse_math=False, size=size)
+    axes.set_yticks(ticks, names, parse_math=False, size=size)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     for (row, column), value in np.ndenumerate(

@@ -1,0 +1,56 @@
+"""Short digests that tell whether an agent is still the one that began a run."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from eights_agents._outside.specs import Spec, command_words
+from eights_agents._policy import PolicyAgent
+from eights_agents.arena._play.roster import Roster
+from eights_env import Batch, Rules
+from eights_env._support import InputError
+
+
+def fingerprint(roster: Roster, agent: int) -> str:
+    """Folders store it, so a change in how it is worked out needs a migration."""
+    spec, bot = roster.entrants[agent].source, roster.player(agent).agent
+    if not isinstance(spec, Spec):
+        raise InputError("a run that can be resumed needs its agents as names or files, not as objects")
+    if spec.kind != "built-in":
+        parts = _files(spec, bot)
+    else:  # not its source, which changes far more often than its play
+        parts = _networks(bot) if isinstance(bot, PolicyAgent) else _moves(bot)
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def _files(spec: Spec, bot: Any) -> Iterator[bytes]:
+    if spec.kind == "command":
+        names = [word for word in command_words(spec.target) if os.path.isfile(word)]  # noqa: PTH113
+    else:
+        names = [bot.source if spec.kind in ("module", "plug-in") else spec.target]
+    yield os.fsencode(spec.attribute if spec.kind in ("file", "weights", "zip") else spec.text)
+    for name in filter(None, names):
+        with Path(name).open("rb") as file:
+            yield hashlib.file_digest(file, "sha256").digest()
+
+
+def _networks(bot: PolicyAgent) -> Iterator[bytes]:
+    for network in bot.weights.networks:
+        yield json.dumps(
+            [network.temperature, network.only_when_stuck, network.when], sort_keys=True
+        ).encode()
+        yield from sorted(tensor.tobytes() for tensor in network.tensors.values())
+
+
+def _moves(bot: Any) -> Iterator[bytes]:
+    """What it does against itself on fixed deals."""
+    bot.reset(0)
+    for rules in (Rules(), Rules.preset("action", players=4)):
+        batch = Batch(rules, 16, seed=0)
+        for _ in range(64):
+            actions = bot.act_batch(*batch.observe())
+            batch.step(actions)
+            yield bytes(actions.tolist())

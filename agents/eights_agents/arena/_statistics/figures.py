@@ -1,0 +1,174 @@
+"""What a run found, as users read it. The costly figures are worked out when they are first asked for."""
+
+import io
+import math
+from functools import cached_property
+from statistics import NormalDist
+
+from eights_agents.arena._statistics.intervals import Estimate
+from eights_agents.arena._statistics.ratings import find_cycle
+from eights_agents.arena._statistics.run import Run
+from eights_agents.arena._statistics.tally import FORFEITS
+from eights_env import records
+
+
+class Figures:
+    def __init__(self, run: Run) -> None:
+        self._run, self.seconds = run, run.seconds
+        self.rules, self.seed, self.version = run.setup.rules, run.setup.seed, run.setup.version
+        self.complete = run.complete  # False if the run was interrupted
+        self.deals, self.games = run.deals, run.deals * run.schedule.legs
+        self.hands, self.moves = int(run.total("hands")), int(run.count("moves"))
+        self.blocked_hands = int(run.total("blocked_hands"))
+        self.stalled_hands = int(run.total("stalled_hands"))
+        self.moves_per_hand = _divided(self.moves - run.count("abandoned_moves"), self.hands)
+        self.agents = tuple(AgentResult(run, index) for index in range(len(run.setup.names)))
+        self.forfeits = sum(agent.forfeits for agent in self.agents)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.games:,} games: {', '.join(map(str, self.agents))}>"
+
+    @cached_property
+    def seat_win_rates(self) -> tuple[Estimate, ...]:
+        """By place, from the left of the first dealer. That dealer is random, so seat numbers are alike."""
+        return tuple(map(self._run.place_wins, range(self.rules.players)))
+
+    @cached_property
+    def head_to_head(self) -> tuple[tuple[Estimate, ...], ...]:
+        """`[i][j]`: of what i and j won in the games that both were in, the share of i."""
+        everyone = range(len(self.agents))
+        return tuple(tuple(self._run.versus(one, other) for other in everyone) for one in everyone)
+
+    @cached_property
+    def cycle(self) -> tuple[int, ...]:
+        """Agents of whom each clearly beats the next, and the last the first; empty if there are none."""
+        everyone = range(len(self.agents))
+        # Every pair is a chance to be fooled, so each must be that much surer.
+        z = NormalDist().inv_cdf(1 - 0.025 / max(1, math.comb(len(everyone), 2)))
+        return find_cycle(
+            {
+                one: [other for other in everyone if self._run.versus(other, one, z).low > 0.5]
+                for one in everyone
+            }
+        )
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """What a reader must know before trusting the figures."""
+        found = (
+            [] if self.complete else [f"Interrupted: these figures are from the first {self.games:,} games."]
+        )
+        if self.cycle:
+            chain = " beats ".join(labels(self)[agent] for agent in (*self.cycle, self.cycle[0]))
+            found.append(f"The results form a cycle, which one rating each hides: {chain}.")
+        for agent, label in zip(self.agents, labels(self), strict=True):
+            if agent.forfeits:
+                found.append(
+                    f"{label} forfeited {agent.forfeits:,} of its {agent.games:,} games. "
+                    f"The first time, it {agent.first_forfeit}"
+                )
+        if len(self.agents) > 1 and any(agent.win_rate in (0, 1) for agent in self.agents):
+            found.append("An agent won all of its games or none, so the ratings may understate the gaps.")
+        if self.stalled_hands > 0.01 * self.hands:
+            found.append(
+                f"{self.stalled_hands / self.hands:.1%} of hands stalled at {self.rules.max_moves:,} moves, "
+                "and were scored as blocked."
+            )
+        return tuple(found)
+
+
+class AgentResult:
+    """One agent's figures. A win shared among k seats counts as 1/k."""
+
+    def __init__(self, run: Run, index: int) -> None:
+        self._run, self._index, self.name = run, index, run.setup.names[index]
+        self.games = int(run.total("deals", index)) * run.schedule.legs
+        self.hands = int(run.total("hands", index))
+        self.stalled_hands = int(run.total("stalled_hands", index))
+        self.moves = int(run.count("moves", index))
+        self.needless_draws = int(run.count("needless_draws", index))  # while it could have played a card
+        self.seconds_per_move = _divided(float(run.tally.seconds[index]), self.moves)
+        causes = {
+            name: int(each[index]) for name, each in run.tally.counts.items() if name.startswith(FORFEITS)
+        }
+        self.forfeits = sum(causes.values())
+        self.forfeits_by_cause = {
+            name.removeprefix(FORFEITS): count
+            for name, count in causes.items()
+            if name not in run.tally.unknown
+        }
+        self._forfeit = run.tally.forfeits.get(index)
+        # What it did: `raised KeyError: 3 (bot.py, line 7)`.
+        self.first_forfeit = self._forfeit.reason if self._forfeit else None
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        forfeited = f", {self.forfeits:,} forfeited" if self.forfeits else ""
+        return f"{self.name!r} {self.win_rate:.1%} ({low:.1%} to {high:.1%}{forfeited})"
+
+    @property
+    def win_rate(self) -> float:
+        """Its share of the games that it was in, through all the seats that it held."""
+        return self._wins.value
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self._wins.low, self._wins.high
+
+    @cached_property
+    def rating(self) -> Estimate:
+        """On the Elo scale; the agents of a run average 0."""
+        return self._run.rating(self._index)
+
+    @cached_property
+    def points_per_hand(self) -> Estimate:
+        """What a hand added to the score of one of its seats."""
+        return self._run.points_per_hand(self._index)
+
+    @property
+    def first_forfeit_record(self) -> records.Record | None:
+        return next(records.read(io.BytesIO(self._forfeit.record.encode())), None) if self._forfeit else None
+
+    @cached_property
+    def _wins(self) -> Estimate:
+        return self._run.wins(self._index)
+
+
+class FiguresWithVerdict(Figures):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        assert run.setup.test is not None
+        self.margin, self.error, self.verdict = run.setup.test.margin, run.setup.test.error, run.verdict
+
+    def __str__(self) -> str:
+        """The verdict in words, with any forfeits, since they may be all that it rests on."""
+        a, b = labels(self)
+        agent, name = (self.agents[1], b) if self.verdict == "worse" else (self.agents[0], a)
+        low, high = agent.interval
+        finding = {
+            "better": f"{a} is better than {b}",
+            "worse": f"{b} is better than {a}",
+            "within-margin": f"{a} and {b} are within the margin of {100 * self.margin:g}%",
+            "undecided": f"No verdict on {a} against {b}: more games are needed",
+        }[self.verdict]
+        if not self.games:
+            return f"{finding}."
+        forfeits = "".join(
+            f"\n{label} forfeited {each.forfeits:,} of those games."
+            for each, label in zip(self.agents, labels(self), strict=True)
+            if each.forfeits
+        )
+        return (
+            f"{finding}.\n{name} won {agent.win_rate:.1%} of {self.games:,} games; with "
+            f"{100 * (1 - self.error):g}% confidence its true share is from {low:.1%} to {high:.1%}.{forfeits}"
+        )
+
+
+def labels(figures: Figures) -> list[str]:
+    """The agents' names, with their positions added where two are alike."""
+    names = [agent.name for agent in figures.agents]
+    return [f"{name} #{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _divided(total: float, count: int) -> float:
+    return total / count if count else math.nan

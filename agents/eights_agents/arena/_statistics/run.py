@@ -1,0 +1,109 @@
+"""A run's setup and sums, and the estimates that follow from them. What is not known is NaN."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eights_agents.arena._statistics.intervals import UNKNOWN, Z95, Estimate, ratio, share
+from eights_agents.arena._statistics.ratings import Ratings
+from eights_agents.arena._statistics.schedule import schedule_for
+from eights_agents.arena._statistics.sequential import SequentialTest, Verdict
+from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
+from eights_env import Rules
+
+
+@dataclass(frozen=True)
+class Setup:
+    """With the agents themselves, all that decides a run's result."""
+
+    version: str  # of the package
+    rules: Rules
+    seed: int
+    names: tuple[str, ...]
+    deals: int  # as planned; for a comparison, the most
+    test: SequentialTest | None = None
+
+
+class Run:
+    def __init__(self, setup: Setup, tally: Tally, seconds: float = 0.0) -> None:
+        self.setup, self.tally, self.seconds, self.deals = setup, tally, seconds, tally.deals
+        self.schedule = schedule_for(len(setup.names), setup.rules.players)
+        self.at = Columns(self.schedule.legs, self.schedule.seats)
+        self._whole = WHOLE_WIN * self.schedule.legs  # the wins in a deal
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.setup.test.verdict(self.tally.shares) if self.setup.test else "undecided"
+
+    @property
+    def complete(self) -> bool:
+        return self.verdict != "undecided" or self.deals >= self.setup.deals
+
+    def total(self, measure: str, agent: int | None = None) -> float:
+        """Over all tables, or those of one agent."""
+        if measure in self.tally.unknown:
+            return math.nan
+        tables: Iterable[int] = self.tally.moments if agent is None else self._members[agent]
+        return sum(int(self.tally.moments[table][DEALS, self.at[measure]].sum()) for table in tables)
+
+    def count(self, name: str, agent: int | None = None) -> float:
+        """Of all agents, or of one."""
+        counts = self.tally.counts[name]
+        return (
+            math.nan if name in self.tally.unknown else int(counts.sum() if agent is None else counts[agent])
+        )
+
+    def wins(self, agent: int) -> Estimate:
+        wins, members = self.at["wins"], self._members[agent]
+        found = _share([self._picked(table, wins[members[table]], DEALS, self._whole) for table in members])
+        if self.setup.test is None:
+            return found
+        low, high = self.setup.test.interval(self.tally.shares)
+        return Estimate(found.value, 1 - high, 1 - low) if agent else Estimate(found.value, low, high)
+
+    def place_wins(self, place: int) -> Estimate:
+        wins = self.at["place_wins"][place]
+        return _share([self._picked(table, wins, DEALS, self._whole) for table in self.tally.moments])
+
+    def versus(self, one: int, other: int, z: float = Z95) -> Estimate:
+        wins, ours, theirs = self.at["wins"], self._members[one], self._members[other]
+        shared = [table for table in ours if table in theirs and one != other]
+        return _share([self._picked(at, wins[ours[at]], wins[[ours[at], theirs[at]]]) for at in shared], z)
+
+    def points_per_hand(self, agent: int) -> Estimate:
+        if not self.total("hands", agent):
+            return UNKNOWN
+        points, hands, members = self.at["points"], self.at["seat_hands"], self._members[agent]
+        moments = np.array([self._picked(table, points[at], hands[at]) for table, at in members.items()])
+        # The most that a deal can give it is about all the points that are scored in one.
+        return ratio(moments, top=max(1, self.total("points", agent)) / moments[:, 0, 2].sum())
+
+    def rating(self, agent: int) -> Estimate:
+        return self.ratings.of(agent) if self._members[agent] and self.schedule.agents > 1 else UNKNOWN
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        return Ratings(self.tally, self.schedule)
+
+    @cached_property
+    def _members(self) -> list[dict[int, int]]:
+        """For each agent, the tables at which it has played, and which member it is there."""
+        members: list[dict[int, int]] = [{} for _ in self.setup.names]
+        for table in sorted(self.tally.moments):
+            for member, agent in enumerate(self.schedule.members[table]):
+                members[agent][table] = member
+        return members
+
+    def _picked(self, table: int, above: Any, below: Any, scale: int = 1) -> Floats:
+        """(3, 3): the table's moments of (1, the sum of the columns `above`, `scale` times that of `below`)."""
+        picks = np.zeros((3, len(self.at.names)))
+        picks[0, DEALS], picks[1, above], picks[2, below] = 1, 1, scale
+        return picks @ self.tally.moments[table] @ picks.T
+
+
+def _share(moments: list[Floats], z: float = Z95) -> Estimate:
+    return share(np.array(moments), z) if moments else UNKNOWN

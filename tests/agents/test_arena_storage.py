@@ -1,0 +1,170 @@
+"""What the arena stored stays readable, and resumable, as the arena and its bots change."""
+
+import csv
+import json
+import math
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from release_1.stopped_runs import ARENA_RUNS, stop_after
+
+from eights_agents import arena
+from eights_agents._bots import heuristic
+from eights_agents._policy import PolicyAgent, shipped
+from eights_agents.arena import _running
+from eights_agents.arena._play import units
+from eights_agents.arena._play.fingerprints import fingerprint
+from eights_agents.arena._play.roster import Roster, entrants_for
+from eights_agents.arena._statistics import tally
+from eights_agents.arena._storage import version_1
+from eights_env import Rules
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FORMATS = FIXTURES / "formats"
+CALL = {"agents": ["easy", "random"], "rules": Rules(target=None), "games": 48, "seed": 1}
+
+
+def figures(result):
+    return {key: value for key, value in result.to_dict().items() if key not in ("timing", "tally")}
+
+
+def fingerprint_of(name):
+    with Roster(entrants_for([name], None, False), Rules(), math.inf, False) as roster:
+        return fingerprint(roster, 0)
+
+
+@pytest.fixture
+def stopped(tmp_path, monkeypatch):
+    """A folder with the first 12 games of CALL."""
+    monkeypatch.setattr(_running, "games_in_unit", lambda *_: 12)
+    with pytest.raises(arena.Interrupted):
+        arena.run(**CALL, out=tmp_path / "run", progress=stop_after(1))
+    return tmp_path / "run"
+
+
+def keep_more(monkeypatch):
+    """As a later release might, and in the middle, so that the other columns move."""
+    deal_rows = units._deal_rows
+
+    def with_turns(matches, members, seating, schedule):
+        rows = deal_rows(matches, members, seating, schedule)
+        rows[:, tally.Columns(schedule.legs, schedule.seats)["turns"]] = 5
+        return rows
+
+    monkeypatch.setattr(tally, "OF_A_DEAL", ("deals", "turns", *tally.OF_A_DEAL[1:]))
+    monkeypatch.setattr(tally, "COUNTS", ("passes", "forfeits.memory", *tally.COUNTS))
+    monkeypatch.setattr(units, "_deal_rows", with_turns)
+
+
+def assert_lacks_the_new_measures(result):
+    assert math.isnan(result._run.total("turns"))
+    assert math.isnan(result._run.count("passes"))
+    assert "memory" not in result.agents[0].forfeits_by_cause
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_every_format_version_open(version):
+    result = arena.Result.load(FORMATS / f"arena-v{version}.json")
+    stored = json.loads((FORMATS / f"arena-v{version}.json").read_text())
+    assert (result.games, result.hands, result.seed) == (stored["games"], stored["hands"], 1)
+    for agent, fields in zip(result.agents, stored["agents"], strict=True):
+        for name in ("win_rate", "moves", "forfeits_by_cause"):
+            assert getattr(agent, name) == fields[name]
+        assert agent.points_per_hand.value == fields["points_per_hand"]
+    with (FORMATS / "arena-v1.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [float(row["win_rate"]) for row in rows] == [agent.win_rate for agent in result.agents]
+    assert arena.Result.load(FORMATS / f"arena-progress-v{version}").hands == result.hands
+
+
+@pytest.mark.parametrize("name", ["arena-v1.json", "arena-v2.json", "arena-progress-v1", "arena-progress-v2"])
+def test_a_new_column_leaves_older_files_as_they_were(name, monkeypatch):
+    before = figures(arena.Result.load(FORMATS / name))
+    keep_more(monkeypatch)
+    result = arena.Result.load(FORMATS / name)
+    assert figures(result) == before
+    assert_lacks_the_new_measures(result)
+
+
+def test_a_measure_that_only_part_of_a_run_kept_is_unknown(stopped, monkeypatch):
+    unbroken = figures(arena.run(**CALL))
+    keep_more(monkeypatch)
+    assert figures(arena.run(**CALL, out=stopped)) == unbroken
+    assert_lacks_the_new_measures(arena.Result.load(stopped))
+
+
+def test_a_file_with_more_columns_opens(tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        keep_more(later)
+        result = arena.run(**CALL, out=tmp_path)
+        assert arena.Result.load(tmp_path)._run.total("turns") == 5 * result.deals
+        expected = figures(result)
+    assert figures(arena.Result.load(tmp_path)) == expected
+
+
+def test_a_run_resumes_with_the_unit_size_that_it_stored(stopped, monkeypatch):
+    unbroken, told = figures(arena.run(**CALL)), []
+    monkeypatch.setattr(_running, "games_in_unit", lambda *_: 20)
+    assert figures(arena.run(**CALL, out=stopped, progress=lambda played, _: told.append(played))) == unbroken
+    assert told == [12, 24, 36, 48]
+
+
+def test_a_built_in_bot_that_plays_differently_is_named(stopped, monkeypatch):
+    monkeypatch.setattr(heuristic, "easy", lambda: heuristic.Heuristic(watch=False, dump=False))
+    with pytest.raises(ValueError, match="since easy changed"):
+        arena.run(**CALL, out=stopped)
+
+
+def test_a_trained_bots_fingerprint_follows_its_networks(monkeypatch):
+    before, weights = fingerprint_of("normal"), shipped.normal().weights
+    network = weights.networks[0]
+    nudged = replace(network, tensors={name: tensor + 1e-3 for name, tensor in network.tensors.items()})
+    for other in (nudged, replace(network, temperature=9.0)):
+        changed = replace(weights, networks=(other, *weights.networks[1:]))
+        monkeypatch.setattr(shipped, "normal", lambda changed=changed: PolicyAgent(changed))
+        assert fingerprint_of("normal") != before
+
+
+@pytest.mark.parametrize("name", version_1.BUILT_IN)
+def test_the_bots_of_release_1_keep_their_fingerprints(name):
+    today = {"hard": "hard-1", "normal": "normal-1"}.get(name, name)
+    assert fingerprint_of(today) == version_1.BUILT_IN[name]
+
+
+def test_a_run_of_the_old_hard_resumes_with_hard_1(tmp_path):
+    folder = shutil.copytree(FIXTURES / "release-1" / "arena-hard", tmp_path / "run")
+    call = ARENA_RUNS["arena-hard"]
+    with pytest.raises(arena.Interrupted) as stop:
+        arena.run(
+            ["hard-1", "EASY"],
+            call.args[1],
+            **call.keywords,
+            names=call.args[0],
+            out=folder,
+            progress=stop_after(0),
+        )
+    assert stop.value.result.games == 4096
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data.update(format_version=3), "format version 3"),
+        (lambda data: data.update(format="other"), "not in the format"),
+        (lambda data: data.pop("tally"), "damaged: tally"),
+        (lambda data: data["agents"].pop(), "damaged"),
+        (lambda data: data["rules"].update(players=9), "damaged: players"),
+        (lambda data: data["tally"].update(moments={"0": "1 2 nan"}), "impossible sums"),
+        (lambda data: data["tally"].update(counts=[[1], []]), "damaged"),
+        (lambda data: data["tally"].update(counts={}), "damaged"),
+    ],
+)
+def test_a_damaged_result_is_refused(version, damage, message, tmp_path):
+    data = json.loads((FORMATS / f"arena-v{version}.json").read_text())
+    damage(data)
+    (tmp_path / "a.json").write_text(json.dumps(data))
+    with pytest.raises(ValueError, match=message):
+        arena.Result.load(tmp_path / "a.json")
