@@ -57,3 +57,10 @@ class HandLog:
     hands: tuple[tuple[int, ...], ...]  # as dealt, by seat
     starter: int
     moves: list[Event]
+
+    def seen_by(self, seat: int) -> list[Event]:
+        """The hand's events, without the cards that others took."""
+        deal = Event("deal", self.dealer, self.starter, len(self.hands[seat]), self.hands[seat])
+        return [deal] + [
+            move._replace(cards=()) if move.cards and move.seat != seat else move for move in self.moves
+        ]

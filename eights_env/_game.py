@@ -7,9 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+import eights_env
 from eights_env import observation
 from eights_env._engine import compiled, dealing, vectorised
-from eights_env._engine.cardsets import ALL_CARDS, cards_in, pile_of, set_bits, without
+from eights_env._engine.cardsets import cards_in, pile_of, set_bits, without
+from eights_env._engine.roles import pack_of
 from eights_env._engine.state import (
     ENDINGS,
     FORFEIT,
@@ -22,6 +24,7 @@ from eights_env._engine.state import (
 )
 from eights_env._events import KINDS, Event, HandLog, HandResult
 from eights_env._illegal import IllegalAction, refusal
+from eights_env._positions import state_from_text, state_to_text
 from eights_env._rules import Rules, as_rules
 from eights_env._support import OwnsArrays, one_of, seed_or_random, whole_number
 from eights_env._view import View, actions_in
@@ -50,33 +53,31 @@ class Game(OwnsArrays):
         self._adopt(rules, state)
 
     @classmethod
-    def _from_state(cls, rules: Rules, state: Records) -> Self:
-        """Take over a (1,) STATE array. What led to it is unknown, unless a hand has only just been dealt."""
+    def _from_state(cls, rules: Rules, state: Records, log: HandLog | None = None) -> Self:
+        """Take over a (1,) STATE array. Without a `log` its past is unknown, unless it has just been dealt."""
         game = cls.__new__(cls)
-        game._adopt(rules, state)
+        game._adopt(rules, state, log)
         return game
 
-    def _adopt(self, rules: Rules, state: Records) -> None:
+    def _adopt(self, rules: Rules, state: Records, log: HandLog | None = None) -> None:
         self._rules, self._state, self._packed = rules, state, pack_rules(rules)
         self._observation_size = observation.layout_for(rules).size
         self._results: list[HandResult] = []
         self._logs: list[HandLog] = []
         self._paid: Any = None  # (2, players): each kind of reward, if the last action ended a hand
         self._ended: Any = None  # the state, histories and moves as the last finished hand left them
-        self._begin_hand()
+        self._begin_hand(log)
 
-    def _begin_hand(self) -> None:
+    def _begin_hand(self, log: HandLog | None = None) -> None:
         g, players = self._state[0], self._rules.players
         self._current, self._legal = int(g["current"]), int(g["legal"])
+        if log is None and g["moves"] == 0:
+            log = HandLog(int(g["dealer"]), self.hands, int(g["top"]), [])
         # One list for each seat, so that a view never holds another seat's cards.
-        self._histories: list[list[Event]] = [[] for _ in range(players)]
-        self._moves: list[Event] = []
-        if g["moves"] == 0:
-            dealer, starter = int(g["dealer"]), int(g["top"])
-            hands = self.hands
-            self._logs.append(HandLog(dealer, hands, starter, self._moves))
-            for history, hand in zip(self._histories, hands, strict=True):
-                history.append(Event("deal", dealer, starter, len(hand), hand))
+        self._histories = [log.seen_by(seat) if log else [] for seat in range(players)]
+        self._moves = log.moves if log else []
+        if log:
+            self._logs.append(log)
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
@@ -197,22 +198,16 @@ class Game(OwnsArrays):
         return f"<Game hand_number={self.hand_number} scores={self.scores} {status}>"
 
     def _repr_png_(self) -> bytes:
-        from eights_env.rendering import png
-
-        return png(self)
+        return eights_env.rendering.png(self)
 
     @staticmethod
     def from_text(text: str, rules: Rules | str | None = None, seed: int | None = None) -> "Game":
         """A game in a typed position; docs/positions.md gives the form. `seed` decides what is left unsaid."""
-        from eights_env._positions import game_from_text
-
-        return game_from_text(text, rules, seed)
+        return Game._from_state(*state_from_text(text, rules, seed))
 
     def to_text(self) -> str:
         """This position, with every hand shown, in the form that `from_text` reads."""
-        from eights_env._positions import game_to_text
-
-        return game_to_text(self)
+        return state_to_text(self._rules, self._state)
 
     def _act(self, action: int, packed: Records) -> None:
         seat = self._current
@@ -241,8 +236,8 @@ class Game(OwnsArrays):
 
     def _stack_deal(self, dealer: int, hands: Sequence[Sequence[int]], starter: int) -> None:
         """Replace the hand just dealt with given cards, which the caller has checked the pack can supply."""
-        g, rules = vectorised.rows_of(self._state), vectorised.unpack_rules(self._packed)
-        stock = ALL_CARDS, rules.pack2
+        g, rules = vectorised.rows_of(self._state), vectorised.unpacked(self._rules)
+        stock = pack_of(rules)
         for seat, hand in enumerate(hands):
             g.hand[seat], g.hand2[seat] = pile = pile_of(hand)
             stock = without(*stock, *pile)

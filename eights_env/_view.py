@@ -1,21 +1,21 @@
 """What one seat may know."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+import eights_env  # Game and Batch stand above View, so it reaches them through the package
 from eights_env._engine.cardsets import cards_in, set_bits
 from eights_env._engine.reasons import why_illegal
 from eights_env._engine.state import Records
 from eights_env._events import Event
+from eights_env._positions import state_to_text, viewed_state_from_text
 from eights_env._rules import Rules
+from eights_env._sampling import Knowledge, new_key, sample_into, sample_state
+from eights_env._support import flag, seed_or_random
 from eights_env.cards import action_text, cards_text, parse_action
-
-if TYPE_CHECKING:
-    from eights_env._batch import Batch
-    from eights_env._game import Game
 
 actions_in = lru_cache(maxsize=8192)(set_bits)
 
@@ -130,40 +130,38 @@ class View:
         """Why this seat may not take an action, in words for a player; None if it may."""
         return why_illegal(self._known, self.rules, parse_action(action))
 
-    def sample(self, seed: int | None = None) -> "Game":
+    def sample(self, seed: int | None = None) -> "eights_env.Game":
         """A game that gives this seat the same view, with all hidden cards and future deals drawn anew."""
-        from eights_env._sampling import sample_game
-
-        return sample_game(self, seed)
+        known = Knowledge(self.rules, self._known, self.seat, self.history)
+        state, log = sample_state(known, np.random.default_rng(seed_or_random(seed)))
+        game = eights_env.Game._from_state(self.rules, state, log)
+        game._histories[self.seat] = list(known.history)
+        return game
 
     def sample_batch(
         self, size: int, seed: int | None = None, weighted: bool = True, **settings: Any
-    ) -> "Batch":
+    ) -> "eights_env.Batch":
         """A batch of such games. `weighted` favours hands that explain the draws and passes seen so far.
 
         `settings` are those of `Batch`, but `autoreset` is off unless asked for.
         """
-        from eights_env._sampling import sample_batch
-
-        return sample_batch(self, size, seed, weighted, **settings)
+        weighted, rng = flag("weighted", weighted), np.random.default_rng(seed_or_random(seed))
+        batch = eights_env.Batch(self.rules, size, new_key(rng), **{"autoreset": False} | settings)
+        sample_into(batch._states, Knowledge(self.rules, self._known, self.seat, self.history), weighted, rng)
+        return batch
 
     @staticmethod
     def from_text(text: str, rules: Rules | str | None = None) -> "View":
         """The view that a typed position describes; docs/positions.md gives the form."""
-        from eights_env._positions import view_from_text
-
-        return view_from_text(text, rules)
+        rules, state, seat = viewed_state_from_text(text, rules)
+        return eights_env.Game._from_state(rules, state).view(seat)
 
     def to_text(self) -> str:
         """This position in the form that `from_text` reads."""
-        from eights_env._positions import view_to_text
-
-        return view_to_text(self)
+        return state_to_text(self.rules, self._known, self.seat)
 
     def __repr__(self) -> str:
         return f"<View seat={self.seat} hand={cards_text(self.hand)!r} top={action_text(self.top)!r}>"
 
     def _repr_png_(self) -> bytes:
-        from eights_env.rendering import png
-
-        return png(self)
+        return eights_env.rendering.png(self)

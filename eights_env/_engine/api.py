@@ -1,30 +1,26 @@
 """All that other packages may use of the engine, mostly to write kernels of their own."""
 
-from eights_env._engine.cardsets import (
-    ALL_CARDS,
-    EIGHT,
-    EIGHTS,
-    RANK_CARDS,
-    SUIT_CARDS,
-    count,
-    hand_size,
-    has,
-    set_bits,
-)
+from eights_env._engine.cardsets import ALL_CARDS, RANK_CARDS, SUIT_CARDS, count, hand_size, has, set_bits
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.counting import FULL_RANK_ROOM
+from eights_env._engine.decoding import copies_in_pack, number, rank_points, roles_in, wild_rank
 from eights_env._engine.jit import kernel
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import PackedRules, State, jitable, nth_bit, popcount
 from eights_env._engine.reasons import is_wild
-from eights_env._engine.scoring import FACE_POINTS, end_hand, points_held, points_of
+from eights_env._engine.roles import attacking_cards, penalty_of, skipping_cards, wild_cards
+from eights_env._engine.scoring import end_hand, points_held, points_of
 from eights_env._engine.state import (
     BLOCKED,
     COLLECT,
+    END,
     ENDINGS,
     FORFEIT,
+    FREE,
+    NEVER,
     OUT,
     PENALTY,
+    RESHUFFLE,
     STALLED,
     WINS,
     Records,
@@ -37,15 +33,16 @@ __all__ = [
     "AT",
     "BLOCKED",
     "COLLECT",
-    "EIGHT",
-    "EIGHTS",
+    "END",
     "ENDINGS",
-    "FACE_POINTS",
     "FORFEIT",
+    "FREE",
     "FULL_RANK_ROOM",
+    "NEVER",
     "OUT",
     "PENALTY",
     "RANK_CARDS",
+    "RESHUFFLE",
     "STALLED",
     "SUIT_CARDS",
     "WINS",
@@ -53,7 +50,9 @@ __all__ = [
     "Records",
     "State",
     "act",
+    "attacking_cards",
     "below",
+    "copies_in_pack",
     "count",
     "end_hand",
     "fitting_cards",
@@ -64,11 +63,18 @@ __all__ = [
     "kernel",
     "legal_actions",
     "nth_bit",
+    "number",
     "pack_rules",
+    "penalty_of",
     "points_held",
     "points_of",
     "popcount",
     "random_word",
+    "rank_points",
+    "roles_in",
     "seat_after",
     "set_bits",
+    "skipping_cards",
+    "wild_cards",
+    "wild_rank",
 ]

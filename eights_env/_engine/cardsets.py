@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from eights_env._engine.primitives import Ints, State, popcount, rule
+from eights_env._engine.primitives import Ints, State, least, popcount, rule
 from eights_env.cards import NUM_CARDS, RANKS
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
@@ -44,6 +44,12 @@ def without(once: Ints, twice: Ints, other: Ints, other2: Ints) -> tuple[Ints, I
     """The pile less another pile."""
     once, twice = minus(once, twice, other)
     return minus(once, twice, other2)
+
+
+@rule
+def face_down(size: Ints) -> tuple[Ints, Ints]:
+    """A pile of this many cards that says nothing else."""
+    return ALL_CARDS >> NUM_CARDS - least(size, NUM_CARDS), (1 << size - least(size, NUM_CARDS)) - 1
 
 
 def set_bits(mask: int) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 from collections import namedtuple
 from typing import Any
 
-from eights_env._engine.cardsets import ALL_CARDS, count, hand_size
+from eights_env._engine.cardsets import count, face_down, hand_size
 from eights_env._engine.counting import held_by_others
 from eights_env._engine.primitives import (
     Bytes,
@@ -96,20 +96,14 @@ def observe(g: State, rules: PackedRules, seat: Ints, out: Bytes, mask: Bytes) -
 
 
 @rule
-def _face_down(size: Ints) -> tuple[Ints, Ints]:
-    """A pile of this many cards that says nothing else."""
-    return ALL_CARDS >> NUM_CARDS - least(size, NUM_CARDS), (1 << size - least(size, NUM_CARDS)) - 1
-
-
-@rule
 def hide_secrets(g: State, rules: PackedRules, observer: Ints) -> None:
     """Erase all that the observer may not know. Its observation stays the same."""
     g.seed = g.key = g.picks = 0
     g.legal *= observer == g.current
     g.fitted *= observer == g.current
-    g.stock, g.stock2 = _face_down(count(g.stock, g.stock2))
+    g.stock, g.stock2 = face_down(count(g.stock, g.stock2))
     for seat in range(rules.players):
-        once, twice = _face_down(hand_size(g, seat))
+        once, twice = face_down(hand_size(g, seat))
         g.hand[seat] = where(observer == seat, g.hand[seat], once)
         g.hand2[seat] = where(observer == seat, g.hand2[seat], twice)
         g.took[seat] *= observer == seat

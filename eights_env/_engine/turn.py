@@ -13,6 +13,7 @@ from eights_env._engine.cardsets import (
 )
 from eights_env._engine.chance import random_bit, random_card_of_pack, random_word
 from eights_env._engine.primitives import Ints, PackedRules, State, least, repeat, rule, when, where
+from eights_env._engine.roles import answering_cards, penalty_of, skipping_cards
 from eights_env._engine.scoring import end_hand, forfeit
 from eights_env._engine.state import BLOCKED, END, FORFEIT, FREE, LIMITED, NEVER, OUT, RESHUFFLE, STALLED
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS
@@ -77,7 +78,7 @@ def legal_actions(g: State, rules: PackedRules) -> Ints:
     legal = plays | may_draw * (1 << DRAW) | may_pass * (1 << PASS)
 
     if rules.draw_two_cards:
-        penalised, answers = g.penalty > 0, hand & rules.draw_two_cards
+        penalised, answers = g.penalty > 0, hand & answering_cards(g, rules)
         may_pay = (answers == 0) | (rules.voluntary_draw != NEVER)
         plays = where(penalised, answers, plays)
         legal = where(penalised, answers | may_pay * (1 << DRAW), legal)
@@ -98,8 +99,8 @@ def take_effect(g: State, rules: PackedRules, played: Ints) -> None:
     if rules.reverse_cards:
         g.direction *= where(played & rules.reverse_cards != 0, -1, 1)
     if rules.draw_two_cards:
-        g.penalty = least(g.penalty + 2 * (played & rules.draw_two_cards != 0), MAX_PENALTY)
-    skipping = rules.skip_cards | (rules.reverse_cards if rules.players == 2 else 0)
+        g.penalty = least(g.penalty + penalty_of(rules, played), MAX_PENALTY)
+    skipping = skipping_cards(rules)
     next_turn(g, rules, 1 + (played & skipping != 0) if skipping else 1)
 
 

@@ -1,7 +1,7 @@
 """The NumPy executor: each rule runs on many games at once. `compiled` has the same functions."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +12,8 @@ from eights_env._engine import dealing, observing, scoring, turn
 from eights_env._engine.cardsets import has
 from eights_env._engine.chance import random_bit, random_word
 from eights_env._engine.primitives import Ints, PackedRules
-from eights_env._engine.state import PACKED_RULES, STATE, STATE_BYTES, Records
+from eights_env._engine.state import PACKED_RULES, STATE, STATE_BYTES, Records, pack_rules
+from eights_env._rules import Rules
 
 Vector = NDArray[np.int64]
 
@@ -138,6 +139,12 @@ def _prepared(states: Records, packed: Records) -> tuple[Callable[[Vector], Any]
 def unpack_rules(packed: Records) -> PackedRules:
     """The `rules` that rules take."""
     return SimpleNamespace(**dict(zip(PACKED_RULES.names or (), packed.item(0), strict=True)))
+
+
+@lru_cache(maxsize=256)
+def unpacked(rules: Rules) -> PackedRules:
+    """The same, from `Rules`. Shared: never write it."""
+    return unpack_rules(pack_rules(rules))
 
 
 def start_matches(states: Records, packed: Records, rows: Vector, seeds: Vector) -> None:

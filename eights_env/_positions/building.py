@@ -1,4 +1,4 @@
-"""From a position's parts to a game."""
+"""From a position's parts to a state."""
 
 from collections import Counter
 from typing import Any
@@ -6,30 +6,30 @@ from typing import Any
 import numpy as np
 
 from eights_env._engine import counting, dealing, turn, vectorised
-from eights_env._engine.cardsets import EIGHTS, has, pile_of, set_bits
-from eights_env._engine.state import STATE, Records, pack_rules
-from eights_env._game import Game
-from eights_env._positions.checking import refuse_impossible
+from eights_env._engine.cardsets import cards_in, has, pile_of
+from eights_env._engine.invariants import contradictions
+from eights_env._engine.roles import pack_of, wild_cards
+from eights_env._engine.state import STATE, Records
 from eights_env._positions.reading import Pile, read_parts, rules_of
 from eights_env._rules import Rules
 from eights_env._support import InputError, seed_or_random, whole_number
-from eights_env._view import View
-from eights_env.cards import NUM_CARDS, action_text
+from eights_env.cards import action_text
 
 
-def game_from_text(text: str, rules: Rules | str | None = None, seed: int | None = None) -> Game:
-    return _game(_completed(read_parts(text)), rules, seed_or_random(seed))
+def state_from_text(text: str, rules: Rules | str | None, seed: int | None) -> tuple[Rules, Records]:
+    return _built(_completed(read_parts(text)), rules, seed_or_random(seed))
 
 
-def view_from_text(text: str, rules: Rules | str | None = None) -> View:
+def viewed_state_from_text(text: str, rules: Rules | str | None) -> tuple[Rules, Records, int]:
+    """The same, and the seat whose view the text gives."""
     parts = _completed(read_parts(text))
     # The cards that the seed places are all hidden from the viewer, so any seed gives the same view.
-    game = _game(parts, rules, 0)
+    rules, state = _built(parts, rules, 0)
     own, piles = parts["hands"][parts["seat"]], [*parts["hands"], parts["stock"], parts["discards"]]
     for name, pile in (("its own hand", own), ("the discards", parts["discards"])):
         if isinstance(pile, int) or (pile == "rest" and any(isinstance(each, int) for each in piles)):
             raise InputError(f"a seat has seen {name}, so a view must list those cards")
-    return game.view(parts["seat"])
+    return rules, state, parts["seat"]
 
 
 def _completed(parts: dict[str, Any]) -> dict[str, Any]:
@@ -47,25 +47,26 @@ def _completed(parts: dict[str, Any]) -> dict[str, Any]:
     return {"stock": (), "discards": ()} | parts
 
 
-def _shared_out(piles: list[Pile], top: int, decks: int, seed: int) -> list[tuple[int, ...]]:
+def _shared_out(piles: list[Pile], top: int, rules: Rules, seed: int) -> list[tuple[int, ...]]:
     """Every pile as cards. Those that are not named go to the counts at random, and then to the rest."""
+    pack = Counter(cards_in(*pack_of(vectorised.unpacked(rules))))
     named = Counter([top, *(card for pile in piles if isinstance(pile, tuple) for card in pile)])
     for card, copies in named.items():
-        if copies > decks:
-            pack = "one deck has only one" if decks == 1 else "two decks have only two"
-            raise InputError(f"{action_text(card)} appears {copies} times, but {pack}")
+        if copies > pack[card]:
+            limit = "one deck has only one" if rules.decks == 1 else "two decks have only two"
+            raise InputError(f"{action_text(card)} appears {copies} times, but {limit}")
     if piles.count("rest") > 1:
         raise InputError("only one pile can hold the rest of the cards")
-    placed, pack_size = named.total() + sum(p for p in piles if isinstance(p, int)), decks * NUM_CARDS
+    placed, pack_size = named.total() + sum(p for p in piles if isinstance(p, int)), pack.total()
     if placed > pack_size or (placed < pack_size and "rest" not in piles):
         raise InputError(f"the position has {placed} cards, but the pack has {pack_size}")
-    unnamed = [card for card in range(NUM_CARDS) for _ in range(decks - named[card])]
+    unnamed = list((pack - named).elements())
     np.random.default_rng(seed).shuffle(unnamed)
     sizes = (pack_size - placed if pile == "rest" else pile for pile in piles)
     return [tuple(unnamed.pop() for _ in range(n)) if isinstance(n, int) else n for n in sizes]
 
 
-def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
+def _built(parts: dict[str, Any], given: Rules | str | None, seed: int) -> tuple[Rules, Records]:
     rules = rules_of(parts, given, len(parts["hands"]))
     for name in ("turn", "seat", "dealer"):
         whole_number(name, parts.get(name, 0), 0, rules.players - 1)
@@ -75,11 +76,11 @@ def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
     if len(scores) != rules.players:
         raise InputError(f"scores must have {rules.players} numbers, one for each seat, not {len(scores)}")
     *hands, stock, discards = _shared_out(
-        [*parts["hands"], parts["stock"], parts["discards"]], parts["top"], rules.decks, seed
+        [*parts["hands"], parts["stock"], parts["discards"]], parts["top"], rules, seed
     )
 
     state = np.zeros(1, STATE)
-    g, packed = vectorised.rows_of(state), vectorised.unpack_rules(pack_rules(rules))
+    g, packed = vectorised.rows_of(state), vectorised.unpacked(rules)
     g.seed = np.array([seed], np.uint64).view(np.int64)
     g.hand_number = parts.get("hand_number", int(any(scores) and not parts.get("winners")))
     dealing._deal(g, packed)  # for this hand's key; the cards are replaced
@@ -100,9 +101,12 @@ def _game(parts: dict[str, Any], given: Rules | str | None, seed: int) -> Game:
         _check_fresh_deal(state, rules, parts, hands, discards)
     counting.start_counting(g, packed)
     g.winners = sum({1 << seat for seat in parts.get("winners", ())})
-    refuse_impossible(state, rules, parts)
+    if not g.winners[0]:
+        _check_what_is_said(state, rules, parts)
+    if reason := next(contradictions(state, rules), None):
+        raise InputError(reason)
     g.legal = 0 if g.winners[0] else turn.legal_actions(g, packed)
-    return Game._from_state(rules, state)
+    return rules, state
 
 
 _TURN_PARTS = ("suit", "direction", "naming", "penalty", "drawn", "fitted", "called", "passes")
@@ -114,8 +118,16 @@ def _set_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
         if name in parts:
             state[name] = parts[name]
     if "fitted" not in parts and parts.get("drawn"):  # most players draw because they are stuck
-        fitting = turn.fitting_cards(g, vectorised.unpack_rules(pack_rules(rules)))
+        fitting = turn.fitting_cards(g, vectorised.unpacked(rules))
         g.fitted = (g.hand[g.current] & fitting != 0) | (g.naming != 0)
+
+
+def _check_what_is_said(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
+    g = state[0]
+    if has(wild_cards(vectorised.unpacked(rules)), parts["top"]) and not g["naming"] and "suit" not in parts:
+        raise InputError("the top card is an eight, so give the suit that was named, as in `suit: hearts`")
+    if "fitted" in parts and g["drawn"] and not g["naming"] and isinstance(parts["hands"][g["current"]], int):
+        raise InputError(f"fitted is private to seat {g['current']}, so it needs that hand as cards")
 
 
 def _check_fresh_deal(
@@ -125,8 +137,9 @@ def _check_fresh_deal(
     because = "with `moves: 0` the hand has only just been dealt, so"
     if pile or any(len(hand) != rules.cards_dealt for hand in hands):
         raise InputError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")
-    if parts["top"] not in set_bits(int(pack_rules(rules)["starters"][0])):
-        kind = "an eight" if has(EIGHTS, parts["top"]) else "an action card that is to be buried"
+    packed = vectorised.unpacked(rules)
+    if not has(packed.starters, parts["top"]):
+        kind = "an eight" if has(wild_cards(packed), parts["top"]) else "an action card that is to be buried"
         raise InputError(f"{because} the top card cannot be {kind}")
     for name in ("turn", *_TURN_PARTS):
         if name in parts and parts[name] != state["current" if name == "turn" else name][0]:

@@ -1,86 +1,65 @@
-"""Games that one seat cannot tell from the real one.
+"""States that one seat cannot tell from the real one.
 
-Hidden cards are matched to *places*: a place is one card's spot in a hand or in the stock. `past` sets that
-puzzle from a hand's whole history, `present` from the position, and `puzzle` draws its solutions at random.
+Hidden cards are matched to *places*: a place is one card's spot in a hand or in the stock. `from_history` weighs
+each pair by a hand's whole history, `from_position` by the position, and `matching` draws matchings at random.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
-from eights_env._batch import MAX_SIZE, Batch
-from eights_env._engine.state import pack_rules
-from eights_env._events import Event, HandLog
-from eights_env._game import Game
-from eights_env._sampling import past, present, puzzle
-from eights_env._support import flag, seed_or_random, whole_number
-from eights_env._view import View
+from eights_env._engine.state import Records, pack_rules
+from eights_env._events import HandLog
+from eights_env._sampling.from_history import reconstruction_of
+from eights_env._sampling.from_position import matching_for
+from eights_env._sampling.knowledge import Knowledge, knowledge_in
+from eights_env._sampling.matching import Matching, make_playable, new_key
 
-_SWEEPS = 8  # of the chain, between one row and the next
+__all__ = ["Knowledge", "new_key", "sample_into", "sample_state", "worlds_from"]
+
+_SWEEPS, _QUICK_SWEEPS = 8, 2  # of the chain, between one row and the next
 _MOST_READINGS = 32  # of an ambiguous history, in one batch
 _ENOUGH_REPAIRS = 500  # after so much work, a batch makes do with the readings that it has
 
 
-def sample_game(view: View, seed: int | None) -> Game:
-    rng = np.random.default_rng(seed_or_random(seed))
-    states = puzzle.emptied(view._known, view.seat, 1)
-    story = past.read(view, weighted=False)
-    puzzles = story.puzzles(rng) if story else []
-    for each in puzzles or [_present_puzzle(view, False, rng)]:
-        each.deal(states, _SWEEPS, rng)
-    puzzle.make_playable(states, pack_rules(view.rules), view.seat, puzzle.new_key(rng))
-
-    game = Game._from_state(view.rules, states)
-    if story and puzzles:
-        _tell(game, *story.retold(puzzles))
-    game._histories[view.seat] = list(view.history)
-    return game
+def sample_state(known: Knowledge, rng: np.random.Generator) -> tuple[Records, HandLog | None]:
+    """A (1,) STATE and, if the whole history is known, a past that leads to it."""
+    state, past = known.emptied(1), reconstruction_of(known, weighted=False)
+    matchings = past.matchings(rng) if past else []
+    for each in matchings or [matching_for(known, False, rng)]:
+        each.deal(state, _SWEEPS, rng)
+    make_playable(state, pack_rules(known.rules), known.seat, new_key(rng))
+    return state, past.hand_log(matchings) if past and matchings else None
 
 
-def sample_batch(view: View, size: int, seed: int | None, weighted: bool, **settings: Any) -> Batch:
-    size, weighted = whole_number("size", size, 1, MAX_SIZE), flag("weighted", weighted)
-    rng = np.random.default_rng(seed_or_random(seed))
-    settings.setdefault("autoreset", False)
-    batch = Batch(view.rules, size, puzzle.new_key(rng), **settings)
-    states = batch._states
-    states.view(np.int64).reshape(size, -1)[:] = puzzle.emptied(view._known, view.seat, 1).view(np.int64)
-
-    readings = _readings(view, size, weighted, rng)
-    for rows, puzzles in zip(np.array_split(states, len(readings)), readings, strict=True):
-        for each in puzzles:
+def sample_into(states: Records, known: Knowledge, weighted: bool, rng: np.random.Generator) -> None:
+    """Overwrite every row of (n,) STATE with a sample."""
+    states.view(np.int64).reshape(len(states), -1)[:] = known.emptied(1).view(np.int64)
+    readings = _readings(known, min(len(states), _MOST_READINGS), weighted, rng)
+    for rows, matchings in zip(np.array_split(states, len(readings)), readings, strict=True):
+        for each in matchings:
             if each.leaves_a_trace:
                 each.deal(rows, _SWEEPS, rng)
-    puzzle.make_playable(states, pack_rules(view.rules), view.seat, puzzle.new_key(rng))
-    return batch
+    make_playable(states, pack_rules(known.rules), known.seat, new_key(rng))
 
 
-def _readings(view: View, most: int, weighted: bool, rng: np.random.Generator) -> list[list[puzzle.Puzzle]]:
-    """One set of puzzles, or several if the history can be read in several ways."""
-    story, readings = past.read(view, weighted), []
-    while story and (puzzles := story.puzzles(rng)):
-        readings.append(puzzles)
-        if (
-            not story.is_ambiguous
-            or len(readings) == min(most, _MOST_READINGS)
-            or story.repairs > _ENOUGH_REPAIRS
-        ):
+def worlds_from(
+    seen: NDArray[np.int8], actions: NDArray[np.int64], size: int, rng: np.random.Generator
+) -> tuple[Records, Records]:
+    """(size,) STATE for a search, and their packed rules. Seat 0 observes each as `seen`, and may take `actions`.
+
+    They have no luck of their own: set `key` before playing one.
+    """
+    known = knowledge_in(seen, actions)
+    worlds = known.emptied(size)
+    matching_for(known, True, rng).deal(worlds, _QUICK_SWEEPS, rng)
+    return worlds, pack_rules(known.rules)
+
+
+def _readings(known: Knowledge, most: int, weighted: bool, rng: np.random.Generator) -> list[list[Matching]]:
+    """One set of matchings, or several if the history can be read in several ways."""
+    past, readings = reconstruction_of(known, weighted), []
+    while past and (matchings := past.matchings(rng)):
+        readings.append(matchings)
+        if not past.is_ambiguous or len(readings) == most or past.repairs > _ENOUGH_REPAIRS:
             break
-    return readings or [[_present_puzzle(view, weighted, rng)]]
-
-
-def _present_puzzle(view: View, weighted: bool, rng: np.random.Generator) -> puzzle.Puzzle:
-    return present.puzzle_for(view.rules, view._known, view.seat, view.history, weighted, rng)
-
-
-def _tell(game: Game, deal: Event, hands: tuple[tuple[int, ...], ...], moves: list[Event]) -> None:
-    """Give a game the past that it would have had."""
-    public = [move._replace(cards=()) for move in moves]
-    game._moves = moves
-    game._logs = [HandLog(deal.seat, hands, deal.action, moves)]
-    game._histories = [
-        [
-            deal._replace(cards=hand),
-            *(own if own.seat == seat else seen for own, seen in zip(moves, public, strict=True)),
-        ]
-        for seat, hand in enumerate(hands)
-    ]
+    return readings or [[matching_for(known, weighted, rng)]]

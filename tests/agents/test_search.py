@@ -7,7 +7,7 @@ import pytest
 from eights_agents._bots.search import Search
 from eights_env import Batch, Game, Rules, View, observation
 from eights_env._agent import named_agent
-from eights_env._sampling.recall import known_state
+from eights_env._sampling.knowledge import knowledge_in
 from eights_env.cards import action_text
 
 RULE_SETS = [
@@ -25,9 +25,9 @@ def test_it_plays_legally_from_a_faithful_picture_of_the_game(rules):
     batch, agent = Batch(rules, 4, seed=0), Search(8, seed=0)
     for step in range(250):
         seen, masks = batch.observe()
-        rebuilt_rules, known = known_state(seen[0], masks[0].nonzero()[0])
-        view = Game._from_state(rebuilt_rules, known).view(0)
-        assert rebuilt_rules == rules
+        known = knowledge_in(seen[0], masks[0].nonzero()[0])
+        view = Game._from_state(known.rules, known.state).view(0)
+        assert known.rules == rules
         assert np.array_equal(view.observation, seen[0])
         assert np.array_equal(view.action_mask, masks[0])
         batch.step(agent.act_batch(seen, masks) if step % 2 else batch.random_actions())

@@ -99,7 +99,7 @@ TWO = "hands: 4C KD / 3; top: "
         (TWO + "9C; suit: hearts", "suit cannot be hearts"),
         (TWO + "9C; naming: yes", "only after an eight"),
         (TWO + "2C; penalty: 2", "draw_two_rank, which is none"),
-        (TWO + "2C; penalty: 3; rules: action", "two cards at a time"),
+        (TWO + "2C; penalty: 3; rules: action", "2 cards at a time"),
         (TWO + "2C; penalty: 10; rules: action", "penalty of 8"),
         (TWO + "2C; penalty: 2; drawn: 1; rules: action", "drawn must be 0"),
         (TWO + "9C; direction: right", "no reverse_rank"),

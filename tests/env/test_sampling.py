@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 from eights_env import Batch, Game, Rules, View, observation
 from eights_env._engine.cardsets import EIGHTS, cards_in, pile_of
 from eights_env._engine.state import STATE, copy_states
-from eights_env._sampling import puzzle
+from eights_env._sampling import matching
 from eights_env.cards import DRAW, PASS, parse_cards
 
 any_rules = st.builds(
@@ -200,10 +200,10 @@ def test_sampling_is_uniform_where_nothing_is_known(decks, typed):
 )
 def test_a_matching_is_as_likely_as_the_product_of_its_weights(weights):
     weights, size, rng = np.array(weights, float), len(weights), np.random.default_rng(0)
-    tokens, places = np.zeros(size, puzzle.TOKEN), np.zeros(size, puzzle.PLACE)
-    tokens["card"], tokens["hidden"], places["owner"] = range(size), True, range(size)
+    copies, places = np.zeros(size, matching.COPY), np.zeros(size, matching.PLACE)
+    copies["card"], copies["hidden"], places["owner"] = range(size), True, range(size)
     states = np.zeros(5000, STATE)
-    puzzle.Puzzle(weights, tokens, places, puzzle.first_order(weights, rng)[0]).deal(states, 50, rng)
+    matching.Matching(weights, copies, places, matching.first_order(weights, rng)[0]).deal(states, 50, rng)
     seen = Counter(map(tuple, np.bitwise_count(states["hand"][:, :size] - 1).tolist()))
     odds = {order: weights[range(size), order].prod() for order in itertools.permutations(range(size))}
     odds = {order: weight for order, weight in odds.items() if weight}

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.reading import place_after, players_in, rank_room, which
-from eights_env._engine.api import AT, EIGHT, jitable
+from eights_env._engine.api import AT, copies_in_pack, jitable, wild_rank
 from eights_env.cards import NUM_CARDS
 
 Floats = NDArray[np.float32]
@@ -29,7 +29,9 @@ def fill_beliefs(seen: Bytes, cards: Floats) -> None:
     placed, placed_here, unplaced, loose = 0, 0, 0, 0
     for card in range(NUM_CARDS):
         held, holder = seen[AT.held + card], seen[AT.holder + card]
-        unseen = seen[AT.decks] - seen[AT.hand + card] - seen[AT.discards + card] - (card == top)
+        unseen = (
+            copies_in_pack(seen, 1 << card) - seen[AT.hand + card] - seen[AT.discards + card] - (card == top)
+        )
         cards[MINE, card], cards[UNSEEN, card] = seen[AT.hand + card], unseen
         placed += held * (holder != 0)
         placed_here += held * (holder == place)
@@ -44,7 +46,9 @@ def fill_beliefs(seen: Bytes, cards: Floats) -> None:
         for_rank = rank_room(seen, place, rank)
         for suit in range(4):
             card = 4 * rank + suit
-            room = for_rank if rank == EIGHT else min(for_rank, seen[AT.suit_room + 4 * place + suit])
+            room = (
+                for_rank if rank == wild_rank(seen) else min(for_rank, seen[AT.suit_room + 4 * place + suit])
+            )
             held = seen[AT.held + card]
             open_copies = held * (seen[AT.holder + card] == 0) + (cards[UNSEEN, card] - held) * loose_in_hands
             cards[NEXT, card] = open_copies * (1 - trust + room * (trust / size))

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from eights_env._engine.api import (
     ALL_CARDS,
     COLLECT,
-    EIGHTS,
     PENALTY,
     RANK_CARDS,
     STALLED,
@@ -18,6 +17,7 @@ from eights_env._engine.api import (
     Records,
     State,
     act,
+    attacking_cards,
     count,
     end_hand,
     hand_size,
@@ -29,6 +29,7 @@ from eights_env._engine.api import (
     popcount,
     random_word,
     seat_after,
+    wild_cards,
 )
 from eights_env.cards import CALL, DRAW, NAME_SUIT, PASS
 
@@ -39,29 +40,29 @@ _POINTS_IN_A_HAND = 25  # roughly, when another seat goes out
 _VOID = 3.0  # for leading a suit that the next player lacks
 _SAME_RANK = 0.5  # against playing a card whose rank could change the suit later
 _PER_POINT = 0.05  # for a card dumped when the next player is about to go out
-_ATTACK = 3.0  # for a draw-two or skip then
+_ATTACK = 3.0  # for a penalty or skip then
 _ABOUT_TO_GO_OUT = 2  # cards
 _VOID_CHANCE = 0.6 ** np.arange(256)  # by the room for the suit
 
 
 @jitable
-def _suit_merit(g: State, suit: int, follower: int) -> float:
-    cards = SUIT_CARDS << suit & ~EIGHTS
+def _suit_merit(g: State, rules: PackedRules, suit: int, follower: int) -> float:
+    cards = SUIT_CARDS << suit & ~wild_cards(rules)
     length = count(g.hand[g.current] & cards, g.hand2[g.current] & cards)
     return float(length + _VOID * _VOID_CHANCE[g.suit_room[follower] >> 8 * suit & 0xFF])
 
 
 @jitable
 def _usual_move(g: State, rules: PackedRules, luck: int) -> int:
-    """Keep eights, stay in long suits, and lead what the next player lacks."""
+    """Keep wild cards, stay in long suits, and lead what the next player lacks."""
     legal = g.legal
     if has(legal, CALL):
         return CALL
     if not (legal & ALL_CARDS or g.naming):
         return DRAW if has(legal, DRAW) else PASS
-    choices = legal if g.naming else legal & ALL_CARDS & ~EIGHTS
+    choices = legal if g.naming else legal & ALL_CARDS & ~wild_cards(rules)
     if choices == 0:
-        choices = legal & EIGHTS
+        choices = legal & wild_cards(rules)
     chosen, best = popcount((choices & -choices) - 1), -np.inf
     if choices & choices - 1 == 0:
         return int(chosen)
@@ -74,13 +75,13 @@ def _usual_move(g: State, rules: PackedRules, luck: int) -> int:
         action = popcount(card - 1)
         merit = 1e-4 * (luck >> action & 0x1F)
         if g.naming:
-            merit += _suit_merit(g, action - NAME_SUIT, follower)
+            merit += _suit_merit(g, rules, action - NAME_SUIT, follower)
         else:
-            merit += _suit_merit(g, action & 3, follower)
+            merit += _suit_merit(g, rules, action & 3, follower)
             merit -= _SAME_RANK * popcount(g.hand[g.current] & RANK_CARDS << (action & ~3))
             if urgent:
                 merit += _PER_POINT * points_of(rules, card, 0)
-                merit += _ATTACK * (card & (rules.draw_two_cards | rules.skip_cards) != 0)
+                merit += _ATTACK * (card & attacking_cards(rules) != 0)
         if merit > best:
             chosen, best = action, merit
     return int(chosen)

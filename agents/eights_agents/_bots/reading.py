@@ -1,15 +1,7 @@
 """Reading one observation in compiled code. Any bytes are safe: no index leaves the observation."""
 
 from eights_agents._bots.batched import Bytes
-from eights_env._engine.api import AT, EIGHT, FACE_POINTS, FULL_RANK_ROOM, jitable
-
-
-@jitable
-def number(seen: Bytes, start: int, digits: int) -> int:
-    value = 0
-    for digit in range(digits):
-        value = 8 * value + seen[start + digit]
-    return value
+from eights_env._engine.api import AT, FULL_RANK_ROOM, jitable, wild_rank
 
 
 @jitable
@@ -43,11 +35,6 @@ def fewest_cards(seen: Bytes) -> int:
 
 
 @jitable
-def rank_points(seen: Bytes, rank: int) -> int:
-    return number(seen, AT.eight_points, 3) if rank == EIGHT else FACE_POINTS[rank]
-
-
-@jitable
 def rank_room(seen: Bytes, place: int, rank: int) -> int:
     room = seen[AT.rank_room + 13 * place + rank]
     return int(seen[AT.hand_sizes + place] if room == FULL_RANK_ROOM else room)
@@ -55,8 +42,8 @@ def rank_room(seen: Bytes, place: int, rank: int) -> int:
 
 @jitable
 def suit_length(seen: Bytes, start: int, suit: int) -> int:
-    """The cards of a suit, eights aside, in the part that begins at `start`."""
-    length = -int(seen[start + 4 * EIGHT + suit])
+    """The cards of a suit, wild cards aside, in the part that begins at `start`."""
+    length = -int(seen[start + 4 * wild_rank(seen) + suit])
     for rank in range(13):
         length += seen[start + 4 * rank + suit]
     return length

@@ -5,13 +5,12 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
 from eights_agents._bots.playouts import add_values, legal_in
-from eights_env._engine.api import EIGHT, pack_rules
-from eights_env._sampling.recall import known_state
+from eights_env._engine.api import wild_rank
+from eights_env._sampling import new_key, worlds_from
 from eights_env._support import InputError, whole_number
 
 MAX_PLAYOUTS = 1_000_000
 _MOST_WORLDS = 4096  # beyond this they are used again, with other luck
-_SWEEPS = 2
 
 
 class Search(BatchedAgent):
@@ -26,29 +25,24 @@ class Search(BatchedAgent):
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
         masks = sensible(masks, only_when_stuck=True)
-        # One eight is as good as another.
-        eights = masks[:, 4 * EIGHT : 4 * EIGHT + 4]
-        eights[(eights != 0).cumsum(axis=1) > 1] = 0
         choices = np.count_nonzero(masks, axis=1)
         actions = np.where(choices > 0, (masks != 0).argmax(axis=1), -1)
         for row in (choices > 1).nonzero()[0]:
-            actions[row] = self._search(observations[row], masks[row].nonzero()[0])
+            (candidates,) = masks[row].nonzero()
+            wild = candidates >> 2 == wild_rank(observations[row])
+            candidates = candidates[~wild | (wild.cumsum() == 1)]  # one wild card is as good as another
+            if len(candidates) > 1:
+                actions[row] = self._search(observations[row], candidates)
         return actions
 
     def _search(self, seen: Bytes, candidates: NDArray[np.int64]) -> int:
         """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
-        from eights_env._sampling import present, puzzle
-
-        rules, known = known_state(seen, candidates)
-        hidden = present.puzzle_for(rules, known, 0, (), True, self._rng)
-        rounds = (len(candidates) - 1).bit_length()
-        worlds = puzzle.emptied(known, 0, min(self._playouts // 2 + 1, _MOST_WORLDS))
-        hidden.deal(worlds, _SWEEPS, self._rng)
-
-        scratch, packed = puzzle.emptied(known, 0, 1), pack_rules(rules)
-        if int(known["legal"][0]) & ~legal_in(worlds, packed):
+        size = min(self._playouts // 2 + 1, _MOST_WORLDS)
+        worlds, packed = worlds_from(seen, candidates, size, self._rng)
+        if int(worlds["legal"][0]) & ~legal_in(worlds, packed):
             raise InputError("the mask offers an action that the observation does not allow")
-        totals, used, key = np.zeros(len(candidates)), 0, puzzle.new_key(self._rng)
+        rounds, scratch = (len(candidates) - 1).bit_length(), np.empty(1, worlds.dtype)
+        totals, used, key = np.zeros(len(candidates)), 0, new_key(self._rng)
         for _ in range(rounds):
             each = max(self._playouts // (rounds * len(candidates)), 1)
             add_values(worlds, packed, candidates, used, used + each, key, scratch, totals)

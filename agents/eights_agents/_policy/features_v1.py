@@ -12,9 +12,30 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
-from eights_agents._bots.reading import fewest_cards, number, place_after, players_in, rank_points, which
+from eights_agents._bots.reading import fewest_cards, place_after, players_in, which
 from eights_agents._policy.inputs import Inputs
-from eights_env._engine.api import AT, EIGHT, jitable, kernel
+from eights_env._engine.api import (
+    ALL_CARDS,
+    AT,
+    END,
+    FREE,
+    NEVER,
+    PENALTY,
+    RANK_CARDS,
+    RESHUFFLE,
+    WINS,
+    copies_in_pack,
+    has,
+    jitable,
+    kernel,
+    number,
+    penalty_of,
+    popcount,
+    rank_points,
+    roles_in,
+    skipping_cards,
+    wild_rank,
+)
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
 
 OBSERVATION_VERSION = 1
@@ -22,7 +43,7 @@ POSITION_WIDTH = 128
 ACTION_WIDTH = 32
 CRITIC_WIDTH = 16  # what only the critic is told, and only in training
 
-# Columns of a `sums` array (CARD_ROWS, _SUM_COLUMNS): the beliefs added up by rank, by suit (eights aside),
+# Columns of a `sums` array (CARD_ROWS, _SUM_COLUMNS): the beliefs added up by rank, by suit (wild aside),
 # in all, and weighted by points.
 _SUIT, _ALL, _POINTS, _SUM_COLUMNS = 13, 17, 18, 19
 # Columns of a `suits` array (4, _SUIT_WIDTH).
@@ -43,7 +64,7 @@ def _add_up(seen: Bytes, cards: Floats, sums: Floats) -> None:
             of_rank = np.float32(0)
             for suit in range(4):
                 of_rank += cards[row, 4 * rank + suit]
-                if rank != EIGHT:
+                if rank != wild_rank(seen):
                     sums[row, _SUIT + suit] += cards[row, 4 * rank + suit]
             sums[row, rank] = of_rank
             sums[row, _ALL] += of_rank
@@ -59,7 +80,7 @@ def _room_share(seen: Bytes, place: int, suit: int) -> float:
 def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Floats) -> None:
     they_lack, safe, linked, covered, loose_end, worth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
     for rank in range(13):
-        if rank != EIGHT:
+        if rank != wild_rank(seen):
             mine, theirs = cards[MINE, 4 * rank + suit], cards[NEXT, 4 * rank + suit]
             they_lack *= max(1 - theirs, 0.0)
             safe += mine * max(1 - (sums[NEXT, rank] - theirs), 0.0)  # mine that no rank of theirs answers
@@ -97,38 +118,41 @@ def _size(cards: int) -> tuple[float, ...]:
 
 
 @jitable
-def _of_rule_rank(sums: Floats, row: int, code: int) -> float:
-    """Cards of a rank that the rules name; its code is the rank plus one, or 0 if the rule is off."""
-    return sums[row, code - 1] / 2.0 if 1 <= code <= 13 else 0.0
+def _among(cards: Floats, row: int, chosen: int) -> float:
+    """Half the sum of a row's beliefs in a set of cards."""
+    total = np.float32(0)
+    while chosen:
+        total += cards[row, popcount((chosen & -chosen) - 1)]
+        chosen &= chosen - 1
+    return float(total / 2.0)
 
 
 @jitable
-def _describe_cards(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
+def _describe_cards(seen: Bytes, cards: Floats, sums: Floats, out: Floats, at: int) -> int:
     at = _put(out, at, _size(seen[AT.hand_sizes]))
     at = _put(out, at, _size(seen[AT.hand_sizes + place_after(seen, 1)]))
     crowd = players_in(seen) > 2
     before, later = seen[AT.hand_sizes + place_after(seen, -1)], seen[AT.hand_sizes + place_after(seen, 2)]
     at = _put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(seen))))
-    eights = sums[MINE, EIGHT]
-    at = _put(out, at, (eights / 2.0, _is(eights > 0), sums[NEXT, EIGHT] / 1.0, sums[UNSEEN, EIGHT] / 3.0))
+    wild, roles = wild_rank(seen), roles_in(seen)
+    wilds = sums[MINE, wild]
+    at = _put(out, at, (wilds / 2.0, _is(wilds > 0), sums[NEXT, wild] / 1.0, sums[UNSEEN, wild] / 3.0))
     mine, theirs = sums[MINE, _POINTS] / 100.0, sums[NEXT, _POINTS] / 100.0
     at = _put(out, at, (mine / 2, theirs / 2, math.tanh(theirs - mine), math.tanh(6 * (theirs - mine))))
-    two = seen[AT.draw_two_rank]
-    skips = _of_rule_rank(sums, MINE, seen[AT.skip_rank]) + _of_rule_rank(sums, MINE, seen[AT.reverse_rank])
-    at = _put(out, at, (_of_rule_rank(sums, MINE, two), _of_rule_rank(sums, NEXT, two), skips))
+    penalties, skips = roles.draw_two_cards, roles.skip_cards | roles.reverse_cards
+    at = _put(out, at, (_among(cards, MINE, penalties), _among(cards, NEXT, penalties)))
+    at = _put(out, at, (_among(cards, MINE, skips),))
 
     stock, rank, suit = seen[AT.stock_size], which(seen, AT.top_rank, 13), which(seen, AT.suit, 4)
-    under = 52 * seen[AT.decks] - 1 - sums[MINE, _ALL] - sums[UNSEEN, _ALL]
+    under = copies_in_pack(seen, ALL_CARDS) - 1 - sums[MINE, _ALL] - sums[UNSEEN, _ALL]
     at = _put(out, at, (stock / 30, 2 / (2 + stock), _is(stock == 0), under / 30.0, 2.0 / (2 + under)))
     to_draw = max(sums[NEXT_DRAW, _ALL], 1.0)
-    spent_eights = 4 * seen[AT.decks] - eights - sums[UNSEEN, EIGHT] - (rank == EIGHT)
+    spent = copies_in_pack(seen, RANK_CARDS << 4 * wild) - wilds - sums[UNSEEN, wild] - (rank == wild)
+    at = _put(out, at, (3 * sums[NEXT_DRAW, wild] / to_draw, sums[NEXT_DRAW, rank] / to_draw, spent / 2.0))
     at = _put(
-        out, at, (3 * sums[NEXT_DRAW, EIGHT] / to_draw, sums[NEXT_DRAW, rank] / to_draw, spent_eights / 2.0)
+        out, at, (sums[NEXT_DRAW, _POINTS] / to_draw / 20, _is(rank == wild), rank_points(seen, rank) / 30)
     )
-    at = _put(
-        out, at, (sums[NEXT_DRAW, _POINTS] / to_draw / 20, _is(rank == EIGHT), rank_points(seen, rank) / 30)
-    )
-    stuck = sums[MINE, _SUIT + suit] + sums[MINE, rank] * (rank != EIGHT) == 0
+    stuck = sums[MINE, _SUIT + suit] + sums[MINE, rank] * (rank != wild) == 0
     return _put(out, at, (_is(stuck), sums[MINE, rank] / 2.0, sums[NEXT, rank] / 1.0))
 
 
@@ -157,19 +181,21 @@ def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
         at,
         (_is(players == 2), _is(players == 3), _is(players == 4), players / 6, _is(seen[AT.decks] == 2)),
     )
-    voluntary, empty = seen[AT.voluntary_draw], seen[AT.empty_stock]
-    at = _put(out, at, (1 / limit if limit else 0.0, _is(voluntary == 0), _is(voluntary == 2)))
-    at = _put(out, at, (_is(empty == 1), _is(empty == 2), _is(seen[AT.draw_two_rank])))
-    at = _put(out, at, (_is(seen[AT.skip_rank] or seen[AT.reverse_rank]), _is(not seen[AT.finish_on_eight])))
+    voluntary, empty, roles = seen[AT.voluntary_draw], seen[AT.empty_stock], roles_in(seen)
+    at = _put(out, at, (1 / limit if limit else 0.0, _is(voluntary == NEVER), _is(voluntary == FREE)))
+    at = _put(out, at, (_is(empty not in (RESHUFFLE, END)), _is(empty == END), _is(roles.draw_two_cards)))
+    at = _put(out, at, (_is(roles.skip_cards | roles.reverse_cards), _is(not seen[AT.finish_on_eight])))
 
     # Only where points decide a match: what each side needs, against what this hand could bring.
     target, scoring = number(seen, AT.target, 6), seen[AT.scoring]
-    counts = _is(target > 0 and scoring != 1)
+    counts = _is(target > 0 and scoring != WINS)
     best = 0
     for place in range(1, players):
         best = max(best, number(seen, AT.scores + 6 * place, 6))
     my_need, their_need = max(target - number(seen, AT.scores, 6), 1), max(target - best, 1)
-    at = _put(out, at, (counts, counts * (scoring == 2), counts * math.tanh((their_need - my_need) / 100)))
+    at = _put(
+        out, at, (counts, counts * (scoring == PENALTY), counts * math.tanh((their_need - my_need) / 100))
+    )
     at = _put(out, at, (counts * 30 / (30 + my_need), counts * 30 / (30 + their_need)))
     at_stake, to_win = sums[MINE, _POINTS], sums[NEXT, _POINTS] * (players - 1)
     return _put(out, at, (counts * min(at_stake / their_need, 1.5), counts * min(to_win / my_need, 1.5)))
@@ -177,9 +203,9 @@ def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
 
 @jitable
 def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats) -> None:
-    """A card other than an eight, or a named suit: what the next player would then face."""
-    is_card = action < NUM_CARDS
-    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, EIGHT)
+    """A card that is not wild, or a named suit: what the next player would then face."""
+    is_card, wild = action < NUM_CARDS, wild_rank(seen)
+    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, wild)
     for column in range(_SUIT_WIDTH):
         out[6 + column] = suits[suit, column]
     left = sums[MINE, _SUIT + suit] - is_card
@@ -202,7 +228,7 @@ def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, acti
     at = _put(
         out, at, (partners, is_card * sums[UNSEEN, rank] / 3.0, is_card * sums[NEXT_DRAW, rank] / to_draw)
     )
-    out[at] = blocked * max(1 - sums[NEXT, EIGHT], 0.0)
+    out[at] = blocked * max(1 - sums[NEXT, wild], 0.0)
 
 
 @jitable
@@ -210,18 +236,17 @@ def _describe_action(
     seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats
 ) -> None:
     is_card, rank = action < NUM_CARDS, action >> 2
-    is_eight, is_suit = is_card and rank == EIGHT, NAME_SUIT <= action < CALL
-    at = _put(out, 0, (_is(is_card and not is_eight), _is(is_eight), _is(is_suit), _is(action == DRAW)))
-    _put(out, at, (_is(action == PASS), is_card * rank_points(seen, rank % 13) / (50 if is_eight else 8)))
-    if is_suit or (is_card and not is_eight):
+    is_wild, is_suit = is_card and rank == wild_rank(seen), NAME_SUIT <= action < CALL
+    at = _put(out, 0, (_is(is_card and not is_wild), _is(is_wild), _is(is_suit), _is(action == DRAW)))
+    _put(out, at, (_is(action == PASS), is_card * rank_points(seen, rank % 13) / (50 if is_wild else 8)))
+    if is_suit or (is_card and not is_wild):
         _describe_lead(seen, cards, sums, suits, action, out)
     if is_card:
-        reverses = rank + 1 == seen[AT.reverse_rank]
-        out[ACTION_WIDTH - 2] = rank + 1 == seen[AT.draw_two_rank]
+        roles = roles_in(seen)
+        out[ACTION_WIDTH - 2] = penalty_of(roles, 1 << action) > 0
         # Positive for a card that costs the next player a turn, negative for one that turns the play round.
-        out[ACTION_WIDTH - 1] = (rank + 1 == seen[AT.skip_rank]) + reverses * (
-            1 if players_in(seen) == 2 else -1
-        )
+        turns_round = -1 if has(roles.reverse_cards, action) else 0
+        out[ACTION_WIDTH - 1] = 1 if has(skipping_cards(roles), action) else turns_round
 
 
 @kernel
@@ -249,7 +274,7 @@ def _fill(
                 place += ahead > 0 or (ahead == 0 and other < suit)
             for column in range(_SUIT_WIDTH):
                 out[place * _SUIT_WIDTH + column] = suits[suit, column]
-        at = _describe_cards(seen, sums, out, 4 * _SUIT_WIDTH)
+        at = _describe_cards(seen, cards, sums, out, 4 * _SUIT_WIDTH)
         _describe_rules(seen, sums, out, _describe_turn(seen, out, at))
         for action in range(NUM_ACTIONS):
             if masks[row, action]:

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from eights_env._engine.cardsets import has, plus
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.jit import kernel
 from eights_env._engine.primitives import jitable
-from eights_env._engine.state import STATE, Records
+from eights_env._engine.state import Records
 from eights_env._engine.turn import legal_actions
 from eights_env._rules import MAX_PLAYERS
 
@@ -20,7 +19,7 @@ Weights = NDArray[np.float64]
 STOCK = MAX_PLAYERS  # as the owner of a place
 # One copy of a card. It is `hidden` if the viewer cannot see it now, and `pooled` if the last reshuffle may
 # have put it in the stock.
-TOKEN = np.dtype([("card", "i8"), ("hidden", "?"), ("pooled", "?")], align=True)
+COPY = np.dtype([("card", "i8"), ("hidden", "?"), ("pooled", "?")], align=True)
 # `fitting` has the cards that fitted, if the mover drew this one in this turn. A `fresh` place may have been
 # filled since the last reshuffle. The stock's places come last.
 PLACE = np.dtype([("owner", "i8"), ("fitting", "i8"), ("fresh", "?")], align=True)
@@ -38,23 +37,25 @@ def new_key(rng: np.random.Generator) -> int:
 
 
 @dataclass
-class Puzzle:
-    weights: Weights  # (places, tokens), square; zero where the card cannot be
-    tokens: Records  # (n,) TOKEN
+class Matching:
+    """Which copy of a card is in which place, and the weights by which other matchings are drawn."""
+
+    weights: Weights  # (places, copies), square; zero where the card cannot be
+    copies: Records  # (n,) COPY
     places: Records  # (n,) PLACE
-    order: Vector  # (n,) the token in each place
+    order: Vector  # (n,) the copy in each place
     needed: int = 0  # if not zero, the mover holds one of these cards
 
     @property
     def leaves_a_trace(self) -> bool:
         """False for a stock of long ago, whose cards have all been seen since."""
         return bool(
-            self.tokens["hidden"].any() or self.tokens["pooled"].any() or self.places["fitting"].any()
+            self.copies["hidden"].any() or self.copies["pooled"].any() or self.places["fitting"].any()
         )
 
     def bottleneck(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """If there is no solution: the tokens with too few places, and the places with too few tokens."""
-        allowed = self.weights[:, self.order] > 0  # each place's own token is on the diagonal
+        """If no matching is allowed: the copies with too few places, and the places with too few copies."""
+        allowed = self.weights[:, self.order] > 0  # each place's own copy is on the diagonal
         crowded = vacant = ~allowed.diagonal()
         while (more := allowed @ crowded & ~crowded).any():
             crowded = crowded | more
@@ -63,34 +64,18 @@ class Puzzle:
         return crowded[self.order.argsort()], vacant
 
     def deal(self, states: Records, sweeps: int, rng: np.random.Generator) -> None:
-        """Add a solution to each row's hands and stock. `order` is left as the last of them."""
-        cycle = np.empty_like(self.order)
-        _deal(
-            states,
-            self.weights,
-            self.tokens,
-            self.places,
-            self.order,
-            cycle,
-            self.needed,
-            sweeps,
-            new_key(rng),
-        )
+        """Add a random matching to each row's hands and stock. `order` is left as the last of them."""
+        cycle, key = np.empty_like(self.order), new_key(rng)
+        _deal(states, self.weights, self.copies, self.places, self.order, cycle, self.needed, sweeps, key)
 
 
 def first_order(weights: Weights, rng: np.random.Generator) -> tuple[Vector, int]:
     """A likely matching, and how many of its pairs are forbidden: none, if that is possible."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     costs = np.where(weights > 0, rng.random(weights.shape) - np.log(weights + 1e-300), _FORBIDDEN)
     places, order = linear_sum_assignment(costs)
     return order.astype(np.int64), int(np.count_nonzero(weights[places, order] == 0))
-
-
-def emptied(known: Records, seat: int, size: int) -> Records:
-    """(size,) STATE: copies of a known state, without its face-down cards."""
-    state = known.view(np.int64).copy().view(STATE)
-    others = np.arange(MAX_PLAYERS) != seat
-    state["hand"][0, others] = state["hand2"][0, others] = state["stock"] = state["stock2"] = 0
-    return np.tile(state.view(np.int64), size).view(STATE)
 
 
 @jitable
@@ -124,10 +109,10 @@ def _sweep(weights: Weights, order: Vector, cycle: Vector, in_hands: int, key: i
 
 
 @jitable
-def _holds_any(tokens: Records, places: Records, order: Vector, seat: int, cards: int) -> bool:
+def _holds_any(copies: Records, places: Records, order: Vector, seat: int, cards: int) -> bool:
     found = False
     for place in range(len(order)):
-        found = found or (places[place].owner == seat and has(cards, tokens[order[place]].card))
+        found = found or (places[place].owner == seat and has(cards, copies[order[place]].card))
     return found
 
 
@@ -135,7 +120,7 @@ def _holds_any(tokens: Records, places: Records, order: Vector, seat: int, cards
 def _deal(
     states: Records,
     weights: Weights,
-    tokens: Records,
+    copies: Records,
     places: Records,
     order: Vector,
     cycle: Vector,
@@ -148,21 +133,21 @@ def _deal(
         in_hands += 1
     for row in range(len(states)):
         g, due, tries = states[row], sweeps if row else _FIRST_SWEEPS, 0
-        while tries < due or (needed and not _holds_any(tokens, places, order, g.current, needed)):
+        while tries < due or (needed and not _holds_any(copies, places, order, g.current, needed)):
             if len(order) > 1:
                 _sweep(weights, order, cycle, in_hands, random_word(key, swept))
             swept, tries = swept + 1, tries + 1
             needed = needed if tries < _MOST_TRIES else 0  # a typed position may ask for the impossible
 
         for index in range(len(order)):
-            place, token = places[index], tokens[order[index]]
-            seat, card = place.owner, 1 << token.card
+            place, copy = places[index], copies[order[index]]
+            seat, card = place.owner, 1 << copy.card
             if seat == STOCK:
                 g.stock, g.stock2 = plus(g.stock, g.stock2, card)
                 continue
-            if token.hidden:
+            if copy.hidden:
                 g.hand[seat], g.hand2[seat] = plus(g.hand[seat], g.hand2[seat], card)
-            if token.pooled and place.fresh:
+            if copy.pooled and place.fresh:
                 g.took[seat] |= card
             g.fitted |= place.fitting & card != 0
 

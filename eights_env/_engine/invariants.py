@@ -1,25 +1,23 @@
-"""Signs that a match cannot have reached a position."""
+"""What holds in every state that play can reach. A change to the rulebook may need one here."""
 
+import math
 from collections.abc import Iterator
-from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from eights_env._engine import turn, vectorised
-from eights_env._engine.cardsets import EIGHTS, cards_in, has
-from eights_env._engine.state import Records, pack_rules
+from eights_env._engine.cardsets import cards_in, has
+from eights_env._engine.roles import pack_of, penalty_of, wild_cards
+from eights_env._engine.state import Records
 from eights_env._rules import Rules
-from eights_env._support import InputError
 from eights_env.cards import SUIT_NAMES, action_text
 
 
-def refuse_impossible(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
-    in_play = chain(
-        _of_the_match(state, rules), _of_the_pile(state, rules, parts), _of_the_turn(state, rules, parts)
-    )
-    if reason := next(_of_the_end(state, rules) if state["winners"][0] else in_play, None):
-        raise InputError(reason)
+def contradictions(state: Records, rules: Rules) -> Iterator[str]:
+    """The reasons why no match can have reached a (1,) STATE."""
+    checks = [_of_the_end] if state["winners"][0] else [_of_the_match, _of_the_pile, _of_the_turn]
+    for check in checks:
+        yield from check(state, rules)
 
 
 def _of_the_end(state: Records, rules: Rules) -> Iterator[str]:
@@ -59,26 +57,27 @@ def _of_the_match(state: Records, rules: Rules) -> Iterator[str]:
         yield "the direction is always left, since these rules have no reverse_rank"
 
 
-def _of_the_pile(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterator[str]:
-    g, top = state[0], parts["top"]
-    is_eight = has(EIGHTS, top)
-    if g["naming"] and not is_eight:
+def _of_the_pile(state: Records, rules: Rules) -> Iterator[str]:
+    g, packed, top = state[0], vectorised.unpacked(rules), int(state["top"][0])
+    is_wild = has(wild_cards(packed), top)
+    if g["naming"] and not is_wild:
         yield f"a suit is named only after an eight, but the top card is {action_text(top)}"
-    if is_eight and not g["naming"] and "suit" not in parts:
-        yield "the top card is an eight, so give the suit that was named, as in `suit: hearts`"
-    if g["suit"] != top & 3 and (g["naming"] or not is_eight):
+    if g["suit"] != top & 3 and (g["naming"] or not is_wild):
         yield f"the suit cannot be {SUIT_NAMES[g['suit']]} on {action_text(top)}, since none has been named"
-    if g["penalty"] and not has(int(pack_rules(rules)["draw_two_cards"][0]), top):
+    if not (penalty := int(g["penalty"])):
+        return
+    sizes = [penalty_of(packed, 1 << card) for card in cards_in(*pack_of(packed))]
+    if not penalty_of(packed, 1 << top):
         yield f"a penalty needs a top card of the draw_two_rank, which is {rules.draw_two_rank or 'none'}"
-    if g["penalty"] % 2:
-        yield f"a penalty grows by two cards at a time, so it cannot be {g['penalty']}"
-    # Only the forgetful can draw a card back during a run of draw-two cards, and play it again.
-    if g["penalty"] > 8 * rules.decks and not rules.last_card_penalty:
-        yield f"the pack's draw-two cards add up to a penalty of {8 * rules.decks}, not {g['penalty']}"
+    elif penalty % (step := math.gcd(*sizes)):
+        yield f"a penalty grows by {step} cards at a time, so it cannot be {penalty}"
+    # Only the forgetful can draw a card back during a run of penalty cards, and play it again.
+    elif penalty > sum(sizes) and not rules.last_card_penalty:
+        yield f"the pack's penalty cards add up to a penalty of {sum(sizes)}, not {penalty}"
 
 
-def _of_the_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterator[str]:
-    g, packed = state[0], vectorised.unpack_rules(pack_rules(rules))
+def _of_the_turn(state: Records, rules: Rules) -> Iterator[str]:
+    g, packed = state[0], vectorised.unpacked(rules)
     seat, drawn, naming = int(g["current"]), int(g["drawn"]), int(g["naming"])
     hand = cards_in(g["hand"][seat], g["hand2"][seat])
     if drawn and g["penalty"]:
@@ -99,11 +98,9 @@ def _of_the_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> Iterato
         yield "passes counts idle turns in a row, which need a stock that had nothing to draw"
     if g["fitted"] and not drawn:
         yield "fitted speaks of the cards drawn this turn, but drawn is 0"
-    if "fitted" in parts and drawn and not naming:
+    if drawn and not naming:
         fitting = int(turn.fitting_cards(vectorised.rows_of(state), packed)[0])
         fits = sum(has(fitting, card) for card in hand)
-        if isinstance(parts["hands"][seat], int):
-            yield f"fitted is private to seat {seat}, so it needs that hand as cards"
         if g["fitted"] and not fits:
             yield f"a drawn card fitted, but seat {seat} holds none that does"
         if not g["fitted"] and len(hand) - fits < drawn:
