@@ -146,7 +146,8 @@ class View:
         `settings` are those of `Batch`, but `autoreset` is off unless asked for.
         """
         weighted, rng = flag("weighted", weighted), np.random.default_rng(seed_or_random(seed))
-        batch = eights_env.Batch(self.rules, size, new_key(rng), **{"autoreset": False} | settings)
+        settings.setdefault("autoreset", False)
+        batch = eights_env.Batch(self.rules, size, new_key(rng), **settings)
         sample_into(batch._states, Knowledge(self.rules, self._known, self.seat, self.history), weighted, rng)
         return batch
 

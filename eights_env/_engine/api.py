@@ -8,7 +8,7 @@ from eights_env._engine.jit import kernel
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import PackedRules, State, jitable, nth_bit, popcount
 from eights_env._engine.reasons import is_wild
-from eights_env._engine.roles import attacking_cards, penalty_of, skipping_cards, wild_cards
+from eights_env._engine.roles import attacking_cards, penalty_of, skipping_cards
 from eights_env._engine.scoring import end_hand, points_held, points_of
 from eights_env._engine.state import (
     BLOCKED,
@@ -75,6 +75,5 @@ __all__ = [
     "seat_after",
     "set_bits",
     "skipping_cards",
-    "wild_cards",
     "wild_rank",
 ]

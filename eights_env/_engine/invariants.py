@@ -7,7 +7,7 @@ import numpy as np
 
 from eights_env._engine import turn, vectorised
 from eights_env._engine.cardsets import cards_in, has
-from eights_env._engine.roles import pack_of, penalty_of, wild_cards
+from eights_env._engine.roles import pack_of, penalty_of
 from eights_env._engine.state import Records
 from eights_env._rules import Rules
 from eights_env.cards import SUIT_NAMES, action_text
@@ -59,7 +59,7 @@ def _of_the_match(state: Records, rules: Rules) -> Iterator[str]:
 
 def _of_the_pile(state: Records, rules: Rules) -> Iterator[str]:
     g, packed, top = state[0], vectorised.unpacked(rules), int(state["top"][0])
-    is_wild = has(wild_cards(packed), top)
+    is_wild = has(packed.wild_cards, top)
     if g["naming"] and not is_wild:
         yield f"a suit is named only after an eight, but the top card is {action_text(top)}"
     if g["suit"] != top & 3 and (g["naming"] or not is_wild):

@@ -1,17 +1,12 @@
 """What is in the pack, and what its cards do. Code outside the rulebook asks here, and assumes nothing."""
 
-from eights_env._engine.cardsets import ALL_CARDS, EIGHTS
+from eights_env._engine.cardsets import ALL_CARDS
 from eights_env._engine.primitives import Ints, PackedRules, State, rule
 
 
 @rule
 def pack_of(rules: PackedRules) -> tuple[Ints, Ints]:
     return ALL_CARDS, rules.pack2
-
-
-@rule
-def wild_cards(rules: PackedRules) -> Ints:
-    return EIGHTS
 
 
 @rule

@@ -8,7 +8,7 @@ import numpy as np
 from eights_env._engine import counting, dealing, turn, vectorised
 from eights_env._engine.cardsets import cards_in, has, pile_of
 from eights_env._engine.invariants import contradictions
-from eights_env._engine.roles import pack_of, wild_cards
+from eights_env._engine.roles import pack_of
 from eights_env._engine.state import STATE, Records
 from eights_env._positions.reading import Pile, read_parts, rules_of
 from eights_env._rules import Rules
@@ -124,7 +124,7 @@ def _set_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
 
 def _check_what_is_said(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
     g = state[0]
-    if has(wild_cards(vectorised.unpacked(rules)), parts["top"]) and not g["naming"] and "suit" not in parts:
+    if has(vectorised.unpacked(rules).wild_cards, parts["top"]) and not g["naming"] and "suit" not in parts:
         raise InputError("the top card is an eight, so give the suit that was named, as in `suit: hearts`")
     if "fitted" in parts and g["drawn"] and not g["naming"] and isinstance(parts["hands"][g["current"]], int):
         raise InputError(f"fitted is private to seat {g['current']}, so it needs that hand as cards")
@@ -139,7 +139,7 @@ def _check_fresh_deal(
         raise InputError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")
     packed = vectorised.unpacked(rules)
     if not has(packed.starters, parts["top"]):
-        kind = "an eight" if has(wild_cards(packed), parts["top"]) else "an action card that is to be buried"
+        kind = "an eight" if has(packed.wild_cards, parts["top"]) else "an action card that is to be buried"
         raise InputError(f"{because} the top card cannot be {kind}")
     for name in ("turn", *_TURN_PARTS):
         if name in parts and parts[name] != state["current" if name == "turn" else name][0]:

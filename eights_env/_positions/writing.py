@@ -1,7 +1,6 @@
 """From a state to a position's text."""
 
 from eights_env._engine.cardsets import cards_in, has, set_bits
-from eights_env._engine.roles import wild_cards
 from eights_env._engine.state import Records
 from eights_env._engine.vectorised import unpacked
 from eights_env._positions.reading import POSITION_VERSION
@@ -19,7 +18,7 @@ def state_to_text(rules: Rules, state: Records, viewer: int | None = None) -> st
     g, usual = state[0], Rules().to_dict()
     changes = (f"{name}={value}" for name, value in rules.to_dict().items() if value != usual[name])
     hands = (pile(g["hand"][seat], g["hand2"][seat], viewer in (None, seat)) for seat in range(rules.players))
-    named = has(wild_cards(unpacked(rules)), int(g["top"])) and not g["naming"]
+    named = has(unpacked(rules).wild_cards, int(g["top"])) and not g["naming"]
     scores = g["score"][: rules.players]
     parts = {
         "version": POSITION_VERSION,

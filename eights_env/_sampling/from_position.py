@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS, cards_in, minus, without
 from eights_env._engine.clues import clues_in, playable_cards
 from eights_env._engine.counting import FULL_RANK_ROOM
-from eights_env._engine.roles import penalty_of, wild_cards
+from eights_env._engine.roles import penalty_of
 from eights_env._engine.state import FREE, NEVER, Records
 from eights_env._sampling.knowledge import Knowledge
 from eights_env._sampling.matching import COPY, DOUBT, PLACE, STOCK, Matching, first_order
@@ -83,7 +83,7 @@ def _unseen_copies(known: Knowledge) -> tuple[Records, Flags, Flags]:
 
 def _without_room(known: Knowledge, owners: NDArray[np.int64], ages: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each place, the cards that are not there if its owner draws only when stuck."""
-    g, of_suit = known.g, _OF_SUIT & ~wild_cards(known.packed)
+    g, of_suit = known.g, _OF_SUIT & ~known.packed.wild_cards
     suit_rooms = g.suit_room[owners, None] >> 8 * _SUITS & 0xFF
     rank_rooms = g.rank_room[owners, None] >> 4 * _RANKS & 0xF
     full_ranks = (rank_rooms <= ages[:, None]) & (rank_rooms != FULL_RANK_ROOM)

@@ -14,7 +14,6 @@ from eights_env._engine.api import (
     kernel,
     points_held,
     seat_after,
-    wild_cards,
 )
 
 POINTS_LEAD = 10  # the column that is positive for a seat that holds the fewest points
@@ -27,7 +26,7 @@ def fill_critic_features(states: Records, packed: Records, rows: NDArray[np.int6
     for index in range(len(rows)):
         g, row = states[rows[index]], out[index]
         seat = seat_after(rules, g.current, g.direction)
-        wild = wild_cards(rules)
+        wild = rules.wild_cards
         hand, hand2, mine = g.hand[seat], g.hand2[seat], g.hand[g.current] & ~wild
         suits, in_my_voids, lacked_of_mine = 0, 0, 0
         for suit in range(4):

@@ -29,7 +29,6 @@ from eights_env._engine.api import (
     popcount,
     random_word,
     seat_after,
-    wild_cards,
 )
 from eights_env.cards import CALL, DRAW, NAME_SUIT, PASS
 
@@ -47,7 +46,7 @@ _VOID_CHANCE = 0.6 ** np.arange(256)  # by the room for the suit
 
 @jitable
 def _suit_merit(g: State, rules: PackedRules, suit: int, follower: int) -> float:
-    cards = SUIT_CARDS << suit & ~wild_cards(rules)
+    cards = SUIT_CARDS << suit & ~rules.wild_cards
     length = count(g.hand[g.current] & cards, g.hand2[g.current] & cards)
     return float(length + _VOID * _VOID_CHANCE[g.suit_room[follower] >> 8 * suit & 0xFF])
 
@@ -60,9 +59,9 @@ def _usual_move(g: State, rules: PackedRules, luck: int) -> int:
         return CALL
     if not (legal & ALL_CARDS or g.naming):
         return DRAW if has(legal, DRAW) else PASS
-    choices = legal if g.naming else legal & ALL_CARDS & ~wild_cards(rules)
+    choices = legal if g.naming else legal & ALL_CARDS & ~rules.wild_cards
     if choices == 0:
-        choices = legal & wild_cards(rules)
+        choices = legal & rules.wild_cards
     chosen, best = popcount((choices & -choices) - 1), -np.inf
     if choices & choices - 1 == 0:
         return int(chosen)

@@ -1,0 +1,78 @@
+"""The one way to ask an agent for moves."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from eights_env import Batch, Game
+from eights_env._agent import BotFault, Player, moves_of
+from eights_env.cards import CALL, action_text
+
+ROWS = np.array([3, 0, 2])
+
+
+class First:
+    def act(self, view):
+        return action_text(view.legal_actions[0])
+
+
+class Last:
+    def act(self, view):
+        return view.legal_actions[-1]
+
+    def act_batch(self, observations, masks):
+        return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+
+def raising(error):
+    def act(view):
+        raise error
+
+    return SimpleNamespace(act=act)
+
+
+def test_each_row_gets_the_move_of_its_own_player():
+    batch = Batch(size=4, seed=0)
+    legal = [batch.game(row).legal_actions for row in ROWS]
+    actions = moves_of([Player(First()), Player(Last())], np.array([1, 0, 1]), batch, ROWS)
+    assert actions.tolist() == [legal[0][-1], legal[1][0], legal[2][-1]]
+    assert Player(Last()).moves_from(*batch.observe(ROWS)).tolist() == [each[-1] for each in legal]
+
+
+@pytest.mark.parametrize("answer", [CALL, -1, 64, "nonsense", None])
+def test_an_illegal_answer_is_a_fault_in_the_players_name(answer):
+    with pytest.raises(BotFault, match=r"^Ann chose") as fault:
+        Player(SimpleNamespace(act=lambda view: answer), "Ann").move(Game(seed=0).view())
+    assert fault.value.cause == "illegal"
+
+
+@pytest.mark.parametrize("answers", [[CALL] * 3, [-1] * 3, [64] * 3, [0.0] * 3, [0]])
+def test_illegal_answers_for_a_batch_are_a_fault(answers):
+    agent = Last()
+    agent.act_batch = lambda observations, masks: answers
+    with pytest.raises(BotFault, match=r"^Ann ") as fault:
+        Player(agent, "Ann").moves(Batch(size=4, seed=0), ROWS)
+    assert fault.value.cause == "illegal"
+
+
+@pytest.mark.parametrize(("error", "cause"), [(KeyError("x"), "error"), (SystemExit(3), "exit")])
+def test_what_an_agent_raises_is_a_fault_unless_it_is_trusted(error, cause):
+    view = Game(seed=0).view()
+    with pytest.raises(BotFault, match=type(error).__name__) as fault:
+        Player(raising(error)).move(view)
+    assert fault.value.cause == cause
+    with pytest.raises(type(error)):
+        Player(raising(error), trusted=True).move(view)
+
+
+def test_ctrl_c_is_nobodys_fault():
+    with pytest.raises(KeyboardInterrupt):
+        Player(raising(KeyboardInterrupt())).move(Game(seed=0).view())
+
+
+def test_reset_passes_the_seed_to_an_agent_that_takes_one():
+    seeds = []
+    Player(SimpleNamespace(act=None, reset=seeds.append)).reset(5)
+    Player(First()).reset(6)
+    assert seeds == [5]
