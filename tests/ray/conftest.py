@@ -18,6 +18,7 @@ os.environ.update(
     RAY_USAGE_STATS_ENABLED="0",
     RAY_TMPDIR=SCRATCH,
     RAY_worker_niceness="0",  # or a busy machine starves them
+    GRPC_ENABLE_FORK_SUPPORT="0",  # or gRPC can crash in the process that Ray Client's server forks
     RAY_AUTH_MODE="token",
     RAY_AUTH_TOKEN=secrets.token_hex(32),
 )
