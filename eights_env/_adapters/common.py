@@ -13,7 +13,7 @@ from eights_env._illegal import IllegalAction
 from eights_env._rules import FIELDS, Rules, as_rules
 from eights_env._support import InputError, flag, one_of, quoted, suggestion
 from eights_env.cards import NUM_ACTIONS, SUITS, parse_action
-from eights_env.rendering._scene import SYMBOLS
+from eights_env.rendering._text import SYMBOLS
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal")

@@ -1,5 +1,7 @@
 """All that other packages may use of the engine, mostly to write kernels of their own."""
 
+# ruff: noqa: F401
+
 from eights_env._engine.cardsets import ALL_CARDS, RANK_CARDS, SUIT_CARDS, count, hand_size, has, set_bits
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.counting import FULL_RANK_ROOM
@@ -27,53 +29,3 @@ from eights_env._engine.state import (
     pack_rules,
 )
 from eights_env._engine.turn import act, fitting_cards, legal_actions, seat_after
-
-__all__ = [
-    "ALL_CARDS",
-    "AT",
-    "BLOCKED",
-    "COLLECT",
-    "END",
-    "ENDINGS",
-    "FORFEIT",
-    "FREE",
-    "FULL_RANK_ROOM",
-    "NEVER",
-    "OUT",
-    "PENALTY",
-    "RANK_CARDS",
-    "RESHUFFLE",
-    "STALLED",
-    "SUIT_CARDS",
-    "WINS",
-    "PackedRules",
-    "Records",
-    "State",
-    "act",
-    "attacking_cards",
-    "below",
-    "copies_in_pack",
-    "count",
-    "end_hand",
-    "fitting_cards",
-    "hand_size",
-    "has",
-    "is_wild",
-    "jitable",
-    "kernel",
-    "legal_actions",
-    "nth_bit",
-    "number",
-    "pack_rules",
-    "penalty_of",
-    "points_held",
-    "points_of",
-    "popcount",
-    "random_word",
-    "rank_points",
-    "roles_in",
-    "seat_after",
-    "set_bits",
-    "skipping_cards",
-    "wild_rank",
-]

@@ -1,5 +1,7 @@
 """What every package needs, and that knows no cards: checks, errors, files, seeds and wording."""
 
+# ruff: noqa: F401
+
 from eights_env._support.checks import (
     flag,
     integer_vector,
@@ -16,35 +18,3 @@ from eights_env._support.seeds import MAX_SEED, hashed_seed, keyed_rng, seed_or_
 from eights_env._support.settings import check_version, from_text, json_number, plain_key, read_settings
 from eights_env._support.threads import in_parts
 from eights_env._support.wording import MAX_NAME, counted, printable, printable_lines, setting
-
-__all__ = [
-    "MAX_NAME",
-    "MAX_SEED",
-    "InputError",
-    "OwnsArrays",
-    "as_path",
-    "check_version",
-    "check_writable",
-    "counted",
-    "flag",
-    "from_text",
-    "hashed_seed",
-    "in_parts",
-    "integer_vector",
-    "json_number",
-    "keyed_rng",
-    "one_of",
-    "plain_key",
-    "printable",
-    "printable_lines",
-    "quoted",
-    "read_settings",
-    "read_text",
-    "replacing",
-    "seed_or_random",
-    "setting",
-    "suggestion",
-    "whole_number",
-    "whole_numbers",
-    "write_file",
-]

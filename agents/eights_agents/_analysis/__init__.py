@@ -1,5 +1,5 @@
 """Judging positions and decisions."""
 
-from eights_agents._analysis.advice import move_probabilities, tries_needed, winning_chance
+# ruff: noqa: F401
 
-__all__ = ["move_probabilities", "tries_needed", "winning_chance"]
+from eights_agents._analysis.advice import move_probabilities, tries_needed, winning_chance

@@ -1,6 +1,6 @@
 """The bots that need no training, and what all built-in bots share."""
 
+# ruff: noqa: F401
+
 from eights_agents._bots.batched import Bytes, sensible
 from eights_agents._bots.heuristic import Hoarder
-
-__all__ = ["Bytes", "Hoarder", "sensible"]

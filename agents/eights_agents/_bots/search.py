@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
 from eights_agents._bots.playouts import add_values, legal_in
+from eights_env._access import new_key, worlds_from
 from eights_env._engine.api import wild_rank
-from eights_env._sampling import new_key, worlds_from
 from eights_env._support import InputError, whole_number
 
 MAX_PLAYOUTS = 1_000_000

@@ -1,21 +1,9 @@
 """Trained bots: their features, networks and weights file."""
 
+# ruff: noqa: F401
+
 from eights_agents._policy.agent import PolicyAgent, one_blas_thread
 from eights_agents._policy.container import Container
 from eights_agents._policy.designs import Design
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
 from eights_agents._policy.weights import Network, Weights, load_weights, save_weights
-
-__all__ = [
-    "Container",
-    "Design",
-    "Floats",
-    "Inputs",
-    "Network",
-    "PolicyAgent",
-    "Tensors",
-    "Weights",
-    "load_weights",
-    "one_blas_thread",
-    "save_weights",
-]
