@@ -3,7 +3,7 @@
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from eights_env import cards, observation, records, rendering
+from eights_env import cards, history, observation, records, rendering
 from eights_env._adapters.aec import env, parallel_env
 from eights_env._agent import Agent
 from eights_env._batch import Batch
@@ -30,6 +30,7 @@ __all__ = [
     "View",
     "cards",
     "env",
+    "history",
     "observation",
     "parallel_env",
     "records",

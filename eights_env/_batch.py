@@ -13,6 +13,7 @@ from eights_env._engine import compiled, vectorised
 from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, pack_rules
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction, refusal
+from eights_env._journal import Journal
 from eights_env._rules import Rules, as_rules
 from eights_env._support import (
     MAX_SEED,
@@ -27,6 +28,7 @@ from eights_env._support import (
     whole_numbers,
 )
 from eights_env.cards import NUM_ACTIONS
+from eights_env.history import checked_length
 
 MAX_SIZE = 2**24  # 8 GiB of state
 MAX_THREADS = 256
@@ -42,8 +44,10 @@ class Batch(OwnsArrays):
     """`size` matches, a row each. Both engines, and any number of threads, give the same results for a seed.
 
     With `autoreset`, a match that ends is replaced by a new one in the same step. Without it, the row has no
-    legal action until it is reset.
+    legal action until it is reset. With `history`, each row keeps that many of its hand's last events.
     """
+
+    _journal: Journal | None = None
 
     def __init__(
         self,
@@ -54,6 +58,8 @@ class Batch(OwnsArrays):
         reward: str = "win",
         autoreset: bool = True,
         threads: int = 1,
+        *,
+        history: int = 0,
     ) -> None:
         self._rules = as_rules(rules)
         self._packed, self._observation_size = (
@@ -70,6 +76,7 @@ class Batch(OwnsArrays):
         self._states = new_states(size)
         self._all_rows = np.arange(size, dtype=np.int64)
         self._endings = np.zeros(size, np.int8)
+        self._keep_history(checked_length(history))
         self.reset()
 
     @classmethod
@@ -81,12 +88,18 @@ class Batch(OwnsArrays):
         if any(game.rules != games[0].rules for game in games):
             raise InputError("the games of a batch must all have the same rules")
         states = np.concatenate([game._state.view(np.int64) for game in games]).view(games[0]._state.dtype)
-        return cls._from_states(games[0].rules, states, **settings)
+        batch = cls._from_states(games[0].rules, states, **settings)
+        if batch._journal:
+            for row, game in enumerate(games):
+                batch._journal.rewrite(row, game.history)
+        return batch
 
     @classmethod
     def _from_states(cls, rules: Rules, states: Records, **settings: Any) -> Self:
         batch = cls(rules, len(states), **settings)
         batch._states.view(np.int64)[:] = states.view(np.int64)
+        if batch._journal:
+            batch._journal.restart(batch._states, batch._all_rows)
         return batch
 
     def __copy__(self) -> Self:
@@ -152,10 +165,7 @@ class Batch(OwnsArrays):
         The arrays are new, unless `out` gives a pair to fill.
         """
         chosen = self._rows(rows)
-        observers = _MOVERS
-        if seats is not None:
-            each = np.full(len(chosen), seats) if np.ndim(seats) == 0 else seats
-            observers = whole_numbers("seats", each, 0, self._rules.players - 1, len(chosen))
+        observers = _MOVERS if seats is None else self._seats(seats, len(chosen))
         shapes = (len(chosen), self._observation_size), (len(chosen), NUM_ACTIONS)
         if out is None:
             out = np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
@@ -169,6 +179,17 @@ class Batch(OwnsArrays):
             self._threads,
         )
         return seen, masks
+
+    def history(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> NDArray[np.int8]:
+        """(n, history, fields) int8: the last events, as `eights_env.history` lays them out.
+
+        `rows` and `seats` are as for `observe`.
+        """
+        if self._journal is None:
+            raise InputError("this batch keeps no events; make it with history=32, or another length")
+        chosen = self._rows(rows)
+        observers = self._states["current"][chosen] if seats is None else self._seats(seats, len(chosen))
+        return self._journal.read(chosen, observers)
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Take (size,) actions, where -1 leaves a row alone. Return rewards (size, players) and done (size,).
@@ -209,6 +230,8 @@ class Batch(OwnsArrays):
         else:
             words = whole_numbers("seeds", seeds, 0, MAX_SEED, len(chosen))
         self._executor().start_matches(self._states, self._packed, chosen, words)
+        if self._journal:
+            self._journal.restart(self._states, chosen)
 
     def random_actions(self) -> NDArray[np.int64]:
         """(size,) a uniformly random legal action for each row, or -1 where the match is over."""
@@ -228,7 +251,7 @@ class Batch(OwnsArrays):
         return actions
 
     def game(self, row: int) -> Game:
-        """An independent copy of a row. A batch keeps no past, so its history and results start from here."""
+        """An independent copy of a row. Its history and results start from here."""
         row = whole_number("row", row, 0, self.size - 1)
         return Game._from_state(self._rules, copy_states(self._states[row : row + 1]))
 
@@ -241,7 +264,19 @@ class Batch(OwnsArrays):
         words = self._states.view(np.int64).reshape(self.size, -1)  # faster than copying field by field
         taken._states.view(np.int64)[:] = words[chosen].ravel()
         taken._all_rows, taken._endings = np.arange(len(chosen), dtype=np.int64), self._endings[chosen]
+        taken._journal = self._journal and self._journal.take(chosen)
         return taken
+
+    def _keep_history(self, length: int) -> None:
+        """Keep at least so many events. A row has them all from its next deal on."""
+        if self._journal is None and length:
+            self._journal = Journal.empty(self._rules, self.size, length)
+        elif self._journal and self._journal.length < length:
+            self._journal.lengthen(length)
+
+    def _seats(self, seats: ArrayLike, count: int) -> NDArray[np.int64]:
+        each = np.full(count, seats) if np.ndim(seats) == 0 else seats
+        return whole_numbers("seats", each, 0, self._rules.players - 1, count)
 
     def _by_seat(self, name: str) -> NDArray[np.bool_]:
         flags: NDArray[np.bool_] = self._states[name][:, None] >> np.arange(self._rules.players) & 1 != 0
@@ -270,7 +305,8 @@ class Batch(OwnsArrays):
         rewards, done = np.empty((self.size, self._rules.players)), np.empty(self.size, np.bool_)
         self._endings = endings = np.empty(self.size, np.int8)
         step, states, packed = self._executor().step, self._states, self._packed
-        kind, autoreset = self._reward, self._autoreset
+        kind, autoreset, journal = self._reward, self._autoreset, self._journal
+        before = journal and journal.before_step(states, actions)
         in_parts(
             lambda part: step(
                 states[part],
@@ -285,6 +321,8 @@ class Batch(OwnsArrays):
             self.size,
             self._threads,
         )
+        if journal and before:
+            journal.after_step(states, before, endings)
         return rewards, done
 
 

@@ -149,6 +149,8 @@ class View:
         settings.setdefault("autoreset", False)
         batch = eights_env.Batch(self.rules, size, new_key(rng), **settings)
         sample_into(batch._states, Knowledge(self.rules, self._known, self.seat, self.history), weighted, rng)
+        if batch._journal:
+            batch._journal.rewrite(batch._all_rows, self.history)
         return batch
 
     @staticmethod

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from eights_env._rules import OPTIONS, Rules
 from eights_env._support import InputError, one_of, quoted, setting
 
-__all__ = ["DTYPE", "HIGH", "OBSERVATION_VERSION", "SIZE", "SLICES", "read", "read_rules"]
+__all__ = ["DTYPE", "HIGH", "OBSERVATION_VERSION", "SIZE", "SLICES", "read", "read_rules", "scaled"]
 
 OBSERVATION_VERSION = 1
 DTYPE = np.int8
@@ -143,6 +143,11 @@ def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
     if part.digits == 1:
         return values.reshape(observations.shape[:-1] + part.shape)
     return values.reshape(*observations.shape[:-1], *part.shape, part.digits) @ _place_values(part.digits)
+
+
+def scaled(observations: NDArray[np.int8]) -> NDArray[np.float32]:
+    """Observations (..., SIZE) over their HIGH, so from 0 to 1: what `observations="float32"` gives."""
+    return np.divide(observations, _layout_of(observations).high, dtype=np.float32)
 
 
 def read_rules(observation: NDArray[Any]) -> Rules:
