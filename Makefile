@@ -18,9 +18,19 @@ DEMO_DIR := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 RAY_VENV ?= $(VENV)-ray
 # It is installed uncompiled, to save time, so its many processes must be free to cache what they import.
 RAY_PYTHON := PYTHONDONTWRITEBYTECODE= tests/ray/isolated $(RAY_VENV)/bin/python
+# TorchRL and Tianshou each get one too, named from this.
+EXAMPLE_VENV ?= $(VENV)
 PACKAGES_OF = "$$($(1)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
+define ADD_VENV
+	$(BIN)/python -m venv --without-pip $(@D)
+	echo "import site; site.addsitedir('"$(call PACKAGES_OF,$(VENV))"')" > $(call PACKAGES_OF,$(@D))/base.pth
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-warn-conflicts \
+		--constraint constraints.txt "$(1)"
+	touch $@
+endef
 
-.PHONY: test test-wheel test-install test-ray lint install browser namespace bench bench-ray demo
+.PHONY: test test-wheel test-install test-ray lint install browser namespace bench bench-ray demo \
+	example-torchrl example-tianshou
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
@@ -61,6 +71,9 @@ demo: $(VENV)/installed-train
 		$(BIN)/eights arena $(DEMO_DIR)/policy.safetensors $$opponent --set target=none || exit; \
 	done
 
+example-torchrl example-tianshou: example-%: $(EXAMPLE_VENV)-%/installed
+	$(<D)/bin/python examples/train_$*.py
+
 install: $(VENV)/installed-dev
 
 browser:
@@ -80,11 +93,10 @@ namespace:
 	@tests/ray/isolated true
 
 $(RAY_VENV)/installed: $(VENV)/installed-dev
-	$(BIN)/python -m venv --without-pip $(RAY_VENV)
-	echo "import site; site.addsitedir('"$(call PACKAGES_OF,$(VENV))"')" > $(call PACKAGES_OF,$(RAY_VENV))/base.pth
-	$(RAY_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-warn-conflicts \
-		--constraint constraints.txt "ray[rllib]"
-	touch $@
+	$(call ADD_VENV,ray[rllib])
+
+$(EXAMPLE_VENV)-torchrl/installed $(EXAMPLE_VENV)-tianshou/installed: $(EXAMPLE_VENV)-%/installed: $(VENV)/installed-dev
+	$(call ADD_VENV,$*)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
