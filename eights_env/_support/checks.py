@@ -1,6 +1,7 @@
 """Checks on what callers pass in. Each failure is an InputError of one line that names the cause."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env._support.errors import InputError
+from eights_env._support.numbers import GROUPED_IN_TEXT, ambiguity, small_number
 
 
 def quoted(value: object) -> str:
@@ -37,9 +39,31 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     )
 
 
+def refuse_ambiguous(name: str, value: object) -> None:
+    """For a typed number that can run to thousands."""
+    if problem := ambiguity(value):
+        raise InputError(f"{name} {problem}".lstrip())
+
+
+def listed_numbers(name: str, text: str) -> list[str]:
+    """The words of a typed list of numbers. A comma parts two, unless it may as well mark thousands."""
+    words = re.findall(r"[^\s,;/|]+", text)
+    spaced = re.findall(r"[^ \t\n;/|]+", text)
+    suspects = [word.strip(",") for word in spaced] if len(spaced) > 1 else []
+    suspects += re.findall(r"(?<![0-9])[1-9][0-9]{0,2}[,\s]0[0-9]{2}(?![0-9])", text)
+    for word in filter(GROUPED_IN_TEXT.fullmatch, suspects):
+        digits = re.findall("[0-9]+", word)
+        apart = ", ".join(str(int(each)) for each in digits)
+        raise InputError(f"{name} {quoted(word)} is ambiguous: write {''.join(digits)[:40]} or {apart[:40]}")
+    return words
+
+
 def whole_number(name: str, value: object, low: int, high: int, also: str = "") -> int:
+    if high < 1000:
+        value = small_number(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool) and low <= value <= high:
         return int(value)
+    refuse_ambiguous(name, value)
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,}{also}, not {quoted(value)}")
 
 

@@ -1,15 +1,25 @@
 """Reading files as people save them, and writing files so that a crash loses nothing."""
 
 import codecs
+import errno
 import os
 import secrets
-import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from eights_env._support.checks import quoted
 from eights_env._support.errors import InputError
+from eights_env._support.wording import warn
+
+_Result = TypeVar("_Result")
+
+# Seconds. On Windows, a virus scanner, an indexer or a reader locks a file by opening it.
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0) if os.name == "nt" else ()
+_DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
+_failing: set[str] = set()
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
@@ -36,18 +46,83 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def patiently(action: Callable[[], _Result]) -> _Result:
+    """Do something to a file, and try again for a few seconds where another program can hold it briefly."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put the file's name in an error from writing it, since the system gives none."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None and error.errno in _DISK_FAULTS:
+            error.filename = os.fspath(path)
+        raise
+
+
+def cannot_write(path: str | os.PathLike[str], error: OSError | InputError) -> str:
+    return f"cannot write {path}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
+
+
+@contextmanager
+def warning_on_failure(path: str | os.PathLike[str]) -> Iterator[None]:
+    """For a periodic save or a log line, whose failure must not end a run. Warns once until it works again."""
+    try:
+        yield
+    except (OSError, InputError) as error:
+        if os.fspath(path) not in _failing:
+            _failing.add(os.fspath(path))
+            warn(f"{cannot_write(path, error)}; going on, and trying again later")
+    else:
+        _failing.discard(os.fspath(path))
+
+
+def _scratch_for(file: Path) -> Path:
+    return file.with_name(f".{secrets.token_hex(4)}.{file.name}")
+
+
+def remove_scratch(folder: Path, pattern: str) -> None:
+    """Remove what killed writers left of the files that a glob pattern names. Nobody may be writing them."""
+    parent, slash, name = pattern.rpartition("/")
+    for scratch in folder.glob(f"{parent}{slash}.{'[0-9a-f]' * 8}.{name}"):
+        with suppress(OSError):
+            scratch.unlink()
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` in one step, if the block succeeds."""
     final = Path(path)
-    scratch = final.with_name(f".{secrets.token_hex(4)}.{final.name}")
+    scratch = _scratch_for(final)
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(final)
+        with naming(final):
+            yield scratch
+            with patiently(lambda: scratch.open("rb+")) as file:
+                os.fsync(file.fileno())
+            patiently(lambda: scratch.replace(final))
+    except OSError as error:
+        if error.filename == str(scratch):
+            raise OSError(error.errno, error.strerror, str(final)) from None
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def made_folder(path: str | os.PathLike[str]) -> Path:
+    folder = as_path(path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        problem = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"cannot use {path} as a folder: {problem}") from None
+    return folder
 
 
 def write_file(path: str | os.PathLike[str], contents: str | bytes, overwrite: bool) -> None:
@@ -67,9 +142,11 @@ def check_writable(path: str | os.PathLike[str], overwrite: bool) -> Path:
             raise InputError(
                 f"{path} already exists: choose another name, or ask to overwrite it (--overwrite)"
             )
-        # As long a name as the scratch file will have.
-        with tempfile.NamedTemporaryFile(dir=file.parent, prefix="..", suffix=file.name):
-            return file
+        # Not through tempfile, which on Windows takes a refusal for a clash of names, and tries for hours.
+        scratch = _scratch_for(file)
+        scratch.touch(exist_ok=False)
+        patiently(lambda: scratch.unlink(missing_ok=True))
+        return file
     except OSError as error:
         problem = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
         raise InputError(f"cannot write {path}: {problem}") from None

@@ -1,5 +1,8 @@
 """Text for people, worded alike in pictures, reports and the terminal."""
 
+import sys
+from contextlib import suppress
+
 MAX_NAME = 1000  # characters of a player's name in a record or a result
 
 
@@ -10,6 +13,12 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
+
+
+def warn(message: str) -> None:
+    """One line on standard error, which may itself be closed or on a full disk."""
+    with suppress(OSError, ValueError):
+        print(f"eights: warning: {printable(message)}", file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,19 +4,20 @@ import json
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from eights_env._engine.state import ENDINGS
 from eights_env._events import HandResult
 from eights_env._rules import MAX_PLAYERS, Rules
-from eights_env._support import InputError, json_number, one_of, quoted
+from eights_env._support import InputError, json_number, one_of, quoted, small_number
 from eights_env.cards import NUM_CARDS, parse_action, parse_card, parse_cards
 from eights_env.records._record import FORMAT, Record, checked_names
 from eights_env.records._replay import FORFEIT, Hand, Move, check_claim, final_position
 
 VERSIONS = (1, 2)  # 2 may stop between hands
 
-Number = Annotated[int, Field(ge=0, le=2**31)]
+# Replaying checks each of these, so 23.000 cannot be misread.
+Number = Annotated[int, Field(ge=0, le=2**31), BeforeValidator(small_number)]
 Numbers = Annotated[list[Number], Field(max_length=MAX_PLAYERS)]
 Text = Annotated[str, Field(max_length=10 * NUM_CARDS)]
 
@@ -91,7 +92,7 @@ def _decoded(line: str) -> dict[str, Any]:
         raise InputError(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
     if not isinstance(fields, dict) or str(fields.pop("format", "")).strip().lower() != FORMAT:
         raise InputError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
-    version = fields.get("version")
+    version = fields["version"] = small_number(fields.get("version"))
     if type(version) is not int or version not in VERSIONS:
         fault = "is unknown" if type(version) is int else "is not a whole number"
         found = "the version is missing" if version is None else f"version {quoted(version)} {fault}"

@@ -19,6 +19,7 @@ from eights_env._support import (
     plain_key,
     quoted,
     read_settings,
+    refuse_ambiguous,
     suggestion,
 )
 
@@ -45,7 +46,13 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _unambiguous(value: Any) -> Any:
+    refuse_ambiguous("", value)
+    return _not_a_flag(value)
+
+
 def _as_number(value: Any) -> float:
+    refuse_ambiguous("a table's weight", value)
     try:
         return float(_not_a_flag(value))
     except (TypeError, ValueError, OverflowError):
@@ -57,11 +64,12 @@ def _known_version(value: Any) -> int:
     return 1
 
 
-Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Whole = Annotated[int, BeforeValidator(_unambiguous)]
+Few = Annotated[int, BeforeValidator(_not_a_flag)]  # never thousands, so 4.000 is 4
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Name = Annotated[str, BeforeValidator(_lower), Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Weight = Annotated[Number, Field(gt=0, le=1e6)]
+Weight = Annotated[float, BeforeValidator(_unambiguous), Field(gt=0, le=1e6)]
 Width = Annotated[Whole, Field(ge=8, le=2048)]
 # From the start of a stage to its end. One number stands for both.
 Schedule = Annotated[tuple[Share, Share], BeforeValidator(_pair)]
@@ -86,7 +94,7 @@ class Stage(_Section):
     # How strongly the league favours those who beat the learner.
     focus: Number = Field(default=1.0, ge=0, le=10)
     snapshot_every: Whole = Field(default=2_000_000, ge=1)
-    snapshots: Whole = Field(default=4, ge=1, le=64)
+    snapshots: Few = Field(default=4, ge=1, le=64)
     scripted_openings: Share = 0.0  # of the matches against itself
 
     learning_rate: Schedule = (2e-3, 1e-4)
@@ -95,7 +103,7 @@ class Stage(_Section):
     impatience: Share = 0.0  # the chance, at each decision, that the hand counts as stalled there
     gae_lambda: Share = 0.9
     clip_range: Share = 0.2
-    epochs: Whole = Field(default=1, ge=1, le=100)
+    epochs: Few = Field(default=1, ge=1, le=100)
     games: Whole = Field(default=2048, ge=8, le=2**17)  # played at once
     rollout: Whole = Field(default=49_152, ge=64, le=2**22)  # decisions between updates
     minibatch: Whole = Field(default=2048, ge=16, le=2**20)
