@@ -42,15 +42,40 @@ CALL = 58
 NUM_ACTIONS = 59
 
 _TEXTS = (*(rank + suit for rank in RANKS for suit in SUITS), "draw", "pass", *SUIT_NAMES, "call")
+_SUIT_SYMBOLS = "♣♦♥♠♧♢♡♤"
+_RANK_SPELLINGS = {"10": RANKS.index("T")} | {
+    spelt: rank for rank, letter in enumerate(RANKS) for spelt in (letter, RANK_NAMES[letter].upper())
+}
+_SUIT_SPELLINGS = {
+    spelt.upper(): suit
+    for suit, name in enumerate(SUIT_NAMES)
+    for spelt in (name, name[:-1], name[0], *_SUIT_SYMBOLS[suit::4])
+}
+# In capitals, without spaces.
 _IDS = {text.upper(): action for action, text in enumerate(_TEXTS)}
-_IDS |= {letter: NAME_SUIT + suit for suit, letter in enumerate(SUITS)}
-_IDS |= {name[:-1].upper(): NAME_SUIT + suit for suit, name in enumerate(SUIT_NAMES)}
+_IDS |= {spelt: NAME_SUIT + suit for spelt, suit in _SUIT_SPELLINGS.items()}
+_IDS |= {
+    spelt: rank * 4 + suit
+    for r, rank in _RANK_SPELLINGS.items()
+    for s, suit in _SUIT_SPELLINGS.items()
+    for spelt in (r + s, s + r, f"{r}OF{s}", f"THE{r}OF{s}")
+}
 # Phones add a variation selector to a suit symbol, and pasted text brings zero-width spaces.
 _INVISIBLE = str.maketrans("", "", "\ufe0e\ufe0f\ufeff\u200b\u2060")
-_SUIT_SYMBOLS = "♣♦♥♠♧♢♡♤"
-_SYMBOLS = str.maketrans(_SUIT_SYMBOLS, SUITS * 2) | _INVISIBLE
-_CARD = rf"(?:10|[{RANKS}])\s*[{SUITS}{_SUIT_SYMBOLS}]"
-_CARD_OR_WORD = re.compile(rf"{_CARD}(?={_CARD}|[\s,;]|$)|[^\s,;]+", re.IGNORECASE)
+_QUOTES = "'\"\u2018\u2019\u201c\u201d"
+
+_RANK, _SUIT = (
+    f"(?:{'|'.join(sorted(names, key=len, reverse=True))})" for names in (_RANK_SPELLINGS, _SUIT_SPELLINGS)
+)
+_RANK_FIRST, _SUIT_FIRST = rf"(?:the\s+)?{_RANK}\s*+(?:of\s+)?{_SUIT}", rf"{_SUIT}\s*+{_RANK}"
+# Cards that are run together must be written the same way round.
+_CARD_OR_WORD = re.compile(
+    rf"({_RANK_FIRST})(?={_RANK_FIRST}|[\s,;]|$)|({_SUIT_FIRST})(?={_SUIT_FIRST}|[\s,;]|$)|([^\s,;]+)",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(r"\A\s*+hand\b:?", re.IGNORECASE)
+_WHOLE_LIST = re.compile(r"\s*+[\[({]([^][(){}]*+)[])}]\s*+")
+_MARKED_CARD = re.compile(rf"\[({_RANK_FIRST})\](?!\s*+,\s*+\[)", re.IGNORECASE)  # as the terminal shows one
 
 
 def action_text(action: int) -> str:
@@ -64,7 +89,16 @@ def cards_text(cards: Iterable[int]) -> str:
 
 
 def _look_up(text: str) -> int | None:
-    return _IDS.get("".join(text.translate(_SYMBOLS).upper().split()).replace("10", "T"))
+    return _IDS.get("".join(text.translate(_INVISIBLE).upper().split()).strip(f"[](){_QUOTES}"))
+
+
+def _unwrapped(text: str) -> str:
+    """A list of cards without its label, brackets and quotes."""
+    bare = _LABEL.sub("", text.translate(_INVISIBLE))
+    bare = whole[1] if (whole := _WHOLE_LIST.fullmatch(bare)) else _MARKED_CARD.sub(r" \1 ", bare)
+    if re.search(r"[][(){}]", bare):
+        raise InputError(f"{quoted(text)} is not one list of cards: write them as in 9H 8S or ['9H', '8S']")
+    return re.sub(f"[{_QUOTES}]", ",", bare)
 
 
 def _is_integer(value: object) -> bool:
@@ -75,7 +109,7 @@ def _is_integer(value: object) -> bool:
 
 
 def parse_action(action: int | str) -> int:
-    """The id of an action given as an id or as text (`9H`, `10h`, `9♥`, `Draw`, `hearts`)."""
+    """The id of an action given as an id or as text (`9H`, `10h`, `9♥`, `H9`, `nine of hearts`, `Draw`)."""
     if isinstance(action, str):
         found = _look_up(action)
         if found is not None:
@@ -99,10 +133,17 @@ def parse_card(text: str) -> int:
 
 
 def parse_cards(text: str) -> tuple[int, ...]:
-    """The ids of cards in the order written: `9H 8S`, `9 h, 8 s` or `9♥8♠`."""
+    """The ids of cards in the order written: `9H 8S`, `9♥8♠`, `H9 S8`, `9 of hearts, 8 s` or `['9H', '8S']`."""
     if not isinstance(text, str):
         raise InputError(f"cards must be text, as in '9H 8S', not {quoted(text)}")
-    return tuple(map(parse_card, _CARD_OR_WORD.findall(text.translate(_INVISIBLE))))
+    found = _CARD_OR_WORD.findall(_unwrapped(text))
+    written = [card for parts in found if (card := "".join(parts)).lower() != "and"]
+    cards = tuple(map(parse_card, written))
+    both_ways = any(parts[0] for parts in found) and any(parts[1] for parts in found)
+    # As in "♠A K ♥", where the king may be a spade.
+    if both_ways and any(len(card.split()) == 2 for card in written):
+        raise InputError(f"{quoted(text)} is ambiguous: write each card as one word, as in 9H 8S")
+    return cards
 
 
 def parse_suit(text: str) -> int:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from eights_env._engine.primitives import JITABLE
+from eights_env._support import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -42,6 +43,10 @@ def dispatcher(function: Callable[..., Any]) -> Any:
 
     from eights_env._engine import intrinsics
 
+    if numba.config.DISABLE_JIT:
+        raise InputError(
+            "NUMBA_DISABLE_JIT is set, but the engine and the bots need Numba's compiler: unset it"
+        )
     with _LOCK:
         if function not in _DISPATCHERS:
             _announce_compiling()

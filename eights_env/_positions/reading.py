@@ -10,9 +10,11 @@ from eights_env._support import (
     InputError,
     check_version,
     from_text,
+    listed_numbers,
     one_of,
     plain_key,
     quoted,
+    refuse_ambiguous,
     suggestion,
     whole_number,
 )
@@ -27,6 +29,7 @@ Pile: TypeAlias = tuple[int, ...] | int | Literal["rest"]
 
 
 def _pile(name: str, text: str) -> Pile:
+    refuse_ambiguous(name, text)
     value = from_text(text)
     if type(value) is int:
         return whole_number(name, value, 0, MOST_CARDS) or ()
@@ -38,7 +41,9 @@ def _pile(name: str, text: str) -> Pile:
 def _piles(name: str, text: str) -> list[Pile]:
     """Hands are separated by slashes, which plain counts can do without."""
     only_counts = re.fullmatch(r"[\d\s,]+", text)
-    return [_pile(name, each) for each in (_words(text) if only_counts else re.split(r"[/|]", text))]
+    return [
+        _pile(name, each) for each in (listed_numbers(name, text) if only_counts else re.split(r"[/|]", text))
+    ]
 
 
 def _words(text: str) -> list[str]:
@@ -50,7 +55,7 @@ def _number(high: int, name: str, text: str) -> int:
 
 
 def _numbers(high: int, name: str, text: str) -> list[int]:
-    return [_number(high, name, word) for word in _words(text)]
+    return [_number(high, name, word) for word in listed_numbers(name, text)]
 
 
 def _flag(name: str, text: str) -> bool:
@@ -62,6 +67,8 @@ def _flag(name: str, text: str) -> bool:
 
 def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
     """A preset's name, and the fields that differ from it."""
+    for field, value in re.findall(r"\b(\w++)\s*=\s*([0-9][0-9,.]*[0-9])", text):
+        refuse_ambiguous(f"{name}: {field}", value)
     words = _words("=".join(side.strip() for side in text.split("=")))
     preset = words.pop(0) if words and "=" not in words[0] else "classic"
     fields: dict[str, Any] = {}

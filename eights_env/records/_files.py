@@ -2,22 +2,121 @@
 
 import codecs
 import io
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
-from eights_env._support import InputError, as_path, check_writable, flag, quoted, replacing
+from eights_env._support import (
+    InputError,
+    as_path,
+    cannot_write,
+    check_writable,
+    flag,
+    locked_file,
+    naming,
+    patiently,
+    quoted,
+    replacing,
+    warn,
+)
 from eights_env.records._record import FORMAT, MAX_LINE, Record
 
 _CHUNK = 2**16
+_OPENING = f'{{"format":"{FORMAT}"'.encode()
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def read(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record]:
+def read(
+    source: str | os.PathLike[str] | IO[bytes], on_error: Callable[[InputError], object] | None = None
+) -> Iterator[Record]:
     """The matches in a path or binary file, each checked move by move as it is reached.
 
     The first damaged line raises an InputError that names it, after the matches before it have been yielded.
+    With `on_error`, each such error is passed to it, and the line is skipped.
     """
+    if on_error is not None and not callable(on_error):
+        raise InputError(f"on_error must be a function, such as print, not {quoted(on_error)}")
+    for found in _matches_in(source):
+        if isinstance(found, Record):
+            yield found
+        elif on_error is None:
+            raise found
+        else:
+            on_error(found)
+
+
+def write(path: str | os.PathLike[str], records: Record | Iterable[Record], overwrite: bool = False) -> int:
+    """Write a file, which appears only once it is whole. Return the number of matches."""
+    overwrite, count = flag("overwrite", overwrite), 0
+    with locked_file(path), replacing(check_writable(path, overwrite)) as scratch:
+        with scratch.open("xb") as file:
+            for record in records if isinstance(records, Iterable) else [records]:
+                file.write(_line(record))
+                count += 1
+        check_writable(path, overwrite)  # making the records may have taken hours
+    return count
+
+
+def append(path: str | os.PathLike[str], record: Record) -> None:
+    """Add one match to the end of a file, which is made if need be.
+
+    A crash can damage no earlier match, and the next call blanks the part of a match that it left.
+    """
+    line, tail = _line(record), b""
+    try:
+        file = patiently(lambda: as_path(path).open("ab+"))
+    except OSError as error:
+        raise InputError(cannot_write(path, error)) from None
+    with naming(path), file:
+        if end := file.seek(0, os.SEEK_END):
+            file.seek(0)
+            start = file.read(_CHUNK)
+            if FORMAT.encode() not in start.lower() and not _OPENING.startswith(start):
+                raise InputError(f"cannot add to {path}: it is not a record file in UTF-8")
+            tail = _unended_line(file, end)
+        file.write(b"\n" * bool(tail) + line)
+    if _is_torn(tail):
+        _blank(path, end - len(tail), tail, joined=len(tail) + len(line) <= MAX_LINE)
+
+
+def _unended_line(file: IO[bytes], end: int) -> bytes:
+    file.seek(end - 1)
+    if file.read(1) == b"\n":
+        return b""
+    start = file.seek(max(0, end - MAX_LINE))
+    return file.read(end - start).splitlines(keepends=True)[-1]
+
+
+def _is_torn(tail: bytes) -> bool:
+    """Whether it is the beginning of a line of ours. A whole line with a typing error is not."""
+    text = tail.strip(b"\0 \r")  # a power cut can leave zeros
+    if not tail or not _OPENING.startswith(text[: len(_OPENING)]) or text.endswith(b"}]}"):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def _blank(path: str | os.PathLike[str], start: int, torn: bytes, joined: bool) -> None:
+    """Spaces, which then lead the next line. Cutting the file would need every appender to hold a lock."""
+    with naming(path), as_path(path).open("rb+") as file:
+        file.seek(start)
+        if file.read(len(torn) + 1) == torn + b"\n":  # else another process was still writing it
+            file.seek(start)
+            file.write(b" " * (len(torn) + joined))
+            warn(f"{path} ended in part of a match, left by a crash; that part is now blank")
+
+
+def _line(record: Record) -> bytes:
+    if not isinstance(record, Record):
+        raise InputError(f"expected a Record (see Record.from_game), not {quoted(record)}")
+    return record.to_text().encode()
+
+
+def _matches_in(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record | InputError]:
     if isinstance(source, str | os.PathLike):
         try:
             with as_path(source).open("rb") as file:
@@ -32,43 +131,7 @@ def read(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record]:
         )
 
 
-def write(path: str | os.PathLike[str], records: Record | Iterable[Record], overwrite: bool = False) -> int:
-    """Write a file, which appears only once it is whole. Return the number of matches."""
-    overwrite, count = flag("overwrite", overwrite), 0
-    with replacing(check_writable(path, overwrite)) as scratch:
-        with scratch.open("xb") as file:
-            for record in records if isinstance(records, Iterable) else [records]:
-                file.write(_line(record))
-                count += 1
-        check_writable(path, overwrite)  # making the records may have taken hours
-    return count
-
-
-def append(path: str | os.PathLike[str], record: Record) -> None:
-    """Add one match to the end of a file, which is made if need be. A crash can damage no earlier match."""
-    line = _line(record)
-    try:
-        file = as_path(path).open("ab+")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    with file:
-        if file.seek(0, os.SEEK_END):
-            file.seek(0)
-            if FORMAT.encode() not in file.read(_CHUNK).lower():
-                raise InputError(f"cannot add to {path}: it is not a record file in UTF-8")
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":
-                line = b"\n" + line
-        file.write(line)
-
-
-def _line(record: Record) -> bytes:
-    if not isinstance(record, Record):
-        raise InputError(f"expected a Record (see Record.from_game), not {quoted(record)}")
-    return record.to_text().encode()
-
-
-def _matches(file: IO[bytes], name: str) -> Iterator[Record]:
+def _matches(file: IO[bytes], name: str) -> Iterator[Record | InputError]:
     from eights_env.records._parsing import parse_record  # pydantic is slow to import
 
     for number, line in enumerate(_lines(file), 1):
@@ -77,27 +140,30 @@ def _matches(file: IO[bytes], name: str) -> Iterator[Record]:
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
             # Files joined end to end keep their byte-order marks.
             text = _repaired(line).lstrip("\ufeff")
-            record = parse_record(text) if text.strip() else None
+            found: Record | InputError | None = parse_record(text) if text.strip() else None
         except InputError as error:
-            raise InputError(f"{name}line {number}: {error}") from None
-        if record:
-            yield record
+            found = InputError(f"{name}line {number}: {error}")
+        if found:
+            yield found
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
-    """Lines without their endings. One that runs past the limit is cut there, and is the last."""
+    """Lines without their endings. One that runs past the limit is cut there."""
     data = file.read(_CHUNK)
     encoding, errors = ("utf-16", "replace") if data.startswith(_WIDE_MARKS) else ("utf-8", "surrogateescape")
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
-    pending = ""
+    pending, was_cut = "", False
     while True:
         *whole, rest = decoder.decode(data, final=not data).split("\n")
         for line in whole:
-            yield pending + line
-            pending = ""
-        pending += rest
+            if not was_cut:
+                yield pending + line
+            pending, was_cut = "", False
+        pending += "" if was_cut else rest
         if not data or len(pending) > MAX_LINE:
             yield pending
+            pending, was_cut = "", True
+        if not data:
             return
         data = file.read(_CHUNK)
 

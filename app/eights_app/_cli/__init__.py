@@ -3,9 +3,10 @@
 import importlib
 import pkgutil
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -16,6 +17,27 @@ _EXTRAS = {
     **dict.fromkeys(("fastapi", "starlette", "uvicorn", "websockets"), "table"),
     "ray": "ray",
 }
+_NEVER_THOUSANDS = ("pace",)  # so that 1.000 is plainly 1
+
+
+class _Command(TyperCommand):
+    """Looks at every number before Typer does, which would read --minutes 1.000 as 1."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given, _, _ = self.make_parser(ctx).parse_args(list(args))
+        for option in self.params:
+            is_number = option.type.name.startswith(("int", "float"))
+            if is_number and option.name in given and option.name not in _NEVER_THOUSANDS:
+                _check_number(option.opts[0], given[option.name])
+        return super().parse_args(ctx, args)
+
+
+def _check_number(flag: str, text: object) -> None:
+    from eights_env._support import InputError, refuse_ambiguous
+
+    if isinstance(text, str) and len(text) > 100:
+        raise InputError(f"{flag} takes a number, and this has {len(text):,} characters")
+    refuse_ambiguous(flag, text)
 
 
 def _show_version(asked: bool) -> None:
@@ -42,7 +64,7 @@ def build() -> typer.Typer:
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
             for command in importlib.import_module(f"{__name__}.{module.name}").COMMANDS:
-                app.command()(command)
+                app.command(cls=_Command)(command)
     return app
 
 

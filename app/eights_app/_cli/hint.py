@@ -93,9 +93,11 @@ def _typed_cards(flag: str, text: str) -> str:
 
 
 def _typed_numbers(flag: str, text: str) -> list[str]:
-    from eights_env._support import InputError, quoted
+    from eights_env._support import InputError, listed_numbers, quoted, refuse_ambiguous
 
-    numbers = re.findall(r"[^\s,;/]+", text)
+    numbers = listed_numbers(flag, text)
+    for number in numbers:
+        refuse_ambiguous(flag, number)
     if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
         raise InputError(f'{flag} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
     return numbers

@@ -19,17 +19,16 @@ def replay(
         typer.Option("--print", help="Print every move without stopping, as is done outside a terminal."),
     ] = False,
 ) -> None:
-    """Step through recorded matches."""
-    from eights_app._terminal.replay import Replay
+    """Step through recorded matches. Damaged lines are skipped and reported, with exit status 2."""
+    from eights_app._terminal.replay import GoodMatches, Replay
     from eights_app._terminal.screen import Screen
-    from eights_env import records
     from eights_env._support import InputError
 
     if match is not None and match < 1:
         raise InputError(f"--match counts from 1, so it cannot be {match}")
     screen, number = Screen(), 0
-    with contextlib.suppress(EOFError):
-        for number, record in enumerate(records.read(file), 1):
+    with GoodMatches(file) as matches, contextlib.suppress(EOFError):
+        for number, record in enumerate(matches, 1):
             if match not in (None, number):
                 continue
             shown = Replay(screen, record, number, seat)

@@ -1,6 +1,5 @@
 """From the command's flags to a running server."""
 
-import os
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -94,7 +93,7 @@ def listen_on(host: str, port: int) -> socket.socket:
     except (TypeError, ValueError):  # how sockets refuse a name that they cannot encode
         raise InputError(f"--host takes a name or an address, not {quoted(host)}") from None
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        cause = str(error.strerror or error).partition(" (while attempting")[0]
         raise InputError(f"cannot listen on {host} port {port}: {cause}") from None
     # Connections inherit this. Without it, the second of two quick messages can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

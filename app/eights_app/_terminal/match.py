@@ -14,7 +14,15 @@ from eights_app._terminal.screen import Screen
 from eights_env import Event, Game, records
 from eights_env._agent import BotFault, Player
 from eights_env._rules import rules_in_words
-from eights_env._support import InputError, as_path, quoted
+from eights_env._support import (
+    InputError,
+    as_path,
+    cannot_write,
+    locked_file,
+    quoted,
+    warning_on_failure,
+    write_file,
+)
 
 HUMAN = 0
 
@@ -43,11 +51,21 @@ class Match:
         self._pace = pace if self._screen.interactive else 0.0
         self._untold: list[Event] = []
         self._file: Path | None = None
+        self._lock = contextlib.ExitStack()
 
     def save(self, file: Path, overwrite: bool) -> None:
         """Write the record now, and keep it up to date from here on."""
-        records.write(file, records.Record.from_game(self._game, self._players), overwrite)
-        self._file = file
+        if file == self._file:
+            self._write(file, overwrite)
+            return
+        with contextlib.ExitStack() as lock:
+            lock.enter_context(locked_file(file))
+            self._write(file, overwrite)
+            self._lock.close()
+            self._file, self._lock = file, lock.pop_all()
+
+    def _write(self, file: Path, overwrite: bool) -> None:
+        write_file(file, records.Record.from_game(self._game, self._players).to_text(), overwrite)
 
     def run(self) -> None:
         game, screen = self._game, self._screen
@@ -66,9 +84,27 @@ class Match:
         finally:
             if not game.done:
                 screen.say("You leave the table.")
-            if self._file:
-                self.save(self._file, overwrite=True)
-                screen.say(f"Saved in {self._file}")
+            try:
+                self._save_at_last()
+            finally:
+                self._lock.close()
+
+    def _save_at_last(self) -> None:
+        """If that fails, a person gets the chance to name another file."""
+        if self._file is None:
+            return
+        try:
+            self.save(self._file, overwrite=True)
+        except (OSError, InputError) as error:
+            problem, self._file = cannot_write(self._file, error), None
+            self._lock.close()
+            with contextlib.suppress(EOFError):
+                if self._screen.interactive:
+                    self._screen.say(f"{problem}.", style="yellow")
+                self._offer_to_save()
+            if self._file is None:
+                raise InputError(problem) from None
+        self._screen.say(f"Saved in {self._file}")
 
     def _bot_move(self) -> None:
         seat = self._game.current
@@ -159,7 +195,8 @@ class Match:
             screen.say("", heading, style="bold")
             screen.say(*sheet, "")
             if self._file:
-                self.save(self._file, overwrite=True)
+                with warning_on_failure(self._file):
+                    self.save(self._file, overwrite=True)
             if not game.done:
                 time.sleep(3 * self._pace)
                 screen.say(narration.deal_line(game, self._names))

@@ -1,11 +1,14 @@
 """Stepping through a record, or printing it."""
 
+from collections.abc import Iterator
 from itertools import accumulate
+from pathlib import Path
+from typing import Self
 
 from eights_app._terminal import narration
 from eights_app._terminal.screen import Screen
-from eights_env._support import InputError, from_text, quoted, whole_number
-from eights_env.records import Record
+from eights_env._support import InputError, counted, from_text, quoted, warn, whole_number
+from eights_env.records import Record, read
 
 _HELP = (
     "  Enter, back (b)   one move on, or back",
@@ -15,6 +18,39 @@ _HELP = (
     "  skip              go on to the file's next match",
     "  quit (q)          leave",
 )
+_MOST_WARNINGS = 10
+_MOST_BAD_LINES_AT_FIRST = 1000  # after which it is plainly some other kind of file
+
+
+class GoodMatches:
+    """A file's matches, without its damaged lines. Leaving the block raises an InputError if there were any."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._good, self._bad = file, 0, 0
+        self._errors: list[InputError] = []  # the first few
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __iter__(self) -> Iterator[Record]:
+        told = 0
+        for record in read(self._file, self._skip):
+            for error in self._errors[told:]:  # only now, so that a file with no match gets one line
+                warn(f"skipped {error}")
+            told, self._good = len(self._errors), self._good + 1
+            yield record
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if self._bad and (kind is None or (kind is InputError and not self._good)):
+            more = f" (and {counted(self._bad - 1, 'more bad line')})" if self._bad > 1 else ""
+            raise InputError(f"{self._errors[0]}{more}") from None
+
+    def _skip(self, error: InputError) -> None:
+        self._bad += 1
+        if self._bad <= _MOST_WARNINGS:
+            self._errors.append(error)
+        if not self._good and (self._bad >= _MOST_BAD_LINES_AT_FIRST or not self._file.is_file()):
+            raise error  # a device or a pipe may have no end
 
 
 class Replay:
