@@ -1,9 +1,10 @@
 """The `eights` command. Each module here lists its COMMANDS, and imports heavy things only inside them."""
 
 import importlib
+import inspect
 import pkgutil
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, get_args
 
 import typer
 from typer.core import TyperCommand
@@ -25,11 +26,16 @@ class _Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given, _, _ = self.make_parser(ctx).parse_args(list(args))
+        parameters = inspect.signature(self.callback).parameters if self.callback else {}
         for option in self.params:
-            is_number = option.type.name.startswith(("int", "float"))
-            if is_number and option.name in given and option.name not in _NEVER_THOUSANDS:
-                _check_number(option.opts[0], given[option.name])
+            name = option.name or ""
+            if name in given and name not in _NEVER_THOUSANDS and _is_number(parameters[name].annotation):
+                _check_number(option.opts[0], given[name])
         return super().parse_args(ctx, args)
+
+
+def _is_number(annotation: object) -> bool:
+    return annotation is int or annotation is float or any(map(_is_number, get_args(annotation)))
 
 
 def _check_number(flag: str, text: object) -> None:
