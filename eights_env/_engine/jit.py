@@ -87,7 +87,7 @@ def _ingredients(value: Any, seen: set[Any]) -> Iterator[Any]:
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         yield from _ingredients((value.__code__, value.__defaults__, *named, *cells), seen)
     else:
-        yield getattr(value, "__name__", None)
+        yield getattr(value, "_fields", getattr(value, "__name__", None))  # a named tuple's layout counts
 
 
 def _names_in(code: CodeType) -> tuple[str, ...]:
