@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from eights_env import observation
 from eights_env._engine import compiled, vectorised
 from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, pack_rules
-from eights_env._game import Game
+from eights_env._game import Game, renewed
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._journal import Journal
 from eights_env._rules import Rules, as_rules
@@ -101,6 +101,9 @@ class Batch(OwnsArrays):
         if batch._journal:
             batch._journal.restart(batch._states, batch._all_rows)
         return batch
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(renewed(state))
 
     def __copy__(self) -> Self:
         """Independent, like a copy of a Game: shared rows would be stepped by both."""

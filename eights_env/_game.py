@@ -39,6 +39,12 @@ def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> t
     return own, own._replace(cards=())
 
 
+def renewed(pickled: dict[str, Any]) -> dict[str, Any]:
+    """A Game's or Batch's attributes, with all that follows from its rules as this release has it."""
+    rules = pickled["_rules"]
+    return pickled | {"_packed": pack_rules(rules), "_observation_size": observation.layout_for(rules).size}
+
+
 class Game(OwnsArrays):
     """A whole match. The next hand is dealt as the last one ends.
 
@@ -182,6 +188,9 @@ class Game(OwnsArrays):
         return twin
 
     __copy__ = copy
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"_ended": None} | renewed(state))
 
     def last_hand(self) -> Self | None:
         """The match as its last finished hand left it, before the next deal. It is `done`, so cannot go on."""
