@@ -1,72 +1,25 @@
-"""The arena in a terminal: its progress bar, its figures, and the files asked for."""
+"""The arena in a terminal: its progress bar and its figures."""
 
-import itertools
-import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from typing import TypeVar, cast
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.text import Text
 
 from eights_agents.arena import Comparison, Interrupted, Result
-from eights_agents.arena._outputs import (
-    FOLDER_FILES,
-    FORFEITS_FILE,
-    RESULT_FILE,
-    as_csv,
-    as_html,
-    as_json,
-    made_folder,
-    wording,
-)
+from eights_agents.arena._outputs import NotSaved, wording
+from eights_app._arena_outputs import Outputs
 from eights_app._terminal.columns import figures_grid, make_console
-from eights_env._support import InputError, check_writable, printable_lines, write_file
+from eights_env._support import InputError, printable_lines, warn
 
 _Found = TypeVar("_Found", bound=Result)
-
-_STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
-
-
-@dataclass(frozen=True)
-class Outputs:
-    json: Path | None
-    csv: Path | None
-    report: Path | None
-    record: Path | None
-    out: Path | None
-    overwrite: bool
-
-    @property
-    def documents(self) -> list[tuple[Path, Callable[[Result], str]]]:
-        forms = (self.json, as_json), (self.csv, as_csv), (self.report, as_html)
-        return [(path, form) for path, form in forms if path is not None]
-
-    def check(self) -> None:
-        """Before any game, so that no run ends with nowhere to go."""
-        if self.record in _STANDARD_OUTPUT:
-            raise InputError("--record needs a file")
-        taken = set()
-        if self.out:
-            folder = made_folder(self.out).resolve()
-            taken = {folder / name for name in FOLDER_FILES}
-            if self.json and self.json.resolve() == folder / RESULT_FILE:  # it will be there anyway
-                taken.remove(folder / RESULT_FILE)
-        for path in filter(None, (self.json, self.csv, self.report, self.record)):
-            place = Path("-") if path in _STANDARD_OUTPUT else check_writable(path, self.overwrite)
-            if place in taken:
-                raise InputError(f"two outputs would both be written to {path}")
-            taken.add(place)
 
 
 def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Found:
     """Play, then show and save the result. After Ctrl-C, do so with what there is."""
-    outputs.check()
     resumed: int | None = None  # the games that were in the folder already
 
     def progress(played: int, most: int) -> None:
@@ -74,15 +27,23 @@ def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Fo
         resumed = played if resumed is None else resumed
         show(played, most)
 
-    try:
-        with _progress_bar(has_end) as show:
-            result = play(
-                out=outputs.out, record=outputs.record, overwrite=outputs.overwrite, progress=progress
-            )
-    except Interrupted as stop:
-        _deliver(stop.result, outputs, resumed or 0)
-        raise
-    _deliver(result, outputs, resumed or 0)
+    with outputs.reserved():
+        try:
+            with _progress_bar(has_end) as show:
+                result = play(
+                    out=outputs.out, record=outputs.record, overwrite=outputs.overwrite, progress=progress
+                )
+        except Interrupted as stop:
+            _deliver(stop.result, outputs, resumed or 0)
+            for failure in outputs.failures:
+                warn(failure)
+            raise
+        except NotSaved as error:
+            outputs.failures.append(str(error))
+            result = cast(_Found, error.result)
+        _deliver(result, outputs, resumed or 0)
+    if outputs.failures:
+        raise InputError("; ".join(outputs.failures))
     return result
 
 
@@ -110,41 +71,32 @@ def _progress_bar(has_end: bool) -> Iterator[Callable[[int, int], None]]:
 
 def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
     # Files that are still to come would stop the same command from resuming.
-    documents = outputs.documents if result.complete or (result.games and not outputs.out) else []
-    console = make_console(stderr=any(path in _STANDARD_OUTPUT for path, _ in documents))
+    is_due = result.complete or (result.games > 0 and not outputs.out)
     notes = (
         [f"{resumed:,} of these games were played earlier, and read from {outputs.out}."] if resumed else []
     )
-    try:  # files first, since a closed pipe ends the printing; and the figures even if a file fails
-        for path, form in documents:
-            if path in _STANDARD_OUTPUT:
-                sys.stdout.buffer.write(form(result).encode())
-                sys.stdout.flush()
-            else:
-                ours = outputs.out is not None and path.resolve() == (outputs.out / RESULT_FILE).resolve()
-                write_file(path, form(result), outputs.overwrite or ours)
-        if result.forfeits:
-            notes.append(f"To watch the first forfeit: eights replay {_save_forfeits(result, outputs.out)}")
+    try:  # files first, since printing can be made to wait
+        if result.forfeits and (path := outputs.write_forfeits(result)):
+            notes.append(f"To watch the first forfeit: eights replay {path}")
+        if is_due:
+            outputs.write_documents(result)
         if outputs.out and not result.complete:
             notes.append("Repeat the command to resume.")
     finally:
+        failures, aside = len(outputs.failures), is_due and outputs.uses_standard_output
+        if not aside:
+            with outputs.printing():
+                sys.stdout.write(_shown(make_console(), result, notes))
+        if aside or len(outputs.failures) > failures:
+            with suppress(OSError):
+                sys.stderr.write(_shown(make_console(stderr=True), result, notes))
+
+
+def _shown(console: Console, result: Result, notes: list[str]) -> str:
+    """As text, since Rich would answer a closed pipe by exiting."""
+    with console.capture() as captured:
         _show(console, result, notes)
-
-
-def _save_forfeits(result: Result, out: Path | None) -> Path:
-    """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
-    forfeits = sorted(result.to_dict()["tally"]["forfeits"].values(), key=lambda each: each["game"])
-    text = "".join(each["record"] for each in forfeits)
-    if out:
-        write_file(out / FORFEITS_FILE, text, overwrite=True)
-        return out / FORFEITS_FILE
-    folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp())
-    paths = (folder / f"forfeits-{result.seed}{f'-{n}' if n > 1 else ''}.jsonl" for n in itertools.count(1))
-    path = next(
-        path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == text.encode())
-    )
-    write_file(path, text, overwrite=True)
-    return path
+    return captured.get()
 
 
 def _show(console: Console, result: Result, notes: list[str]) -> None:

@@ -24,7 +24,7 @@ from eights_agents.arena._storage.export import RESULT_FILE
 from eights_agents.arena._storage.ledger import Ledger
 from eights_env import Rules
 from eights_env._rules import as_rules
-from eights_env._support import MAX_SEED, InputError, quoted, suggestion, whole_number
+from eights_env._support import MAX_SEED, InputError, quoted, suggestion, warn, whole_number
 
 MAX_GAMES = 10**12
 
@@ -47,6 +47,12 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Result) -> None:
         super().__init__(result)
         self.result = result
+
+
+class NotSaved(OSError):
+    """A run ended, but an output could not be written. `result` holds what was measured."""
+
+    result: Result
 
 
 def run(
@@ -106,7 +112,7 @@ def _conduct(
     progress = settings.get("progress") or (lambda played, most: None)
     ledger = Ledger(settings.get("out"), settings.get("record"), settings.get("overwrite", False))
 
-    with Roster(entrants, rules, move_timeout, settings.get("show_output", False)) as roster, closing(ledger):
+    with closing(ledger), Roster(entrants, rules, move_timeout, settings.get("show_output", False)) as roster:
         batched = roster.load_all()
         if seed is None:
             seed = secrets.randbits(52) if ledger.seed is None else ledger.seed  # exact in any reader of JSON
@@ -122,7 +128,8 @@ def _conduct(
         def finished() -> Result:
             result, out = result_of(ledger.finish()), settings.get("out")
             if out is not None and result.complete:
-                result.save(Path(out, RESULT_FILE), overwrite=True)
+                with ledger.attempt(Path(out, RESULT_FILE)):
+                    result.save(Path(out, RESULT_FILE), overwrite=True)
             return result
 
         try:
@@ -137,8 +144,16 @@ def _conduct(
                         if decided():
                             break
         except KeyboardInterrupt:
-            raise Interrupted(finished()) from None
-        return finished()
+            stop = Interrupted(finished())
+            for failure in ledger.failures:
+                warn(failure)
+            raise stop from None
+        result = finished()
+        if ledger.failures:
+            error = NotSaved("; ".join(ledger.failures))
+            error.result = result
+            raise error
+        return result
 
 
 def _number(name: str, value: object, below: float) -> float:

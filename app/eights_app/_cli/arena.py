@@ -68,7 +68,8 @@ class Flags:
 
     def conduct(self, play: Callable[..., Any], has_end: bool) -> Any:
         """Call `arena.run`, or its like, as the flags say. Show, save and return its result."""
-        from eights_app._arena import Outputs, conduct
+        from eights_app._arena import conduct
+        from eights_app._arena_outputs import Outputs
 
         passed_on = ("seed", "workers", "ray", "names", "move_timeout", "allow_pickle", "show_output")
         rules = chosen_rules(self.rules, self.players, self.settings)

@@ -1,13 +1,13 @@
 """A run's progress: in memory and, when asked, in a folder from which a killed run resumes."""
 
+import errno
 import json
 import os
-import shutil
-import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from eights_agents.arena._play.fingerprints import fingerprint
 from eights_agents.arena._play.roster import Roster
@@ -15,13 +15,23 @@ from eights_agents.arena._play.units import Played
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.tally import Tally
 from eights_agents.arena._storage.export import PROGRESS_FILE, PROGRESS_FORMAT, RESULT_FILE, restorable
-from eights_env._support import InputError, check_writable, replacing, write_file
+from eights_agents.arena._storage.spool import Spool, copy, digest_of
+from eights_env._support import (
+    InputError,
+    cannot_write,
+    check_writable,
+    locked_file,
+    locked_folder,
+    warning_on_failure,
+    write_file,
+)
 
 if TYPE_CHECKING:
     from eights_agents.arena._storage.reading import Stored
 
 SPOOL_FILE, FORFEITS_FILE = "progress.records", "forfeits.jsonl"
 OTHER_FILES = SPOOL_FILE, RESULT_FILE, FORFEITS_FILE  # what a run may keep beside its progress
+FOLDER_FILES = PROGRESS_FILE, *OTHER_FILES
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
@@ -37,12 +47,19 @@ class Ledger:
     def __init__(
         self, out: str | os.PathLike[str] | None, record: str | os.PathLike[str] | None, overwrite: bool
     ) -> None:
-        self._folder = None if out is None else made_folder(out)
-        self._record = None if record is None else check_writable(record, overwrite)
-        self._overwrite, self._files = overwrite, ExitStack()
-        self._spool: IO[bytes] | None = None
-        self._earlier = self._read_earlier()
-        self._opened = False
+        """The folder and the record are locked until `close`."""
+        self.failures: list[str] = []  # a line for each output that could not be written at the end
+        self._spool: Spool | None = None
+        self._overwrite, self._opened = overwrite, False
+        self._finished: Run | None = None
+        self._delivery: dict[str, str] = {}  # where the finished record went, and its digest
+        with ExitStack() as locks:
+            self._folder = None if out is None else locks.enter_context(locked_folder(out, FOLDER_FILES))
+            self._record = None if record is None else locks.enter_context(locked_file(record))
+            self._earlier = self._read_earlier()
+            if record is not None:
+                self._check_record(record)
+            self._files = locks.pop_all()
 
     @property
     def seed(self) -> int | None:
@@ -63,46 +80,114 @@ class Ledger:
                 run, file = self._earlier
                 self._setup, self.unit_size, seconds = run.setup, file.unit_size, run.seconds
                 self.state = State(run.tally, run.deals, file.record_bytes)
+                self._finished = run if run.complete else None
             else:
                 for name in OTHER_FILES:
                     (self._folder / name).unlink(missing_ok=True)
         self._started, self._opened = time.monotonic() - seconds, True
-        self._save()
-        if self._record:
-            self._open_spool(self._record)
+        if self._record and not self._was_delivered():
+            self._spool = Spool(
+                self._record, self._folder and self._folder / SPOOL_FILE, self.state.record_bytes
+            )
+            self._files.callback(self._spool.close)
+        began = time.monotonic()
+        if not self._finished:
+            self._save()
+        self._plan_next_save(began)
 
     def add(self, played: Played) -> None:
         tally, deals, size = self.state
+        matches = played.records.encode()
         if self._spool:
-            size += self._spool.write(played.records.encode())
-        self.state = State(tally + played.tally, deals + played.tally.deals, size)
+            self._spool.put(size, matches)
+        self.state = State(tally + played.tally, deals + played.tally.deals, size + len(matches))
+        if self._spool and self._record:
+            with warning_on_failure(self._record):
+                self._spool.flush()
         if self._folder and time.monotonic() >= self._next_save:
-            self._save()
+            began = time.monotonic()
+            with warning_on_failure(self._folder / PROGRESS_FILE):
+                self._save()
+            self._plan_next_save(began)
 
     def finish(self) -> Run:
-        """Put the record in place, unless the run is to be resumed."""
-        run = self._run()
-        if self._spool and self._record and run.deals and (run.complete or not self._folder):
-            self._spool.truncate(self.state.record_bytes)
-            self._spool.seek(0)
-            with replacing(self._record) as scratch, scratch.open("wb") as file:
-                shutil.copyfileobj(self._spool, file)
+        """Put the record in place, unless the run is to be resumed. What cannot be written joins `failures`."""
+        run = self._finished = self._run()
+        self._opened = False
+        if self._record and self._was_delivered():
+            with self.attempt(self._record):
+                self._deliver_again(self._record)
+            return run
+        if self._spool:
+            self._spool.put(self.state.record_bytes)
+        is_due = run.deals and (run.complete or not self._folder)
+        if self._spool and self._record and self._folder and is_due:
+            with suppress(OSError):  # delivering will report it
+                self._delivery = {"record_file": str(self._record), "record_sha256": self._spool.digest()}
+        failures = len(self.failures)
+        if self._folder:
+            with self.attempt(self._folder / PROGRESS_FILE):
+                self._save()
+        if self._spool and self._record and is_due:
+            with self.attempt(self._record):
+                self._spool.deliver(keep=len(self.failures) > failures)  # older progress still needs it
         return run
+
+    @contextmanager
+    def attempt(self, path: Path) -> Iterator[None]:
+        """Write one output, whose failure must not cost the others."""
+        try:
+            yield
+        except (OSError, InputError) as error:
+            self.failures.append(cannot_write(path, error))
 
     def close(self) -> None:
         with self._files:
-            if self._opened:
-                self._save()
+            if self._opened and self._folder and not self._finished:
+                with warning_on_failure(self._folder / PROGRESS_FILE):
+                    self._save()
+
+    def _check_record(self, record: str | os.PathLike[str]) -> None:
+        """A file that holds this folder's own finished record is no obstacle."""
+        file, earlier = check_writable(record, overwrite=True), self._earlier
+        if self._folder and file.parent == self._folder.resolve() and file.name in FOLDER_FILES:
+            raise InputError(f"two outputs would both be written to {record}")
+        if self._folder and earlier and earlier.run.complete:
+            own = earlier.file.record_sha256 or digest_of(self._folder / SPOOL_FILE)
+            if own and own == digest_of(file):
+                return
+        check_writable(record, self._overwrite)
+
+    def _was_delivered(self) -> bool:
+        """Whether the run is resumed after its record left the folder."""
+        return bool(
+            self._folder
+            and self._earlier
+            and self._finished is self._earlier.run
+            and self._earlier.file.record_sha256
+            and not (self._folder / SPOOL_FILE).exists()
+        )
+
+    def _deliver_again(self, record: Path) -> None:
+        assert self._earlier is not None
+        first, digest = Path(self._earlier.file.record_file), self._earlier.file.record_sha256
+        if digest_of(record) == digest:
+            return
+        if digest_of(first) != digest:
+            raise FileNotFoundError(
+                errno.ENOENT, f"the finished run's record is no longer in {first}; --overwrite plays it again"
+            )
+        copy(first, record)
 
     def _run(self) -> Run:
-        return Run(self._setup, self.state.tally, time.monotonic() - self._started)
+        return self._finished or Run(self._setup, self.state.tally, time.monotonic() - self._started)
 
     def _read_earlier(self) -> "Stored | None":
         if self._folder is None:
             return None
         from eights_agents.arena._storage.reading import load  # imports Pydantic
 
-        if not (self._folder / PROGRESS_FILE).exists():
+        if not check_writable(self._folder / PROGRESS_FILE, overwrite=True).exists():
             for name in OTHER_FILES:
                 check_writable(self._folder / name, self._overwrite)
             return None
@@ -118,6 +203,8 @@ class Ledger:
     def _resumes(self, earlier: "Stored", folder: Path) -> bool:
         """Whether it is this run. Another is refused, unless it may be overwritten."""
         then, now, file, spool = earlier.run.setup, self._setup, earlier.file, folder / SPOOL_FILE
+        delivered = file.record_bytes if file.record_sha256 else 0
+        kept = spool.stat().st_size if spool.exists() else delivered
         alike = {
             "agents": then.names == now.names and len(file.fingerprints) == len(now.names),
             "rules": then.rules == now.rules,
@@ -126,7 +213,7 @@ class Ledger:
             "seed": then.seed == now.seed,
             "--move-timeout": file.move_timeout == self._move_timeout,
             "--record": file.recording == self.recording,
-            "recorded matches": file.record_bytes <= (spool.stat().st_size if spool.exists() else 0),
+            "recorded matches": file.record_bytes <= kept,
         }
         marks = zip(now.names, file.fingerprints, self._fingerprints, strict=False)
         if differences := [fact for fact, same in alike.items() if not same]:
@@ -139,39 +226,22 @@ class Ledger:
             return False
         raise InputError(f"{folder} holds a run that {problem} choose another folder, or pass --overwrite")
 
-    def _open_spool(self, record: Path) -> None:
-        self._spool = self._files.enter_context(
-            (self._folder / SPOOL_FILE).open("ab+")
-            if self._folder
-            else tempfile.TemporaryFile(dir=record.parent)  # noqa: SIM115 - gone even after a kill
-        )
-        self._spool.truncate(self.state.record_bytes)
-
     def _save(self) -> None:
         if self._folder is None:
             return
-        began = time.monotonic()
         if self._spool:
-            self._spool.flush()
-            os.fsync(self._spool.fileno())
+            self._spool.put(self.state.record_bytes)
+            self._spool.flush(durably=True)
         progress = restorable(self._run(), PROGRESS_FORMAT) | {
             "fingerprints": self._fingerprints,
             "move_timeout": self._move_timeout,
             "recording": self.recording,
             "unit_size": self.unit_size,
             "record_bytes": self.state.record_bytes,
+            **self._delivery,
         }
         write_file(self._folder / PROGRESS_FILE, json.dumps(progress) + "\n", overwrite=True)
-        # A large field or a slow disk must not spend the run's time on saving.
+
+    def _plan_next_save(self, began: float) -> None:
+        """A large field or a slow disk must not spend the run's time on saving."""
         self._next_save = time.monotonic() + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - began))
-
-
-def made_folder(path: str | os.PathLike[str]) -> Path:
-    folder = Path(path)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        problem = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"cannot use {path} as a folder: {problem}") from None
-    check_writable(folder / PROGRESS_FILE, overwrite=True)
-    return folder

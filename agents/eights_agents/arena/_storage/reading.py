@@ -67,6 +67,8 @@ class _File(BaseModel):
     recording: bool = False
     unit_size: Annotated[int, Field(ge=1, le=2**20)] = 1  # in deals
     record_bytes: _Count = 0
+    record_file: str = ""  # where a finished run put its record
+    record_sha256: str = ""
 
 
 class Stored(NamedTuple):

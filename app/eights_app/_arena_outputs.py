@@ -1,0 +1,117 @@
+"""The files that a run of the arena is asked for. One that fails costs none of the others."""
+
+import itertools
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eights_agents.arena import Result
+from eights_agents.arena._outputs import FOLDER_FILES, FORFEITS_FILE, RESULT_FILE, as_csv, as_html, as_json
+from eights_env._support import InputError, cannot_write, check_writable, locked_file, made_folder, write_file
+
+_STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
+
+_Form = Callable[[Result], str]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: Path | None
+    csv: Path | None
+    report: Path | None
+    record: Path | None
+    out: Path | None
+    overwrite: bool
+    failures: list[str] = field(default_factory=list)  # a line for each that could not be written
+
+    @property
+    def uses_standard_output(self) -> bool:
+        return any(path in _STANDARD_OUTPUT for path, _ in self._documents)
+
+    @property
+    def _documents(self) -> list[tuple[Path, _Form]]:
+        there_anyway = self.out and self.json and self.json.resolve() == (self.out / RESULT_FILE).resolve()
+        forms = (None if there_anyway else self.json, as_json), (self.csv, as_csv), (self.report, as_html)
+        return [(path, form) for path, form in forms if path is not None]
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Before any game, so that no run ends with nowhere to go. The arena locks its folder and record."""
+        if self.record in _STANDARD_OUTPUT:
+            raise InputError("--record needs a file")
+        taken = {made_folder(self.out).resolve() / name for name in FOLDER_FILES} if self.out else set()
+        for path in filter(None, (*(path for path, _ in self._documents), self.record)):
+            place = Path("-") if path in _STANDARD_OUTPUT else check_writable(path, overwrite=True)
+            if place in taken:
+                raise InputError(f"two outputs would both be written to {path}")
+            taken.add(place)
+        with ExitStack() as locks:
+            for path, form in self._documents:
+                if path not in _STANDARD_OUTPUT:
+                    locks.enter_context(locked_file(path))
+                    check_writable(path, self.overwrite or self._was_written_from_folder(path, form))
+            yield
+
+    def write_documents(self, result: Result) -> None:
+        # Standard output last, since its reader can keep us waiting.
+        for path, form in sorted(self._documents, key=lambda each: each[0] in _STANDARD_OUTPUT):
+            text = form(result)
+            if path in _STANDARD_OUTPUT:
+                with self.printing():
+                    sys.stdout.buffer.write(text.encode())
+            elif not _holds(path, text):
+                with self._attempt(path):
+                    write_file(path, text, self.overwrite)
+
+    def write_forfeits(self, result: Result) -> Path | None:
+        """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
+        forfeits = sorted(result.to_dict()["tally"]["forfeits"].values(), key=lambda each: each["game"])
+        text = "".join(each["record"] for each in forfeits)
+        path = self.out / FORFEITS_FILE if self.out else _place_for_forfeits(result.seed, text)
+        with self._attempt(path):
+            write_file(path, text, overwrite=True)
+            return path
+        return None
+
+    @contextmanager
+    def printing(self) -> Iterator[None]:
+        try:
+            yield
+            sys.stdout.flush()
+        except OSError as error:
+            self.failures.append(cannot_write("standard output", error))
+            with suppress(OSError):  # or Python would try again as it exits, and complain
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    @contextmanager
+    def _attempt(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, InputError) as error:
+            self.failures.append(cannot_write(path, error))
+
+    def _was_written_from_folder(self, path: Path, form: _Form) -> bool:
+        with suppress(InputError):
+            if self.out and path.exists():
+                return (earlier := Result.load(self.out)).complete and _holds(path, form(earlier))
+        return False
+
+
+def _place_for_forfeits(seed: int, text: str) -> Path:
+    folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp())
+    paths = (folder / f"forfeits-{seed}{f'-{n}' if n > 1 else ''}.jsonl" for n in itertools.count(1))
+    return next(path for path in paths if not path.exists() or _holds(path, text))
+
+
+def _holds(path: Path, text: str) -> bool:
+    with suppress(OSError):
+        return (
+            path.is_file()
+            and path.stat().st_size == len(text.encode())
+            and path.read_bytes() == text.encode()
+        )
+    return False
