@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from eights_env import observation
 from eights_env._engine import compiled, vectorised
-from eights_env._engine.state import FORFEIT, REWARDS, Records, copy_states, new_states, pack_rules
+from eights_env._engine.state import (
+    FORFEIT,
+    REWARDS,
+    Records,
+    copy_states,
+    new_states,
+    pack_rules,
+    refuse_between_hands,
+)
 from eights_env._game import Game, renewed
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._journal import Journal
@@ -88,6 +96,7 @@ class Batch(OwnsArrays):
         if any(game.rules != games[0].rules for game in games):
             raise InputError("the games of a batch must all have the same rules")
         states = np.concatenate([game._state.view(np.int64) for game in games]).view(games[0]._state.dtype)
+        refuse_between_hands(states)
         batch = cls._from_states(games[0].rules, states, **settings)
         if batch._journal:
             for row, game in enumerate(games):

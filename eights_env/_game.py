@@ -197,9 +197,12 @@ class Game(OwnsArrays):
         if self._ended is None:
             return None
         ended = self.copy()
+        if self.done:
+            return ended
         state, ended._histories, ended._moves = self._ended
-        ended._state, ended._current, ended._legal = copy_states(state), int(state["current"][0]), 0
-        ended._logs, ended._paid = self._logs[: len(self._logs) - (not self.done)], None
+        ended._state = np.frombuffer(bytearray(state), STATE)
+        ended._current, ended._legal = int(ended._state["current"][0]), 0
+        ended._logs, ended._paid = self._logs[:-1], None
         return ended
 
     def __repr__(self) -> str:
@@ -234,7 +237,7 @@ class Game(OwnsArrays):
 
     def _settle(self, ending: int) -> None:
         moves = int(self._state["moves"][0])
-        self._ended = copy_states(self._state), self._histories, self._moves
+        self._ended = self._state.tobytes(), self._histories, self._moves
         sheet = np.empty((4, self._rules.players))
         winners = compiled.settle_once(self._state, self._packed, sheet)
         points, gains = map(tuple, sheet[:2].astype(np.int64).tolist())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 import eights_env  # Game and Batch stand above View, so it reaches them through the package
 from eights_env._engine.cardsets import cards_in, set_bits
 from eights_env._engine.reasons import why_illegal
-from eights_env._engine.state import Records
+from eights_env._engine.state import Records, between_hands, refuse_between_hands
 from eights_env._events import Event
 from eights_env._positions import state_to_text, viewed_state_from_text
 from eights_env._rules import Rules
@@ -53,6 +53,10 @@ class View:
 
     def _field(self, name: str) -> int:
         return int(self._known[name][0])
+
+    def _knowledge(self) -> Knowledge:
+        refuse_between_hands(self._known)
+        return Knowledge(self.rules, self._known, self.seat, self.history)
 
     def _by_seat(self, name: str) -> list[int]:
         values: list[int] = self._known[name][0, : self.rules.players].tolist()
@@ -114,7 +118,7 @@ class View:
 
     @property
     def done(self) -> bool:
-        return self._field("winners") != 0
+        return self._field("winners") != 0 or between_hands(self._known)
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
@@ -132,7 +136,7 @@ class View:
 
     def sample(self, seed: int | None = None) -> "eights_env.Game":
         """A game that gives this seat the same view, with all hidden cards and future deals drawn anew."""
-        known = Knowledge(self.rules, self._known, self.seat, self.history)
+        known = self._knowledge()
         state, log = sample_state(known, np.random.default_rng(seed_or_random(seed)))
         game = eights_env.Game._from_state(self.rules, state, log)
         game._histories[self.seat] = list(known.history)
@@ -148,7 +152,7 @@ class View:
         weighted, rng = flag("weighted", weighted), np.random.default_rng(seed_or_random(seed))
         settings.setdefault("autoreset", False)
         batch = eights_env.Batch(self.rules, size, new_key(rng), **settings)
-        sample_into(batch._states, Knowledge(self.rules, self._known, self.seat, self.history), weighted, rng)
+        sample_into(batch._states, self._knowledge(), weighted, rng)
         if batch._journal:
             batch._journal.rewrite(batch._all_rows, self.history)
         return batch

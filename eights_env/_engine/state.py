@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS
 from eights_env._rules import MAX_PLAYERS, OPTIONS, Rules
+from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS, RANKS
 from eights_env.observation import NEWEST
 
@@ -108,6 +109,16 @@ def pack_rules(rules: Rules) -> Records:
     packed = np.zeros(1, PACKED_RULES)
     packed[0] = (*_engine_values(rules).values(), NEWEST.blank(rules))
     return packed
+
+
+def between_hands(states: Records) -> bool:
+    """Whether any has ended a hand and not dealt the next, as only `Game.last_hand` leaves one."""
+    return bool(((states["ending"] != 0) & (states["moves"] != 0) & (states["winners"] == 0)).any())
+
+
+def refuse_between_hands(states: Records) -> None:
+    if between_hands(states):
+        raise InputError("a game from last_hand() has no next deal, so play cannot go on from it")
 
 
 def new_states(size: int) -> Records:

@@ -96,7 +96,7 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
             cards=in_hand_order(hands[seat]) if seat in hands else None,
             playable=playable if seat == view.seat else frozenset(),
             deals=seat == view.dealer,
-            moves=seat == view.current and not position.done,
+            moves=seat == view.current and not view.done,
             won=bool(view._field("winners") >> seat & 1),
         )
         for seat, (score, size) in enumerate(zip(view.scores, view.hand_sizes, strict=True))
@@ -113,7 +113,7 @@ def scene_of(position: Game | View, names: Sequence[str] | None = None) -> Scene
         penalty=view.penalty,
         title=_title(view),
         last_move=sentence(labels[last.seat], last.phrase()) if last else "",
-        status=_status(view, seats, naming) if view.done == position.done else "The hand is over",
+        status=_status(view, seats, naming),
     )
 
 
@@ -138,6 +138,8 @@ def _title(view: View) -> str:
 
 
 def _status(view: View, seats: tuple[Seat, ...], naming: bool) -> str:
+    if view.done and not any(seat.won for seat in seats):
+        return "The hand is over"
     if view.done:
         winners = [seat.name for seat in seats if seat.won]
         return (

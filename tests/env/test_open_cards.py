@@ -74,3 +74,19 @@ def test_bad_input_raises_input_error_which_is_a_value_error(call):
     with pytest.raises(InputError) as error:
         call()
     assert isinstance(error.value, ValueError)
+
+
+def test_play_cannot_go_on_from_between_hands():
+    game = Game(Rules(target=1000), seed=1)
+    while not game.results:
+        game.step(game.legal_actions[0])
+    ended = game.last_hand()
+    assert ended.view(0).done
+    assert not game.view(0).done
+    for go_on in (
+        ended.view(1).sample,
+        lambda: ended.view(1).sample_batch(2),
+        lambda: Batch.from_games([ended]),
+    ):
+        with pytest.raises(ValueError, match="last_hand"):
+            go_on()
