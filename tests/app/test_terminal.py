@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import io
 import os
 import re
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from eights_agents import load
 from eights_app._terminal.entries import actions_typed
 from eights_env import Game, View, records
-from eights_env.cards import cards_text
+from eights_env.cards import cards_text, parse_cards
 from eights_env.rendering._scene import card_label
 
 RECORD = str(Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl")
@@ -390,3 +391,65 @@ def test_bad_input_gets_one_line(eights, arguments, cause):
     code, out, err = eights(*arguments)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+def test_replay_goes_on_past_a_damaged_line_and_says_so(eights):
+    line = Path(RECORD).read_text(encoding="utf-8")
+    Path("torn.jsonl").write_text(line + line[:90] + "\n" + line, encoding="utf-8")
+    status, out, err = eights("replay", "torn.jsonl")
+    assert (status, re.findall(r"^Match (\d)", out, re.MULTILINE)) == (2, ["1", "2"])
+    assert "skipped torn.jsonl, line 2" in err
+
+
+def test_a_failed_save_does_not_end_a_match(eights, monkeypatch):
+    replace, saves = Path.replace, []
+
+    def full_for_a_while(source, target):
+        saves.append(target)
+        if len(saves) == 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", full_for_a_while)
+    typed = f"{cards_text(range(58))} ".replace(" ", "\n") * 20
+    status, _, err = eights(*PLAY, "--set", "max_moves=2", "--set", "max_hands=3", "--save", "m", typed=typed)
+    assert (status, err.count("No space")) == (0, 1)
+    assert len(next(records.read("m")).hand_lengths) > 1
+    assert [path.name for path in Path().iterdir()] == ["m"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("train", "--out", "run", "--minutes", "1.000"), "write 1000 or 1"),
+        (("arena", "easy", "easy", "--games=10,000"), "write 10000"),
+        (("arena", "easy", "easy", "--move-timeout", "1.500"), "write 1500 or 1.5"),
+        (("arena", "easy", "easy", "--seed", "9" * 5000), "5,000 characters"),
+        (("arena", "easy", "easy", "--set", "target=1.000"), "write 1000 or 1"),
+        ((*HINT[:-1], "3 3", "--scores", "1,050 5"), "write 1050 or 1, 50"),
+        ((*HINT[:-1], "1,003"), "write 1003 or 1, 3"),
+    ],
+)
+def test_an_option_that_reads_two_ways_is_refused(eights, words, cause):
+    status, _, err = eights(*words)
+    assert (status, err.count("\n")) == (2, 1)
+    assert cause in err
+
+
+def test_a_pace_is_never_thousands(eights):
+    assert eights(*PLAY, "--pace", "1.000")[0] == 0
+
+
+def test_hint_reads_the_terminals_own_hand_line(eights):
+    line = re.search(r"^Hand .*\[.*", eights(*PLAY)[1], re.MULTILINE)[0]
+    assert sorted(parse_cards(line)) == sorted(Game(seed=4).view(0).hand)
+    assert eights(*HINT, "--hand", "4♣  [8♠]  [9♥]")[:2] == eights(*HINT)[:2]
+
+
+def test_numbas_switch_gets_one_line():
+    command = [sys.executable, "-m", "eights_app", "arena", "easy", "easy"]
+    done = subprocess.run(
+        command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "NUMBA_DISABLE_JIT" in done.stderr

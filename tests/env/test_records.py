@@ -353,3 +353,34 @@ def test_returns_of_unfinished_and_forfeited_matches():
     games[-1].forfeit()
     returns = Record.from_game(games[-1]).arrays().returns
     assert returns.tolist() == [-1 if game.current == loser else 1 for game in games[:-1]]
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_an_append_after_a_crash_at_any_byte_buries_nothing(tmp_path, earlier):
+    path, (record,) = tmp_path / "m.jsonl", loaded(LINE)
+    line = record.to_text().encode()
+    for cut in range(len(line)):
+        path.write_bytes(line * earlier + line[:cut])
+        records.append(path, record)
+        whole = earlier + 1 + (cut == len(line) - 1)
+        assert list(records.read(path)) == [record] * whole
+        assert len(list(map(json.loads, path.read_text().splitlines()))) == whole
+
+
+@pytest.mark.parametrize("last", [LINE.strip().replace(",", ";", 1), "a note"])
+def test_append_blanks_nothing_that_a_person_typed(tmp_path, last):
+    path, (record,) = tmp_path / "m.jsonl", loaded(LINE)
+    path.write_text(LINE + last, encoding="utf-8")
+    records.append(path, record)
+    assert path.read_text(encoding="utf-8") == f"{LINE}{last}\n{record.to_text()}"
+
+
+def test_bad_lines_can_be_skipped_and_are_reported():
+    text, errors = LINE + LINE[:90] + "\n" + LINE + "x" * (MAX_LINE + 2**17) + "\n" + LINE, []
+    assert list(records.read(io.BytesIO(text.encode()), on_error=errors.append)) == loaded(LINE) * 3
+    assert [str(error).partition(":")[0] for error in errors] == ["line 2", "line 4"]
+
+
+def test_an_ambiguous_rule_in_a_record_is_refused():
+    with pytest.raises(InputError, match="ambiguous"):
+        loaded(re.sub(r'("target":\d+)', r"\1.000", LINE))

@@ -111,3 +111,28 @@ def test_a_table_that_spells_out_fewer_rules_is_no_change():
 def test_a_json_recipe_keeps_its_opponents_as_typed(tmp_path):
     recipe = read(tmp_path, '{"Steps": 5, "Opponents": {"hoarder-12": 1, "My-Bot.py:Bot": 2}}')
     assert recipe.stages[0].opponents == {"hoarder-12": 1, "My-Bot.py:Bot": 2}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "steps = 500.000",
+        'steps = "500.000"',
+        "steps = 500,000",
+        "steps = 5\nopponents = { easy = 500.000 }",
+        "steps = 5\ntables = [{ max_moves = 500.000 }]",
+        "steps = 5\ntables = [{ weight = 500.000 }]",
+    ],
+)
+def test_a_number_that_reads_two_ways_is_refused(tmp_path, text):
+    with pytest.raises(ValueError, match="write 500000 or 500"):
+        read(tmp_path, text)
+
+
+def test_three_decimals_are_read_where_thousands_cannot_be_meant(tmp_path):
+    text = (
+        "steps = 1e6\ndiscount = 1.000\nlearning_rate = [1.000, 0.125]\nepochs = 2.000\ntemperature = 1.125"
+    )
+    (stage,) = read(tmp_path, text).stages
+    assert (stage.steps, stage.discount, stage.learning_rate) == (10**6, 1, (1, 0.125))
+    assert (stage.epochs, stage.temperature) == (2, 1.125)
