@@ -17,7 +17,7 @@ from eights_agents._bots import Hoarder
 from eights_agents._policy import PolicyAgent, load_weights
 from eights_agents._policy.shipped import FOLDER
 from eights_env import Rules
-from eights_env._rules import PRESETS
+from eights_env._rules import PRESETS, presets_for
 from eights_train._api import Changes, RunFolder, measure_exploiter, plan_exploiter, run
 
 SEED = 73_190_468  # for the published deals alone: take a new one if its results ever shape a recipe
@@ -125,7 +125,7 @@ def _everywhere(pool: Executor, single_hands: bool, games: dict[int, int]) -> Ta
     """`games` is by the number of players: skill counts for less at a large table, and takes more to see."""
     pairs = ("normal", "easy"), ("hard", "easy"), ("hard", "normal")
     target = {"target": None} if single_hands else {}
-    tables = [(preset, players) for preset in PRESETS for players in games]
+    tables = [(preset, players) for preset in PRESETS for players in games if preset in presets_for(players)]
     matches = [
         Match(*pair, Rules.preset(preset, players=players, **target), games[players])
         for preset, players in tables

@@ -68,12 +68,11 @@ class Batch(OwnsArrays):
         threads: int = 1,
         *,
         history: int = 0,
+        observation_version: int | None = None,
     ) -> None:
         self._rules = as_rules(rules)
-        self._packed, self._observation_size = (
-            pack_rules(self._rules),
-            observation.layout_for(self._rules).size,
-        )
+        self._packed = pack_rules(self._rules)
+        self._observation_size = observation.requested_layout(self._rules, observation_version).size
         size = whole_number("size", size, 1, MAX_SIZE)
         self._engine = one_of("engine", engine, ENGINES)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
@@ -171,7 +170,7 @@ class Batch(OwnsArrays):
     def observe(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None, out: Observed | None = None
     ) -> Observed:
-        """Observations (n, observation.SIZE) and action masks (n, 59), both int8.
+        """Observations (n, the layout's size) and action masks (n, 59), both int8.
 
         `rows` (indices or a boolean mask) defaults to all; `seats` (one, or one a row) to the seats to move.
         The arrays are new, unless `out` gives a pair to fill.

@@ -3,11 +3,25 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, Self
 
-from eights_env._options import ACTION_RANK, FLAG, Option, choice, number, option
+import eights_env._sentences as words
+from eights_env._options import (
+    ACTION_RANK,
+    FLAG,
+    PENALTIES,
+    RANK,
+    SET_OF_RANKS,
+    Option,
+    Penalties,
+    choice,
+    number,
+    option,
+)
+from eights_env._pack import ACTION_RANKS, canonical_penalties, penalties_of, refuse_impossible
 from eights_env._support import (
     InputError,
     check_version,
@@ -19,12 +33,12 @@ from eights_env._support import (
     setting,
     suggestion,
 )
-from eights_env.cards import NUM_CARDS, RANK_NAMES
+from eights_env.cards import RANK_NAMES, RANKS
 
 RULES_FILE_VERSION = 1
 MAX_PLAYERS = 8
-MIN_UNDEALT = 8
 
+_SOLVABLE = {"suits": 2, "voluntary_draw": "never", "empty_stock": "pass", "target": None}
 # What each preset changes, given the number of players.
 PRESETS: Mapping[str, Callable[[int], dict[str, Any]]] = {
     "classic": lambda players: {},
@@ -37,18 +51,24 @@ PRESETS: Mapping[str, Callable[[int], dict[str, Any]]] = {
         "target": 50 * players,
         "empty_stock": "end",
     },
+    "queen-of-spades": lambda players: {"draw_two_rank": "2", "skip_rank": "J", "penalty_cards": {"QS": 5}},
+    "mau-mau": lambda players: {
+        "ranks": "789TJQKA",
+        "wild_rank": "J",
+        "eight_points": 20,
+        "draw_two_rank": "7",
+        "skip_rank": "8",
+        "hand_size": 5,
+        "draw_limit": 1,
+    },
+    "tiny": lambda players: _SOLVABLE | {"ranks": "5678", "hand_size": 2},
+    "small": lambda players: _SOLVABLE | {"ranks": "45678", "hand_size": 3},
 }
 
 # Version 1 of the observation is frozen: these options keep their order and values, and no other joins them.
 _v1 = partial(option, since=1)
+_v2 = partial(option, since=2)  # likewise
 _BLOCKED = "If everyone in turn passes without drawing, the hand is blocked: the fewest points held win it."
-
-
-def _about_target(rules: "Rules") -> str:
-    if rules.target is None:
-        return "The match is a single hand."
-    best = "lowest" if rules.scoring == "penalty" else "highest"
-    return f"The match ends when a score reaches {rules.target:,}, and the {best} score wins."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +76,9 @@ class Rules:
     """Every option of a match; docs/rules.md explains them. A bad name or value raises InputError."""
 
     players: int = _v1(2, number(2, MAX_PLAYERS), "seats at the table")
-    decks: int = _v1(1, number(1, 2), "packs of 52", lambda r: r.decks == 2 and "There are two of each card.")
+    decks: int = _v1(
+        1, number(1, 2), "copies of each card", lambda r: r.decks == 2 and "There are two of each card."
+    )
     hand_size: int | None = _v1(
         None,
         number(1, 48, or_none=True),
@@ -67,7 +89,7 @@ class Rules:
         100,
         number(1, 100_000, digits=6, or_none=True),
         "the score that ends a match; none plays one hand",
-        _about_target,
+        words.about_target,
     )
     scoring: str = _v1(
         "collect",
@@ -83,8 +105,8 @@ class Rules:
     eight_points: int = _v1(
         50,
         number(1, 100, digits=3),
-        "what an eight left in hand counts",
-        "An eight counts {value}, a picture card 10, an ace 1 and any other its number.",
+        "what a wild card left in hand counts",
+        words.about_points,
     )
     draw_limit: int | None = _v1(
         None,
@@ -118,8 +140,7 @@ class Rules:
         None,
         ACTION_RANK,
         "the rank that makes the next player draw two",
-        "Any {rank} makes the next player draw two and miss a turn. Playing another {rank} instead "
-        "passes the penalty on, two cards larger.",
+        words.about_draw_two,
     )
     skip_rank: str | None = _v1(
         None, ACTION_RANK, "the rank that skips the next player", "Any {rank} skips the next player."
@@ -144,8 +165,8 @@ class Rules:
     finish_on_eight: bool = _v1(
         True,
         FLAG,
-        "whether an eight may be the last card",
-        lambda r: not r.finish_on_eight and "You cannot play an eight as your last card.",
+        "whether a wild card may be the last card",
+        lambda r: not r.finish_on_eight and f"You cannot play {words.a_wild_card(r)} as your last card.",
     )
     last_card_penalty: int = _v1(
         0,
@@ -165,6 +186,23 @@ class Rules:
         "hands before the scores decide a match",
         lambda r: r.target and f"After {counted(r.max_hands, 'hand')}, the scores decide the match.",
     )
+    ranks: str = _v2(
+        RANKS,
+        SET_OF_RANKS,
+        "the ranks in the pack",
+        lambda r: r.ranks != RANKS and f"The pack has only the ranks {' '.join(r.ranks).replace('T', '10')}.",
+    )
+    suits: int = _v2(
+        4,
+        number(2, 4),
+        "the suits in the pack: the first so many of CDHS",
+        words.about_suits,
+    )
+    wild_rank: str = _v2("8", RANK, "the rank that fits on anything, and names a suit")
+    penalty_cards: Mapping[str, int] = _v2(
+        Penalties(), PENALTIES, "ranks or cards that make the next player draw", words.about_penalties
+    )
+    stacking: bool = _v2(True, FLAG, "whether a penalty can be passed on", words.about_stacking)
 
     def __new__(cls, /, *positional: object, **fields: object) -> Self:
         # Runs before the generated __init__, whose TypeError would not list what is allowed.
@@ -174,20 +212,9 @@ class Rules:
     def __post_init__(self) -> None:
         for name, described in OPTIONS.items():
             object.__setattr__(self, name, described.values.parse(name, getattr(self, name)))
-        self._refuse_shared_rank()
-        most = (self.decks * NUM_CARDS - MIN_UNDEALT) // self.players
-        if self.cards_dealt > most:
-            raise InputError(
-                f"hand_size must be from 1 to {most} for {self.players} players and decks={self.decks}, "
-                f"to leave {MIN_UNDEALT} cards undealt, not {self.cards_dealt}"
-            )
-
-    def _refuse_shared_rank(self) -> None:
-        used: dict[str, str] = {}
-        for name in ACTION_RANKS:
-            rank = getattr(self, name)
-            if rank is not None and used.setdefault(rank, name) != name:
-                raise InputError(f"{used[rank]} and {name} must be different ranks, but both are {rank}")
+        refuse_impossible(self)
+        if self.penalty_cards:
+            object.__setattr__(self, "penalty_cards", canonical_penalties(self))
 
     @property
     def cards_dealt(self) -> int:
@@ -223,7 +250,6 @@ class Rules:
 
 OPTIONS: Mapping[str, Option] = {field.name: field.metadata[Option] for field in dataclasses.fields(Rules)}
 FIELDS = tuple(OPTIONS)
-ACTION_RANKS = tuple(name for name in FIELDS if OPTIONS[name].values is ACTION_RANK)
 
 
 def as_rules(rules: Rules | str | None, /, **fields: Any) -> Rules:
@@ -233,6 +259,29 @@ def as_rules(rules: Rules | str | None, /, **fields: Any) -> Rules:
     if rules is None or isinstance(rules, str):
         return Rules.preset("classic" if rules is None else rules, **fields)
     raise InputError(f"rules must be a Rules or the name of a preset, not {quoted(rules)}")
+
+
+def presets_for(players: int) -> dict[str, Rules]:
+    """The presets whose pack is large enough for so many."""
+    presets = {}
+    for name in PRESETS:
+        with suppress(InputError):
+            presets[name] = Rules.preset(name, players=players)
+    return presets
+
+
+@lru_cache(maxsize=256)
+def oldest_spelling(rules: Rules) -> Rules:
+    """The same game in the first version's options alone, if they can say it. Otherwise `rules` itself."""
+    if (rules.ranks, rules.suits, rules.wild_rank) != (Rules.ranks, Rules.suits, Rules.wild_rank):
+        return rules
+    if not any(penalties_of(rules)):
+        return rules.replace(stacking=True)
+    if rules.stacking and not rules.draw_two_rank and len(rules.penalty_cards) == 1:
+        ((named, cards),) = rules.penalty_cards.items()
+        if named in RANK_NAMES and cards == 2:
+            return rules.replace(draw_two_rank=named, penalty_cards=None)
+    return rules
 
 
 def differences(rules: Rules, base: Rules) -> list[str]:
@@ -252,7 +301,8 @@ def stored_fields(rules: Rules) -> dict[str, Any]:
 def rules_in_words(rules: Rules) -> tuple[str, ...]:
     """How to play under these rules. The first line is the gist."""
     lines = [
-        "Match the suit or the rank, or play an eight and name a suit. The first to run out of cards wins the hand.",
+        f"Match the suit or the rank, or play {words.a_wild_card(rules)} and name a suit. "
+        "The first to run out of cards wins the hand.",
         "If no card fits, draw until one does. Pass if you can draw no more.",
     ]
     lines += [described.in_words(getattr(rules, name), rules) for name, described in OPTIONS.items()]
@@ -268,7 +318,12 @@ def goal_in_words(rules: Rules) -> str:
 def action_cards_in_words(rules: Rules) -> str:
     """As in `2: draw two · Jack: skip`."""
     roles = {getattr(rules, name): name.removesuffix("_rank").replace("_", " ") for name in ACTION_RANKS}
-    return " · ".join(f"{RANK_NAMES[rank].title()}: {role}" for rank, role in roles.items() if rank)
+    roles |= {named: f"draw {cards}" for named, cards in rules.penalty_cards.items()}
+    if rules.wild_rank != Rules.wild_rank:
+        roles = {rules.wild_rank: "wild"} | roles
+    return " · ".join(
+        f"{words.name_of(named).capitalize()}: {role}" for named, role in roles.items() if named
+    )
 
 
 def _refuse_unknown(names: Iterable[str], known: tuple[str, ...], kind: str) -> None:

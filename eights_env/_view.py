@@ -40,7 +40,7 @@ class View:
     ) -> None:
         self.rules = rules
         self.seat = seat
-        self.observation = observation  # (observation.SIZE,) int8
+        self.observation = observation  # int8, in the lowest version that can express the rules
         self.action_mask = action_mask  # (NUM_ACTIONS,) int8; all zero off turn
         self._known = known  # (1,) STATE, after `hide_secrets`
         self._legal = legal
@@ -50,6 +50,12 @@ class View:
     def __reduce__(self) -> tuple[Any, ...]:
         parts = self._known, self.observation, self.action_mask, self._legal, list(self.history)
         return type(self), (self.rules, self.seat, *parts)
+
+    def _observing(self, observation: NDArray[np.int8]) -> "View":
+        """The same snapshot, with its observation in another version."""
+        twin = View(self.rules, self.seat, self._known, observation, self.action_mask, self._legal, self._log)
+        twin._events = self._events
+        return twin
 
     def _field(self, name: str) -> int:
         return int(self._known[name][0])
@@ -72,7 +78,7 @@ class View:
 
     @property
     def suit(self) -> int:
-        """The suit in force, 0-3. Until a suit is named, it is the eight's own."""
+        """The suit in force, 0-3. Until a suit is named, it is the wild card's own."""
         return self._field("suit")
 
     @property

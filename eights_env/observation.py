@@ -2,7 +2,7 @@
 
 Per-seat parts start with the observer and go leftwards; absent seats are zero. Large numbers are written as
 octal digits, most significant first, which keeps them exact and small enough for a network's input.
-docs/observation.md says what each part means. The public names are those of version 1.
+docs/observation.md says what each part means. The constants are those of version 1; `layout` has every version's.
 """
 
 import math
@@ -14,10 +14,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._rules import OPTIONS, Rules
+from eights_env._rules import OPTIONS, Rules, oldest_spelling
 from eights_env._support import InputError, one_of, quoted, setting
 
-__all__ = ["DTYPE", "HIGH", "OBSERVATION_VERSION", "SIZE", "SLICES", "read", "read_rules", "scaled"]
+__all__ = [
+    "DTYPE",
+    "HIGH",
+    "OBSERVATION_VERSION",
+    "SIZE",
+    "SLICES",
+    "layout",
+    "layout_for",
+    "read",
+    "read_rules",
+    "scaled",
+]
 
 OBSERVATION_VERSION = 1
 DTYPE = np.int8
@@ -88,19 +99,35 @@ class Layout:
 
     def lacks(self, rules: Rules) -> list[str]:
         """The settings of these rules that this version has no place for."""
-        later = {name: value for name, value in rules.to_dict().items() if name not in self.parts}
+        fields = oldest_spelling(rules).to_dict()
+        later = {name: value for name, value in fields.items() if name not in self.parts}
         return [setting(name, value) for name, value in later.items() if value != OPTIONS[name].default]
 
     def check(self, rules: Rules, reader: str) -> None:
         """Refuse, in the reader's name, rules that this version cannot express."""
-        if lacking := ", ".join(self.lacks(rules)):
+        if self.version < (needed := layout_for(rules).version):
             raise InputError(
-                f"{reader} knows observation version {self.version}, which cannot express {lacking}"
+                f"{reader} knows only observation version {self.version}, but rules with "
+                f"{' '.join(self.lacks(rules))} need version {needed}"
             )
+
+    def converted(self, seen: NDArray[np.int8], reader: str) -> NDArray[np.int8]:
+        """Observations (..., any version's size) in this version. Rules that it cannot express are refused."""
+        width = seen.shape[-1]
+        if width == self.size:
+            return seen
+        if width < self.size:  # what a version lacks is at its default
+            wider = np.empty((*seen.shape[:-1], self.size), DTYPE)
+            wider[..., :width], wider[..., width:] = seen, _DEFAULTS[width : self.size]
+            return wider
+        later = (seen[..., self.size :] != _DEFAULTS[self.size : width]).any(axis=-1)
+        if later.any():
+            self.check(read_rules(seen[later][0]), reader)
+        return seen[..., : self.size].copy()
 
     def blank(self, rules: Rules) -> NDArray[np.int8]:
         """(size,) int8: an observation with only the rules filled in."""
-        blank = np.zeros(self.size, DTYPE)
+        blank, rules = np.zeros(self.size, DTYPE), oldest_spelling(rules)
         for name in OPTIONS.keys() & self.parts:
             code, digits = OPTIONS[name].values.encode(getattr(rules, name)), self.parts[name].digits
             blank[self.slices[name]] = code if digits == 1 else code // _place_values(digits) % 8
@@ -110,12 +137,15 @@ class Layout:
 _LAYOUTS = {version: Layout(version) for version in sorted({option.since for option in OPTIONS.values()})}
 _BY_SHAPE: dict[tuple[int, ...], Layout] = {(each.size,): each for each in _LAYOUTS.values()}
 NEWEST = _LAYOUTS[max(_LAYOUTS)]
+SIZES = tuple(each.size for each in _LAYOUTS.values())
+_DEFAULTS = NEWEST.blank(Rules())
 SIZE, HIGH = _LAYOUTS[1].size, _LAYOUTS[1].high
 SLICES: Mapping[str, slice] = MappingProxyType(_LAYOUTS[1].slices)
 
 
 def layout(version: object) -> Layout:
-    if isinstance(version, int | np.integer) and version in _LAYOUTS:
+    """A version's `size`, `slices` and `high`, which are what SIZE, SLICES and HIGH are to version 1."""
+    if isinstance(version, int | np.integer) and not isinstance(version, bool) and version in _LAYOUTS:
         return _LAYOUTS[int(version)]
     raise InputError(f"observation version {quoted(version)} is unknown; the newest here is {NEWEST.version}")
 
@@ -124,6 +154,17 @@ def layout(version: object) -> Layout:
 def layout_for(rules: Rules) -> Layout:
     """The lowest version that can express these rules."""
     return next(each for each in _LAYOUTS.values() if not each.lacks(rules))
+
+
+def requested_layout(rules: Rules, version: int | None) -> Layout:
+    """The one that an `observation_version` setting asks for. None asks for the lowest that will do."""
+    if version is None:
+        return layout_for(rules)
+    chosen = layout(version)
+    if lacking := " ".join(chosen.lacks(rules)):
+        needed = layout_for(rules).version
+        raise InputError(f"observation_version must be {needed} for rules with {lacking}, not {version}")
+    return chosen
 
 
 def _layout_of(observations: NDArray[Any]) -> Layout:

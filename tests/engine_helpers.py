@@ -1,22 +1,47 @@
 """What the engine's tests share: random rules, random play, and positions in card text."""
 
+import contextlib
 import pickle
 import random
 
 from hypothesis import strategies as st
 
-from eights_env import Game, Rules
+from eights_env import Game, InputError, Rules
 from eights_env._engine.cardsets import cards_in
-from eights_env.cards import NUM_CARDS, cards_text, parse_action, parse_cards
+from eights_env.cards import NUM_CARDS, RANKS, SUITS, cards_text, parse_action, parse_cards
 
 SEEDS = st.integers(0, 2**64 - 1)
 
 
-def random_rules(chance, **fixed):
-    """Any options, leaning to small stocks and short matches, where the rare cases are."""
+def random_pack(chance):
+    """The options of observation version 2, and three action ranks that suit them."""
+    pick = chance.choice
+    ranks = chance.sample(RANKS, pick([3, 4, 5, 8, 13, 13]))
+    wild, draw_two, skip, reverse = [ranks[0], *(pick([None, rank]) for rank in [*ranks, None][1:4])]
+    suits, free = pick([2, 3, 4, 4]), [rank for rank in ranks if rank not in (wild, skip, reverse)]
+    names = [rank + suit for rank in free for suit in ["", *SUITS[:suits]] if rank + suit != draw_two]
+    named = chance.sample(names, min(pick([0, 1, 3, 12]), len(names)))
+    return {
+        **{"ranks": "".join(ranks), "suits": suits, "wild_rank": wild, "stacking": pick([True, True, False])},
+        **{"draw_two_rank": draw_two, "skip_rank": skip, "reverse_rank": reverse},
+        "penalty_cards": {name: pick([1, 2, 5, 10]) for name in named},
+    }
+
+
+def random_rules(chance, version=None, **fixed):
+    """Any options up to an observation version, leaning to small stocks and short matches, where the rare cases are."""
+    is_later = (version or chance.choice([1, 2])) == 2
+    for _ in range(100):
+        with contextlib.suppress(InputError):  # some combinations are impossible
+            return _random_rules(chance, (random_pack(chance) if is_later else {}) | fixed)
+    raise AssertionError(f"no rules have {fixed}")
+
+
+def _random_rules(chance, fixed):
     pick = chance.choice
     players, decks = fixed.get("players", pick([2, 2, 3, 4, 5, 6, 7, 8])), pick([1, 2])
-    most = (decks * NUM_CARDS - 8) // players
+    deck = len(fixed.get("ranks", RANKS)) * fixed.get("suits", 4)
+    most = max((decks * deck - (8 if deck == NUM_CARDS else 4)) // players, 1)
     draw_two, skip, reverse = (pick([None, rank, rank]) for rank in chance.sample("2345679TJQKA", 3))
     fields = {
         "players": players,
@@ -77,6 +102,12 @@ def play(game, moves):
 
 def legal(game):
     return cards_text(game.legal_actions)
+
+
+def pack(rules):
+    """Every card, sorted, with copies repeated."""
+    deck = parse_cards(" ".join(rank + suit for rank in rules.ranks for suit in SUITS[: rules.suits]))
+    return sorted(deck * rules.decks)
 
 
 def hands(game):

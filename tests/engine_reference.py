@@ -5,26 +5,28 @@ It has no chance of its own: it is told which cards were dealt and drawn, and ch
 
 from fractions import Fraction
 
-PACK = [rank + suit for rank in "23456789TJQKA" for suit in "CDHS"]
 SUITS = {"clubs": "C", "diamonds": "D", "hearts": "H", "spades": "S"}
 
 
 class Reference:
     def __init__(self, rules, first_dealer):
         self.rules, self.seats = rules, range(rules.players)
+        self.pack = [rank + suit for rank in rules.ranks for suit in "CDHS"[: rules.suits]]
+        self.penalties = {rules.draw_two_rank: 2, **rules.penalty_cards}
         self.dealer = (first_dealer - 1) % rules.players
         self.scores, self.results, self.winners = [0] * rules.players, [], []
 
     def deal(self, hands, starter):
         rules = self.rules
         self.dealer = (self.dealer + 1) % rules.players
-        self.hands, self.stock, self.discards = [list(hand) for hand in hands], PACK * rules.decks, []
+        self.hands, self.stock, self.discards = [list(hand) for hand in hands], self.pack * rules.decks, []
         assert {len(hand) for hand in hands} == {rules.hand_size or (7 if rules.players == 2 else 5)}
         for card in [starter, *(card for hand in hands for card in hand)]:
             self.stock.remove(card)
-        assert starter[0] != "8"
+        assert starter[0] != rules.wild_rank
         if rules.starter == "bury":
-            assert starter[0] not in (rules.draw_two_rank, rules.skip_rank, rules.reverse_rank)
+            assert starter[0] not in (rules.skip_rank, rules.reverse_rank)
+            assert not self.penalty_for(starter)
         self.top, self.suit = starter, starter[1]
         self.current, self.direction, self.naming = self.dealer, 1, False
         self.penalty = self.idle_turns = self.moves = 0
@@ -38,9 +40,19 @@ class Reference:
         return self.hands[self.current]
 
     def fits(self, card):
-        if card[0] == "8":
+        if card[0] == self.rules.wild_rank:
             return self.rules.finish_on_eight or len(self.hand) > 1
         return card[1] == self.suit or card[0] == self.top[0]
+
+    def penalty_for(self, card):
+        return self.penalties.get(card, self.penalties.get(card[0], 0))
+
+    def answers(self, card):
+        return (
+            self.rules.stacking
+            and self.penalty_for(card)
+            and (card[0] == self.top[0] or card[1] == self.top[1])
+        )
 
     def can_draw(self):
         return bool(self.stock or (self.rules.empty_stock == "reshuffle" and self.discards))
@@ -50,9 +62,9 @@ class Reference:
         if self.winners:
             return set()
         if self.naming:
-            return set(SUITS)
+            return set(list(SUITS)[: rules.suits])
         if self.penalty:
-            plays = {card for card in self.hand if card[0] == rules.draw_two_rank}
+            plays = {card for card in self.hand if self.answers(card)}
             legal = plays if voluntary == "never" and plays else plays | {"draw"}
         else:
             plays = {card for card in self.hand if self.fits(card)}
@@ -72,8 +84,7 @@ class Reference:
         self.drawn_fits, self.called = [], False
 
     def take_effect(self, card):
-        if card[0] == self.rules.draw_two_rank:
-            self.penalty += 2
+        self.penalty = min(self.penalty + self.penalty_for(card), 104)  # two whole packs
         if card[0] == self.rules.reverse_rank:
             self.direction = -self.direction
             self.end_turn(0 if self.rules.players == 2 else 1)
@@ -95,7 +106,7 @@ class Reference:
         """Return how the action ended the hand, if it did."""
         drawn, ending, self.reshuffled = list(drawn), None, False
         self.moves += 1
-        if action in PACK:
+        if action in self.pack:
             ending = self.play(action, drawn)
         elif action in SUITS:
             self.suit, self.naming = SUITS[action], False
@@ -130,14 +141,14 @@ class Reference:
             return "out"
         if len(self.hand) == 1 and not self.called:
             self.take(self.rules.last_card_penalty, drawn)
-        if card[0] == "8":
+        if card[0] == self.rules.wild_rank:
             self.naming = True
         else:
             self.take_effect(card)
         return None
 
     def points(self, card):
-        named = {"8": self.rules.eight_points, "T": 10, "J": 10, "Q": 10, "K": 10, "A": 1}
+        named = {"T": 10, "J": 10, "Q": 10, "K": 10, "A": 1} | {self.rules.wild_rank: self.rules.eight_points}
         return named.get(card[0]) or int(card[0])
 
     def score(self, ending):

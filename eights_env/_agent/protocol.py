@@ -21,7 +21,8 @@ class Agent(Protocol):
 
     `reset(seed)` is called before a match, or before a batch of them. The seed says nothing about the cards.
 
-    `observation_version` names the layout that `act_batch` reads; without it, that is 1.
+    `observation_version` names the layout that it reads, or is None for whichever the rules need. Without it,
+    that is 1 for an agent with `act_batch`, and None for any other.
     """
 
     def act(self, view: View) -> int | str:

@@ -5,12 +5,21 @@
 from eights_env._engine.cardsets import ALL_CARDS, RANK_CARDS, SUIT_CARDS, count, hand_size, has, set_bits
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.counting import FULL_RANK_ROOM
-from eights_env._engine.decoding import copies_in_pack, number, rank_points, roles_in, wild_rank
+from eights_env._engine.decoding import (
+    copies_in_pack,
+    number,
+    pack_in,
+    penalty_in,
+    rank_points,
+    roles_in,
+    stacks_in,
+    wild_rank,
+)
 from eights_env._engine.jit import kernel
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import PackedRules, State, jitable, nth_bit, popcount
 from eights_env._engine.reasons import is_wild
-from eights_env._engine.roles import attacking_cards, penalty_of, skipping_cards
+from eights_env._engine.roles import answers_to, attacking_cards, skipping_cards
 from eights_env._engine.scoring import end_hand, points_held, points_of
 from eights_env._engine.state import (
     BLOCKED,

@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 
 from eights_env._engine.primitives import Ints, State, least, popcount, rule
-from eights_env.cards import NUM_CARDS, RANKS
+from eights_env.cards import NUM_CARDS
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
 RANK_CARDS = 0xF  # shifted left by 4 * rank
 SUIT_CARDS = ALL_CARDS // 0xF  # shifted left by the suit
-EIGHT = RANKS.index("8")
-EIGHTS = RANK_CARDS << 4 * EIGHT
 
 
 @rule

@@ -2,15 +2,15 @@
 
 Room. Think of a hand as ordered by when its cards arrived. A seat that draws or passes suggests that nothing
 it holds fits, so only cards that arrive later can have that suit or rank. Its *room* for a suit or rank is
-how many of its newest cards could have it, if it draws only when stuck. Suits ignore eights. A card played
-from no room is a *bluff* found out, and clears what was assumed.
+how many of its newest cards could have it, if it draws only when stuck. Suits ignore wild cards. A card
+played from no room is a *bluff* found out, and clears what was assumed.
 
 Reshuffles. These give certainty: the new stock, the *pool*, is known, so every other card is in a hand.
 `may_hold` is the cards that a seat can have got hold of, `fresh` is the most cards of the pool that it can
 hold, and `took` is those that it drew itself.
 """
 
-from eights_env._engine.cardsets import ALL_CARDS, EIGHT, hand_size, has, minus, without
+from eights_env._engine.cardsets import ALL_CARDS, hand_size, has, minus, without
 from eights_env._engine.primitives import Ints, PackedRules, State, least, rule, where
 
 # Rooms are packed side by side, a byte for each suit and four bits for each rank. The top bit of each lane is
@@ -34,12 +34,12 @@ def _ranks_with_room(rooms: Ints, needed: Ints) -> Ints:
 @rule
 def start_counting(g: State, rules: PackedRules) -> None:
     """Know nothing about any hand but its size."""
-    g.pool, g.pool2 = ALL_CARDS, rules.pack2
+    g.pool, g.pool2 = rules.pack, rules.pack2
     for seat in range(rules.players):
         size = hand_size(g, seat)
         g.suit_room[seat] = size * SUIT_LANES
         g.rank_room[seat] = least(size, FULL_RANK_ROOM) * RANK_LANES
-        g.may_hold[seat] = ALL_CARDS
+        g.may_hold[seat] = rules.pack
         g.took[seat] = 0
         g.fresh[seat] = size
         g.bluffs[seat] = 0
@@ -69,7 +69,7 @@ def note_card_taken(g: State, seat: Ints, card: Ints) -> None:
 @rule
 def note_card_played(g: State, rules: PackedRules, seat: Ints, card: Ints, cards_left: Ints) -> None:
     suit_rooms, rank_rooms = g.suit_room[seat], g.rank_room[seat]
-    for_suit = where(card >> 2 == EIGHT, cards_left + 1, suit_rooms >> 8 * (card & 3) & 0xFF)
+    for_suit = where(has(rules.wild_cards, card), cards_left + 1, suit_rooms >> 8 * (card & 3) & 0xFF)
     for_rank = rank_rooms >> (card & ~3) & 0xF
     # The card was among the newest `depth`, so every room at least that deep has lost a card.
     depth = where(for_rank == FULL_RANK_ROOM, for_suit, least(for_suit, for_rank))
@@ -87,7 +87,7 @@ def note_card_played(g: State, rules: PackedRules, seat: Ints, card: Ints, cards
 
 @rule
 def _off_the_pile(g: State, rules: PackedRules) -> tuple[Ints, Ints]:
-    once, twice = without(ALL_CARDS, rules.pack2, g.discards, g.discards2)
+    once, twice = without(rules.pack, rules.pack2, g.discards, g.discards2)
     return minus(once, twice, 1 << g.top)
 
 

@@ -1,6 +1,6 @@
 """The start of a match and of each hand."""
 
-from eights_env._engine.cardsets import ALL_CARDS, minus, without
+from eights_env._engine.cardsets import minus, without
 from eights_env._engine.chance import below, random_card_of_pack, random_word, word_ahead, words_ahead
 from eights_env._engine.counting import start_counting
 from eights_env._engine.primitives import Ints, PackedRules, State, repeat, rule, when
@@ -12,7 +12,7 @@ _FIRST_DEALER, _NEXT_SEED, _HAND_KEYS = range(3)
 
 @rule
 def _deal_hands(g: State, rules: PackedRules) -> None:
-    g.stock, g.stock2 = ALL_CARDS, rules.pack2
+    g.stock, g.stock2 = rules.pack, rules.pack2
     stock, stock2, dealt = g.stock, g.stock2, rules.cards_dealt
     words = words_ahead(g.key, g.picks, rules.players * dealt)
     for seat in range(rules.players):

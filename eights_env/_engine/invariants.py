@@ -10,6 +10,7 @@ from eights_env._engine.cardsets import cards_in, has
 from eights_env._engine.roles import pack_of, penalty_of
 from eights_env._engine.state import Records
 from eights_env._rules import Rules
+from eights_env._sentences import a_wild_card
 from eights_env.cards import SUIT_NAMES, action_text
 
 
@@ -61,16 +62,24 @@ def _of_the_pile(state: Records, rules: Rules) -> Iterator[str]:
     g, packed, top = state[0], vectorised.unpacked(rules), int(state["top"][0])
     is_wild = has(packed.wild_cards, top)
     if g["naming"] and not is_wild:
-        yield f"a suit is named only after an eight, but the top card is {action_text(top)}"
+        yield f"a suit is named only after {a_wild_card(rules)}, but the top card is {action_text(top)}"
+    if g["suit"] >= rules.suits:
+        yield f"the suit cannot be {SUIT_NAMES[g['suit']]}, which this pack does not have"
     if g["suit"] != top & 3 and (g["naming"] or not is_wild):
         yield f"the suit cannot be {SUIT_NAMES[g['suit']]} on {action_text(top)}, since none has been named"
     if not (penalty := int(g["penalty"])):
         return
-    sizes = [penalty_of(packed, 1 << card) for card in cards_in(*pack_of(packed))]
-    if not penalty_of(packed, 1 << top):
-        yield f"a penalty needs a top card of the draw_two_rank, which is {rules.draw_two_rank or 'none'}"
-    elif penalty % (step := math.gcd(*sizes)):
+    sizes, own = [penalty_of(packed, card) for card in cards_in(*pack_of(packed))], penalty_of(packed, top)
+    if not own:
+        yield (
+            f"a penalty needs a top card of the draw_two_rank, which is {rules.draw_two_rank or 'none'}, "
+            f"or of the penalty_cards, which are {rules.penalty_cards}"
+        )
+    elif penalty % (step := math.gcd(*sizes)) and penalty != turn.MAX_PENALTY:
         yield f"a penalty grows by {step} cards at a time, so it cannot be {penalty}"
+    elif penalty < own or (penalty > own and not rules.stacking):
+        bound = "at least" if rules.stacking else "without stacking, exactly"
+        yield f"the penalty on {action_text(top)} is {bound} {own}, not {penalty}"
     # Only the forgetful can draw a card back during a run of penalty cards, and play it again.
     elif penalty > sum(sizes) and not rules.last_card_penalty:
         yield f"the pack's penalty cards add up to a penalty of {sum(sizes)}, not {penalty}"

@@ -21,10 +21,10 @@ from eights_env._engine.primitives import (
 )
 from eights_env._engine.turn import place_of, seat_left
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS
-from eights_env.observation import SIZE, SLICES
+from eights_env.observation import NEWEST, SIZE
 
 # Where each part starts, in a form that Numba takes as constants.
-AT: Any = namedtuple("AT", SLICES)(*(part.start for part in SLICES.values()))
+AT: Any = namedtuple("AT", NEWEST.slices)(*(part.start for part in NEWEST.slices.values()))
 
 
 @rule

@@ -1,24 +1,30 @@
 """What is in the pack, and what its cards do. Code outside the rulebook asks here, and assumes nothing."""
 
-from eights_env._engine.cardsets import ALL_CARDS
+from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS
 from eights_env._engine.primitives import Ints, PackedRules, State, rule
 
 
 @rule
 def pack_of(rules: PackedRules) -> tuple[Ints, Ints]:
-    return ALL_CARDS, rules.pack2
+    return rules.pack, rules.pack2
 
 
 @rule
-def penalty_of(rules: PackedRules, played: Ints) -> Ints:
-    """How many cards the next player must draw for a card, given as its mask."""
-    return 2 * (played & rules.draw_two_cards != 0)
+def penalty_of(rules: PackedRules, card: Ints) -> Ints:
+    """How many cards the next player must draw for a card."""
+    return rules.penalties[card]
+
+
+@rule
+def answers_to(cards: Ints, top: Ints) -> Ints:
+    """Those of some penalty cards that can be played on a card that is not wild."""
+    return cards & (RANK_CARDS << (top & ~3) | SUIT_CARDS << (top & 3))
 
 
 @rule
 def answering_cards(g: State, rules: PackedRules) -> Ints:
     """The cards that pass a pending penalty on."""
-    return rules.draw_two_cards
+    return answers_to(rules.answers, g.top)
 
 
 @rule
@@ -30,4 +36,4 @@ def skipping_cards(rules: PackedRules) -> Ints:
 @rule
 def attacking_cards(rules: PackedRules) -> Ints:
     """The penalty cards and the skips."""
-    return rules.draw_two_cards | rules.skip_cards
+    return rules.penalty_cards | rules.skip_cards

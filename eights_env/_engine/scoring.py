@@ -1,11 +1,11 @@
 """The end of a hand: points, winners, scores and rewards."""
 
-from eights_env._engine.cardsets import EIGHTS, RANK_CARDS, count, has
+from eights_env._engine.cardsets import RANK_CARDS, count, has
 from eights_env._engine.primitives import Ints, PackedRules, State, least, popcount, rule, where
 from eights_env._engine.state import FORFEITED, PENALTY, WIN_REWARD, WINS
 
-# By rank, from 2 to the ace. An eight's points are an option.
-FACE_POINTS = (2, 3, 4, 5, 6, 7, 0, 9, 10, 10, 10, 10, 1)
+# By rank, from 2 to the ace. The wild rank's points are an option.
+FACE_POINTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 1)
 # The cards whose points have each binary digit: a hand is then summed with four counts.
 _ONES, _TWOS, _FOURS, _EIGHTS = (
     sum(RANK_CARDS << 4 * rank for rank, points in enumerate(FACE_POINTS) if points & digit)
@@ -16,12 +16,14 @@ _BEYOND_ANY_SCORE = 1 << 30
 
 @rule
 def points_of(rules: PackedRules, once: Ints, twice: Ints) -> Ints:
+    wild_cards = count(once & rules.wild_cards, twice & rules.wild_cards)
+    once, twice = once & ~rules.wild_cards, twice & ~rules.wild_cards
     return (
         count(once & _ONES, twice & _ONES)
         + 2 * count(once & _TWOS, twice & _TWOS)
         + 4 * count(once & _FOURS, twice & _FOURS)
         + 8 * count(once & _EIGHTS, twice & _EIGHTS)
-        + rules.eight_points * count(once & EIGHTS, twice & EIGHTS)
+        + rules.eight_points * wild_cards
     )
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._engine.cardsets import ALL_CARDS, EIGHTS, RANK_CARDS
+from eights_env._engine.cardsets import RANK_CARDS
+from eights_env._pack import cards_of, penalties_of
 from eights_env._rules import MAX_PLAYERS, OPTIONS, Rules
 from eights_env._support import InputError
-from eights_env.cards import NUM_ACTIONS, RANKS
+from eights_env.cards import NAME_SUIT, NUM_ACTIONS, RANKS
 from eights_env.observation import NEWEST
 
 Records = NDArray[Any]  # (n,) of STATE, or (1,) of PACKED_RULES
@@ -54,7 +55,7 @@ _FIELDS = [
     ("dealer", "i1"),
     ("current", "i1"),
     ("direction", "i1"),  # 1 leftwards, -1 rightwards
-    ("naming", "i1"),  # the mover has played an eight and must name a suit
+    ("naming", "i1"),  # the mover has played a wild card and must name a suit
     ("penalty", "i1"),
     ("drawn", "i1"),  # cards drawn this turn
     ("fitted", "i1"),  # one of them fitted; private to the mover
@@ -76,23 +77,35 @@ STATE = np.dtype(_FIELDS, align=True)
 assert STATE.itemsize == STATE_BYTES
 
 
+def _cards_of_rank(rank: str | None) -> int:
+    """In all four suits, whatever the pack."""
+    return RANK_CARDS << 4 * RANKS.index(rank) if rank else 0
+
+
 def _engine_values(rules: Rules) -> dict[str, Any]:
     """Each option's code under its own name, and what is worth working out only once."""
-    draw_two, skip, reverse = (
-        RANK_CARDS << 4 * RANKS.index(rank) if rank else 0
-        for rank in (rules.draw_two_rank, rules.skip_rank, rules.reverse_rank)
-    )
-    action_cards = draw_two | skip | reverse
+    wild, skip, reverse = map(_cards_of_rank, (rules.wild_rank, rules.skip_rank, rules.reverse_rank))
+    pack, penalties = sum(1 << card for card in cards_of(rules)), penalties_of(rules)
+    penalty_cards = sum(1 << card for card, drawn in enumerate(penalties) if drawn)
+    answers = penalty_cards if rules.stacking else 0
+    action_cards = penalty_cards | skip | reverse
     return {name: option.values.encode(getattr(rules, name)) for name, option in OPTIONS.items()} | {
         "cards_dealt": rules.cards_dealt,
         "draw_limit": rules.draw_limit or NO_DRAW_LIMIT,
-        "wild_cards": EIGHTS,
-        "draw_two_cards": draw_two,
+        "wild_cards": wild,
+        "suit_actions": (1 << rules.suits) - 1 << NAME_SUIT,
+        "penalty_cards": penalty_cards,
+        "penalties": penalties,  # by card
+        "answers": answers,  # the cards that can pass some penalty on
+        "answering_ranks": sum(
+            rank for rank in map(_cards_of_rank, rules.ranks) if not rank & pack & ~answers
+        ),
         "skip_cards": skip,
         "reverse_cards": reverse,
-        "starters": ALL_CARDS & ~EIGHTS & ~(action_cards if rules.starter == "bury" else 0),
+        "starters": pack & ~wild & ~(action_cards if rules.starter == "bury" else 0),
         "acting_starters": action_cards if rules.starter == "acts" else 0,
-        "pack2": ALL_CARDS if rules.decks == 2 else 0,
+        "pack": pack,
+        "pack2": pack if rules.decks == 2 else 0,
         # Only in a replay: the hand that the mover is to end up with, which decides what is drawn.
         "stacked": 0,
         "stacked2": 0,

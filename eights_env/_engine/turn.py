@@ -2,7 +2,6 @@
 
 from eights_env._engine import counting
 from eights_env._engine.cardsets import (
-    EIGHTS,
     RANK_CARDS,
     SUIT_CARDS,
     hand_size,
@@ -46,16 +45,16 @@ def place_of(rules: PackedRules, seat: Ints, observer: Ints) -> Ints:
 
 @rule
 def _fitting_ranks(g: State, rules: PackedRules) -> Ints:
-    ranks = EIGHTS | RANK_CARDS << (g.top & ~3)
+    ranks = rules.wild_cards | RANK_CARDS << (g.top & ~3)
     if rules.finish_on_eight:
         return ranks
-    return where(hand_size(g, g.current) == 1, ranks & ~EIGHTS, ranks)
+    return where(hand_size(g, g.current) == 1, ranks & ~rules.wild_cards, ranks)
 
 
 @rule
 def fitting_cards(g: State, rules: PackedRules) -> Ints:
     """The cards that would fit if the mover held them."""
-    return _fitting_ranks(g, rules) | SUIT_CARDS << g.suit & ~EIGHTS
+    return _fitting_ranks(g, rules) | SUIT_CARDS << g.suit & ~rules.wild_cards
 
 
 @rule
@@ -77,14 +76,14 @@ def legal_actions(g: State, rules: PackedRules) -> Ints:
     may_pass = ~may_draw & (unforced | still_looking & ~has_draws)
     legal = plays | may_draw * (1 << DRAW) | may_pass * (1 << PASS)
 
-    if rules.draw_two_cards:
+    if rules.penalty_cards:
         penalised, answers = g.penalty > 0, hand & answering_cards(g, rules)
         may_pay = (answers == 0) | (rules.voluntary_draw != NEVER)
         plays = where(penalised, answers, plays)
         legal = where(penalised, answers | may_pay * (1 << DRAW), legal)
     if rules.last_card_penalty:
         legal |= ((plays != 0) & (g.called == 0) & (hand_size(g, g.current) == 2)) * (1 << CALL)
-    return where(g.naming != 0, 0xF << NAME_SUIT, legal)
+    return where(g.naming != 0, rules.suit_actions, legal)
 
 
 @rule
@@ -95,11 +94,11 @@ def next_turn(g: State, rules: PackedRules, steps: Ints) -> None:
 
 @rule
 def take_effect(g: State, rules: PackedRules, played: Ints) -> None:
-    """End the turn as a card other than an eight does. `played` is its mask, or 0 for no effect."""
+    """End the turn as the top card does, if not wild. `played` is its mask, or 0 for no effect."""
     if rules.reverse_cards:
         g.direction *= where(played & rules.reverse_cards != 0, -1, 1)
-    if rules.draw_two_cards:
-        g.penalty = least(g.penalty + penalty_of(rules, played), MAX_PENALTY)
+    if rules.penalty_cards:
+        g.penalty = least(g.penalty + penalty_of(rules, g.top) * (played != 0), MAX_PENALTY)
     skipping = skipping_cards(rules)
     next_turn(g, rules, 1 + (played & skipping != 0) if skipping else 1)
 
@@ -169,10 +168,10 @@ def _play(g: State, rules: PackedRules) -> None:
     counting.note_card_played(g, rules, seat, card, cards_left)
     if rules.last_card_penalty:
         when((cards_left == 1) & (g.called == 0), _punish_silence, g, rules)
-    goes_on, is_eight = cards_left > 0, has(EIGHTS, card)
+    goes_on, is_wild = cards_left > 0, has(rules.wild_cards, card)
     g.ending = where(goes_on, 0, OUT)
-    g.naming = goes_on & is_eight
-    when(goes_on & ~is_eight, _finish_play, g, rules)
+    g.naming = goes_on & is_wild
+    when(goes_on & ~is_wild, _finish_play, g, rules)
 
 
 @rule
@@ -192,7 +191,7 @@ def _draw(g: State, rules: PackedRules) -> None:
 
 @rule
 def _pay_penalty(g: State, rules: PackedRules) -> None:
-    counting.note_lack(g, rules.draw_two_cards)
+    counting.note_lack(g, rules.answering_ranks & RANK_CARDS << (g.top & ~3))
     _take_penalty(g, rules, g.penalty)
     g.penalty = g.passes = 0
     next_turn(g, rules, 1)

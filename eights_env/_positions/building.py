@@ -12,8 +12,9 @@ from eights_env._engine.roles import pack_of
 from eights_env._engine.state import STATE, Records
 from eights_env._positions.reading import Pile, read_parts, rules_of
 from eights_env._rules import Rules
+from eights_env._sentences import a_wild_card
 from eights_env._support import InputError, seed_or_random, whole_number
-from eights_env.cards import action_text
+from eights_env.cards import SUITS, action_text
 
 
 def state_from_text(text: str, rules: Rules | str | None, seed: int | None) -> tuple[Rules, Records]:
@@ -52,6 +53,11 @@ def _shared_out(piles: list[Pile], top: int, rules: Rules, seed: int) -> list[tu
     pack = Counter(cards_in(*pack_of(vectorised.unpacked(rules))))
     named = Counter([top, *(card for pile in piles if isinstance(pile, tuple) for card in pile)])
     for card, copies in named.items():
+        if not pack[card]:
+            suits = " ".join(SUITS[: rules.suits])
+            raise InputError(
+                f"{action_text(card)} is not in the pack, which has the ranks {rules.ranks} in the suits {suits}"
+            )
         if copies > pack[card]:
             limit = "one deck has only one" if rules.decks == 1 else "two decks have only two"
             raise InputError(f"{action_text(card)} appears {copies} times, but {limit}")
@@ -125,7 +131,9 @@ def _set_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
 def _check_what_is_said(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
     g = state[0]
     if has(vectorised.unpacked(rules).wild_cards, parts["top"]) and not g["naming"] and "suit" not in parts:
-        raise InputError("the top card is an eight, so give the suit that was named, as in `suit: hearts`")
+        raise InputError(
+            f"the top card is {a_wild_card(rules)}, so give the suit that was named, as in `suit: clubs`"
+        )
     if "fitted" in parts and g["drawn"] and not g["naming"] and isinstance(parts["hands"][g["current"]], int):
         raise InputError(f"fitted is private to seat {g['current']}, so it needs that hand as cards")
 
@@ -139,7 +147,11 @@ def _check_fresh_deal(
         raise InputError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")
     packed = vectorised.unpacked(rules)
     if not has(packed.starters, parts["top"]):
-        kind = "an eight" if has(packed.wild_cards, parts["top"]) else "an action card that is to be buried"
+        kind = (
+            a_wild_card(rules)
+            if has(packed.wild_cards, parts["top"])
+            else "an action card that is to be buried"
+        )
         raise InputError(f"{because} the top card cannot be {kind}")
     for name in ("turn", *_TURN_PARTS):
         if name in parts and parts[name] != state["current" if name == "turn" else name][0]:

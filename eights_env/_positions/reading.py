@@ -23,6 +23,8 @@ from eights_env.cards import NUM_CARDS, parse_card, parse_cards, parse_suit
 POSITION_VERSION = 1
 MAX_LENGTH = 20_000
 MOST_CARDS = 2 * NUM_CARDS
+# A list of penalties, such as `QS:5, 2:2`, is one word.
+_RULE_WORD = re.compile(r"(?:[^\s,/|]|(?<=\d)[\s,]++(?=[^\s,=:]++:))+")
 
 # Known cards, a number of unknown ones, or all that are nowhere else.
 Pile: TypeAlias = tuple[int, ...] | int | Literal["rest"]
@@ -69,7 +71,7 @@ def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
     """A preset's name, and the fields that differ from it."""
     for field, value in re.findall(r"\b(\w++)\s*=\s*([0-9][0-9,.]*[0-9])", text):
         refuse_ambiguous(f"{name}: {field}", value)
-    words = _words("=".join(side.strip() for side in text.split("=")))
+    words = _RULE_WORD.findall(re.sub(r"(?<!\s)\s*+([=:])\s*", r"\1", text))
     preset = words.pop(0) if words and "=" not in words[0] else "classic"
     fields: dict[str, Any] = {}
     for word in words:

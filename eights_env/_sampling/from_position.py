@@ -98,7 +98,7 @@ def _lacks(known: Knowledge) -> list[list[int]]:
     before = sizes.copy()
     for move in moves:
         before[move.seat] -= move.drew - (move.kind == "play")
-    changed = any(move.kind in ("play", "suit") for move in moves) or penalty_of(packed, 1 << g.top)
+    changed = any(move.kind in ("play", "suit") for move in moves) or penalty_of(packed, g.top)
     lacks = [[0] * size for size in before]
     clues = clues_in(rules, moves, before, -1 if changed else g.top, g.suit)
     for move, (playable, misses, _) in zip(moves, clues, strict=True):

@@ -43,7 +43,7 @@ class Knowledge:
 
 @lru_cache(maxsize=256)
 def _rules_in(part: bytes) -> Rules:
-    seen = np.zeros(observation.SIZE, observation.DTYPE)
+    seen = np.zeros(_RULES.start + len(part), observation.DTYPE)
     seen[_RULES] = np.frombuffer(part, observation.DTYPE)
     return observation.read_rules(seen)
 
@@ -58,7 +58,9 @@ def knowledge_in(seen: NDArray[np.int8], actions: NDArray[np.int64]) -> Knowledg
     def read(name: str) -> NDArray[np.int32]:
         return observation.read(seen, name)
 
-    _require(seen.min() >= 0 and (seen <= observation.HIGH).all(), "a number is out of range")
+    _require(
+        seen.min() >= 0 and (seen <= observation.NEWEST.high[: len(seen)]).all(), "a number is out of range"
+    )
     rules, state = _rules_in(seen[_RULES].tobytes()), np.zeros(1, STATE)
     g, pack = state[0], pack_of(unpacked(rules))
     for name in _COPIED:

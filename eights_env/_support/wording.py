@@ -27,4 +27,4 @@ def counted(number: int, noun: str) -> str:
 
 def setting(name: str, value: object) -> str:
     """A rule as `--set` takes it."""
-    return f"{name}={value if isinstance(value, str) else str(value).lower()}"
+    return f"{name}={str(value).lower() if isinstance(value, bool | None) else value}"

@@ -14,9 +14,9 @@ def assert_same(first, second):
         assert (one.dtype, one.tobytes()) == (other.dtype, other.tobytes())
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_numpy_and_numba_agree(seed):
-    rules, chance = random_rules(random.Random(seed)), np.random.default_rng(seed)
+    rules, chance = random_rules(random.Random(seed), 1 + seed // 16), np.random.default_rng(seed)
     settings = {"reward": ("win", "points")[seed % 2], "autoreset": seed % 3 > 0}
     slow, fast = (Batch(rules, 48, seed, engine, **settings) for engine in ("numpy", "numba"))
     for move in range(130):
@@ -24,7 +24,7 @@ def test_numpy_and_numba_agree(seed):
             seats = chance.integers(rules.players, size=48) if move % 2 else None
             seen = fast.observe(seats=seats)
             assert_same(slow.observe(seats=seats), seen)
-            assert ((seen[0] >= 0) & (seen[0] <= observation.HIGH)).all()
+            assert ((seen[0] >= 0) & (seen[0] <= observation.layout_for(rules).high)).all()
         actions = fast.random_actions()
         assert_same([slow.random_actions()], [actions])
         actions[chance.random(48) < 0.05] = -1

@@ -6,19 +6,18 @@ import random
 
 import numpy as np
 import pytest
-from engine_helpers import SEEDS, any_rules, choose, hands, playing, stock
+from engine_helpers import SEEDS, any_rules, choose, hands, pack, playing, stock
 from hypothesis import given, settings
 
 from eights_env import Batch, Game, IllegalAction, Rules
-from eights_env.cards import DRAW, NUM_ACTIONS, NUM_CARDS, PASS
+from eights_env.cards import DRAW, NUM_ACTIONS, PASS
 
 
 @given(any_rules(), SEEDS)
 def test_cards_are_conserved(rules, seed):
-    pack = sorted([*range(NUM_CARDS)] * rules.decks)
     for game in playing(rules, seed, every=5):
         view, held = game.view(), hands(game)
-        assert sorted(sum(held, (view.top, *view.discards, *stock(game)))) == pack
+        assert sorted(sum(held, (view.top, *view.discards, *stock(game)))) == pack(rules)
         assert (view.hand_sizes, view.stock_size) == (tuple(map(len, held)), len(stock(game)))
 
 

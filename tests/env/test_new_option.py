@@ -1,4 +1,7 @@
-"""A later option, really added to a copy of the package, leaves all that exists as it was."""
+"""A later option, really added to a copy of the package, leaves all that exists as it was.
+
+It runs on the NumPy engine, since compiling the copy would take far longer than the rest.
+"""
 
 import json
 import shutil
@@ -9,73 +12,67 @@ from pathlib import Path
 import pytest
 
 import eights_env
+from eights_env import Batch, Rules, observation
+from eights_env._rules import stored_fields
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
+LATER = observation.NEWEST.version + 1
 # Declared first, to show that its place among the fields does not matter.
 FIRST_FIELD = "    players: int = "
-NEW_FIELD = '    gift: int = option(0, number(0, 500, digits=3), "a test", "Take {value}.", since=2)\n'
+NEW_FIELD = (
+    f'    gift: int = option(0, number(0, 500, digits=3), "a test", "Take {{value}}.", since={LATER})\n'
+)
 
-OLD_RULES = """
-from pathlib import Path
-import eights_env
-from eights_agents import load
-from eights_agents._outside.protocol import start
-from eights_env import Batch, Game, Rules, env, observation, records
-
-formats, game, hard = Path(FORMATS), Game("action", 1), load("hard")
-for _ in range(12):
-    game.step(hard.act(game.view()))
-found["old"] = {
-    "layout": [eights_env.OBSERVATION_VERSION, observation.HIGH.tolist(), str(observation.SLICES)],
-    "seen": [game.view().observation.tolist(), Batch(size=2, seed=1, engine="numpy").observe()[0].tolist()],
-    "space": env().observation_space("player_0")["observation"].shape,
-    "written": [records.Record.from_game(game).to_text(), game.to_text(), start(game.view(), 1).decode()],
-    "record": next(records.read(formats / "record-v1.jsonl")).to_text(),
-    "position": Game.from_text((formats / "position-v1.txt").read_text(), seed=1).to_text(),
-    "rules": eights_env._rules.stored_fields(Rules.from_file(formats / "rules-v1.toml")),
-}
-"""
-NEW_RULES = """
+PROGRAM = f"""
+import json
 import numpy as np
+import eights_env
+from eights_env import Batch, Rules, env, observation
 from eights_env._agent import Player
 from eights_env._engine.api import pack_rules
+from eights_env._positions import state_from_text, state_to_text
+from eights_env._rules import rules_in_words, stored_fields
 
-rules = Rules(gift=300)
-game, batch = Game(rules, 1), Batch(rules, size=1, engine="numpy")
-batch.reset(seeds=[1])
-seen = game.view().observation
+def table(rules, **settings):
+    return Batch(rules, 1, 1, "numpy", **settings)
 
 class Reader:
     def act_batch(self, observations, masks):
-        found["widths"] = [*found.get("widths", []), observations.shape[1]]
+        found["widths"].append(observations.shape[1])
         return masks.argmax(1)
 
 class Newer(Reader):
-    observation_version = 2
+    observation_version = {LATER}
 
-classic, rows = Batch(size=1, engine="numpy"), np.arange(1)
-for agent, table in ((Reader(), classic), (Newer(), classic), (Newer(), batch), (Reader(), batch)):
+rules = Rules(gift=300)
+batch = table(rules)
+(seen,), _ = batch.observe()
+found = dict(
+    widths=[],
+    layout=[eights_env.OBSERVATION_VERSION, observation.HIGH.tolist(), str(observation.SLICES)],
+    old=[table(name).observe()[0].tolist() for name in ("action", "mau-mau")],
+    old_rules=stored_fields(Rules.from_file({str(FORMATS / "rules-v1.toml")!r})),
+    seen=seen.tolist(),
+    spaces=[env(each).observation_space("player_0")["observation"].shape[0] for each in (None, rules)],
+    gifts=[
+        observation.read_rules(seen).gift,
+        state_from_text(state_to_text(rules, batch._states), None, 0)[0].gift,
+        stored_fields(rules)["gift"],
+        int(pack_rules(rules)["gift"][0]),
+    ],
+    words=rules_in_words(rules),
+)
+for agent, played in ((Reader(), table(None)), (Newer(), table(None)), (Newer(), batch), (Reader(), batch)):
     try:
-        Player(agent, "the veteran").moves(table, rows)
+        Player(agent, "the veteran").moves(played, np.arange(1))
     except eights_env.InputError as error:
         found["refusal"] = str(error)
-found |= {
-    "seen": [seen.tolist(), batch.observe()[0][0].tolist()],
-    "plain": Game(seed=1).view().observation.tolist(),
-    "space": env(rules).observation_space("player_0")["observation"].shape,
-    "read back": [observation.read_rules(seen).gift, Game.from_text(game.to_text()).rules.gift],
-    "stored": json.loads(records.Record.from_game(game).to_text())["rules"]["gift"],
-    "packed": int(pack_rules(rules)["gift"][0]),
-    "words": eights_env._rules.rules_in_words(rules),
-}
+print(json.dumps(found))
 """
 
 
-def findings(folder, code):
-    program = f"import json\nfound, FORMATS = {{}}, {str(FORMATS)!r}\n{code}\nprint(json.dumps(found))"
-    done = subprocess.run([sys.executable, "-c", program], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+def seen_under(rules, **settings):
+    return Batch(rules, 1, 1, "numpy", **settings).observe()[0].tolist()
 
 
 @pytest.fixture(scope="module")
@@ -86,23 +83,27 @@ def later(tmp_path_factory):
     described = folder / "eights_env" / "_rules.py"
     text = described.read_text(encoding="utf-8")
     described.write_text(text.replace(FIRST_FIELD, NEW_FIELD + FIRST_FIELD, 1), encoding="utf-8")
-    return findings(folder, OLD_RULES + NEW_RULES)
+    done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
 
-def test_old_rules_keep_their_observations_bots_and_files(later, tmp_path):
-    assert later["old"] == findings(tmp_path, OLD_RULES)["old"]
+def test_old_rules_keep_their_observations_and_files(later):
+    assert later["layout"] == [1, observation.HIGH.tolist(), str(observation.SLICES)]
+    assert later["old"] == [seen_under("action"), seen_under("mau-mau")]
+    assert later["old_rules"] == stored_fields(Rules.from_file(FORMATS / "rules-v1.toml"))
 
 
-def test_the_new_version_appends_to_the_first_on_both_engines(later):
-    assert later["seen"] == [[*later["plain"], 4, 5, 4]] * 2  # 300 in octal
-    assert later["space"] == [498]
+def test_the_new_version_appends_to_the_last(later):
+    assert later["seen"] == [*seen_under(None, observation_version=LATER - 1)[0], 4, 5, 4]  # 300 in octal
+    assert later["spaces"] == [observation.SIZE, observation.NEWEST.size + 3]
 
 
 def test_the_description_alone_reaches_the_engine_the_files_and_the_players(later):
-    assert [later["packed"], later["stored"], *later["read back"]] == [300] * 4
+    assert later["gifts"] == [300] * 4
     assert "Take 300." in later["words"]
 
 
 def test_an_agent_gets_its_own_version_or_is_refused_by_name(later):
-    assert later["widths"] == [495, 498, 498]
+    assert later["widths"] == [observation.SIZE, *[observation.NEWEST.size + 3] * 2]
     assert all(part in later["refusal"] for part in ("the veteran", "version 1", "gift=300"))

@@ -8,8 +8,9 @@ from engine_helpers import SEEDS, any_rules, hands, play, playing, position
 from hypothesis import given, settings
 
 from eights_env import Game, Rules, observation
-from eights_env.cards import cards_text, parse_card
-from eights_env.observation import HIGH, SIZE, SLICES, layout, read, read_rules
+from eights_env._rules import oldest_spelling
+from eights_env.cards import RANKS, cards_text, parse_card
+from eights_env.observation import HIGH, SIZE, SLICES, layout, layout_for, read, read_rules
 
 
 def cards(view, name):
@@ -104,7 +105,7 @@ def test_what_a_card_counter_is_told_is_true(rules, seed):
             continue
         seat, held = seen // 4 % rules.players, game.hands
         view, places = game.view(seat), [(seat + place) % rules.players for place in range(rules.players)]
-        assert ((view.observation >= 0) & (view.observation <= HIGH)).all()
+        assert ((view.observation >= 0) & (view.observation <= layout_for(rules).high)).all()
         others, known = (
             Counter(card for other in places[1:] for card in held[other]),
             Counter(cards(view, "held")),
@@ -128,7 +129,9 @@ def test_rooms_are_upper_bounds_when_players_must_play(rules, seed):
         for hand, suits, ranks in zip(
             hands(game), read(seen, "suit_room"), read(seen, "rank_room"), strict=False
         ):
-            by_suit = np.bincount([card % 4 for card in hand if card // 4 != 6], minlength=4)
+            by_suit = np.bincount(
+                [card % 4 for card in hand if RANKS[card // 4] != rules.wild_rank], minlength=4
+            )
             by_rank = np.bincount([card // 4 for card in hand], minlength=13)
             assert ((by_suit <= suits) & (suits <= len(hand))).all()
             assert ((by_rank.clip(None, 7) <= ranks) & (ranks <= len(hand))).all()
@@ -137,7 +140,7 @@ def test_rooms_are_upper_bounds_when_players_must_play(rules, seed):
 @settings(max_examples=200)
 @given(any_rules())
 def test_the_rules_can_be_read_back(rules):
-    assert read_rules(Game(rules, 0).view().observation) == rules
+    assert read_rules(Game(rules, 0).view().observation) == oldest_spelling(rules)
 
 
 def test_the_largest_numbers_fit():
@@ -160,9 +163,10 @@ def test_read_keeps_leading_axes_and_refuses_what_is_not_an_observation():
 def test_the_manual_gives_the_layout():
     page = (Path(__file__).parents[2] / "docs" / "observation.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(\w+)` \| (\d+):(\d+) \| (\(.*?\)) \| (\d+) \|", page, re.MULTILINE)
+    high = observation.NEWEST.high
     assert rows == [
-        (name, str(at.start), str(at.stop), str(read(HIGH, name).shape), str(HIGH[at.start]))
-        for name, at in SLICES.items()
+        (name, str(at.start), str(at.stop), str(read(high, name).shape), str(high[at.start]))
+        for name, at in observation.NEWEST.slices.items()
     ]
     assert f"{SIZE} `int8`" in page
     assert f"`OBSERVATION_VERSION` is {observation.OBSERVATION_VERSION}" in page

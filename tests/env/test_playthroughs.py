@@ -20,6 +20,10 @@ MATCHES = {
     ),
     "must-play": Rules.preset("must-play", players=8, scoring="penalty", finish_on_eight=False, max_hands=2),
     "eight-card": Rules.preset("eight-card", players=6, max_hands=1),
+    "queen-of-spades": Rules.preset("queen-of-spades", players=4, starter="acts", max_hands=3, max_moves=80),
+    "mau-mau": Rules.preset("mau-mau", players=3, max_hands=2),
+    "tiny": Rules.preset("tiny"),
+    "small": Rules.preset("small"),
 }
 
 

@@ -29,7 +29,7 @@ def assert_same_position(model, game):
 
 def test_the_engine_agrees_with_a_plain_model_over_random_rules():
     seen = Counter()
-    for seed in range(400):
+    for seed in range(600):
         chance = random.Random(seed)
         game = Game(random_rules(chance), seed)
         model = Reference(game.rules, game.dealer)

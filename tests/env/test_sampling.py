@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from eights_env import Batch, Game, Rules, View, observation
-from eights_env._engine.cardsets import EIGHTS, cards_in, pile_of
+from eights_env._engine.cardsets import cards_in, pile_of
 from eights_env._engine.state import STATE, copy_states
 from eights_env._sampling import matching
 from eights_env.cards import DRAW, PASS, parse_cards
@@ -225,7 +225,7 @@ def after_draws(rules, draws, *then, history):
     return (Batch.from_games([game]).game(0) if history == "none" else game).view(0)
 
 
-FITTING = [card for card in range(52) if card % 4 == 0 or card // 4 == 7 or EIGHTS >> card & 1]
+FITTING = [card for card in range(52) if card % 4 == 0 or card // 4 == 7 or card // 4 == 6]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ Bytes = NDArray[np.int8]
 
 
 class BatchedAgent(ABC):
-    observation_version = 1
+    observation_version: int | None = None  # None reads any
+    _name = "the agent"  # for the refusal of rules that it cannot observe
 
     def __init__(self, seed: int | None = None) -> None:
         self.reset(seed)
@@ -26,24 +27,33 @@ class BatchedAgent(ABC):
     def act(self, view: View) -> int:
         if not view.legal_actions:
             raise InputError(f"seat {view.seat} has no move: it is not its turn")
-        return int(self._choose(view.observation[None], view.action_mask[None])[0])
+        return int(self._choose(self._readable(view.observation[None]), view.action_mask[None])[0])
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
-        """(n,) actions for observations (n, observation.SIZE) and masks (n, 59); -1 where none is legal."""
-        return self._choose(*checked_batch(observations, masks, self.observation_version))
+        """(n,) actions for observations (n, size) and masks (n, 59); -1 where none is legal."""
+        return self._choose(*self._checked(observations, masks))
 
     @abstractmethod
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
 
+    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
+        seen, legal = checked_batch(observations, masks)
+        return self._readable(seen), legal
 
-def checked_batch(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> tuple[Bytes, Bytes]:
+    def _readable(self, observations: Bytes) -> Bytes:
+        if self.observation_version is None:
+            return observations
+        return observation.layout(self.observation_version).converted(observations, self._name)
+
+
+def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
     """Both as contiguous int8, fit for compiled code."""
     seen: NDArray[Any] = np.require(observations, np.int8, ("C", "W"))
     legal: NDArray[Any] = np.require(masks, np.int8, ("C", "W"))
-    size = observation.layout(version).size
-    if seen.ndim != 2 or seen.shape[1] != size or legal.shape != (len(seen), NUM_ACTIONS):
+    if seen.ndim != 2 or seen.shape[1] not in observation.SIZES or legal.shape != (len(seen), NUM_ACTIONS):
+        sizes = " or ".join(map(str, observation.SIZES))
         raise InputError(
-            f"observations and masks must have shapes (n, {size}) and (n, {NUM_ACTIONS}), "
+            f"observations and masks must have shapes (n, {sizes}) and (n, {NUM_ACTIONS}), "
             f"not {seen.shape} and {legal.shape}"
         )
     return seen, legal

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.reading import place_after, players_in, rank_room, which
-from eights_env._engine.api import AT, copies_in_pack, jitable, wild_rank
+from eights_env._engine.api import AT, has, jitable, pack_in, wild_rank
 from eights_env.cards import NUM_CARDS
 
 Floats = NDArray[np.float32]
@@ -22,16 +22,14 @@ def fill_beliefs(seen: Bytes, cards: Floats) -> None:
     place = place_after(seen, 1)
     size = max(int(seen[AT.hand_sizes + place]), 1)
     top = 4 * which(seen, AT.top_rank, 13) + which(seen, AT.top_suit, 4)
-    in_hands = 0
+    pack, decks, wild, in_hands = pack_in(seen), int(seen[AT.decks]), wild_rank(seen), 0
     for other in range(1, players_in(seen)):
         in_hands += seen[AT.hand_sizes + other]
 
     placed, placed_here, unplaced, loose = 0, 0, 0, 0
     for card in range(NUM_CARDS):
         held, holder = seen[AT.held + card], seen[AT.holder + card]
-        unseen = (
-            copies_in_pack(seen, 1 << card) - seen[AT.hand + card] - seen[AT.discards + card] - (card == top)
-        )
+        unseen = decks * has(pack, card) - seen[AT.hand + card] - seen[AT.discards + card] - (card == top)
         cards[MINE, card], cards[UNSEEN, card] = seen[AT.hand + card], unseen
         placed += held * (holder != 0)
         placed_here += held * (holder == place)
@@ -46,9 +44,7 @@ def fill_beliefs(seen: Bytes, cards: Floats) -> None:
         for_rank = rank_room(seen, place, rank)
         for suit in range(4):
             card = 4 * rank + suit
-            room = (
-                for_rank if rank == wild_rank(seen) else min(for_rank, seen[AT.suit_room + 4 * place + suit])
-            )
+            room = for_rank if rank == wild else min(for_rank, seen[AT.suit_room + 4 * place + suit])
             held = seen[AT.held + card]
             open_copies = held * (seen[AT.holder + card] == 0) + (cards[UNSEEN, card] - held) * loose_in_hands
             cards[NEXT, card] = open_copies * (1 - trust + room * (trust / size))

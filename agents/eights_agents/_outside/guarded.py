@@ -24,7 +24,7 @@ class GuardedAgent:
     def __init__(self, make: Callable[[], Any], move_timeout: float = math.inf) -> None:
         self._make, self._move_timeout = make, move_timeout
         self.player = Player(make())
-        self.batched = self.player.batched
+        self.batched, self.observation_version = self.player.batched, self.player.observation_version
         self._seed: int | None = None  # of a reset that is still to be done
 
     def reset(self, seed: int) -> None:

@@ -33,7 +33,11 @@ class Host:
             return {"missing": error.name}
         loading_a_bot.clear()
         module = sys.modules.get(type(self._bot.player.agent).__module__)
-        return {"batched": self._bot.batched, "source": getattr(module, "__file__", None)}
+        return {
+            "batched": self._bot.batched,
+            "observation_version": self._bot.observation_version and int(self._bot.observation_version),
+            "source": getattr(module, "__file__", None),
+        }
 
     def reset(self, seed: int) -> None:
         _seed_globals(seed)

@@ -67,6 +67,7 @@ class HostedAgent:
                 raise ModuleNotFoundError(f"No module named {loaded['missing']!r}", name=loaded["missing"])
             raise InputError(loaded["problem"])
         self.batched: bool = loaded["batched"]
+        self.observation_version: int | None = loaded["observation_version"]
         self.source: str | None = loaded["source"]
 
     def _prepare(self) -> None:

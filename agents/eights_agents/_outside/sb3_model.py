@@ -42,10 +42,16 @@ class ModelAgent(BatchedAgent):
             if isinstance(space, spaces.Dict)
             else {"observation": space.shape}
         )
-        wanted = {"observation": (observation.SIZE,), "action_mask": (NUM_ACTIONS,)}
+        versions = {(size,): version for version, size in enumerate(observation.SIZES, 1)}
+        self.observation_version, self._name = versions.get(shapes.get("observation") or (), 1), path
+        wanted = {
+            "observation": (observation.layout(self.observation_version).size,),
+            "action_mask": (NUM_ACTIONS,),
+        }
         if not shapes.items() <= wanted.items() or getattr(self._policy.action_space, "n", 0) != NUM_ACTIONS:
+            sizes = " or ".join(map(str, observation.SIZES))
             raise InputError(
-                f"{path} was not trained on this game: it must observe {observation.SIZE} numbers "
+                f"{path} was not trained on this game: it must observe {sizes} numbers "
                 f"and choose among {NUM_ACTIONS} actions"
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from eights_agents._bots.batched import BatchedAgent, Bytes, checked_batch, sensible
+from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
 from eights_agents._policy.inputs import Floats, Inputs
 from eights_agents._policy.weights import Network, Weights, load_weights
 from eights_env import observation
@@ -28,19 +28,19 @@ def one_blas_thread() -> Any:
 class PolicyAgent(BatchedAgent):
     """Samples its moves, since always taking the likeliest one can loop for ever."""
 
-    def __init__(self, weights: Weights, seed: int | None = None) -> None:
+    def __init__(self, weights: Weights, seed: int | None = None, *, name: str = "the agent") -> None:
         super().__init__(seed)
-        self.weights = weights
+        self.weights, self._name = weights, name
         self.observation_version = weights.design.features.OBSERVATION_VERSION
         self._network_by_rules: dict[bytes, Network] = {}
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], seed: int | None = None) -> Self:
-        return cls(load_weights(path), seed)
+        return cls(load_weights(path), seed, name=os.fspath(path))
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
         """(n, 59) the probability of each action; all zero where none is legal."""
-        seen, legal = checked_batch(observations, masks, self.observation_version)
+        seen, legal = self._checked(observations, masks)
         result = np.zeros((len(legal), NUM_ACTIONS), np.float32)
         for network, rows, allowed in self._by_network(seen, legal):
             result[rows] = allowed

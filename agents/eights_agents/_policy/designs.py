@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from eights_agents._bots.batched import Bytes
-from eights_agents._policy import action_scorer, features_v1
+from eights_agents._policy import action_scorer, features_v1, features_v2
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
 
 Widths = Sequence[int]
@@ -27,7 +27,7 @@ class Architecture(Protocol):
     def value(self, tensors: Tensors, encoded: Floats, critic_features: Floats) -> Floats: ...  # (n,)
 
 
-FEATURES: dict[int, Features] = {1: features_v1}
+FEATURES: dict[int, Features] = {1: features_v1, 2: features_v2}
 ARCHITECTURES: dict[str, Architecture] = {"action-scorer": action_scorer}
 
 

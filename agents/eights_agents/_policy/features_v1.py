@@ -6,6 +6,7 @@ needs a new module, listed in `designs`, with this one kept for the old files.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,6 @@ from eights_env._engine.api import (
     jitable,
     kernel,
     number,
-    penalty_of,
     popcount,
     rank_points,
     roles_in,
@@ -58,13 +58,14 @@ def _add_up(seen: Bytes, cards: Floats, sums: Floats) -> None:
     for row in range(CARD_ROWS):
         for column in range(_SUIT, _SUM_COLUMNS):
             sums[row, column] = 0
+    wild = wild_rank(seen)
     for rank in range(13):
         points = rank_points(seen, rank)
         for row in range(CARD_ROWS):
             of_rank = np.float32(0)
             for suit in range(4):
                 of_rank += cards[row, 4 * rank + suit]
-                if rank != wild_rank(seen):
+                if rank != wild:
                     sums[row, _SUIT + suit] += cards[row, 4 * rank + suit]
             sums[row, rank] = of_rank
             sums[row, _ALL] += of_rank
@@ -79,8 +80,9 @@ def _room_share(seen: Bytes, place: int, suit: int) -> float:
 @jitable
 def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Floats) -> None:
     they_lack, safe, linked, covered, loose_end, worth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    wild = wild_rank(seen)
     for rank in range(13):
-        if rank != wild_rank(seen):
+        if rank != wild:
             mine, theirs = cards[MINE, 4 * rank + suit], cards[NEXT, 4 * rank + suit]
             they_lack *= max(1 - theirs, 0.0)
             safe += mine * max(1 - (sums[NEXT, rank] - theirs), 0.0)  # mine that no rank of theirs answers
@@ -101,7 +103,7 @@ def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Flo
 
 
 @jitable
-def _put(out: Floats, start: int, values: tuple[float, ...]) -> int:
+def put(out: Floats, start: int, values: tuple[float, ...]) -> int:
     for index in range(len(values)):
         out[start + index] = values[index]
     return start + len(values)
@@ -129,44 +131,42 @@ def _among(cards: Floats, row: int, chosen: int) -> float:
 
 @jitable
 def _describe_cards(seen: Bytes, cards: Floats, sums: Floats, out: Floats, at: int) -> int:
-    at = _put(out, at, _size(seen[AT.hand_sizes]))
-    at = _put(out, at, _size(seen[AT.hand_sizes + place_after(seen, 1)]))
+    at = put(out, at, _size(seen[AT.hand_sizes]))
+    at = put(out, at, _size(seen[AT.hand_sizes + place_after(seen, 1)]))
     crowd = players_in(seen) > 2
     before, later = seen[AT.hand_sizes + place_after(seen, -1)], seen[AT.hand_sizes + place_after(seen, 2)]
-    at = _put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(seen))))
+    at = put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(seen))))
     wild, roles = wild_rank(seen), roles_in(seen)
     wilds = sums[MINE, wild]
-    at = _put(out, at, (wilds / 2.0, _is(wilds > 0), sums[NEXT, wild] / 1.0, sums[UNSEEN, wild] / 3.0))
+    at = put(out, at, (wilds / 2.0, _is(wilds > 0), sums[NEXT, wild] / 1.0, sums[UNSEEN, wild] / 3.0))
     mine, theirs = sums[MINE, _POINTS] / 100.0, sums[NEXT, _POINTS] / 100.0
-    at = _put(out, at, (mine / 2, theirs / 2, math.tanh(theirs - mine), math.tanh(6 * (theirs - mine))))
-    penalties, skips = roles.draw_two_cards, roles.skip_cards | roles.reverse_cards
-    at = _put(out, at, (_among(cards, MINE, penalties), _among(cards, NEXT, penalties)))
-    at = _put(out, at, (_among(cards, MINE, skips),))
+    at = put(out, at, (mine / 2, theirs / 2, math.tanh(theirs - mine), math.tanh(6 * (theirs - mine))))
+    penalties, skips = roles.penalty_cards, roles.skip_cards | roles.reverse_cards
+    at = put(out, at, (_among(cards, MINE, penalties), _among(cards, NEXT, penalties)))
+    at = put(out, at, (_among(cards, MINE, skips),))
 
     stock, rank, suit = seen[AT.stock_size], which(seen, AT.top_rank, 13), which(seen, AT.suit, 4)
     under = copies_in_pack(seen, ALL_CARDS) - 1 - sums[MINE, _ALL] - sums[UNSEEN, _ALL]
-    at = _put(out, at, (stock / 30, 2 / (2 + stock), _is(stock == 0), under / 30.0, 2.0 / (2 + under)))
+    at = put(out, at, (stock / 30, 2 / (2 + stock), _is(stock == 0), under / 30.0, 2.0 / (2 + under)))
     to_draw = max(sums[NEXT_DRAW, _ALL], 1.0)
     spent = copies_in_pack(seen, RANK_CARDS << 4 * wild) - wilds - sums[UNSEEN, wild] - (rank == wild)
-    at = _put(out, at, (3 * sums[NEXT_DRAW, wild] / to_draw, sums[NEXT_DRAW, rank] / to_draw, spent / 2.0))
-    at = _put(
+    at = put(out, at, (3 * sums[NEXT_DRAW, wild] / to_draw, sums[NEXT_DRAW, rank] / to_draw, spent / 2.0))
+    at = put(
         out, at, (sums[NEXT_DRAW, _POINTS] / to_draw / 20, _is(rank == wild), rank_points(seen, rank) / 30)
     )
     stuck = sums[MINE, _SUIT + suit] + sums[MINE, rank] * (rank != wild) == 0
-    return _put(out, at, (_is(stuck), sums[MINE, rank] / 2.0, sums[NEXT, rank] / 1.0))
+    return put(out, at, (_is(stuck), sums[MINE, rank] / 2.0, sums[NEXT, rank] / 1.0))
 
 
 @jitable
 def _describe_turn(seen: Bytes, out: Floats, at: int) -> int:
-    at = _put(
-        out, at, (_is(seen[AT.drawn]), _is(seen[AT.fitted]), _is(seen[AT.naming]), seen[AT.penalty] / 4)
-    )
+    at = put(out, at, (_is(seen[AT.drawn]), _is(seen[AT.fitted]), _is(seen[AT.naming]), seen[AT.penalty] / 4))
     bluffs = seen[AT.bluffs + place_after(seen, 1)]
-    at = _put(out, at, (_is(seen[AT.passes]), _is(seen[AT.reshuffles]), seen[AT.reshuffles] / 7, bluffs / 4))
+    at = put(out, at, (_is(seen[AT.passes]), _is(seen[AT.reshuffles]), seen[AT.reshuffles] / 7, bluffs / 4))
     # Beyond a few hundred moves all limits look alike, so short hands can teach the endgame of long ones.
     left = number(seen, AT.moves_left, 6)
     near = math.exp(-left / 12)
-    return _put(
+    return put(
         out,
         at,
         (math.exp(-left / 3), near, near * (left & 1), math.exp(-left / 40), max(1 - left / 250, 0.0)),
@@ -176,15 +176,15 @@ def _describe_turn(seen: Bytes, out: Floats, at: int) -> int:
 @jitable
 def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
     players, limit = players_in(seen), seen[AT.draw_limit]
-    at = _put(
+    at = put(
         out,
         at,
         (_is(players == 2), _is(players == 3), _is(players == 4), players / 6, _is(seen[AT.decks] == 2)),
     )
     voluntary, empty, roles = seen[AT.voluntary_draw], seen[AT.empty_stock], roles_in(seen)
-    at = _put(out, at, (1 / limit if limit else 0.0, _is(voluntary == NEVER), _is(voluntary == FREE)))
-    at = _put(out, at, (_is(empty not in (RESHUFFLE, END)), _is(empty == END), _is(roles.draw_two_cards)))
-    at = _put(out, at, (_is(roles.skip_cards | roles.reverse_cards), _is(not seen[AT.finish_on_eight])))
+    at = put(out, at, (1 / limit if limit else 0.0, _is(voluntary == NEVER), _is(voluntary == FREE)))
+    at = put(out, at, (_is(empty not in (RESHUFFLE, END)), _is(empty == END), _is(roles.penalty_cards)))
+    at = put(out, at, (_is(roles.skip_cards | roles.reverse_cards), _is(not seen[AT.finish_on_eight])))
 
     # Only where points decide a match: what each side needs, against what this hand could bring.
     target, scoring = number(seen, AT.target, 6), seen[AT.scoring]
@@ -193,12 +193,12 @@ def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
     for place in range(1, players):
         best = max(best, number(seen, AT.scores + 6 * place, 6))
     my_need, their_need = max(target - number(seen, AT.scores, 6), 1), max(target - best, 1)
-    at = _put(
+    at = put(
         out, at, (counts, counts * (scoring == PENALTY), counts * math.tanh((their_need - my_need) / 100))
     )
-    at = _put(out, at, (counts * 30 / (30 + my_need), counts * 30 / (30 + their_need)))
+    at = put(out, at, (counts * 30 / (30 + my_need), counts * 30 / (30 + their_need)))
     at_stake, to_win = sums[MINE, _POINTS], sums[NEXT, _POINTS] * (players - 1)
-    return _put(out, at, (counts * min(at_stake / their_need, 1.5), counts * min(to_win / my_need, 1.5)))
+    return put(out, at, (counts * min(at_stake / their_need, 1.5), counts * min(to_win / my_need, 1.5)))
 
 
 @jitable
@@ -209,7 +209,7 @@ def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, acti
     for column in range(_SUIT_WIDTH):
         out[6 + column] = suits[suit, column]
     left = sums[MINE, _SUIT + suit] - is_card
-    at = _put(out, 6 + _SUIT_WIDTH, (_is(left == 0), _is(not seen[AT.suit + suit])))
+    at = put(out, 6 + _SUIT_WIDTH, (_is(left == 0), _is(not seen[AT.suit + suit])))
 
     # For each other suit: can they turn to it by this rank, and would that suit me? Can I?
     no_turn, turn_to_void, their_gain, my_way_out = 1.0, 0.0, 0.0, 0.0
@@ -223,9 +223,9 @@ def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, acti
                 my_way_out, min(cards[MINE, 4 * rank + other], 1.0) * (0.5 + suits[other, _THEY_LACK])
             )
     blocked = suits[suit, _THEY_LACK] * no_turn
-    at = _put(out, at, (no_turn, turn_to_void, their_gain, my_way_out, blocked))
+    at = put(out, at, (no_turn, turn_to_void, their_gain, my_way_out, blocked))
     partners, to_draw = is_card * (sums[MINE, rank] - 1) / 2.0, max(sums[NEXT_DRAW, _ALL], 1.0)
-    at = _put(
+    at = put(
         out, at, (partners, is_card * sums[UNSEEN, rank] / 3.0, is_card * sums[NEXT_DRAW, rank] / to_draw)
     )
     out[at] = blocked * max(1 - sums[NEXT, wild], 0.0)
@@ -237,16 +237,50 @@ def _describe_action(
 ) -> None:
     is_card, rank = action < NUM_CARDS, action >> 2
     is_wild, is_suit = is_card and rank == wild_rank(seen), NAME_SUIT <= action < CALL
-    at = _put(out, 0, (_is(is_card and not is_wild), _is(is_wild), _is(is_suit), _is(action == DRAW)))
-    _put(out, at, (_is(action == PASS), is_card * rank_points(seen, rank % 13) / (50 if is_wild else 8)))
+    at = put(out, 0, (_is(is_card and not is_wild), _is(is_wild), _is(is_suit), _is(action == DRAW)))
+    put(out, at, (_is(action == PASS), is_card * rank_points(seen, rank % 13) / (50 if is_wild else 8)))
     if is_suit or (is_card and not is_wild):
         _describe_lead(seen, cards, sums, suits, action, out)
     if is_card:
         roles = roles_in(seen)
-        out[ACTION_WIDTH - 2] = penalty_of(roles, 1 << action) > 0
+        out[ACTION_WIDTH - 2] = has(roles.penalty_cards, action)
         # Positive for a card that costs the next player a turn, negative for one that turns the play round.
         turns_round = -1 if has(roles.reverse_cards, action) else 0
         out[ACTION_WIDTH - 1] = 1 if has(skipping_cards(roles), action) else turns_round
+
+
+@jitable
+def describe_decision(
+    seen: Bytes,
+    mask: Bytes,
+    out: Floats,
+    action_features: Floats,
+    actions: NDArray[np.int64],
+    filled: int,
+    cards: Floats,
+    sums: Floats,
+    suits: Floats,
+) -> int:
+    """Fill `out`, and a row for each legal action from `filled` on. Return the next row; `cards` has the beliefs."""
+    fill_beliefs(seen, cards)
+    _add_up(seen, cards, sums)
+    for suit in range(4):
+        _describe_suit(seen, cards, sums, suit, suits[suit])
+    for suit in range(4):
+        place = 0
+        for other in range(4):
+            ahead = suits[other, _STANDING] - suits[suit, _STANDING]
+            place += ahead > 0 or (ahead == 0 and other < suit)
+        for column in range(_SUIT_WIDTH):
+            out[place * _SUIT_WIDTH + column] = suits[suit, column]
+    at = _describe_cards(seen, cards, sums, out, 4 * _SUIT_WIDTH)
+    _describe_rules(seen, sums, out, _describe_turn(seen, out, at))
+    for action in range(NUM_ACTIONS):
+        if mask[action]:
+            actions[filled] = action
+            _describe_action(seen, cards, sums, suits, action, action_features[filled])
+            filled += 1
+    return filled
 
 
 @kernel
@@ -263,33 +297,25 @@ def _fill(
     filled = 0
     for row in range(len(masks)):
         seen, out = observations[row], positions[row]
-        fill_beliefs(seen, cards)
-        _add_up(seen, cards, sums)
-        for suit in range(4):
-            _describe_suit(seen, cards, sums, suit, suits[suit])
-        for suit in range(4):
-            place = 0
-            for other in range(4):
-                ahead = suits[other, _STANDING] - suits[suit, _STANDING]
-                place += ahead > 0 or (ahead == 0 and other < suit)
-            for column in range(_SUIT_WIDTH):
-                out[place * _SUIT_WIDTH + column] = suits[suit, column]
-        at = _describe_cards(seen, cards, sums, out, 4 * _SUIT_WIDTH)
-        _describe_rules(seen, sums, out, _describe_turn(seen, out, at))
-        for action in range(NUM_ACTIONS):
-            if masks[row, action]:
-                actions[filled] = action
-                _describe_action(seen, cards, sums, suits, action, action_features[filled])
-                filled += 1
+        filled = describe_decision(
+            seen, masks[row], out, action_features, actions, filled, cards, sums, suits
+        )
+
+
+def inputs_by(
+    fill: Callable[..., None], observations: Bytes, masks: Bytes, position_width: int, action_width: int
+) -> Inputs:
+    """Make the arrays for a kernel that takes what `_fill` does, and run it."""
+    counts = np.count_nonzero(masks, axis=1)
+    total = int(counts.sum())
+    positions = np.zeros((len(masks), position_width), np.float32)
+    action_features, actions = np.zeros((total, action_width), np.float32), np.empty(total, np.int64)
+    shapes = (CARD_ROWS, NUM_CARDS), (CARD_ROWS, _SUM_COLUMNS), (4, _SUIT_WIDTH + 1)
+    scratch = (np.empty(shape, np.float32) for shape in shapes)
+    fill(observations, masks, positions, action_features, actions, *scratch)
+    return Inputs(positions, action_features, actions, counts)
 
 
 def describe(observations: Bytes, masks: Bytes) -> Inputs:
     """The inputs for observations (n, observation.SIZE) whose masks (n, 59) each allow something."""
-    counts = np.count_nonzero(masks, axis=1)
-    total = int(counts.sum())
-    positions = np.zeros((len(masks), POSITION_WIDTH), np.float32)
-    action_features, actions = np.zeros((total, ACTION_WIDTH), np.float32), np.empty(total, np.int64)
-    shapes = (CARD_ROWS, NUM_CARDS), (CARD_ROWS, _SUM_COLUMNS), (4, _SUIT_WIDTH + 1)
-    scratch = (np.empty(shape, np.float32) for shape in shapes)
-    _fill(observations, masks, positions, action_features, actions, *scratch)
-    return Inputs(positions, action_features, actions, counts)
+    return inputs_by(_fill, observations, masks, POSITION_WIDTH, ACTION_WIDTH)

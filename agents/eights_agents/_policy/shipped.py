@@ -17,17 +17,17 @@ def _weights(name: str) -> Weights:
 
 def normal_1() -> PolicyAgent:
     """The Normal of release 1.0, frozen."""
-    return PolicyAgent(_weights("normal-1"))
+    return PolicyAgent(_weights("normal-1"), name="normal-1")
 
 
 def hard_1() -> PolicyAgent:
     """The Hard of release 1.0, frozen."""
-    return PolicyAgent(_weights("hard-1"))
+    return PolicyAgent(_weights("hard-1"), name="hard-1")
 
 
 def normal() -> PolicyAgent:
     """Trained; plays like a good person at the table, and draws only when stuck."""
-    return normal_1()
+    return PolicyAgent(_weights("normal-1"), name="normal")
 
 
 def hard() -> PolicyAgent:
@@ -36,4 +36,4 @@ def hard() -> PolicyAgent:
     duel, general = weights.networks
     # In a match the two-player specialist hoards until the move limit, and wins no more for it.
     single_hands = replace(duel, when=duel.when | {"target": None})
-    return PolicyAgent(replace(weights, networks=(single_hands, general)))
+    return PolicyAgent(replace(weights, networks=(single_hands, general)), name="hard")

@@ -7,7 +7,7 @@ from eights_app._flags import PlayersFlag, RulesFlag, SetFlag, chosen_rules
 _BUILT_IN = {
     "uniform": "any legal action, needless draws included",
     "random": "a random card; draws only when stuck",
-    "easy": "keeps eights, plays into its longest suit, dumps high cards late",
+    "easy": "keeps wild cards, plays into its longest suit, dumps high cards late",
     "watcher": "easy, and leads the suits that the next player has drawn on",
     "normal": "a trained network of middling strength",
     "hard": "the strongest trained network",
@@ -46,13 +46,13 @@ def rules(rules: RulesFlag = None, players: PlayersFlag = None, settings: SetFla
     """List the presets, and every rule with its value."""
     from eights_app._terminal.columns import print_listing
     from eights_env import Rules
-    from eights_env._rules import OPTIONS, PRESETS, differences
+    from eights_env._rules import OPTIONS, PRESETS, differences, presets_for
     from eights_env._support import setting
 
     chosen = chosen_rules(rules, players, settings)
-    seats, presets = chosen.players, []
+    seats, presets, playable = chosen.players, [], presets_for(chosen.players)
     for name in PRESETS:
-        changes = differences(Rules.preset(name, players=seats), Rules(players=seats))
+        changes = differences(playable[name], Rules(players=seats)) if name in playable else ["too few cards"]
         presets.append([name, " ".join(changes) or "the defaults"])
     print_listing([["--rules", f"for {seats} players"], *presets])
     print()

@@ -31,7 +31,7 @@ class BatchedMatches(Matches):
         total = len(self._seeds)
         size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(agents)))
         self._seen, self._masks = (
-            np.empty((size, observation.SIZE), np.int8),
+            np.empty((size, observation.layout_for(self._rules).size), np.int8),
             np.empty((size, NUM_ACTIONS), np.int8),
         )
         self._log = _ActionLog(self._record or not all(entrant.ours for entrant in self._roster.entrants))

@@ -104,8 +104,10 @@ class Roster:
 
     def load_all(self) -> bool:
         """Raise what stops any agent loading. Return whether all of them gain from playing in batches."""
-        players = [self.player(agent).agent for agent in range(len(self.entrants))]
-        return all(map(_gains_from_batches, players))
+        players = [self.player(agent) for agent in range(len(self.entrants))]
+        for player in players:
+            player.check(self.rules)
+        return all(_gains_from_batches(player.agent) for player in players)
 
     def _make(self, entrant: Entrant) -> Any:
         source = entrant.source

@@ -5,7 +5,7 @@ import math
 from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, labels
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_env import Rules
-from eights_env._rules import PRESETS, differences
+from eights_env._rules import differences, presets_for
 
 Rows = list[list[str]]  # the first is the headings
 
@@ -29,8 +29,8 @@ def heading(result: Figures) -> str:
 
 def rules_name(rules: Rules) -> str:
     """The nearest preset, and what differs from it."""
-    changes = {preset: differences(rules, Rules.preset(preset, players=rules.players)) for preset in PRESETS}
-    nearest = min(PRESETS, key=lambda preset: len(changes[preset]))
+    changes = {name: differences(rules, preset) for name, preset in presets_for(rules.players).items()}
+    nearest = min(changes, key=lambda preset: len(changes[preset]))
     return f"{nearest} rules" + (f" with {' '.join(changes[nearest])}" if changes[nearest] else "")
 
 
