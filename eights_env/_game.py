@@ -42,7 +42,9 @@ def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> t
 def renewed(pickled: dict[str, Any]) -> dict[str, Any]:
     """A Game's or Batch's attributes, with all that follows from its rules as this release has it."""
     rules = pickled["_rules"]
-    return pickled | {"_packed": pack_rules(rules), "_observation_size": observation.layout_for(rules).size}
+    return (
+        {"_observation_size": observation.layout_for(rules).size} | pickled | {"_packed": pack_rules(rules)}
+    )
 
 
 class Game(OwnsArrays):

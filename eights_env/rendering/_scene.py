@@ -35,7 +35,7 @@ class Scene:
     seats: tuple[Seat, ...]
     viewer: int | None  # None if all cards are shown
     top: int
-    suit: int | None  # None while an eight waits for its suit
+    suit: int | None  # None while a wild card waits for its suit
     stock: int
     discards: int
     direction: int

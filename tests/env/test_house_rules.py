@@ -162,6 +162,12 @@ def test_another_spelling_of_old_rules_is_observed_as_they_are(fields, same):
         first.step(first.random_actions()), second.step(second.random_actions())
 
 
+def test_copies_of_a_batch_keep_the_version_asked_for():
+    batch = Batch(size=2, observation_version=2)
+    for twin in (copy.copy(batch), pickle.loads(pickle.dumps(batch)), batch.take([0])):
+        assert twin.observe()[0].shape[1] == observation.layout(2).size
+
+
 def test_version_1_cannot_be_asked_for_under_new_rules():
     with pytest.raises(InputError, match=r"observation_version must be 2 .* penalty_cards=QS:5"):
         Batch("queen-of-spades", 1, observation_version=1)

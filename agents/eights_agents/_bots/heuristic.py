@@ -13,7 +13,7 @@ from eights_env.cards import NUM_CARDS
 class Heuristic(BatchedAgent):
     """Draws only when stuck, answers a penalty if it can, calls last card, and follows the tips switched on.
 
-    keep_eights: play an eight only when nothing else fits.
+    keep_eights: play a wild card only when nothing else fits.
     longest_suit: change suit by rank into the suit it holds most of.
     watch: note what the next player drew on, and lead what they lack.
     dump: shed high cards when someone is about to go out.
@@ -49,7 +49,7 @@ class Hoarder(Heuristic):
 
 
 def easy() -> Heuristic:
-    """Keeps eights, plays into its longest suit, and dumps high cards late."""
+    """Keeps wild cards, plays into its longest suit, and dumps high cards late."""
     return Heuristic(watch=False)
 
 
