@@ -11,7 +11,15 @@ from pathlib import Path
 
 from eights_agents.arena import Result
 from eights_agents.arena._outputs import FOLDER_FILES, FORFEITS_FILE, RESULT_FILE, as_csv, as_html, as_json
-from eights_env._support import InputError, cannot_write, check_writable, locked_file, made_folder, write_file
+from eights_env._support import (
+    InputError,
+    cannot_write,
+    check_writable,
+    locked_file,
+    made_folder,
+    noting_failure,
+    write_file,
+)
 
 _STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 
@@ -27,6 +35,7 @@ class Outputs:
     out: Path | None
     overwrite: bool
     failures: list[str] = field(default_factory=list)  # a line for each that could not be written
+    _replaceable: set[Path] = field(default_factory=set, init=False)
 
     @property
     def uses_standard_output(self) -> bool:
@@ -53,7 +62,9 @@ class Outputs:
             for path, form in self._documents:
                 if path not in _STANDARD_OUTPUT:
                     locks.enter_context(locked_file(path))
-                    check_writable(path, self.overwrite or self._was_written_from_folder(path, form))
+                    if self.overwrite or self._was_written_from_folder(path, form):
+                        self._replaceable.add(path)
+                    check_writable(path, path in self._replaceable)
             yield
 
     def write_documents(self, result: Result) -> None:
@@ -64,15 +75,15 @@ class Outputs:
                 with self.printing():
                     sys.stdout.buffer.write(text.encode())
             elif not _holds(path, text):
-                with self._attempt(path):
-                    write_file(path, text, self.overwrite)
+                with noting_failure(path, self.failures):
+                    write_file(path, text, path in self._replaceable)
 
     def write_forfeits(self, result: Result) -> Path | None:
         """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
         forfeits = sorted(result.to_dict()["tally"]["forfeits"].values(), key=lambda each: each["game"])
         text = "".join(each["record"] for each in forfeits)
         path = self.out / FORFEITS_FILE if self.out else _place_for_forfeits(result.seed, text)
-        with self._attempt(path):
+        with noting_failure(path, self.failures):
             write_file(path, text, overwrite=True)
             return path
         return None
@@ -86,13 +97,6 @@ class Outputs:
             self.failures.append(cannot_write("standard output", error))
             with suppress(OSError):  # or Python would try again as it exits, and complain
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-    @contextmanager
-    def _attempt(self, path: Path) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, InputError) as error:
-            self.failures.append(cannot_write(path, error))
 
     def _was_written_from_folder(self, path: Path, form: _Form) -> bool:
         with suppress(InputError):

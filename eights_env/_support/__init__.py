@@ -20,6 +20,7 @@ from eights_env._support.files import (
     check_writable,
     made_folder,
     naming,
+    noting_failure,
     patiently,
     read_text,
     replacing,

@@ -83,6 +83,15 @@ def warning_on_failure(path: str | os.PathLike[str]) -> Iterator[None]:
         _failing.discard(os.fspath(path))
 
 
+@contextmanager
+def noting_failure(path: str | os.PathLike[str], failures: list[str]) -> Iterator[None]:
+    """For one of several outputs, whose failure must not cost the others."""
+    try:
+        yield
+    except (OSError, InputError) as error:
+        failures.append(cannot_write(path, error))
+
+
 def _scratch_for(file: Path) -> Path:
     return file.with_name(f".{secrets.token_hex(4)}.{file.name}")
 

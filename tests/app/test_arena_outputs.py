@@ -149,6 +149,16 @@ def test_one_failed_output_costs_no_other_and_a_repeat_makes_it(name, eights, mo
     assert len(list(records.read("k.jsonl"))) == 6
 
 
+def test_a_repeat_goes_on_from_progress_that_fell_behind_the_files(eights, monkeypatch):
+    with monkeypatch.context() as full:
+        fail_to_place(full, "progress.json", Path("k/progress.json").exists)
+        assert eights(*RUN, *ALL)[0] == 2
+    record = Path("k.jsonl").read_bytes()
+    assert eights(*RUN, *ALL)[0] == 0
+    assert Path("k.jsonl").read_bytes() == record
+    assert not Path("k/progress.records").exists()
+
+
 def test_a_failed_periodic_save_warns_and_the_run_goes_on(monkeypatch, capfd):
     monkeypatch.setattr(ledger.Ledger, "_plan_next_save", lambda self, _: setattr(self, "_next_save", 0))
     told = []

@@ -85,3 +85,12 @@ def test_labels_show_no_folder_or_argument(tmp_path, monkeypatch):
         (tmp_path / name).touch()
     specs = ["run7", "cmd:node run7/bot.js --key=1", "run7/mine.py", "pack.bots:Greedy", "search"]
     assert [launch._label(parse_spec(spec)) for spec in specs] == ["run7", "bot", "mine", "Greedy", "Search"]
+
+
+def test_a_sockets_refusal_is_told_in_its_own_words(monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(10048, "Only one usage of each address (while attempting to bind on address ())")
+
+    monkeypatch.setattr(launch.socket, "create_server", refuse)  # as on Windows, whose codes are not errno's
+    with pytest.raises(ValueError, match=r"port 8000: Only one usage of each address$"):
+        launch.listen_on("127.0.0.1", 8000)

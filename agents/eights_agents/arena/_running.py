@@ -24,7 +24,7 @@ from eights_agents.arena._storage.export import RESULT_FILE
 from eights_agents.arena._storage.ledger import Ledger
 from eights_env import Rules
 from eights_env._rules import as_rules
-from eights_env._support import MAX_SEED, InputError, quoted, suggestion, warn, whole_number
+from eights_env._support import MAX_SEED, InputError, noting_failure, quoted, suggestion, warn, whole_number
 
 MAX_GAMES = 10**12
 
@@ -128,7 +128,7 @@ def _conduct(
         def finished() -> Result:
             result, out = result_of(ledger.finish()), settings.get("out")
             if out is not None and result.complete:
-                with ledger.attempt(Path(out, RESULT_FILE)):
+                with noting_failure(Path(out, RESULT_FILE), ledger.failures):
                     result.save(Path(out, RESULT_FILE), overwrite=True)
             return result
 

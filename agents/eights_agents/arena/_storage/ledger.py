@@ -4,8 +4,7 @@ import errno
 import json
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,10 +17,10 @@ from eights_agents.arena._storage.export import PROGRESS_FILE, PROGRESS_FORMAT, 
 from eights_agents.arena._storage.spool import Spool, copy, digest_of
 from eights_env._support import (
     InputError,
-    cannot_write,
     check_writable,
     locked_file,
     locked_folder,
+    noting_failure,
     warning_on_failure,
     write_file,
 )
@@ -115,7 +114,7 @@ class Ledger:
         run = self._finished = self._run()
         self._opened = False
         if self._record and self._was_delivered():
-            with self.attempt(self._record):
+            with noting_failure(self._record, self.failures):
                 self._deliver_again(self._record)
             return run
         if self._spool:
@@ -126,20 +125,12 @@ class Ledger:
                 self._delivery = {"record_file": str(self._record), "record_sha256": self._spool.digest()}
         failures = len(self.failures)
         if self._folder:
-            with self.attempt(self._folder / PROGRESS_FILE):
+            with noting_failure(self._folder / PROGRESS_FILE, self.failures):
                 self._save()
         if self._spool and self._record and is_due:
-            with self.attempt(self._record):
+            with noting_failure(self._record, self.failures):
                 self._spool.deliver(keep=len(self.failures) > failures)  # older progress still needs it
         return run
-
-    @contextmanager
-    def attempt(self, path: Path) -> Iterator[None]:
-        """Write one output, whose failure must not cost the others."""
-        try:
-            yield
-        except (OSError, InputError) as error:
-            self.failures.append(cannot_write(path, error))
 
     def close(self) -> None:
         with self._files:
@@ -148,11 +139,11 @@ class Ledger:
                     self._save()
 
     def _check_record(self, record: str | os.PathLike[str]) -> None:
-        """A file that holds this folder's own finished record is no obstacle."""
+        """A file that holds this folder's own record is no obstacle."""
         file, earlier = check_writable(record, overwrite=True), self._earlier
         if self._folder and file.parent == self._folder.resolve() and file.name in FOLDER_FILES:
             raise InputError(f"two outputs would both be written to {record}")
-        if self._folder and earlier and earlier.run.complete:
+        if self._folder and earlier:
             own = earlier.file.record_sha256 or digest_of(self._folder / SPOOL_FILE)
             if own and own == digest_of(file):
                 return
