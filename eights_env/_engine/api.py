@@ -27,6 +27,7 @@ from eights_env._engine.state import (
     END,
     ENDINGS,
     FORFEIT,
+    FORFEITED,
     FREE,
     NEVER,
     OUT,

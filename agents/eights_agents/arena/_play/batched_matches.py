@@ -14,7 +14,7 @@ from eights_agents.arena._statistics.streams import agent_seed
 from eights_env import Batch, Game, observation
 from eights_env._access import states_of, step_unchecked
 from eights_env._agent import BotFault, Player, illegal
-from eights_env._engine.api import FORFEIT, set_bits
+from eights_env._engine.api import FORFEIT, pack_rules, set_bits
 from eights_env.cards import NUM_ACTIONS
 
 # Enough to spread the cost of a call to a network, and few enough to stay in the processor's cache.
@@ -36,6 +36,9 @@ class BatchedMatches(Matches):
         )
         self._log = _ActionLog(self._record or not all(entrant.ours for entrant in self._roster.entrants))
 
+        self._lengths = np.zeros(self._rules.max_moves + 1, np.int64)
+        self._largest = np.full(len(self._roster.entrants), self._rules.cards_dealt, np.int64)
+
         batch = Batch(self._rules, size, seed=0, autoreset=False)
         games = np.full(size, -1)  # the match in each row
         begun = 0
@@ -50,6 +53,8 @@ class BatchedMatches(Matches):
             over = self._play_until_over(batch, games, len(games) / (16 if begun < total else 3))
             self.winners[games[over]], self.scores[games[over]] = batch.winners[over], batch.scores[over]
             games[over] = -1
+        self.tally.hand_lengths.update({int(at): int(self._lengths[at]) for at in self._lengths.nonzero()[0]})
+        self.tally.largest_hands.update({agent: int(self._largest[agent]) for agent in agents})
 
         for index in range(total) if self._record else sorted(self._reasons):
             if self._is_kept(index):
@@ -59,6 +64,7 @@ class BatchedMatches(Matches):
         """Return (rows,) which matches are over, once `enough` are."""
         states, seating, agents = states_of(batch), self._seating[games], len(self._roster.entrants)
         own_rows, own_counts = np.empty((agents, len(games)), np.int64), np.empty(agents, np.int64)
+        packed, scratch, moves = pack_rules(self._rules), np.empty(1, states.dtype), np.empty_like(games)
         self._log.begin(games)
         while books.sort_by_mover(states, seating, own_rows, own_counts) < enough:
             actions = np.full(len(games), -1)
@@ -77,8 +83,9 @@ class BatchedMatches(Matches):
                         raise RuntimeError(f"{self._roster.names[agent]} {fault.message}")
                     self._count_forfeit(int(games[rows[place]]), agent, fault, int(state["moves"]))
             self._log.add(actions)
+            books.look_ahead(states, packed, seating, actions, scratch, moves, self._largest)
             step_unchecked(batch, actions)
-            books.count_endings(batch.endings, games, self.endings)
+            books.count_endings(batch.endings, games, moves, self.endings, self._lengths)
         return batch.done
 
     def _ask(self, batch: Batch, agent: int, rows: Ints) -> tuple[Ints, dict[int, BotFault]]:

@@ -50,6 +50,7 @@ class Matches:
             self.winners[index, list(game.winners)], self.scores[index] = True, game.scores
             for result in game.results:
                 self.endings[index, ENDINGS.index(result.ending)] += 1
+            self.tally.hand_lengths.update(each.moves for each in game.results if each.ending != "forfeit")
             if self._is_kept(index):
                 self._keep(index, game)
 
@@ -60,6 +61,7 @@ class Matches:
         for seat, player in enumerate(players):
             player.reset(agent_seed(self._run_seed, self._first + index, seat))
         moves, needless, seconds = [0] * len(agents), [0] * len(agents), [0.0] * len(agents)
+        largest = [self._rules.cards_dealt] * len(agents)
         while not game.done:
             seat, view = game.current, game.view()
             started = time.perf_counter()
@@ -73,10 +75,14 @@ class Matches:
             moves[seat] += 1
             needless[seat] += action == DRAW and view.legal_actions[0] < NUM_CARDS
             game.step(action)
+            if action == DRAW or self._rules.last_card_penalty:
+                played = (game.hand_number > view.hand_number and game.last_hand()) or game
+                largest[seat] = max(largest[seat], len(played.hands[seat]))
         for seat, agent in enumerate(agents):
             self.tally.counts["moves"][agent] += moves[seat]
             self.tally.counts["needless_draws"][agent] += needless[seat]
             self.tally.seconds[agent] += seconds[seat]
+            self.tally.largest_hands[agent] = max(self.tally.largest_hands[agent], largest[seat])
 
     def _count_forfeit(self, index: int, agent: int, fault: BotFault, moves_in_hand: int) -> None:
         self.forfeited_by[index], self._reasons[index] = agent, fault.message

@@ -71,7 +71,7 @@ def matrix(result: Figures, intervals: bool) -> Rows:
 
 
 def habits(result: Figures) -> Rows:
-    rows = [["agent", "time a move", "needless draws", "stalled hands", "forfeits"]]
+    rows = [["agent", "time a move", "needless draws", "largest hand", "stalled hands", "forfeits"]]
     for index in ranked(result):
         agent = result.agents[index]
         causes = ", ".join(f"{count:,} {cause}" for cause, count in agent.forfeits_by_cause.items() if count)
@@ -81,6 +81,7 @@ def habits(result: Figures) -> Rows:
                 labels(result)[index],
                 _duration(agent.seconds_per_move),
                 needless,
+                _whole(agent.largest_hand),
                 f"{agent.stalled_hands:,}",
                 causes or f"{agent.forfeits:,}",
             ]
@@ -95,8 +96,14 @@ def play(result: Figures) -> list[str]:
     return [
         f"{result.hands:,} hands of {result.moves_per_hand:.1f} moves on average; "
         f"{result.blocked_hands:,} blocked and {result.stalled_hands:,} stalled.",
+        f"Moves in a hand: median {_whole(result.median_hand_moves)}, "
+        f"95th percentile {_whole(result.p95_hand_moves)}.",
         f"Wins by seat in %, from the left of the first dealer: {seats}.",
     ]
+
+
+def _whole(number: float) -> str:
+    return "unknown" if math.isnan(number) else f"{number:,}"
 
 
 def _points_form(result: Figures) -> str:

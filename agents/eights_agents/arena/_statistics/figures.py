@@ -22,6 +22,7 @@ class Figures:
         self.blocked_hands = int(run.total("blocked_hands"))
         self.stalled_hands = int(run.total("stalled_hands"))
         self.moves_per_hand = _divided(self.moves - run.count("abandoned_moves"), self.hands)
+        self.median_hand_moves, self.p95_hand_moves = run.hand_length(50), run.hand_length(95)
         self.agents = tuple(AgentResult(run, index) for index in range(len(run.setup.names)))
         self.forfeits = sum(agent.forfeits for agent in self.agents)
 
@@ -87,6 +88,7 @@ class AgentResult:
         self.stalled_hands = int(run.total("stalled_hands", index))
         self.moves = int(run.count("moves", index))
         self.needless_draws = int(run.count("needless_draws", index))  # while it could have played a card
+        self.largest_hand = run.largest_hand(index)  # the most cards that one of its seats held
         self.seconds_per_move = _divided(float(run.tally.seconds[index]), self.moves)
         causes = {
             name: int(each[index]) for name, each in run.tally.counts.items() if name.startswith(FORFEITS)

@@ -12,7 +12,15 @@ from eights_agents.arena._statistics.intervals import UNKNOWN, Z95, Estimate, ra
 from eights_agents.arena._statistics.ratings import Ratings
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest, Verdict
-from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
+from eights_agents.arena._statistics.tally import (
+    DEALS,
+    HAND_LENGTHS,
+    LARGEST_HANDS,
+    WHOLE_WIN,
+    Columns,
+    Floats,
+    Tally,
+)
 from eights_env import Rules
 
 
@@ -55,6 +63,20 @@ class Run:
         counts = self.tally.counts[name]
         return (
             math.nan if name in self.tally.unknown else int(counts.sum() if agent is None else counts[agent])
+        )
+
+    def hand_length(self, percentile: int) -> float:
+        """The fewest moves within which so many percent of the hands ended."""
+        lengths = self.tally.hand_lengths
+        if HAND_LENGTHS in self.tally.unknown or not lengths:
+            return math.nan
+        return int(
+            np.percentile(list(lengths), percentile, method="inverted_cdf", weights=list(lengths.values()))
+        )
+
+    def largest_hand(self, agent: int) -> float:
+        return (
+            math.nan if LARGEST_HANDS in self.tally.unknown else self.tally.largest_hands[agent] or math.nan
         )
 
     def wins(self, agent: int) -> Estimate:

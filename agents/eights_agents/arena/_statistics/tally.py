@@ -19,6 +19,7 @@ OF_A_MEMBER = ("wins", "points", "seat_hands")  # seat_hands counts a hand once 
 OF_A_PLACE = ("place_wins",)  # from the left of the first dealer
 FORFEITS = "forfeits."
 COUNTS = ("moves", "needless_draws", "abandoned_moves", *(FORFEITS + cause for cause in CAUSES))
+HAND_LENGTHS, LARGEST_HANDS = "hand_lengths", "largest_hands"
 
 DEALS = 0  # the first column, which is 1 in every deal's row
 
@@ -58,6 +59,8 @@ class Tally:
     forfeits: dict[int, Forfeit] = field(default_factory=dict)  # each agent's first
     # Measures and counts that were not kept for every deal, since another release played some.
     unknown: frozenset[str] = frozenset()
+    hand_lengths: Counter[int] = field(default_factory=Counter)  # how many hands took each number of moves
+    largest_hands: Counter[int] = field(default_factory=Counter)  # by agent, the most cards that it held
 
     @classmethod
     def empty(cls, agents: int) -> Self:
@@ -72,6 +75,8 @@ class Tally:
             self.shares + later.shares,
             later.forfeits | self.forfeits,
             self.unknown | (self.counts.keys() - later.counts.keys()),
+            self.hand_lengths + later.hand_lengths,
+            self.largest_hands | later.largest_hands,
         )
 
     @property

@@ -14,7 +14,7 @@ from eights_env._rules import stored_fields
 from eights_env._support import printable
 
 FORMAT, PROGRESS_FORMAT = "eights-arena", "eights-arena-progress"
-FORMAT_VERSION, CSV_VERSION = 2, 1
+FORMAT_VERSION, CSV_VERSION = 2, 2
 PROGRESS_FILE, RESULT_FILE = "progress.json", "result.json"
 
 
@@ -38,6 +38,8 @@ def restorable(run: Run, format_name: str) -> dict[str, Any]:
                 str(table): " ".join(f"{value:.0f}" for value in moments[triangle])
                 for table, moments in sorted(tally.moments.items())
             },
+            "hand_lengths": {str(moves): hands for moves, hands in sorted(tally.hand_lengths.items())},
+            "largest_hands": {str(agent): cards for agent, cards in sorted(tally.largest_hands.items())},
             "unknown": sorted(tally.unknown),
             "shares": {str(wins): deals for wins, deals in sorted(tally.shares.items())},
             "forfeits": {str(agent): vars(first).copy() for agent, first in sorted(tally.forfeits.items())},
@@ -53,7 +55,8 @@ def as_dict(result: Figures, run: Run) -> dict[str, Any]:
         **({"verdict": run.verdict} if run.setup.test else {}),
         **{name: getattr(result, name) for name in counts},
         "moves_per_hand": _or_none(result.moves_per_hand),
-        "agents": [_agent_fields(agent) for agent in result.agents],
+        **_hand_moves(result),
+        "agents": [_agent_fields(agent) | _largest_hand(agent) for agent in result.agents],
         "head_to_head": [[_rate(estimate) for estimate in row] for row in result.head_to_head],
         "seats": [_rate(estimate) for estimate in result.seat_win_rates],
         "cycle": list(result.cycle),
@@ -74,7 +77,8 @@ def as_csv(result: Figures) -> str:
             elif key != "forfeits_by_cause":
                 row[key] = _inert(value) if isinstance(value, str) else value
         timing = _or_none(agent.seconds_per_move)
-        rows.append(row | {"seconds_per_move": timing, "seed": result.seed, "format_version": CSV_VERSION})
+        row |= {"seconds_per_move": timing, "seed": result.seed, "format_version": CSV_VERSION}
+        rows.append(row | _largest_hand(agent) | _hand_moves(result))  # after version 1's columns
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
@@ -91,6 +95,14 @@ def _agent_fields(agent: AgentResult) -> dict[str, Any]:
         **_fields("points_per_hand", "points_interval", agent.points_per_hand),
         **{name: getattr(agent, name) for name in (*counts, "first_forfeit")},
     }
+
+
+def _hand_moves(result: Figures) -> dict[str, float | None]:
+    return {name: _or_none(getattr(result, name)) for name in ("median_hand_moves", "p95_hand_moves")}
+
+
+def _largest_hand(agent: AgentResult) -> dict[str, float | None]:
+    return {"largest_hand": _or_none(agent.largest_hand)}
 
 
 def _rate(estimate: Estimate) -> dict[str, Any] | None:

@@ -11,7 +11,15 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.schedule import MAX_AGENTS, schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
-from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Floats, Forfeit, Tally
+from eights_agents.arena._statistics.tally import (
+    HAND_LENGTHS,
+    LARGEST_HANDS,
+    WHOLE_WIN,
+    Columns,
+    Floats,
+    Forfeit,
+    Tally,
+)
 from eights_agents.arena._storage import version_1
 from eights_agents.arena._storage.export import (
     FORMAT,
@@ -50,6 +58,8 @@ class _Tally(BaseModel):
     unknown: frozenset[str] = frozenset()
     shares: dict[Annotated[int, Field(ge=0, le=2 * WHOLE_WIN)], _Count]
     forfeits: dict[_Count, Forfeit]
+    hand_lengths: dict[_Count, Annotated[int, Field(gt=0, lt=2**63)]] = {}
+    largest_hands: dict[_Count, _Count] = {}
 
 
 class _File(BaseModel):
@@ -110,6 +120,7 @@ def _rebuilt(file: _File) -> Run:
     schedule = schedule_for(len(names), rules.players)
     columns, empty = Columns(schedule.legs, schedule.seats).names, Tally.empty(len(names))
     unknown = {name.partition(".")[0] for name in columns if name not in stored.columns}
+    unknown |= {HAND_LENGTHS, LARGEST_HANDS} - stored.model_fields_set
     tally = Tally(
         empty.counts | {name: np.array(counts, np.int64) for name, counts in stored.counts.items()},
         np.array(file.timing.agent_seconds),
@@ -117,6 +128,8 @@ def _rebuilt(file: _File) -> Run:
         Counter(stored.shares),
         stored.forfeits,
         stored.unknown | unknown | (empty.counts.keys() - stored.counts.keys()),
+        Counter(stored.hand_lengths),
+        Counter(stored.largest_hands),
     )
     if (
         {len(each) for each in (tally.seconds, *tally.counts.values())} != {len(names)}
