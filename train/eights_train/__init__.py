@@ -1,1 +1,32 @@
-"""How policies are made. The way in is the `eights train` and `eights exploit` commands."""
+"""Training Crazy Eights players. A name's module, and PyTorch with it, is imported when the name is first used."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eights_train._advantages import seat_advantages
+    from eights_train._network import PolicyNetwork
+
+__all__ = ["PolicyNetwork", "seat_advantages"]
+
+_HOMES = {
+    "PolicyNetwork": "_network",
+    "seat_advantages": "_advantages",
+}
+_EXTRA = ("sb3_contrib", "stable_baselines3", "torch")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if (missing := str(error.name).partition(".")[0]) not in _EXTRA:
+            raise
+        advice = f'eights_train.{name} needs the train extra: pip install ".[train]"'
+        raise ModuleNotFoundError(advice, name=missing) from None
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from eights_agents._bots.batched import Bytes
 from eights_agents._policy import action_scorer, features_v1, features_v2
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
+from eights_env._support import whole_number
 
 Widths = Sequence[int]
 
@@ -36,6 +37,10 @@ class Design(NamedTuple):
 
     features_version: int = 1
     architecture: str = "action-scorer"
+
+    @classmethod
+    def of_features(cls, version: int) -> "Design":
+        return cls(whole_number("the features' version", version, 1, max(FEATURES)))
 
     @property
     def features(self) -> Features:
