@@ -4,19 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eights_agents import arena
+    from eights_agents import arena, policy
     from eights_agents._bots.heuristic import Heuristic
     from eights_agents._bots.search import Search
     from eights_agents._loading import load
 
-__all__ = ["Heuristic", "Search", "arena", "load"]
+__all__ = ["Heuristic", "Search", "arena", "load", "policy"]
 
 _HOMES = {"Heuristic": "_bots.heuristic", "Search": "_bots.search", "load": "_loading"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "arena":
-        return importlib.import_module(f"{__name__}.arena")
+    if name in ("arena", "policy"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eights_train._advantages import seat_advantages
     from eights_train._network import PolicyNetwork
+    from eights_train._sb3_policy import PPO_SETTINGS, EightsPolicy, export
 
-__all__ = ["PolicyNetwork", "seat_advantages"]
+__all__ = ["PPO_SETTINGS", "EightsPolicy", "PolicyNetwork", "export", "seat_advantages"]
 
 _HOMES = {
+    "PPO_SETTINGS": "_sb3_policy",
+    "EightsPolicy": "_sb3_policy",
     "PolicyNetwork": "_network",
+    "export": "_sb3_policy",
     "seat_advantages": "_advantages",
 }
 _EXTRA = ("sb3_contrib", "stable_baselines3", "torch")

@@ -18,11 +18,11 @@ from eights_agents._policy import (
     PolicyAgent,
     Tensors,
     Weights,
-    load_weights,
     save_weights,
 )
+from eights_agents.policy import NumpyNetwork
 from eights_env import Rules
-from eights_env._support import InputError, as_path, check_writable, quoted, whole_number
+from eights_env._support import InputError, check_writable, quoted, whole_number
 from eights_env.cards import NUM_ACTIONS
 
 WIDTHS = (192, 128, 64, 64)
@@ -82,7 +82,7 @@ class PolicyNetwork(nn.Module):
     def _scores(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, Tensor, Tensor]:
         """For the m legal actions, their scores and the decision that each belongs to; then the values."""
         layers: Any = self.layers
-        owners = self._tensor(np.repeat(np.arange(len(inputs.counts)), inputs.counts))
+        owners = self._tensor(inputs.owners)
         encoded = relu(layers.second(relu(layers.first(self._tensor(inputs.positions)))))
         gate, readout = layers.gate(encoded).float(), layers.readout(encoded).float()
         if critic_features is None:
@@ -122,10 +122,9 @@ class PolicyNetwork(nn.Module):
         return Weights((Network(tensors),), training, self._design)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], rules: Rules | None = None) -> Self:
-        """From a weights file. Of several networks, the one that plays `rules`, which default to classic."""
-        weights = load_weights(as_path(path))
-        tensors = weights.network_for(rules or Rules()).tensors
-        network = cls(weights.design.network.widths_of(tensors), weights.design.features_version)
-        network.load_tensors(tensors)
+    def load(cls, source: str | os.PathLike[str], rules: Rules | None = None) -> Self:
+        """From a weights file or a trained bot's name. Of several networks, the one that plays `rules`."""
+        twin = NumpyNetwork.load(source, rules)
+        network = cls(Design(twin.features_version).network.widths_of(twin.tensors), twin.features_version)
+        network.load_tensors(twin.tensors)
         return network

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import ThreadpoolController
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_agents._policy.blas import one_blas_thread
 from eights_agents._policy.inputs import Floats, Inputs
 from eights_agents._policy.weights import Network, Weights, load_weights
 from eights_env import observation
@@ -17,12 +16,6 @@ from eights_env.cards import NUM_ACTIONS
 
 _CHUNK = 1024  # decisions at a time, to keep the layers in the cache
 _RULES = slice(observation.SLICES["players"].start, None)
-_threadpools = cache(ThreadpoolController)  # finding them is slow
-
-
-def one_blas_thread() -> Any:
-    """A context in which NumPy multiplies on one thread; more only slow such small layers."""
-    return _threadpools().limit(limits=1, user_api="blas")
 
 
 class PolicyAgent(BatchedAgent):

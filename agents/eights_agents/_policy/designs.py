@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 from eights_agents._bots.batched import Bytes
 from eights_agents._policy import action_scorer, features_v1, features_v2
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
-from eights_env._support import whole_number
+from eights_env import observation
+from eights_env._support import InputError, whole_number
 
 Widths = Sequence[int]
 
@@ -41,6 +42,17 @@ class Design(NamedTuple):
     @classmethod
     def of_features(cls, version: int) -> "Design":
         return cls(whole_number("the features' version", version, 1, max(FEATURES)))
+
+    @classmethod
+    def reading(cls, shape: tuple[int, ...] | None) -> "Design":
+        """The earliest whose features read observations of this shape, so that the answer never changes."""
+        shapes = {key: (observation.layout(own.OBSERVATION_VERSION).size,) for key, own in FEATURES.items()}
+        if versions := [version for version, own in shapes.items() if own == shape]:
+            return cls(min(versions))
+        raise InputError(
+            f"the features read observations of shape {' or '.join(map(str, sorted(set(shapes.values()))))}, "
+            f"not {shape}: remove any wrapper that alters them, such as VecFrameStack"
+        )
 
     @property
     def features(self) -> Features:

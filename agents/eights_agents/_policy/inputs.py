@@ -1,6 +1,6 @@
 """Decisions as every network takes them, each with its own legal actions, and the choice among those."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +22,23 @@ class Inputs(NamedTuple):
     def starts(self) -> NDArray[np.int64]:
         return np.cumsum(self.counts) - self.counts
 
+    @property
+    def owners(self) -> NDArray[np.int64]:
+        """(m,) the decision that each action belongs to."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
     def take(self, decisions: NDArray[np.int64]) -> "Inputs":
+        """These decisions alone, given by index."""
         counts = self.counts[decisions]
         rows = np.repeat(self.starts[decisions] - (np.cumsum(counts) - counts), counts)
         rows += np.arange(len(rows))
         return Inputs(
             self.positions.take(decisions, 0), self.action_features.take(rows, 0), self.actions[rows], counts
         )
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Inputs"]) -> "Inputs":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def softmax(self, logits: Floats, temperature: float = 1.0) -> Floats:
         """(m,) probabilities, which add up to 1 within each decision."""
