@@ -31,10 +31,11 @@ def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inp
     """
     own = Design.of_features(version).features
     seen = np.asarray(observations)
+    if seen.ndim == 2 and seen.shape[1] in observation.SIZES:
+        seen = _unaltered(seen, observation.NEWEST.high[: seen.shape[1]])
+    seen, legal = checked_batch(seen, masks)
     layout = observation.layout(own.OBSERVATION_VERSION)
-    if seen.ndim == 2 and seen.shape[1] == layout.size:
-        seen = _unaltered(seen, layout.high)
-    return own.describe(*checked_batch(seen, masks, layout.version))
+    return own.describe(layout.converted(seen, f"version {version} of the features"), legal)
 
 
 def _unaltered(seen: NDArray[Any], high: Bytes) -> Bytes:
