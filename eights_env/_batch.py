@@ -22,6 +22,7 @@ from eights_env._engine.state import (
 from eights_env._game import Game, renewed
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._journal import Journal
+from eights_env._lanes import Lanes
 from eights_env._rules import Rules, as_rules
 from eights_env._support import (
     MAX_SEED,
@@ -56,6 +57,7 @@ class Batch(OwnsArrays):
     """
 
     _journal: Journal | None = None
+    _lanes: Lanes | None = None  # kept once an agent with memory has joined
 
     def __init__(
         self,
@@ -243,6 +245,8 @@ class Batch(OwnsArrays):
         self._executor().start_matches(self._states, self._packed, chosen, words)
         if self._journal:
             self._journal.restart(self._states, chosen)
+        if self._lanes:
+            self._lanes.begun[chosen] += 1
 
     def random_actions(self) -> NDArray[np.int64]:
         """(size,) a uniformly random legal action for each row, or -1 where the match is over."""
@@ -276,6 +280,7 @@ class Batch(OwnsArrays):
         taken._states.view(np.int64)[:] = words[chosen].ravel()
         taken._all_rows, taken._endings = np.arange(len(chosen), dtype=np.int64), self._endings[chosen]
         taken._journal = self._journal and self._journal.take(chosen)
+        taken._lanes = self._lanes and self._lanes.take(chosen)
         return taken
 
     def _keep_history(self, length: int) -> None:
@@ -334,6 +339,8 @@ class Batch(OwnsArrays):
         )
         if journal and before:
             journal.after_step(states, before, endings)
+        if self._lanes and autoreset:
+            self._lanes.begun += done
         return rewards, done
 
 

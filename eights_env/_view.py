@@ -51,8 +51,8 @@ class View:
         parts = self._known, self.observation, self.action_mask, self._legal, list(self.history)
         return type(self), (self.rules, self.seat, *parts)
 
-    def _observing(self, observation: NDArray[np.int8]) -> "View":
-        """The same snapshot, with its observation in another version."""
+    def _observing(self, observation: NDArray[Any]) -> "View":
+        """The same snapshot, with its observation in another version or type."""
         twin = View(self.rules, self.seat, self._known, observation, self.action_mask, self._legal, self._log)
         twin._events = self._events
         return twin

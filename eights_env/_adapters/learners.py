@@ -33,6 +33,8 @@ class Learners(OwnsArrays):
         self._forfeits = common.forfeits(illegal)
         self._seating = Seating(opponents, rules.players, size, one_per_seat=False)
         self._batch = Batch(rules, size, 0, reward=reward, autoreset=False)
+        for player in self._seating.agents:
+            player.join(self._batch)
         self.all_rows = np.arange(size, dtype=np.int64)
         self._idle = np.full(size, -1, np.int64)  # actions that leave every row alone
         self._owed = np.zeros(size)  # earned, and not yet returned by a step

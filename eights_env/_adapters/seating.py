@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._agent import Agent, Player, moves_of, named_agent
+from eights_env._agent import Agent, Player, can_act, moves_of, named_agent
 from eights_env._batch import Batch
 from eights_env._game import Game
 from eights_env._support import InputError, OwnsArrays, hashed_seed, quoted
@@ -116,7 +116,7 @@ def _agent(member: Any) -> Agent:
             if "." in member or ":" in member:
                 raise InputError(f"{error}; for a file or class, pass eights_agents.load(...)") from None
             raise
-    if not callable(getattr(member, "act", None)):
+    if not can_act(member):
         raise InputError(f"an opponent must be a name, or have an act(view) method, not {quoted(member)}")
     agent: Agent = member() if isinstance(member, type) else member
     return agent

@@ -19,12 +19,19 @@ _Result = TypeVar("_Result")
 class BotFault(IllegalAction):
     """An agent gave no legal move. `message` follows its name: `exited with status 3`."""
 
-    def __init__(self, message: str, cause: Cause = "error", name: str = "the bot") -> None:
-        super().__init__(message, cause, name)
-        self.message, self.cause, self.name = message, cause, name
+    def __init__(self, message: "str | BotFault", cause: Cause | None = None, name: str = "") -> None:
+        """One argument is the whole text, or a fault to copy: that is how libraries pass on a worker's error."""
+        if isinstance(message, BotFault):
+            message, cause, name = message.message, message.cause, message.name
+        elif cause:
+            name = name or "the bot"
+        super().__init__(message)
+        self.message: str = message
+        self.cause: Cause = cause or "error"
+        self.name: str = name
 
     def __str__(self) -> str:
-        return f"{self.name} {self.message}"
+        return f"{self.name} {self.message}" if self.name else str(self.message)
 
 
 def illegal(action: int, legal: Iterable[int]) -> BotFault:

@@ -7,19 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._agent.faults import BotFault, action_id, guarded, illegal
+from eights_env._agent.memory import Copies, Slots, Watch
+from eights_env._agent.needs import Needs, needs_of
 from eights_env._agent.protocol import plays_batches, reset_agent
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits
+from eights_env._lanes import Lanes
 from eights_env._rules import Rules
+from eights_env._support import InputError
 from eights_env._view import View
-from eights_env.observation import layout, layout_for
+from eights_env.history import decoded, from_view
+from eights_env.observation import layout, layout_for, scaled
 
 Vector = NDArray[np.int64]
 _Result = TypeVar("_Result")
 
 
 class Player:
-    """An agent that gives legal moves, or a BotFault in its `name`.
+    """An agent that gives legal moves, or a BotFault in its `name`. It is given what it says that it `needs`.
 
     What the agent itself raises becomes a BotFault too, unless it is `trusted`: then it keeps its traceback.
     """
@@ -30,6 +35,13 @@ class Player:
         # None: it reads whichever the rules need, as an agent that has only `act` is taken to.
         self.observation_version = getattr(agent, "observation_version", 1 if self.batched else None)
         self._layout = None if self.observation_version is None else layout(self.observation_version)
+        self.needs = needs_of(agent, self.batched, name)
+        self.batched &= not self.needs.copies
+        self._plain = self.needs == Needs()
+        # An agent's own `act` is not told its slot, and would have to convert what it observes.
+        self._moves_by_batch = self.batched and not (self._plain or hasattr(agent, "relayed_needs"))
+        self._slots, self._watch = Slots(agent), Watch(agent, name)
+        self._copies = Copies(agent, name) if self.needs.copies else None
 
     def check(self, rules: Rules) -> None:
         """Raise InputError, in its name, if the agent cannot observe these rules. Call it before play begins."""
@@ -39,8 +51,17 @@ class Player:
     def can_play(self, rules: Rules) -> bool:
         return not self._layout or self._layout.version >= layout_for(rules).version
 
+    def join(self, batch: Batch) -> None:
+        """Have the batch keep what the agent needs. Call it before the agent's first match there is dealt."""
+        batch._keep_history(self.needs.history)
+
     def reset(self, seed: int) -> None:
-        self.call(reset_agent, self.agent, seed)
+        """All its matches start afresh."""
+        self._slots.forget()
+        if self._copies:
+            self._copies.reseed(seed)
+        else:
+            self.call(reset_agent, self.agent, seed)
 
     def close(self) -> None:
         """An outside program has a process to end."""
@@ -48,27 +69,56 @@ class Player:
             self.call(close)
 
     def move(self, view: View) -> int:
-        if self._layout and self._layout.size != len(view.observation):
-            view = view._observing(self._converted(view.observation))
-        return self.call(self._move, view)
+        """In the only match that it plays, from one `reset` to the next."""
+        if self._plain:
+            return self.call(self._move, self.agent, self._readable(view))
+        told: dict[str, Any] = {}
+        if self.needs.slots or self._copies:
+            seat, match = np.array([view.seat]), np.ones(1, np.int64)
+            told["slots"], told["starts"] = self._slots.at(None, 1, view.rules.players, seat, match)
+        if not self._moves_by_batch:
+            return self.call(self._move_in_slot, view, told, 0)
+        if self.needs.history:
+            told["history"] = from_view(view, self.needs.history)[None]
+        seen, masks = self._converted(view.observation[None].copy()), view.action_mask[None].copy()
+        return int(self.call(self._moves, seen, masks, np.array([view._legal]), told)[0])
 
     def moves(self, batch: Batch, rows: Vector) -> Vector:
         """(rows,) actions for the seats to move."""
+        told = self.context(batch, rows)
         if not self.batched:
-            return np.array([self.move(batch.game(row).view()) for row in rows.tolist()], np.int64)
+            return self._moves_one_by_one(batch, rows, told)
         needed = layout_for(batch.rules)
         if (size := (self._layout or needed).size) < needed.size:
             self.check(batch.rules)
-        return self.call(self._moves, *batch._observe_movers(rows, size), batch._states["legal"][rows])
+        return self.call(self._moves, *batch._observe_movers(rows, size), batch._states["legal"][rows], told)
+
+    def context(self, batch: Batch, rows: Vector) -> dict[str, Any]:
+        """What it needs of history, slots and starts, a row each. Each start is told once, so pass it on."""
+        if self._plain:
+            return {}
+        told: dict[str, Any] = {}
+        if length := self.needs.history:
+            if not batch._journal or batch._journal.length < length:
+                raise InputError(f"{self.name} observes {length} events, which these matches do not keep")
+            told["history"] = np.ascontiguousarray(batch.history(rows)[:, -length:])
+        if self.needs.slots or self._copies:
+            lanes = batch._lanes = batch._lanes or Lanes.fresh(batch.size)
+            players = batch.rules.players
+            places = lanes.numbers[rows] * players + batch._states["current"][rows]
+            told["slots"], told["starts"] = self._slots.at(
+                lanes.origin, lanes.origin.size, players, places, lanes.begun[rows]
+            )
+        return told
 
     def moves_from(self, observations: NDArray[np.int8], masks: NDArray[np.int8]) -> Vector:
-        """The same, of a `batched` agent, for rows that have been observed already."""
+        """`moves`, of a `batched` agent that needs no context, for rows that have been observed already."""
         legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[:, 0]
-        return self.call(self._moves, self._converted(observations), masks, legal)
+        return self.call(self._moves, self._converted(observations), masks, legal, {})
 
-    def answers(self, observations: NDArray[np.int8], masks: NDArray[np.int8]) -> Vector:
+    def answers(self, observations: NDArray[np.int8], masks: NDArray[np.int8], **context: Any) -> Vector:
         """(n,) what `act_batch` chooses, legal or not, for a caller that judges each row by itself."""
-        return self.call(self._answers, self._converted(observations), masks)
+        return self.call(self._answers, self._converted(observations), masks, context)
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Run anything else that uses the agent, with the same blame."""
@@ -76,26 +126,59 @@ class Player:
             return function(*arguments) if self._trusted else guarded(function, *arguments)
         except BotFault as fault:
             fault.name = self.name
+            self._slots.forget()  # its process may be gone, and its memory with it
             raise
 
     def _converted(self, observations: NDArray[np.int8]) -> NDArray[np.int8]:
         return self._layout.converted(observations, self.name) if self._layout else observations
 
-    def _move(self, view: View) -> int:
-        action = action_id(self.agent.act(view))
+    def _readable(self, view: View) -> View:
+        if self._layout and self._layout.size != len(view.observation):
+            view = view._observing(self._converted(view.observation))
+        return view._observing(scaled(view.observation)) if self.needs.scaled else view
+
+    def _moves_one_by_one(self, batch: Batch, rows: Vector, told: dict[str, Any]) -> Vector:
+        actions = np.empty(len(rows), np.int64)
+        self._watch.before()
+        for index, row in enumerate(rows.tolist()):
+            view = batch.game(row).view()
+            if "history" in told:
+                view._log = decoded(told["history"][index], view.seat, view.rules.players)
+                view._events = len(view._log)
+            actions[index] = self.call(self._move_in_slot, view, told, index)
+        if batch.size > 1:
+            self._watch.after(len(rows))
+        return actions
+
+    def _move_in_slot(self, view: View, told: dict[str, Any], index: int) -> int:
+        copies = self._copies
+        agent = copies.of(int(told["slots"][index]), told["starts"][index]) if copies else self.agent
+        return self._move(agent, self._readable(view))
+
+    def _move(self, agent: Any, view: View) -> int:
+        action = action_id(agent.act(view))
         if action not in view.legal_actions:
             raise illegal(action, view.legal_actions)
         return action
 
-    def _answers(self, observations: NDArray[np.int8], masks: NDArray[np.int8]) -> Vector:
-        actions = np.asarray(self.agent.act_batch(observations, masks))
+    def _answers(
+        self, observations: NDArray[np.int8], masks: NDArray[np.int8], told: dict[str, Any]
+    ) -> Vector:
+        if self._plain:
+            actions = np.asarray(self.agent.act_batch(observations, masks))
+        else:
+            seen = scaled(observations) if self.needs.scaled else observations
+            keywords = {word: told[word] for word in self.needs.keywords}
+            actions = np.asarray(self.agent.act_batch(seen, masks, **keywords))
         if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
             found = f"{actions.dtype} {actions.shape}"
             raise BotFault(f"returned {found} from act_batch, not integers ({len(masks)},)", "illegal")
         return np.require(actions, np.int64, ("C", "W"))
 
-    def _moves(self, observations: NDArray[np.int8], masks: NDArray[np.int8], legal: Vector) -> Vector:
-        actions = self._answers(observations, masks)
+    def _moves(
+        self, observations: NDArray[np.int8], masks: NDArray[np.int8], legal: Vector, told: dict[str, Any]
+    ) -> Vector:
+        actions = self._answers(observations, masks, told)
         allowed = legal >> actions & 1  # a shift by less than 0 or more than 63 gives 0
         if np.count_nonzero(allowed) < len(actions):
             first = allowed.argmin()

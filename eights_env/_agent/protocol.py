@@ -13,11 +13,19 @@ ENTRY_POINT_GROUP = "eights.agents"
 
 @runtime_checkable
 class Agent(Protocol):
-    """A player. Only `act` is required; three more members are used where they exist.
+    """A player. Only `act` is required; the members below are used where they exist.
 
     `act_batch(observations, masks)` takes int8 arrays (n, observation.SIZE) and (n, 59), and returns (n,) action
-    ids. The rows may come from different matches, so it can keep no memory of any one. It is not used for a
-    subclass that overrides only `act`.
+    ids. The rows may come from different matches. It is not used for a subclass that overrides only `act`.
+    It is also given those of these that it has parameters for:
+
+    - `slots`, (n,) int64: a small number for each seat of each match in play, at which to keep its memory.
+    - `starts`, (n,) bool: this is the slot's first move of a match, so what it holds is another match's.
+    - `history`, (n, N, fields) int8: the last events, where the agent has `history = N`.
+
+    `remembers = True` gives an agent without `slots` a copy of itself for each seat of each match.
+
+    `observations = "float32"` scales what it observes from 0 to 1.
 
     `reset(seed)` is called before a match, or before a batch of them. The seed says nothing about the cards.
 

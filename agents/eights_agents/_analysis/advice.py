@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.search import Search
 from eights_env import Agent, Batch, View
-from eights_env._agent import Player, illegal, moves_of, plays_batches
+from eights_env._agent import Needs, Player, illegal, moves_of, plays_batches
 from eights_env._support import InputError
 
 BATCH_TRIALS = 200
@@ -46,11 +46,11 @@ def move_probabilities(agent: Agent, view: View) -> dict[int, float]:
         ]
     else:
         player = Player(agent, trusted=True)
-        if player.batched:
+        if player.batched and not player.needs.keywords:
             observed = np.tile(view.observation, (tries, 1)), np.tile(view.action_mask, (tries, 1))
             counts = Counter(player.answers(*observed).tolist())
         else:
-            counts = Counter(player.move(view) for _ in range(tries))
+            counts = Counter(_first_move(player, view, attempt) for attempt in range(tries))
         if wrong := counts.keys() - set(legal):
             raise illegal(min(wrong), legal)
         weights = np.array([counts[action] for action in legal])
@@ -60,10 +60,17 @@ def move_probabilities(agent: Agent, view: View) -> dict[int, float]:
     return dict(sorted(zip(legal, shares, strict=True), key=lambda pair: -pair[1]))
 
 
+def _first_move(player: Player, view: View, seed: int) -> int:
+    if player.needs.slots or player.needs.copies:  # or it would remember the other tries
+        player.reset(seed)
+    return player.move(view)
+
+
 def tries_needed(agent: Agent) -> int:
     """How often `move_probabilities` asks this agent for a move; 0 if it states its probabilities."""
     # A subclass that overrides only `act` inherits probabilities that are no longer its own.
-    if hasattr(agent, "probabilities") and plays_batches(agent) == hasattr(agent, "act_batch"):
+    own = hasattr(agent, "probabilities") and plays_batches(agent) == hasattr(agent, "act_batch")
+    if own and Player(agent).needs == Needs():
         return 0
     return BATCH_TRIALS if plays_batches(agent) else SINGLE_TRIALS
 
@@ -84,7 +91,8 @@ def winning_chance(
     while played < worlds:
         began = time.monotonic()
         size = min(played or first, worlds - played, _LARGEST_ROUND)
-        batch = view.sample_batch(size, int(rng.integers(2**63)))
+        history = max(player.needs.history for player in players)
+        batch = view.sample_batch(size, int(rng.integers(2**63)), history=history)
         for player in players:
             player.reset(int(rng.integers(2**31)))
         winners = _hand_winners(batch, players)

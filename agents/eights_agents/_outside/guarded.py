@@ -25,6 +25,7 @@ class GuardedAgent:
         self._make, self._move_timeout = make, move_timeout
         self.player = Player(make())
         self.batched, self.observation_version = self.player.batched, self.player.observation_version
+        self.relayed_needs = self.player.needs
         self._seed: int | None = None  # of a reset that is still to be done
 
     def reset(self, seed: int) -> None:
@@ -36,15 +37,14 @@ class GuardedAgent:
             return
         if getattr(self.player.agent, "reset", None) is None:
             self.player = Player(guarded(self._make))
-        else:
-            self.player.reset(self._seed)
+        self.player.reset(self._seed)
         self._seed = None
 
     def act(self, view: View) -> int:
         return self._timed(lambda: self.player.move(view), 1)
 
-    def act_batch(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        return self._timed(lambda: self.player.answers(observations, masks), len(masks))
+    def act_batch(self, observations: Bytes, masks: Bytes, **context: Any) -> NDArray[np.int64]:
+        return self._timed(lambda: self.player.answers(observations, masks, **context), len(masks))
 
     def _timed(self, call: Callable[[], _Result], moves: int) -> _Result:
         self.prepare()

@@ -36,6 +36,7 @@ class Host:
         return {
             "batched": self._bot.batched,
             "observation_version": self._bot.observation_version and int(self._bot.observation_version),
+            "needs": self._bot.relayed_needs,
             "source": getattr(module, "__file__", None),
         }
 
@@ -47,8 +48,8 @@ class Host:
     def act(self, *view: Any) -> int:
         return self._bot.act(self._views.unpack(*view))
 
-    def act_batch(self, observations: Bytes, masks: Bytes) -> Any:
-        return self._bot.act_batch(observations, masks).tolist()
+    def act_batch(self, observations: Bytes, masks: Bytes, context: dict[str, Any]) -> Any:
+        return self._bot.act_batch(observations, masks, **context).tolist()
 
 
 def _seed_globals(seed: int) -> None:

@@ -18,7 +18,7 @@ from eights_agents._outside.program import CHILD_SETTINGS, START_SECONDS, Progra
 from eights_agents._outside.protocol import read_object
 from eights_agents._outside.specs import Spec
 from eights_env import Rules, View
-from eights_env._agent import CAUSES, BotFault, ViewSender
+from eights_env._agent import CAUSES, BotFault, Needs, ViewSender
 from eights_env._support import InputError, printable
 
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
@@ -49,9 +49,9 @@ class HostedAgent:
         self._prepare()
         return int(self._call(self._move_timeout, "act", *self._views.pack(view)))
 
-    def act_batch(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
+    def act_batch(self, observations: Bytes, masks: Bytes, **context: Any) -> NDArray[np.int64]:
         self._prepare()
-        return np.array(self._call(self._move_timeout, "act_batch", observations, masks), np.int64)
+        return np.array(self._call(self._move_timeout, "act_batch", observations, masks, context), np.int64)
 
     def close(self) -> None:
         self._program.close()
@@ -68,6 +68,8 @@ class HostedAgent:
             raise InputError(loaded["problem"])
         self.batched: bool = loaded["batched"]
         self.observation_version: int | None = loaded["observation_version"]
+        scaled, history, keywords, copies = loaded["needs"]
+        self.relayed_needs = Needs(scaled, history, tuple(keywords), copies)
         self.source: str | None = loaded["source"]
 
     def _prepare(self) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from eights_agents._outside.specs import Spec
-from eights_env._agent import Agent, described, installed_agents
+from eights_env._agent import Agent, can_act, described, installed_agents
 from eights_env._support import InputError, quoted, suggestion
 
 
@@ -38,7 +38,7 @@ def imported_maker(spec: Spec) -> Callable[[], Agent]:
 def checked_agent(agent: Any, name: str) -> Agent:
     if isinstance(agent, type):
         raise InputError(f"the agent {name} is a class; give an instance of it")
-    if not callable(getattr(agent, "act", None)):
+    if not can_act(agent):
         raise InputError(f"the agent {name} has no act(view) method")
     for method, argument in (("act", "view"), ("reset", "seed")):
         if not _takes_one_argument(getattr(agent, method, None)):

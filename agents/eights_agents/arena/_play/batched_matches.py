@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,8 @@ class BatchedMatches(Matches):
         self._largest = np.full(len(self._roster.entrants), self._rules.cards_dealt, np.int64)
 
         batch = Batch(self._rules, size, seed=0, autoreset=False)
+        for agent in agents:
+            self._roster.player(agent).join(batch)
         games = np.full(size, -1)  # the match in each row
         begun = 0
         while begun < total or games.max() >= 0:
@@ -93,11 +96,11 @@ class BatchedMatches(Matches):
         player, ours = self._roster.player(agent), self._roster.entrants[agent].ours
         # Another's bot gets arrays of its own, since it may keep them.
         seen = batch.observe(rows, out=(self._seen[: len(rows)], self._masks[: len(rows)]) if ours else None)
-        started = time.perf_counter()
+        context, started = player.context(batch, rows), time.perf_counter()
         try:
-            chosen = player.answers(*seen)
+            chosen = player.answers(*seen, **context)
         except BotFault as fault:
-            return _ask_row_by_row(player, *batch.observe(rows), fault)
+            return _ask_row_by_row(player, *batch.observe(rows), context, fault)
         self.tally.seconds[agent] += time.perf_counter() - started
         return chosen, {}
 
@@ -134,14 +137,15 @@ class _ActionLog:
 
 
 def _ask_row_by_row(
-    player: Player, seen: Bytes, masks: Bytes, fault: BotFault
+    player: Player, seen: Bytes, masks: Bytes, context: dict[str, Any], fault: BotFault
 ) -> tuple[Ints, dict[int, BotFault]]:
     """After a call for many matches has failed, find which of them it fails on. Their action is -1."""
     actions, faults = np.full(len(masks), -1), {}
-    if len(masks) > 1:
+    if len(masks) > 1 and not player.needs.slots:  # one that remembers would see a move twice
         for row in range(len(masks)):
             try:
-                actions[row] = player.answers(seen[row : row + 1], masks[row : row + 1])[0]
+                part = {word: values[row : row + 1] for word, values in context.items()}
+                actions[row] = player.answers(seen[row : row + 1], masks[row : row + 1], **part)[0]
             except BotFault as own:
                 faults[row] = BotFault(own.message, own.cause)  # without the frames that its traceback holds
         # The timeout is for one move, so being slow over many is no fault. Any other failure is.
