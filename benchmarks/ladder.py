@@ -9,6 +9,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import eights_train
 from benchmarks import page
 from benchmarks.measuring import Table
 from benchmarks.probes import ROOT
@@ -18,7 +19,6 @@ from eights_agents._policy import PolicyAgent, load_weights
 from eights_agents._policy.shipped import FOLDER
 from eights_env import Rules
 from eights_env._rules import PRESETS, presets_for
-from eights_train._api import Changes, RunFolder, measure_exploiter, plan_exploiter, run
 
 SEED = 73_190_468  # for the published deals alone: take a new one if its results ever shape a recipe
 EXPLOITER_SEED = 20_261_225
@@ -159,18 +159,23 @@ def exploit(exploiter: Exploiter) -> tuple[str, ...]:
     if isinstance(start, Path):
         start = os.path.relpath(start)
     settings = FROM_A_COPY if exploiter.start == exploiter.victim else {}
-    plan = plan_exploiter(
-        exploiter.victim, Changes(exploiter.minutes, EXPLOITER_SEED, start), None, **settings
+    out = ROOT / "runs" / "exploiters" / name
+    found = eights_train.exploit(
+        exploiter.victim,
+        out=out,
+        minutes=exploiter.minutes,
+        settings=settings,
+        start=start,
+        seed=EXPLOITER_SEED,
+        cores=1,
+        resume=(out / "run.json").exists(),
     )
-    folder = RunFolder(ROOT / "runs" / "exploiters" / name)
-    run(plan, folder, cores=1)
-    steps = folder.training()["steps"]
     trained = (
         f"`{exploiter.start}`" if exploiter.start else "scratch",
         f"{exploiter.minutes:g}",
-        f"{steps / 1e6:.0f} M",
+        f"{found.steps / 1e6:.0f} M",
     )
-    return f"`{exploiter.victim}`", *trained, *_summary(measure_exploiter(plan, folder, 4000))
+    return f"`{exploiter.victim}`", *trained, *_summary(found.result)
 
 
 def exploiters(pool: Executor) -> Table:

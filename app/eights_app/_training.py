@@ -1,66 +1,63 @@
 """A training run in the terminal: its progress bar and its last words."""
 
 import sys
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import Progress as Bar
-from rich.progress import TextColumn
+from rich.progress import Progress, TextColumn
 
-from eights_agents.arena import Result
 from eights_env._support import printable
-from eights_train._api import Plan, Progress, RunFolder, run
+from eights_train import Exploitation, TrainingRun, Update
 
 
-def show_run(plan: Plan, folder: RunFolder, cores: int | None, device: str, kept: bool = True) -> None:
+@contextmanager
+def progress_bar(out: Path | None) -> Iterator[Callable[[Update], None]]:
     status_column = TextColumn("{task.fields[status]}", markup=False)
-    bar = Bar(*Bar.get_default_columns(), status_column, console=Console(stderr=True))
+    bar = Progress(*Progress.get_default_columns(), status_column, console=Console(stderr=True))
     tasks: dict[str, Any] = {}
 
-    def show(progress: Progress, measured: dict[str, float]) -> None:
-        name = progress.stage["name"]
+    def show(update: Update) -> None:
         if not tasks:
             shown.enter_context(bar)  # not before, so that a refusal is one line
-        if name not in tasks:
-            tasks[name] = bar.add_task(name, total=1, status="")
-        status = f"{progress.steps / 1e6:.1f}M steps"
-        if opponents := [key for key in measured if key.startswith("league/")]:
-            worst = min(opponents, key=lambda key: measured[key])
-            status += f", {measured[worst]:.0%} against {worst.removeprefix('league/')[-24:]}"
-        bar.update(tasks[name], completed=progress.fraction, status=status)
+        if update.stage not in tasks:
+            tasks[update.stage] = bar.add_task(update.stage, total=1, status="")
+        status, measures = f"{update.steps / 1e6:.1f}M steps", update.measures
+        if opponents := [key for key in measures if key.startswith("league/")]:
+            worst = min(opponents, key=lambda key: measures[key])
+            status += f", {measures[worst]:.0%} against {printable(worst.removeprefix('league/')[-24:])}"
+        bar.update(tasks[update.stage], completed=update.fraction, status=status)
 
     try:
         with ExitStack() as shown:
-            run(plan, folder, cores, device, show)
+            yield show
     except KeyboardInterrupt:
-        if kept and folder.holds_a_run():
+        if out is not None and (out / "run.json").exists():
             print("Stopped. The same command with --resume goes on from the last save.", file=sys.stderr)
         raise
 
 
-def report_bot(folder: RunFolder) -> None:
-    training = folder.training()
-    print(f"Learned from {training['steps']:,} decisions in {training['cpu_seconds']:,.0f} CPU-seconds.")
-    print(f"The bot is {folder.policy}; its learning curve is {folder.path / 'curve.png'}.")
+def report_bot(run: TrainingRun) -> None:
+    curve = run.policy.with_name("curve.png")
+    print(f"Learned from {run.steps:,} decisions in {run.cpu_seconds:,.0f} CPU-seconds.")
+    print(f"The bot is {run.policy}" + (f"; its learning curve is {curve}." if curve.is_file() else "."))
 
 
-def report_exploiter(agent: str, result: Result, folder: RunFolder, kept: bool) -> None:
-    training = folder.training()
-    rate, (low, high) = result.agents[0].win_rate, result.agents[0].interval
-    unit = "single hands" if result.rules.target is None else "matches"
+def report_exploiter(agent: str, found: Exploitation, out: Path | None) -> None:
+    result, rules, (low, high) = found.result, found.result.rules, found.interval
+    unit = "single hands" if rules.target is None else f"matches to {rules.target:,}"
     print(
-        f"Trained for {training['cpu_seconds'] / 60:.1f} CPU-minutes ({training['steps']:,} decisions, "
-        f"seed {training['seed']})."
+        f"Trained for {found.cpu_seconds / 60:.1f} CPU-minutes ({found.steps:,} decisions, seed {found.seed})."
     )
     print(
-        f"The exploiter wins {rate:.1%} (95% interval {low:.1%} to {high:.1%}) of {result.games:,} fresh {unit} "
-        f"against {agent} at {result.rules.players} players; {result.stalled_hands:,} hands stalled."
+        f"The exploiter wins {found.win_rate:.1%} (95% interval {low:.1%} to {high:.1%}) of {result.games:,} "
+        f"fresh {unit} against {printable(agent)} at {rules.players} players; "
+        f"{result.stalled_hands:,} of {result.hands:,} hands stalled."
     )
-    print(
-        f"A fair share is {1 / result.rules.players:.0%}. This is a lower bound: a better opponent may exist."
-    )
-    for warning in result.warnings if result.forfeits else ():
-        print(printable(warning))
-    if kept:
-        print(f"The exploiter is {folder.policy}.")
+    print(f"A fair share is {1 / rules.players:.0%}. This is a lower bound: a better opponent may exist.")
+    for warning in found.warnings:
+        print(f"Warning: {printable(warning)}")
+    if out is not None:
+        print(f"The exploiter is {out / 'policy.safetensors'}.")

@@ -1,4 +1,3 @@
-import functools
 import itertools
 import re
 import subprocess
@@ -9,10 +8,10 @@ import pytest
 from command_helpers import run_command
 
 from eights_agents._policy.weights import load_weights
-from eights_train import _api, _run
+from eights_env import Game
+from eights_train import _exploiting, _stage, exploit
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe
-from eights_train._stage import Limit
 
 TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\n"
 
@@ -70,15 +69,39 @@ def test_bad_input_is_one_line_and_writes_nothing(eights, tmp_path, line, cause)
     assert not (tmp_path / "run").exists()
 
 
-def test_exploit_beats_a_careless_agent_and_calls_that_a_lower_bound(eights, monkeypatch):
+def test_a_changed_rule_is_checked_against_the_recipes_own_tables(eights, tmp_path):
+    (tmp_path / "two.toml").write_text(TINY + "tables = [{ decks = 2, max_moves = 50 }]")
+    assert eights("train two.toml --out run --set hand_size=30")[0] == 0
+    (table,) = load_weights(tmp_path / "run" / "policy.safetensors").training["recipe"]["stages"][0]["tables"]
+    assert (table["decks"], table["hand_size"]) == (2, 30)
+
+
+def test_exploit_beats_a_careless_agent_and_warns_while_it_still_climbs(monkeypatch):
     # A second for each update, so that a busy machine learns as much as an idle one.
-    monkeypatch.setattr(_run, "Limit", lambda seconds, _: Limit(seconds, itertools.count().__next__))
-    small = functools.partial(_api.plan_exploiter, games=256, rollout=4096, minibatch=256, checks=0)
-    monkeypatch.setattr(_api, "plan_exploiter", small)
-    status, output, _ = eights("exploit uniform --minutes 0.4 --games 400 --seed 1 --cores 1")
+    monkeypatch.setattr(_stage, "process_time", itertools.count().__next__)
+    monkeypatch.setattr(_exploiting, "_FEWEST_STEPS", 1000)
+    small = {"games": 256, "rollout": 4096, "minibatch": 256, "checks": 0}
+    found = exploit("uniform", minutes=0.4, games=400, seed=1, settings=small)
+    assert found.interval[0] > 0.7
+    assert found.exploiter.act(view := Game(seed=0).view()) in view.legal_actions
+    assert ["still climbing" in warning for warning in found.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    ("flags", "unit"),
+    [
+        ("", "single hands"),
+        ("--rules classic", "matches to 100"),
+        ("--rules classic --set target=none", "single hands"),
+    ],
+)
+def test_exploit_says_what_it_played_and_that_it_barely_trained(eights, monkeypatch, flags, unit):
+    monkeypatch.setattr(_exploiting, "read_recipe", lambda _: read_recipe("tiny.toml"))
+    status, output, _ = eights(f"exploit easy --minutes 0.00001 --games 100 --seed 1 {flags}")
     assert status == 0
-    assert float(re.search(r"wins ([\d.]+)% \(95% interval", output)[1]) > 70
-    assert "lower bound" in output
+    assert re.search(rf"wins [\d.]+% \(95% interval .* of 100 fresh {unit} ", output)
+    for words in "lower bound", "barely trained", "less than a fair share":
+        assert words in output
 
 
 def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_path, monkeypatch):
@@ -87,15 +110,15 @@ def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_p
     (tmp_path / "bot.py").write_text(
         "class Bot:\n    def act(self, view):\n        return None if view.history[1:] else view.legal_actions[0]\n"
     )
-    monkeypatch.setattr(_api, "read_recipe", lambda _: read_recipe("tiny.toml"))
+    monkeypatch.setattr(_exploiting, "read_recipe", lambda _: read_recipe("tiny.toml"))
     line = "exploit bot.py --out run --games 4 --cores 1"
     assert "bot.py forfeited 4 of its 4 games" in eights(f"{line} --minutes 0.0001")[1]
     assert eights(f"{line} --resume")[0] == 0
     assert load_weights(tmp_path / "run" / "policy.safetensors").training["minutes"] == 0.0001
 
 
-def test_planning_a_run_does_not_import_pytorch():
-    code = "import sys; from eights_train._api import *; plan_run('hard', Changes()); assert 'torch' not in sys.modules"
+def test_importing_the_trainer_does_not_import_pytorch():
+    code = "import sys; from eights_train import exploit, train; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from eights_env import Rules
-from eights_train._api import Changes, plan_run
+from eights_train._folder import RunFolder
+from eights_train._planning import Request, planned
 from eights_train._recipe import Stage, built_in_recipes, read_recipe
 
 TEXT = """steps = 1000
@@ -83,9 +84,29 @@ def test_quoted_numbers_and_a_lone_judge_are_understood(tmp_path):
     assert stage.table_mix() == {Rules(): 0.75, Rules(players=3): 0.25}
 
 
+def plan_for(recipe, **request):
+    return planned(read_recipe(str(recipe)), Request(**request), RunFolder("unused"), None)
+
+
+@pytest.mark.parametrize(
+    "asked", [{"changes": {"players": 4}}, {"changes": {"draw_limit": 1}}, {"rules": Rules.preset("action")}]
+)
+def test_a_specialist_whose_tables_are_changed_away_is_not_trained(asked, capsys):
+    recipe = plan_for("hard", **asked).recipe
+    assert (recipe.specialists, [stage.name for stage in recipe.stages]) == ([], ["crowd", "crowd-2"])
+    assert "duel-6 is left out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("asked", [{}, {"changes": {"max_moves": 500}}, {"rules": Rules()}])
+def test_a_specialist_whose_tables_stay_its_own_is_kept(asked, capsys):
+    recipe, written = plan_for("hard", **asked).recipe, read_recipe("hard")
+    assert (recipe.specialists, len(recipe.stages)) == (written.specialists, len(written.stages))
+    assert not capsys.readouterr().err
+
+
 def test_the_command_line_replaces_or_changes_the_tables():
     def tables(rules, fields):
-        plan = plan_run("quick", Changes(rules=rules, fields=fields))
+        plan = plan_for("quick", rules=rules, changes=fields)
         return list(plan.recipe.stages[0].table_mix())
 
     assert tables(None, {"players": 4}) == [Rules(players=4, target=None)]

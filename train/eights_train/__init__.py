@@ -5,12 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eights_train._advantages import seat_advantages
+    from eights_train._checkpoint import Update
+    from eights_train._exploiting import Exploitation, exploit
     from eights_train._network import PolicyNetwork
     from eights_train._sb3_policy import PPO_SETTINGS, EightsPolicy, export
+    from eights_train._training import TrainingRun, train
 
-__all__ = ["PPO_SETTINGS", "EightsPolicy", "PolicyNetwork", "export", "seat_advantages"]
+__all__ = [
+    "PPO_SETTINGS",
+    "EightsPolicy",
+    "Exploitation",
+    "PolicyNetwork",
+    "TrainingRun",
+    "Update",
+    "exploit",
+    "export",
+    "seat_advantages",
+    "train",
+]
 
 _HOMES = {
+    "Update": "_checkpoint",
+    "Exploitation": "_exploiting",
+    "exploit": "_exploiting",
+    "TrainingRun": "_training",
+    "train": "_training",
     "PPO_SETTINGS": "_sb3_policy",
     "EightsPolicy": "_sb3_policy",
     "PolicyNetwork": "_network",

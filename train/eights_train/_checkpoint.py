@@ -24,7 +24,16 @@ class Progress:
     standings: list[list[float]] = field(default_factory=list)  # the league's
 
 
-Watcher = Callable[[Progress, dict[str, float]], None]  # is shown each update's measurements
+class Update(NamedTuple):
+    """Where a run stands after a round of play and learning."""
+
+    stage: str
+    steps: int  # decisions learned from, in this stage
+    fraction: float  # of this stage that is done
+    measures: dict[str, float]  # as in log.csv, such as `league/easy`: the recent win rate against Easy
+
+
+Watcher = Callable[[Update], object]
 
 
 class Checkpoint(NamedTuple):

@@ -1,9 +1,10 @@
 """A run's folder: its plan, its finished stages, and the checkpoint of the stage in progress."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
@@ -12,54 +13,80 @@ from typing import Any, NamedTuple
 from eights_agents import load
 from eights_agents._bots import Hoarder
 from eights_agents._loading import parse_spec
-from eights_agents._policy import PolicyAgent, Weights, load_weights, save_weights
+from eights_agents._policy import (
+    ARCHITECTURES,
+    FEATURES,
+    Design,
+    PolicyAgent,
+    Weights,
+    load_weights,
+    save_weights,
+)
 from eights_env import __version__
-from eights_env._support import InputError, check_writable, quoted, read_text, write_file
+from eights_env._support import (
+    InputError,
+    as_path,
+    check_writable,
+    locked_folder,
+    quoted,
+    read_text,
+    write_file,
+)
 from eights_train._checkpoint import Checkpoint, load_checkpoint
-from eights_train._recipe import DESIGN, Recipe, Stage, parse_recipe
+from eights_train._recipe import Recipe, Stage, parse_recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 named no design
 _MAX_PLAN_BYTES = 2**22
+_OWN_FILES = (
+    *("run.json", "policy.safetensors", "checkpoint.safetensors", "log.csv", "curve.png"),
+    *("stages/*.safetensors", "tensorboard/*/events.out.*"),
+)
 
 
 class Plan(NamedTuple):
     recipe: Recipe
-    minutes: float | None = None  # shared among the stages in proportion to their steps
-    cpu_time: bool = False  # the minutes are the processor's, not the wall clock's
+    minutes: float | None  # in place of the recipe's steps
+    cpu_time: bool  # the minutes are the processor's, not the wall clock's
+    design: Design  # of every stage's network
+
+    def seconds_for(self, stage: Stage) -> float | None:
+        """The minutes are shared among the stages in proportion to their steps."""
+        share = stage.steps / sum(each.steps for each in self.recipe.stages)
+        return None if self.minutes is None else 60 * self.minutes * share
 
 
 class RunFolder:
-    def __init__(self, path: Path, allow_pickle: bool = False, overwrite: bool = False) -> None:
-        self.path, self.allow_pickle, self.overwrite = path, allow_pickle, overwrite
+    def __init__(
+        self,
+        out: str | os.PathLike[str],
+        allow_pickle: bool = False,
+        resume: bool = False,
+        overwrite: bool = False,
+    ) -> None:
+        if resume and overwrite:
+            raise InputError("give --resume or --overwrite, not both")
+        self.path = path = as_path(out)
+        self.allow_pickle, self.resume, self.overwrite = allow_pickle, resume, overwrite
         self.policy, self.checkpoint = path / "policy.safetensors", path / "checkpoint.safetensors"
         self._plan = path / "run.json"
 
     def stage_file(self, name: str) -> Path:
         return self.path / "stages" / f"{name}.safetensors"
 
-    def holds_a_run(self) -> bool:
-        return bool(self._own_files())
+    def locked(self) -> AbstractContextManager[Path]:
+        """While this lasts, another run on the folder is refused."""
+        return locked_folder(self.path, _OWN_FILES)
 
-    def earlier_plan(self, resume: bool) -> Plan | None:
+    def earlier_plan(self) -> Plan | None:
         """The plan to go on with, if asked. A run that is neither resumed nor overwritten is refused."""
-        if resume and self.overwrite:
-            raise InputError("give --resume or --overwrite, not both")
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file; --out takes a folder")
-        if not (resume or self.overwrite) and self.holds_a_run():
+        if not (self.resume or self.overwrite) and self._own_files():
             raise InputError(
                 f"{self.path} already holds a run: add --resume to go on with it, or --overwrite"
             )
-        return self.read_plan() if resume else None
-
-    def training(self) -> dict[str, Any]:
-        """How the bot here was made: its seed, steps, cpu_seconds and so on."""
-        return load_weights(self.policy).training
+        return self.read_plan() if self.resume else None
 
     def _own_files(self) -> list[Path]:
-        named = self._plan.name, self.policy.name, self.checkpoint.name, "log.csv", "curve.png"
-        patterns = *named, "stages/*.safetensors", "tensorboard/*/events.out.*"
-        return [file for pattern in patterns for file in self.path.glob(pattern)]
+        return [file for pattern in _OWN_FILES for file in self.path.glob(pattern)]
 
     def clear(self, plan: Plan) -> None:
         """Remove what a run wrote, and nothing else, to make way for this plan."""
@@ -98,6 +125,7 @@ class RunFolder:
             "version": FORMAT_VERSION,
             "minutes": plan.minutes,
             "cpu_time": plan.cpu_time,
+            "design": plan.design._asdict(),
         }
         stored["recipe"] = plan.recipe.model_dump(mode="json")
         write_file(self._plan, json.dumps(stored, indent=1), overwrite=True)
@@ -107,14 +135,15 @@ class RunFolder:
             raise InputError(f"there is no run to resume in {self.path}")
         try:
             stored = json.loads(read_text(self._plan, _MAX_PLAN_BYTES))
-            version, recipe, minutes, cpu_time = itemgetter("version", "recipe", "minutes", "cpu_time")(
-                stored
-            )
+            if (version := stored["version"]) not in (1, FORMAT_VERSION):
+                raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1 and 2")
+            recipe, minutes, cpu_time = itemgetter("recipe", "minutes", "cpu_time")(stored)
+            design = Design() if version == 1 else Design(**stored["design"])
+            if design.features_version not in FEATURES or design.architecture not in ARCHITECTURES:
+                raise InputError(f"{self._plan} trains {design}, which this release does not have")
         except (json.JSONDecodeError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
-        if version != FORMAT_VERSION:
-            raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1")
-        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time)
+        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, design)
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():
@@ -161,7 +190,7 @@ class RunFolder:
             "cpu_seconds": round(sum(weights.training["cpu_seconds"] for weights in stages.values()), 1),
             "package_version": __version__,
         }
-        save_weights(self.policy, Weights(tuple(networks), training, DESIGN))
+        save_weights(self.policy, Weights(tuple(networks), training, plan.design))
 
 
 def hoarder_named(name: str) -> Hoarder | None:

@@ -1,13 +1,14 @@
 """Who the learner plays: fixed opponents, itself and its past, with more of those that it does worst against."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._policy import PolicyAgent, Tensors
+from eights_agents._bots import BatchedAgent
+from eights_agents._policy import Design, Floats, PolicyAgent, Tensors
 from eights_env._agent import BotFault, Player
 from eights_train._recipe import Stage
 
@@ -17,19 +18,23 @@ _MEMORY = 1000  # matches over which a result fades
 _FLOOR = 0.25  # keeps a beaten opponent in the league, so that beating it is not forgotten
 
 
-@dataclass
-class Member:
-    name: str
-    agent: Any  # None for the learner itself
-    weight: float
-    reward: float = 0.0  # the learner's recent mean against it; 0 is a fair share
-    win_rate: float = 0.0
-    matches: int = 0
+class Results(NamedTuple):
+    """Of some play."""
 
-    @property
-    def player(self) -> Player:
-        """Its faults end the run, since wins by forfeit would teach nothing."""
-        return Player(self.agent, f"the opponent {self.name}")
+    opponents: NDArray[np.int64]  # for each finished match, who was played
+    rewards: Floats  # and the learner's reward
+    hands: int
+    stalled: int
+
+
+class Member:
+    def __init__(self, name: str, agent: Any, weight: float) -> None:
+        """`agent` is None for the learner itself. Its faults end the run, since wins by forfeit teach nothing."""
+        self.name, self.agent, self.weight = name, agent, weight
+        self.player = Player(agent, f"the opponent {name}")
+        self.built_in = isinstance(agent, BatchedAgent)
+        self.reward = 0.0  # the learner's recent mean against it; 0 is a fair share
+        self.win_rate, self.matches = 0.0, 0
 
     def reset(self, seed: int) -> None:
         try:
@@ -40,54 +45,69 @@ class Member:
 
 class League:
     def __init__(
-        self, stage: Stage, find: Callable[[str], Any], tensors: Tensors, rng: np.random.Generator
+        self,
+        stage: Stage,
+        design: Design,
+        find: Callable[[str], Any],
+        tensors: Tensors,
+        rng: np.random.Generator,
     ) -> None:
-        self._stage, self._rng = stage, rng
+        self._stage, self._design, self._rng = stage, design, rng
         self.members: list[Member] = []
         for name, weight in stage.opponents.items():
             if name.lower() == PAST:
                 share = weight / stage.snapshots
-                self.members += [Member(PAST, self._frozen(tensors), share) for _ in range(stage.snapshots)]
+                self.members += [self._frozen(tensors, share) for _ in range(stage.snapshots)]
             elif name.lower() == SELF:
                 self.members.append(Member(SELF, None, weight))
             else:
                 self.members.append(Member(name, find(name), weight))
                 self.members[-1].reset(int(rng.integers(2**63)))
         self.is_self = np.array([member.agent is None for member in self.members])
+        self._past = [index for index, member in enumerate(self.members) if member.name == PAST]
+        self._weigh()
 
-    def _frozen(self, tensors: Tensors) -> PolicyAgent:
-        return PolicyAgent(self._stage.weights(tensors), int(self._rng.integers(2**63)))
+    def close(self) -> None:
+        for member in self.members:
+            with suppress(BotFault):
+                member.player.close()
 
-    def _past(self) -> list[Member]:
-        return [member for member in self.members if member.name == PAST]
+    def _frozen(self, tensors: Tensors, weight: float) -> Member:
+        agent = PolicyAgent(self._stage.weights(tensors, self._design), int(self._rng.integers(2**63)))
+        return Member(PAST, agent, weight)
 
     def add_snapshot(self, tensors: Tensors) -> None:
         """It takes the place of the past version that is now beaten most easily."""
-        if past := self._past():
-            weakest = max(past, key=lambda member: member.reward)
-            weakest.agent, weakest.reward, weakest.matches = self._frozen(tensors), 0.0, 0
+        if self._past:
+            weakest = max(self._past, key=lambda index: self.members[index].reward)
+            self.members[weakest] = self._frozen(tensors, self.members[weakest].weight)
+            self._weigh()
 
-    def shares(self) -> NDArray[np.float64]:
-        """(members,) the share of the matches that each should have."""
+    def _weigh(self) -> None:
+        """Work out the share of the matches that each member should have."""
         given, rewards = np.array([(member.weight, member.reward) for member in self.members]).T
         weights = given * (_FLOOR + (1 - rewards) / 2) ** self._stage.focus
-        shares: NDArray[np.float64] = weights / weights.sum()
-        return shares
+        self._shares = weights / weights.sum()
 
     def pick(self, count: int, seated: NDArray[np.int64]) -> NDArray[np.int64]:
         """Opponents for new matches, given those now seated. Long matches must not crowd out short ones."""
-        wanted = self.shares() * (len(seated) + count)
+        wanted = self._shares * (len(seated) + count)
         short = np.maximum(wanted - np.bincount(seated, minlength=len(wanted)), 0) + 1e-9 * wanted
-        return self._rng.choice(len(wanted), count, p=short / short.sum())
+        bounds = short.cumsum()
+        return bounds[:-1].searchsorted(bounds[-1] * self._rng.random(count), side="right")
 
-    def note(self, opponents: NDArray[np.int64], rewards: NDArray[np.float64]) -> None:
-        """Take in finished matches: who was played, and the learner's reward."""
+    def note(self, parts: Sequence[Results]) -> Results:
+        """Take in each process's results, and return them as one."""
+        played, earned, hands, stalled = zip(*parts, strict=True)
+        opponents, rewards = np.concatenate(played), np.concatenate(earned)
         for index in np.unique(opponents[~self.is_self[opponents]]):
             member, results = self.members[index], rewards[opponents == index]
             member.matches += len(results)
             rate = len(results) / min(member.matches, max(_MEMORY, len(results)))
             member.reward += rate * (float(results.mean()) - member.reward)
             member.win_rate += rate * (float(results.clip(0).mean()) - member.win_rate)
+        self._weigh()
+        return Results(opponents, rewards, sum(hands), sum(stalled))
 
     def win_rates(self) -> dict[str, float]:
         """The learner's recent rate against each; for its past, the worst."""
@@ -95,11 +115,12 @@ class League:
         return {member.name: member.win_rate for member in best_first if member.matches}
 
     def state(self) -> tuple[list[Tensors], list[list[float]]]:
-        snapshots = [member.agent.weights.networks[0].tensors for member in self._past()]
+        snapshots = [self.members[index].agent.weights.networks[0].tensors for index in self._past]
         return snapshots, [[member.reward, member.win_rate, member.matches] for member in self.members]
 
     def restore(self, snapshots: list[Tensors], standings: list[list[float]]) -> None:
-        for member, tensors in zip(self._past(), snapshots, strict=True):
-            member.agent = self._frozen(tensors)
+        for index, tensors in zip(self._past, snapshots, strict=True):
+            self.members[index] = self._frozen(tensors, self.members[index].weight)
         for member, (reward, win_rate, matches) in zip(self.members, standings, strict=True):
             member.reward, member.win_rate, member.matches = reward, win_rate, int(matches)
+        self._weigh()

@@ -25,7 +25,8 @@ from eights_env._support import (
 
 FOLDER = Path(__file__).with_name("recipes")
 MAX_TABLES = 1000
-DESIGN = Design(features_version=1, architecture="action-scorer")  # of what every recipe trains
+# For one process. With less, its time would go to Python and to waiting for the others.
+_FEWEST_GAMES, _SMALLEST_MINIBATCH = 256, 64
 
 
 def _pair(value: Any) -> Any:
@@ -121,9 +122,13 @@ class Stage(_Section):
             raise InputError("rollout must be at least minibatch, and at least 8 times games")
         return self
 
-    def weights(self, tensors: Tensors, **training: Any) -> Weights:
+    def weights(self, tensors: Tensors, design: Design, **training: Any) -> Weights:
         """The bot that plays these tensors as this stage asks."""
-        return Weights((Network(tensors, self.temperature, self.only_when_stuck),), training, DESIGN)
+        return Weights((Network(tensors, self.temperature, self.only_when_stuck),), training, design)
+
+    def processes(self, cores: int) -> int:
+        """How many can share this stage's work."""
+        return max(min(cores, self.games // _FEWEST_GAMES, self.minibatch // _SMALLEST_MINIBATCH), 1)
 
     def differences(self, other: "Stage") -> list[str]:
         """Tables are compared by their meaning, since an earlier release spelt out fewer rules."""
@@ -186,12 +191,6 @@ class Recipe(_Section):
     @property
     def shipped(self) -> str:
         return self.ship or self.stages[-1].name
-
-    def changed(self, **stage_settings: Any) -> "Recipe":
-        """The same recipe with these settings in every stage."""
-        whole = self.model_dump()
-        whole["stages"] = [stage | stage_settings for stage in whole["stages"]]
-        return parse_recipe(whole, "the recipe")
 
 
 def built_in_recipes() -> list[str]:

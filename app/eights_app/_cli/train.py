@@ -1,34 +1,27 @@
 """`eights train` and `eights exploit`."""
 
-import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, changed_fields, chosen_rules
-
-if TYPE_CHECKING:
-    from eights_env import Rules
 
 SeedFlag = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
 StartFlag = Annotated[
     str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
 ]
 CoresFlag = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. [default: up to 2]")]
-DeviceFlag = Annotated[str, typer.Option(help="Where to learn: cpu, cuda, mps or auto.")]
+DeviceFlag = Annotated[str, typer.Option(help="Where to learn: cpu, or the untested cuda, mps or auto.")]
 ResumeFlag = Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace a run that is in the folder.")]
 
 
-def _table_changes(
-    rules: str | None, players: int | None, settings: list[str] | None
-) -> tuple["Rules | None", dict[str, Any]]:
+def _tables(rules: str | None, players: int | None, settings: list[str] | None) -> dict[str, Any]:
     """`--rules` replaces a recipe's tables; `--players` and `--set` alone change each of them."""
-    chosen = chosen_rules(rules, players, settings)
-    if rules is not None:
-        return chosen, {}
-    return None, {name: getattr(chosen, name) for name in changed_fields(players, settings)}
+    if rules is None:
+        return {"changes": changed_fields(players, settings)}
+    return {"rules": chosen_rules(rules, players, settings)}
 
 
 def train(
@@ -47,19 +40,31 @@ def train(
     start: StartFlag = None,
     seed: SeedFlag = None,
     cores: CoresFlag = None,
-    device: DeviceFlag = "auto",
+    device: DeviceFlag = "cpu",
     resume: ResumeFlag = False,
     overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Train a bot with MaskablePPO."""
-    from eights_app import _training
-    from eights_train._api import Changes, RunFolder, plan_run
+    import eights_train
+    from eights_app._training import progress_bar, report_bot
 
-    folder = RunFolder(out, allow_pickle, overwrite)
-    changes = Changes(minutes, seed, start, *_table_changes(rules, players, settings))
-    _training.show_run(plan_run(recipe, changes, folder.earlier_plan(resume)), folder, cores, device)
-    _training.report_bot(folder)
+    with progress_bar(out) as progress:
+        run = eights_train.train(
+            recipe,
+            out=out,
+            minutes=minutes,
+            start=start,
+            seed=seed,
+            cores=cores,
+            device=device,
+            resume=resume,
+            overwrite=overwrite,
+            allow_pickle=allow_pickle,
+            progress=progress,
+            **_tables(rules, players, settings),
+        )
+    report_bot(run)
 
 
 def exploit(
@@ -75,28 +80,36 @@ def exploit(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,
     seed: SeedFlag = None,
     cores: CoresFlag = None,
-    device: DeviceFlag = "auto",
+    device: DeviceFlag = "cpu",
     resume: ResumeFlag = False,
     overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Train a best response to a frozen agent, to see how exploitable it is.
 
-    It plays single classic hands, unless the rules are changed.
+    It plays single classic hands. With --rules it plays those rules as they are, so `--rules classic` means
+    whole matches to 100; add `--set target=none` for single hands.
     """
-    from eights_app import _training
-    from eights_env._support import InputError, whole_number
-    from eights_train._api import Changes, RunFolder, measure_exploiter, plan_exploiter
+    import eights_train
+    from eights_app._training import progress_bar, report_exploiter
 
-    whole_number("--games", games, 1, 10**8)
-    if resume and out is None:
-        raise InputError("--resume needs --out, the folder of the run")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, kept = RunFolder(out or Path(scratch), allow_pickle, overwrite), out is not None
-        changes = Changes(minutes, seed, start, *_table_changes(rules, players, settings))
-        plan = plan_exploiter(agent, changes, folder.earlier_plan(resume))
-        _training.show_run(plan, folder, cores, device, kept)
-        _training.report_exploiter(agent, measure_exploiter(plan, folder, games), folder, kept)
+    with progress_bar(out) as progress:
+        found = eights_train.exploit(
+            agent,
+            out=out,
+            games=games,
+            minutes=minutes,
+            start=start,
+            seed=seed,
+            cores=cores,
+            device=device,
+            resume=resume,
+            overwrite=overwrite,
+            allow_pickle=allow_pickle,
+            progress=progress,
+            **_tables(rules, players, settings),
+        )
+    report_exploiter(agent, found, out)
 
 
 COMMANDS = [train, exploit]

@@ -1,0 +1,146 @@
+"""From a recipe and what a user asks for beside it, to a plan that is known to be sound. No PyTorch is needed."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from eights_agents._policy import FEATURES, Design, PolicyAgent, Tensors
+from eights_env import Rules, observation
+from eights_env._agent import Player
+from eights_env._rules import FIELDS, stored_fields
+from eights_env._support import InputError, one_of, quoted, warn
+from eights_train._folder import Plan, RunFolder
+from eights_train._league import PAST, SELF
+from eights_train._recipe import Recipe, Specialist, Stage, parse_recipe
+
+MAX_MINUTES = 1_000_000
+
+Find = Callable[[str], Any]
+
+
+class Request(NamedTuple):
+    """What a user asks for beside the recipe."""
+
+    minutes: float | None = None
+    seed: int | None = None
+    start: str | os.PathLike[str] | None = None  # for the stages that have none
+    rules: Rules | None = None  # in place of every stage's tables
+    changes: Mapping[str, Any] | None = None  # rule fields, to change in each table
+    settings: Mapping[str, Any] | None = None  # for every stage
+
+
+def planned(recipe: Recipe, request: Request, folder: RunFolder, earlier: Plan | None) -> Plan:
+    """Whatever is not asked for stays as in the `earlier` plan, which is being resumed."""
+    minutes = earlier.minutes if earlier and request.minutes is None else request.minutes
+    if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= MAX_MINUTES):
+        raise InputError(f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(minutes)}")
+    if earlier and request.seed is None:
+        request = request._replace(seed=earlier.recipe.seed)
+    kept = [stage.name for stage in earlier.recipe.stages] if earlier else []
+    changed = _with_true_specialists(_changed(recipe, request), recipe, kept)
+    design = earlier.design if earlier else _design_for(changed, folder.find)
+    _check_agents(changed, design, folder.find)
+    return Plan(changed, minutes, bool(earlier and earlier.cpu_time), design)
+
+
+def _changed(recipe: Recipe, request: Request) -> Recipe:
+    fields = {one_of("a rule", name, FIELDS): value for name, value in (request.changes or {}).items()}
+    if "target" in fields:
+        fields["single_hand"] = False
+    whole = recipe.model_dump()
+    if request.seed is not None:
+        whole["seed"] = request.seed
+    for stage in whole["stages"]:
+        stage |= request.settings or {}
+        stage["start"] = stage["start"] or (request.start and agent_name(request.start))
+        tables = [stored_fields(request.rules)] if request.rules else stage["tables"]
+        stage["tables"] = [table | fields for table in tables]
+    return parse_recipe(whole, "the recipe")
+
+
+def agent_name(agent: object) -> str:
+    """A run is stored, and played in several processes, so it takes no live agent."""
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError(f"give an agent by its name or file, as in 'bot.py:Bot', not as {quoted(agent)}")
+    return str(os.fspath(agent))
+
+
+def _with_true_specialists(recipe: Recipe, written: Recipe, kept: Iterable[str]) -> Recipe:
+    """Without the specialists whose tables have been changed away, or the stages that only they need."""
+    dropped = [each for each in recipe.specialists if _trains(written, each) and not _trains(recipe, each)]
+    for each in recipe.specialists:
+        if each in dropped:
+            warn(
+                f"the specialist {each.stage} is left out, since none of the changed tables is one of its own"
+            )
+        elif not _trains(recipe, each):
+            warn(f"the specialist {each.stage} is trained at no table that its `when` names")
+    specialists = [each for each in recipe.specialists if each not in dropped]
+    theirs = _needed(recipe, [each.stage for each in dropped])
+    others = [stage.name for stage in recipe.stages if stage.name not in theirs]
+    needed = _needed(recipe, [recipe.shipped, *others, *kept, *(each.stage for each in specialists)])
+    stages = [stage for stage in recipe.stages if stage.name in needed]
+    return recipe.model_copy(update={"stages": stages, "specialists": specialists})
+
+
+def _trains(recipe: Recipe, specialist: Specialist) -> bool:
+    (stage,) = (stage for stage in recipe.stages if stage.name == specialist.stage)
+    wanted = specialist.condition().items()
+    return any(all(getattr(rules, name) == value for name, value in wanted) for rules in stage.table_mix())
+
+
+def _needed(recipe: Recipe, names: Iterable[str]) -> set[str]:
+    """These names, and all that their stages build on."""
+    needed = set(names)
+    for stage in reversed(recipe.stages):
+        if stage.name in needed:
+            needed.update(name.lower() for name in (stage.start or "", *stage.opponents, *stage.judges))
+    return needed
+
+
+def _design_for(recipe: Recipe, find: Find) -> Design:
+    """The oldest that can read every table, and is no older than the weights that a stage starts from."""
+    needed = max(
+        observation.layout_for(rules).version for stage in recipe.stages for rules in stage.table_mix()
+    )
+    able = [version for version, features in FEATURES.items() if needed <= features.OBSERVATION_VERSION]
+    if not able:
+        raise InputError(f"no features read observation version {needed}, which these rules need")
+    designs, earlier = [Design(min(able))], set[str]()
+    for stage in recipe.stages:
+        if stage.start is not None and stage.start.lower() not in earlier:
+            designs.insert(0, _trained(stage.start, find).weights.design)
+        earlier.add(stage.name)
+    return max(designs, key=lambda design: design.features_version)
+
+
+def _check_agents(recipe: Recipe, design: Design, find: Find) -> None:
+    """Find every agent now, so that a misspelt name does not surface after hours."""
+    earlier: set[str] = set()
+    for stage in recipe.stages:
+        named = *(name for name in stage.opponents if name.lower() not in (SELF, PAST)), *stage.judges
+        players = [Player(find(name), name) for name in named if name.lower() not in earlier]
+        for rules in stage.table_mix():
+            observation.layout(design.features.OBSERVATION_VERSION).check(rules, "this run's network")
+            for player in players:
+                player.check(rules)
+        if stage.start is not None and stage.start.lower() not in earlier:
+            starting_tensors(stage, design, find)
+        earlier.add(stage.name)
+
+
+def _trained(name: str, find: Find) -> PolicyAgent:
+    if not isinstance(agent := find(name), PolicyAgent):
+        raise InputError(f"cannot start from {name!r}: it has no weights")
+    return agent
+
+
+def starting_tensors(stage: Stage, design: Design, find: Find) -> Tensors | None:
+    if stage.start is None:
+        return None
+    weights, mix = _trained(stage.start, find).weights, stage.table_mix()
+    if weights.design != design:
+        raise InputError(
+            f"cannot start from {stage.start!r}: it has {weights.design}, and this run needs {design}"
+        )
+    return weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors
