@@ -21,7 +21,9 @@ from eights_env._options import (
     number,
     option,
 )
-from eights_env._pack import ACTION_RANKS, canonical_penalties, penalties_of, refuse_impossible
+from eights_env._pack import ACTION_RANKS as ACTION_RANKS
+from eights_env._pack import canonical_penalties, penalties_of, refuse_impossible
+from eights_env._sentences import a_wild_card as a_wild_card
 from eights_env._support import (
     InputError,
     check_version,
@@ -166,7 +168,7 @@ class Rules:
         True,
         FLAG,
         "whether a wild card may be the last card",
-        lambda r: not r.finish_on_eight and f"You cannot play {words.a_wild_card(r)} as your last card.",
+        lambda r: not r.finish_on_eight and f"You cannot play {a_wild_card(r)} as your last card.",
     )
     last_card_penalty: int = _v1(
         0,
@@ -301,7 +303,7 @@ def stored_fields(rules: Rules) -> dict[str, Any]:
 def rules_in_words(rules: Rules) -> tuple[str, ...]:
     """How to play under these rules. The first line is the gist."""
     lines = [
-        f"Match the suit or the rank, or play {words.a_wild_card(rules)} and name a suit. "
+        f"Match the suit or the rank, or play {a_wild_card(rules)} and name a suit. "
         "The first to run out of cards wins the hand.",
         "If no card fits, draw until one does. Pass if you can draw no more.",
     ]
@@ -319,8 +321,6 @@ def action_cards_in_words(rules: Rules) -> str:
     """As in `2: draw two · Jack: skip`."""
     roles = {getattr(rules, name): name.removesuffix("_rank").replace("_", " ") for name in ACTION_RANKS}
     roles |= {named: f"draw {cards}" for named, cards in rules.penalty_cards.items()}
-    if rules.wild_rank != Rules.wild_rank:
-        roles = {rules.wild_rank: "wild"} | roles
     return " · ".join(
         f"{words.name_of(named).capitalize()}: {role}" for named, role in roles.items() if named
     )

@@ -80,7 +80,7 @@ class Player:
             return self.call(self._move_in_slot, view, told, 0)
         if self.needs.history:
             told["history"] = from_view(view, self.needs.history)[None]
-        seen, masks = self._converted(view.observation[None].copy()), view.action_mask[None].copy()
+        seen, masks = self.observed(view.observation[None].copy()), view.action_mask[None].copy()
         return int(self.call(self._moves, seen, masks, np.array([view._legal]), told)[0])
 
     def moves(self, batch: Batch, rows: Vector) -> Vector:
@@ -114,11 +114,11 @@ class Player:
     def moves_from(self, observations: NDArray[np.int8], masks: NDArray[np.int8]) -> Vector:
         """`moves`, of a `batched` agent that needs no context, for rows that have been observed already."""
         legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[:, 0]
-        return self.call(self._moves, self._converted(observations), masks, legal, {})
+        return self.call(self._moves, self.observed(observations), masks, legal, {})
 
     def answers(self, observations: NDArray[np.int8], masks: NDArray[np.int8], **context: Any) -> Vector:
         """(n,) what `act_batch` chooses, legal or not, for a caller that judges each row by itself."""
-        return self.call(self._answers, self._converted(observations), masks, context)
+        return self.call(self._answers, self.observed(observations), masks, context)
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Run anything else that uses the agent, with the same blame."""
@@ -129,12 +129,13 @@ class Player:
             self._slots.forget()  # its process may be gone, and its memory with it
             raise
 
-    def _converted(self, observations: NDArray[np.int8]) -> NDArray[np.int8]:
+    def observed(self, observations: NDArray[np.int8]) -> NDArray[np.int8]:
+        """Observations of any version, in the one that the agent reads."""
         return self._layout.converted(observations, self.name) if self._layout else observations
 
     def _readable(self, view: View) -> View:
         if self._layout and self._layout.size != len(view.observation):
-            view = view._observing(self._converted(view.observation))
+            view = view._observing(self.observed(view.observation))
         return view._observing(scaled(view.observation)) if self.needs.scaled else view
 
     def _moves_one_by_one(self, batch: Batch, rows: Vector, told: dict[str, Any]) -> Vector:

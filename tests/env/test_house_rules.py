@@ -177,7 +177,7 @@ def test_players_are_told_the_new_rules():
     told = " ".join(rules_in_words(Rules.preset("mau-mau", suits=3, penalty_cards="QH:5")))
     phrases = "play a jack", "A jack counts 20", "7 8 9 10", "clubs, diamonds and hearts", "queen of hearts"
     assert [phrase for phrase in phrases if phrase not in told] == []
-    assert action_cards_in_words(Rules.preset("mau-mau")) == "Jack: wild · Seven: draw two · Eight: skip"
+    assert action_cards_in_words(Rules.preset("mau-mau")) == "Seven: draw two · Eight: skip"
 
 
 def test_tiny_has_as_many_information_states_as_an_independent_count_found():

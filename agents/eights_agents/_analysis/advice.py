@@ -39,13 +39,11 @@ def move_probabilities(agent: Agent, view: View) -> dict[int, float]:
     if len(legal) < 2:
         return dict.fromkeys(legal, 1.0)
     bot: Any = agent
-    tries = tries_needed(agent)
+    tries, player = tries_needed(agent), Player(agent, trusted=True)
     if not tries:
-        weights = np.asarray(bot.probabilities(view.observation[None], view.action_mask[None]))[
-            0, list(legal)
-        ]
+        seen, masks = player.observed(view.observation[None]), view.action_mask[None]
+        weights = np.asarray(bot.probabilities(seen, masks))[0, list(legal)]
     else:
-        player = Player(agent, trusted=True)
         if player.batched and not player.needs.keywords:
             observed = np.tile(view.observation, (tries, 1)), np.tile(view.action_mask, (tries, 1))
             counts = Counter(player.answers(*observed).tolist())

@@ -20,19 +20,21 @@ def hint(
         ),
     ],
     suit: Annotated[
-        str | None, typer.Option("--suit", metavar="SUIT", help="The suit in force, on an eight.")
+        str | None, typer.Option("--suit", metavar="SUIT", help="The suit in force, on a wild card.")
     ] = None,
     discards: Annotated[str, typer.Option(metavar="CARDS", help="The cards under the top card.")] = "",
     penalty: Annotated[int, typer.Option(metavar="N", help="Cards that you must draw or pass on.")] = 0,
     drawn: Annotated[int, typer.Option(metavar="N", help="Cards that you have drawn this turn.")] = 0,
     naming: Annotated[
-        bool, typer.Option("--naming", help="You have played an eight and must name a suit.")
+        bool, typer.Option("--naming", help="You have played a wild card and must name a suit.")
     ] = False,
     reverse: Annotated[bool, typer.Option("--reversed", help="Play is going to your right.")] = False,
     scores: Annotated[
         str | None, typer.Option(metavar="NUMBERS", help="The match's scores, yours first.")
     ] = None,
-    agent: Annotated[str, typer.Option("--agent", metavar="AGENT", help="The bot to ask.")] = "hard",
+    agent: Annotated[
+        str | None, typer.Option("--agent", metavar="AGENT", help="The bot to ask. [default: hard]")
+    ] = None,
     against: Annotated[
         str | None, typer.Option(metavar="AGENT", help="Who plays the other seats. [default: the same bot]")
     ] = None,
@@ -48,6 +50,7 @@ def hint(
 ) -> None:
     """Show a bot's moves in a position, and its chance of winning the hand."""
     from eights_agents._loading import parse_spec
+    from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.advice import advice_lines
     from eights_app._terminal.screen import Screen
     from eights_env import View
@@ -75,8 +78,12 @@ def hint(
         "scores": scores is not None and " ".join(_typed_numbers("--scores", scores)),
     }
     view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
-    specs = [parse_spec(each, allow_pickle) for each in (agent, *[against or agent] * (chosen.players - 1))]
     screen = Screen()
+    if agent is None:
+        agent = usual_bot("hard", chosen)
+        if note := stand_in_note(["hard"], chosen):
+            screen.say(note)
+    specs = [parse_spec(each, allow_pickle) for each in (agent, *[against or agent] * (chosen.players - 1))]
     for line in advice_lines(view, specs, seed_or_random(seed), worlds):
         screen.say(line)
 

@@ -22,7 +22,9 @@ def play(
         int | None, typer.Option(metavar="S", help="Repeat the same deals and bots' choices.")
     ] = None,
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="Your name at the table.")] = "You",
-    coach: Annotated[str, typer.Option(metavar="AGENT", help="Who gives the hints.")] = "hard",
+    coach: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Who gives the hints. [default: hard]")
+    ] = None,
     pace: Annotated[float, typer.Option(metavar="SECONDS", help="The pause before a bot's turn.")] = 0.4,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the match as a record.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
@@ -30,13 +32,14 @@ def play(
 ) -> None:
     """Play a match against bots in the terminal."""
     from eights_agents._loading import parse_spec
+    from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.advice import seated
     from eights_app._terminal.match import Match
     from eights_env import Game
     from eights_env._support import InputError, check_writable
 
-    given = agents or ["normal"]
-    chosen = rules_to_seat(len(given), rules, players, settings)
+    chosen = rules_to_seat(len(agents or ["normal"]), rules, players, settings)
+    given = agents or [usual_bot("normal", chosen)]
     if len(given) >= chosen.players:
         raise InputError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
     if not 0 <= pace <= MAX_PACE:
@@ -45,9 +48,14 @@ def play(
         check_writable(save, overwrite)
 
     game = Game(chosen, seed)
-    adviser = parse_spec(coach, allow_pickle)
+    adviser = parse_spec(usual_bot("hard", chosen) if coach is None else coach, allow_pickle)
     opponents = [parse_spec(given[seat % len(given)], allow_pickle) for seat in range(chosen.players - 1)]
-    with seated(opponents, seed) as bots:
+    if coach is not None:
+        with seated([adviser], seed, chosen):  # refused now, and not at the first hint
+            pass
+    with seated(opponents, seed, chosen) as bots:
+        if note := stand_in_note(["normal"] * (not agents) + ["hard"] * (coach is None), chosen):
+            print(note)
         match = Match(game, name, [adviser, *opponents], bots, pace)
         if save:
             match.save(save, overwrite)

@@ -20,10 +20,10 @@ class BotPool:
     """Makes the bots of one server."""
 
     def __init__(self, catalog: Catalog, patience: float) -> None:
-        self._catalog, self._patience, self._lock = catalog, patience, asyncio.Lock()
+        self.catalog, self._patience, self._lock = catalog, patience, asyncio.Lock()
 
     def make(self, name: str) -> "Bot":
-        make = self._catalog.agents[name]
+        make = self.catalog.agents[name]
         return QuickBot(make, self._lock) if make is BUILT_IN.get(name) else ThreadBot(make, self._patience)
 
 

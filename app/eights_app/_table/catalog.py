@@ -1,6 +1,7 @@
 """What a page may choose from. It picks agents by name from this list, and can name nothing else."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,23 +10,26 @@ from eights_app._table.messages import Create, Json, Refusal
 from eights_env import Agent, Rules
 from eights_env._agent import named_agent
 from eights_env._rules import ACTION_RANKS, action_cards_in_words, rules_in_words
-from eights_env._support import quoted
+from eights_env._support import InputError, quoted
 
 Maker = Callable[[], Agent]
 
 EASY, NORMAL, HARD = "Easy", "Normal", "Hard"
 BUILT_IN: Mapping[str, Maker] = {name: partial(named_agent, name) for name in (EASY, NORMAL, HARD)}
 USUAL_SIZES = range(2, 7)
+_ROLES = (*ACTION_RANKS, "penalty_cards")
 
 
 @dataclass(frozen=True)
 class Catalog:
-    """`agents` must hold Easy (which replaces a failed bot), Normal (which fills in) and Hard (the coach)."""
+    """`agents` must hold Easy, which replaces a failed bot, the `filler` of empty seats, and the `coach`."""
 
     agents: Mapping[str, Maker]
     rules: Mapping[int, Rules]  # by number of seats, since a preset may depend on it
     players: int = 2
     opponent: str = NORMAL
+    filler: str = NORMAL
+    coach: str = HARD
 
     def describe(self) -> Json:
         usual = self.rules[self.players]
@@ -38,7 +42,9 @@ class Catalog:
             "draw_limits": _draw_limits(usual),
             "draw_limit": usual.draw_limit,
             "gist": rules_in_words(usual)[0],
-            "action_roles": action_cards_in_words(usual.replace(**_action_ranks(usual))),
+            "wild_rank": usual.wild_rank,
+            "suits": usual.suits,
+            "action_roles": action_cards_in_words(_with_action_cards(usual)),
             "action_cards": _has_action_cards(usual),
             "max_name": MAX_NAME,
         }
@@ -53,10 +59,9 @@ class Catalog:
                 raise Refusal(f"{quoted(name)} is not on offer; the bots are {', '.join(self.agents)}.")
         if request.draw_limit not in _draw_limits(usual):
             raise Refusal("That limit on draws is not on offer.")
-        return usual.replace(
-            target=_race_target(usual) if request.race else None,
-            draw_limit=request.draw_limit,
-            **_action_ranks(usual) if request.action_cards else dict.fromkeys(ACTION_RANKS),
+        rules = _with_action_cards(usual) if request.action_cards else usual.replace(**dict.fromkeys(_ROLES))
+        return rules.replace(
+            target=_race_target(usual) if request.race else None, draw_limit=request.draw_limit
         )
 
 
@@ -69,9 +74,13 @@ def _draw_limits(rules: Rules) -> list[int | None]:
 
 
 def _has_action_cards(rules: Rules) -> bool:
-    return any(getattr(rules, name) for name in ACTION_RANKS)
+    return any(getattr(rules, name) for name in _ROLES)
 
 
-def _action_ranks(rules: Rules) -> dict[str, str | None]:
-    source = rules if _has_action_cards(rules) else Rules.preset("action")
-    return {name: getattr(source, name) for name in ACTION_RANKS}
+def _with_action_cards(rules: Rules) -> Rules:
+    """Their own, or else as many of the usual ones as their pack has room for."""
+    if not _has_action_cards(rules):
+        for name in ACTION_RANKS:
+            with suppress(InputError):
+                rules = rules.replace(**{name: getattr(Rules.preset("action"), name)})
+    return rules

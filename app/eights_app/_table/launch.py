@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 from eights_agents import load
 from eights_agents._loading import Spec, command_words, parse_spec
 from eights_app._flags import changed_fields, chosen_rules
-from eights_app._table.catalog import BUILT_IN, NORMAL, USUAL_SIZES, Catalog
+from eights_app._stand_ins import stand_in_note, usual_bot
+from eights_app._table.catalog import BUILT_IN, HARD, NORMAL, USUAL_SIZES, Catalog, Maker
 from eights_app._table.guard import is_loopback, name_in
 from eights_app._table.limits import MAX_NAME, Limits
 from eights_app._table.server import make_app
@@ -40,24 +41,29 @@ def make_catalog(
     agents: Sequence[str], rules: Mapping[int, Rules], players: int, allow_pickle: bool
 ) -> Catalog:
     """Load every agent once, so that a bad one is reported now and no table waits for a compiler."""
-    makers, chosen = dict(BUILT_IN), []
+    able = {name: usual_bot(name.lower(), rules[players]).capitalize() for name in BUILT_IN}
+    built_in = {name: BUILT_IN.get(name) or partial(load, name) for name in able.values()}
+    makers, chosen = dict(built_in), []
     for spec in dict.fromkeys(parse_spec(agent, allow_pickle) for agent in agents):
         name = stem = _label(spec)
-        if not (spec.kind == "built-in" and name in BUILT_IN):
+        if not (spec.kind == "built-in" and name in built_in):
             copies = 1
             while name in makers:
                 name = f"{stem} {(copies := copies + 1)}"
             makers[name] = partial(load, spec.text, allow_pickle=allow_pickle)
-            Player(makers[name](), spec.text).close()
+            with closing(Player(makers[name](), spec.text)) as player:
+                player.check(rules[players])
         chosen.append(name)
-    _warm_up()
-    return Catalog(makers, rules, players, opponent=chosen[0] if chosen else NORMAL)
+    _warm_up(built_in)
+    if note := stand_in_note(["normal", "hard"], rules[players]):
+        print(note)
+    return Catalog(makers, rules, players, chosen[0] if chosen else able[NORMAL], able[NORMAL], able[HARD])
 
 
-def _warm_up() -> None:
+def _warm_up(makers: Mapping[str, Maker]) -> None:
     """A whole hand, since a bot skips its network for a forced move, and scoring is compiled apart."""
     game = Game(Rules(target=None, max_moves=30), seed=0)
-    bots = [Player(make(), name, trusted=True) for name, make in BUILT_IN.items()]
+    bots = [Player(make(), name, trusted=True) for name, make in makers.items()]
     while not game.done:
         actions = [bot.move(game.view()) for bot in bots]
         game.step(actions[0])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from eights_agents._analysis import move_probabilities
 from eights_app._table.bots import Bot, BotPool
-from eights_app._table.catalog import HARD, Catalog
+from eights_app._table.catalog import Catalog
 from eights_app._table.limits import Limits
 from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume
 from eights_app._table.seats import Connection, Seat
@@ -142,7 +142,7 @@ class Session:
         self._advising = asyncio.create_task(self._advise(view, turn))
 
     async def _advise(self, view: View, turn: int) -> None:
-        self._coach = self._coach or self.registry.bots.make(HARD)
+        self._coach = self._coach or self.registry.bots.make(self.registry.bots.catalog.coach)
         try:
             chances = await self._coach.ask(lambda coach: move_probabilities(coach.agent, view))
         except BotFault as error:

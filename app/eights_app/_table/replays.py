@@ -30,6 +30,7 @@ def as_json(upload: bytes, most_moves: int) -> str:
     match = {
         "names": record.players,
         "goal": goal_in_words(record.rules),
+        "wild_rank": record.rules.wild_rank,
         "results": [result._asdict() for result in record.results],
         "winners": record.winners,
         "hands": hands,

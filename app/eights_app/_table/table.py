@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from eights_app._table.bots import BotPool
-from eights_app._table.catalog import EASY, NORMAL
+from eights_app._table.catalog import EASY
 from eights_app._table.limits import Limits
 from eights_app._table.match import Match
 from eights_app._table.messages import Json, Refusal
@@ -75,7 +75,7 @@ class Table:
             seat.connection.close_with("left", "You have left the table.")
         name, seat.name, seat.token, seat.connection = seat.name, "", None, None
         if self.match is not None:
-            self._seat_bot(seat, NORMAL)
+            self._seat_bot(seat, self._bots.catalog.filler)
             seat.note = f"{name} left, so {seat.name} takes the seat."
         self._announce()
 
@@ -103,7 +103,7 @@ class Table:
             raise Refusal("Only the host can start the match.")
         for each in self.seats:
             if each.free:
-                self._seat_bot(each, NORMAL)
+                self._seat_bot(each, self._bots.catalog.filler)
         self.match = Match(self.rules)
         self._next_turn()
 
@@ -212,7 +212,7 @@ class Table:
             return None
         seat = min(awaited, key=self._deadline)
         if time.monotonic() >= self._deadline(seat):
-            seat.hand_to(NORMAL)
+            seat.hand_to(self._bots.catalog.filler)
             seat.note = f"{seat.name} is away, so a bot plays that seat for now."
             self._announce()
         return self._deadline(seat)

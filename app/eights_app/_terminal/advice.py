@@ -8,7 +8,7 @@ from eights_agents import load
 from eights_agents._analysis import move_probabilities, tries_needed, winning_chance
 from eights_agents._loading import Spec
 from eights_app._terminal.narration import action_label
-from eights_env import View
+from eights_env import Rules, View
 from eights_env._agent import BotFault, Player
 from eights_env._support import InputError, counted, hashed_seed
 
@@ -23,7 +23,7 @@ def private_seed(seed: int | None, purpose: str) -> int | None:
 
 
 @contextmanager
-def seated(specs: Sequence[Spec], seed: int | None) -> Iterator[list[Player]]:
+def seated(specs: Sequence[Spec], seed: int | None, rules: Rules) -> Iterator[list[Player]]:
     """An agent of its own for each entry. Outside programs are ended afterwards."""
     with ExitStack() as stack:
         players = []
@@ -31,6 +31,7 @@ def seated(specs: Sequence[Spec], seed: int | None) -> Iterator[list[Player]]:
             allowed = spec.kind == "zip"  # when it was parsed
             agent = load(spec.text, private_seed(seed, f"agent {index}"), allow_pickle=allowed)
             players.append(stack.enter_context(closing(Player(agent, spec.text))))
+            players[-1].check(rules)
         yield players
 
 
@@ -40,7 +41,7 @@ def advice_lines(
     """`specs` name the agents by seat, the adviser at the view's. Without `worlds`, time is limited too."""
     adviser = specs[view.seat].text
     rivals = " and ".join(dict.fromkeys(spec.text for seat, spec in enumerate(specs) if seat != view.seat))
-    with seated(specs, seed) as players:
+    with seated(specs, seed, view.rules) as players:
         try:
             yield from _move_lines(players[view.seat], view)
             seconds = SECONDS if worlds is None else math.inf

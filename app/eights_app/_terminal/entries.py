@@ -17,12 +17,13 @@ _LONGEST = 60
 
 
 def actions_typed(entry: str, view: View) -> tuple[int, ...]:
-    """One legal action, or an eight and its suit. Anything else raises InputError with the reason."""
+    """One legal action, or a wild card and its suit. Anything else raises InputError with the reason."""
     actions = _parsed(entry, view)
     if not actions:
         hint = suggestion(entry, _KNOWN) or "; a card needs a rank and a suit, as in 9H"
         raise InputError(f"{quoted(entry)} is not a card or a command{hint}")
-    if reason := view.why_illegal(actions[0]):
+    lacks_suit = actions[-1] >= NAME_SUIT + view.rules.suits
+    if reason := view.why_illegal(actions[-1] if lacks_suit else actions[0]):
         raise InputError(with_symbols(reason))
     return actions
 

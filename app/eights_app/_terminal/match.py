@@ -11,9 +11,9 @@ from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
 from eights_app._terminal.entries import actions_typed, choices
 from eights_app._terminal.screen import Screen
-from eights_env import Event, Game, records
+from eights_env import Event, Game, Rules, records
 from eights_env._agent import BotFault, Player
-from eights_env._rules import rules_in_words
+from eights_env._rules import a_wild_card, rules_in_words
 from eights_env._support import (
     InputError,
     as_path,
@@ -23,19 +23,25 @@ from eights_env._support import (
     warning_on_failure,
     write_file,
 )
+from eights_env.cards import SUIT_NAMES, SUITS
 
 HUMAN = 0
 
 _HELP = (
     "Cards in [brackets] can be played. Type:",
     "  9h, 10 S, Q♦, ace of clubs   play that card",
-    "  8s hearts                    play an eight and name its suit",
+    "  {wild:<28} play {a_wild_card} and name its suit",
     "  draw (d), pass (p)           draw a card or pay a penalty; end your turn",
     "  call (c)                     call last card, where the rules ask for it",
     "  hint                         a bot's moves here, and its chance of winning",
     "  save FILE                    keep the match as a record",
     "  quit                         leave",
 )
+
+
+def _help_lines(rules: Rules) -> list[str]:
+    example = f"{rules.wild_rank}{SUITS[rules.suits - 1]} {SUIT_NAMES[rules.suits - 2]}".lower()
+    return [line.format(wild=example, a_wild_card=a_wild_card(rules)) for line in _HELP]
 
 
 class Match:
@@ -139,9 +145,8 @@ class Match:
     def _command(self, entry: str) -> bool:
         word = entry.lower()
         if word in ("help", "?"):
-            self._screen.say(
-                narration.rules_line(self._game.rules), *rules_in_words(self._game.rules), *_HELP
-            )
+            rules = self._game.rules
+            self._screen.say(narration.rules_line(rules), *rules_in_words(rules), *_help_lines(rules))
         elif word == "hint":
             for line in advice_lines(self._game.view(HUMAN), self._specs, seed=None):
                 self._screen.say(line)

@@ -14,9 +14,17 @@ const rankWord = (rank) => RANK_WORDS[rank] ?? rank;
 export const cardName = (card) => `${rankWord(rankOf(card))} of ${SUITS[suitOf(card)]}`;
 const colour = (suit) => (suit === 1 || suit === 2 ? "red" : "black");
 
-/** By suit with the colours alternating, and the eights last. */
+let wildRank; // of the rules on show
+
+/** Takes a rank as the rules spell it, and returns its four cards in the order of a hand. */
+export function setWildRank(rank) {
+  wildRank = rank === "T" ? "10" : rank;
+  return [0, 1, 3, 2].map((suit) => 4 * RANKS.indexOf(wildRank) + suit);
+}
+
+/** By suit with the colours alternating, and the wild cards last. */
 export function arranged(cards) {
-  const place = (card) => (rankOf(card) === "8" ? 400 : 0) + [0, 100, 300, 200][suitOf(card)] + card;
+  const place = (card) => (rankOf(card) === wildRank ? 400 : 0) + [0, 100, 300, 200][suitOf(card)] + card;
   return cards.toSorted((a, b) => place(a) - place(b));
 }
 
@@ -41,6 +49,7 @@ const PIPS = {
   5: [...sides(-1, 1), [0, 0]],
   6: sides(-1, 0, 1),
   7: [...sides(-1, 0, 1), [0, -0.5]],
+  8: [...sides(-1, 0, 1), [0, -0.5], [0, 0.5]],
   9: [...sides(-1, -1 / 3, 1 / 3, 1), [0, 0]],
   10: [...sides(-1, -1 / 3, 1 / 3, 1), [0, -2 / 3], [0, 2 / 3]],
 };
@@ -50,12 +59,12 @@ function pip(suit, x, y, scale, turned = false) {
 }
 
 function middle(rank, suit) {
-  if (rank === "A") return pip(suit, 50, 70, 1.9);
-  if (rank === "8") {
+  if (rank === wildRank) {
     const star = [0, 45].map((angle) =>
       svg("rect", { class: "gilt", x: 30, y: 50, width: 40, height: 40, rx: 3, transform: `rotate(${angle} 50 70)` }));
     return [star, svg("circle", { class: "paper", cx: 50, cy: 70, r: 18 }), pip(suit, 50, 70, 1.2)];
   }
+  if (rank === "A") return pip(suit, 50, 70, 1.9);
   if (rank in CROWNS) {
     return [
       svg("rect", { class: "frame", x: 29, y: 27, width: 42, height: 86, rx: 5 }),

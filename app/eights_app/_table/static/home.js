@@ -1,13 +1,12 @@
 // The forms: setting up a table, and joining one.
 
-import { faceUp } from "./cards.js";
+import { faceUp, setWildRank, suitOf } from "./cards.js";
 import { button, el, put, select, show, toggle } from "./dom.js";
 import { sit } from "./session.js";
 import { seats, settings } from "./store.js";
 import { spacedCode } from "./words.js";
 
 const FRIEND = ""; // no agent has this name
-const EIGHTS = [24, 25, 27, 26];
 
 export const plainCode = (text) => text.replace(/^.*#table=/, "").replace(/[^a-z0-9]/gi, "").toUpperCase();
 
@@ -68,7 +67,7 @@ function setupForm(options, signal) {
     others,
     strip("Match", [[true, raceLabel], [false, "One hand"]], race, (value) => (rules.race = value)),
     strip("Draw", options.draw_limits.map((limit) => [limit, drawLabel(limit)]), draw_limit, (value) => (rules.draw_limit = value)),
-    toggle(el("span", {}, "Action cards", el("small", {}, options.action_roles)), action_cards, (on) => (rules.action_cards = on)),
+    options.action_roles && toggle(el("span", {}, "Action cards", el("small", {}, options.action_roles)), action_cards, (on) => (rules.action_cards = on)),
   ]);
 }
 
@@ -92,7 +91,7 @@ export function showHome(options, signal) {
     "div.home", {},
     el(
       "section.hero", {},
-      el("div.spread", { "aria-hidden": "true" }, EIGHTS.map(faceUp)),
+      el("div.spread", { "aria-hidden": "true" }, setWildRank(options.wild_rank).filter((card) => suitOf(card) < options.suits).map(faceUp)),
       el("h1", {}, "Crazy Eights"),
       el("p", {}, options.gist),
     ),

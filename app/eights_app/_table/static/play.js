@@ -1,7 +1,7 @@
 // A match in play: the prompt, the buttons, the keys, the coach and the end of a hand.
 
 import { Board } from "./board.js";
-import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard, suitIcon } from "./cards.js";
+import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard, setWildRank, suitIcon } from "./cards.js";
 import { button, closeDialogs, el, isShortcut, openDialog, put, show, speak, toast, toggle } from "./dom.js";
 import { showOdds } from "./hand.js";
 import { paceControl, pause } from "./pacer.js";
@@ -54,6 +54,7 @@ export class Play {
     const before = this.#state, moved = state.turn !== before?.turn;
     const couldMove = !moved && this.#legal.length > 0;
     this.#state = state;
+    setWildRank(state.rules.wild_rank);
     if (moved) {
       this.#advice = null;
       clearTimeout(this.#sheetTimer);
@@ -133,7 +134,7 @@ export class Play {
         "aria-keyshortcuts": KEYS.find(([, each]) => each === action)[0],
       });
     if (legal.includes(NAME_SUIT)) {
-      return SUITS.map((name, suit) => choice(NAME_SUIT + suit, [suitIcon(suit), capital(name)], ".suit-choice"));
+      return SUITS.slice(0, this.#state.rules.suits).map((name, suit) => choice(NAME_SUIT + suit, [suitIcon(suit), capital(name)], ".suit-choice"));
     }
     const labels = { [DRAW]: position.penalty ? `Draw ${position.penalty}` : "Draw", [PASS]: "Pass", [CALL]: "Last card!" };
     const style = (action) => (action === CALL || !legal.some(isCard) ? ".primary" : "");

@@ -1,6 +1,7 @@
 // Stepping through a record. The server plays it on the engine, and sends every position.
 
 import { Board } from "./board.js";
+import { setWildRank } from "./cards.js";
 import { button, el, isShortcut, openDialog, put, select, show, speak, toggle } from "./dom.js";
 import { paceControl, pause } from "./pacer.js";
 import { scoreSheet } from "./sheet.js";
@@ -82,6 +83,7 @@ class Viewer {
 
   constructor(match, tools) {
     this.match = match;
+    setWildRank(match.wild_rank);
     this.voice = new Voice(match.names);
     this.board = new Board();
     this.board.element.classList.add("replay");
