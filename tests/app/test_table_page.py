@@ -299,3 +299,22 @@ def test_a_replay_steps_through_a_chosen_match(server, visit, tmp_path):
     page.get_by_role("spinbutton").fill("3")
     page.keyboard.press("Enter")
     expect(page.locator(".fault")).to_contain_text("Line 3: not a match")
+
+
+def test_the_page_follows_the_wild_rank_and_the_suits_of_the_rules(visit, monkeypatch):
+    rules = Rules.preset("mau-mau", suits=3, hand_size=3)
+
+    def dealt(rules):
+        match = Match(rules)
+        match.game = Game.from_text("hands: JC 8C AH / 9C 9D 9H; top: TC; moves: 0", rules)
+        return match
+
+    monkeypatch.setattr("eights_app._table.table.Match", dealt)
+    with serving(rules={2: rules}) as server:
+        page = visit(server.url)
+        expect(page.locator(".spread .card").first).to_have_attribute("aria-label", "jack of clubs")
+        page.get_by_role("button", name="Deal").click()
+        last = page.locator(".hand .card").last
+        expect(last).to_have_attribute("data-card", "36")  # the jack of clubs
+        last.click()
+        expect(page.locator(".suit-choice")).to_have_text(["Clubs", "Diamonds", "Hearts"])

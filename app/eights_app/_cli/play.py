@@ -35,7 +35,7 @@ def play(
     from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.advice import seated
     from eights_app._terminal.match import Match
-    from eights_env import Game
+    from eights_env import Game, observation
     from eights_env._support import InputError, check_writable
 
     chosen = rules_to_seat(len(agents or ["normal"]), rules, players, settings)
@@ -50,7 +50,7 @@ def play(
     game = Game(chosen, seed)
     adviser = parse_spec(usual_bot("hard", chosen) if coach is None else coach, allow_pickle)
     opponents = [parse_spec(given[seat % len(given)], allow_pickle) for seat in range(chosen.players - 1)]
-    if coach is not None:
+    if coach is not None and observation.layout_for(chosen).version > 1:
         with seated([adviser], seed, chosen):  # refused now, and not at the first hint
             pass
     with seated(opponents, seed, chosen) as bots:
