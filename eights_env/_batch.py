@@ -283,6 +283,12 @@ class Batch(OwnsArrays):
         taken._lanes = self._lanes and self._lanes.take(chosen)
         return taken
 
+    def _put(self, row: int, game: Game) -> None:
+        """Replace the match that a row has just started with a copy of this one."""
+        self._states[row : row + 1].view(np.int64)[:] = game._state.view(np.int64)
+        if self._journal:
+            self._journal.rewrite(row, game.history)
+
     def _keep_history(self, length: int) -> None:
         """Keep at least so many events. A row has them all from its next deal on."""
         if self._journal is None and length:

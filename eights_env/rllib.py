@@ -7,13 +7,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from eights_env import observation
 from eights_env._adapters import common
 from eights_env._adapters.aec import env
 from eights_env._game import Game
 from eights_env._rules import FIELDS
-from eights_env._support import InputError, quoted, suggestion
-from eights_env.cards import NUM_ACTIONS
+from eights_env._support import InputError, hashed_seed, quoted, seed_or_random, suggestion
 
 try:
     from ray.rllib.env.multi_agent_env import MultiAgentEnv
@@ -24,21 +22,22 @@ except ModuleNotFoundError as error:
 
 __all__ = ["EightsMultiAgentEnv"]
 
-_SETTINGS = (*common.SETTINGS, "skip_forced", *FIELDS)
+_SETTINGS = (*common.SETTINGS, *FIELDS)
+_KEYS = {"observation": "observations", "action_mask": "action_mask", "history": "history"}
 _Seen = dict[str, dict[str, NDArray[np.float32]]]
 
 
 class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
     """One match an episode, in which only the mover observes and acts. See docs/cluster.md.
 
-    `config` holds the arguments of `eights_env.env`, and `skip_forced`: whether `step` goes on to play
-    every move that is the only legal one. Observations are {"observations", "action_mask"} in float32, as
-    RLlib's masking modules want them.
+    `config` holds the arguments of `eights_env.env`. Observations are {"observations", "action_mask"}, and
+    "history" if asked for, all in float32, as RLlib's masking modules want them.
     """
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__()
         settings = dict(config or {})
+        self._runner = getattr(config, "worker_index", 0)
         for name in settings.keys() - _SETTINGS:
             raise InputError(f"unknown setting {quoted(name)}{suggestion(str(name), _SETTINGS)}")
         self._skip_forced = settings.pop("skip_forced", False)
@@ -48,11 +47,12 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         self.metadata, self.render_mode = common.metadata(), self._aec.render_mode
         self.possible_agents = self._aec.possible_agents.copy()
         self.agents = self.possible_agents.copy()
-        high = observation.layout_for(self._aec.rules).high.astype(np.float32)
         self.observation_spaces = {
             agent: spaces.Dict(
-                observations=spaces.Box(0, high, dtype=np.float32),
-                action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.float32),
+                **{
+                    _KEYS[key]: spaces.Box(0, box.high.astype(np.float32), dtype=np.float32)
+                    for key, box in self._aec.observation_space(agent).items()
+                }
             )
             for agent in self.agents
         }
@@ -67,6 +67,9 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Seen, dict[str, Any]]:
         """The first move is never skipped, so that every episode has a step."""
+        if seed is not None and self._runner:
+            # RLlib gives env i of runner r the seed s + r + i, so runners would deal each other's matches.
+            seed = hashed_seed(seed_or_random(seed), "runner", self._runner, size=8)
         self._aec.reset(seed, options)
         super().reset(seed=seed)
         mover = self._aec.agent_selection
@@ -100,9 +103,6 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
 
     def _observe(self, agents: list[str]) -> _Seen:
         return {
-            agent: {
-                "observations": seen["observation"].astype(np.float32),
-                "action_mask": seen["action_mask"].astype(np.float32),
-            }
+            agent: {_KEYS[key]: part.astype(np.float32) for key, part in seen.items()}
             for agent, seen in zip(agents, map(self._aec.observe, agents), strict=True)
         }

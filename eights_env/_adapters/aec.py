@@ -1,6 +1,6 @@
 """PettingZoo: every seat is the caller's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,17 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
+from eights_env import observation
 from eights_env._adapters import common
+from eights_env._adapters.senses import Senses
+from eights_env._adapters.starts import Lineage, Position, position_option
 from eights_env._engine import compiled
 from eights_env._engine.state import REWARDS
 from eights_env._game import Game
 from eights_env._rules import Rules
-from eights_env._support import InputError, one_of, quoted, seed_or_random
+from eights_env._support import InputError, flag, one_of, quoted, seed_or_random
 from eights_env.cards import NUM_ACTIONS
+from eights_env.history import from_view
 
 
 class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
@@ -24,24 +28,29 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
     metadata = common.metadata(name="crazy_eights_v0", is_parallelizable=False)
 
     def __init__(
-        self, rules: Rules, reward: str, illegal: str, render_mode: str | None, reveal: bool
+        self,
+        rules: Rules,
+        reward: str,
+        illegal: str,
+        render_mode: str | None,
+        reveal: bool,
+        senses: Senses,
+        skip_forced: bool,
     ) -> None:
-        self.rules = rules
+        self.rules, self._senses, self._skips = rules, senses, flag("skip_forced", skip_forced)
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=common.observation_space(rules),
-                action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.int8),
-            )
+            agent: spaces.Dict(**senses.boxes(), action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.int8))
             for agent in self.possible_agents
         }
         self.action_spaces = {agent: common.action_space() for agent in self.possible_agents}
-        self.state_space = common.observation_space(rules, rules.players)
-        self._seeds = np.random.default_rng()
+        self.state_space = senses.box(rules.players)
+        self._seeds, self._lineage = np.random.default_rng(), Lineage()
+        self._steps = 0  # and resets, ever
         self._game: Game | None = None
 
     @property
@@ -58,12 +67,23 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start `Game(rules, seed)`. Without a seed, take the next match that follows from the last seed."""
+        """Start `Game(rules, seed)`. Without a seed, take the next match that follows from the last seed.
+
+        `options={"position": text}` starts from that position instead.
+        """
+        text = position_option(options, "options")  # PettingZoo's api_test passes that name
+        position = None if text is None else Position(text, self.rules)
         if seed is None:
+            if self._lineage.needs_entropy():
+                self._seeds = np.random.default_rng()
             seed = int(self._seeds.integers(2**63))
         else:
             self._seeds = np.random.default_rng(seed_or_random(seed))
-        self._game = Game(self.rules, seed)
+            self._lineage.seeded = True
+        self._game = position.game(seed) if position else Game(self.rules, seed)
+        if self._skips:
+            self._game = _past_forced_opening(self._game)
+        self._steps += 1
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[self._game.current]
         self.rewards, self._just_paid = dict.fromkeys(self.agents, 0.0), False
@@ -78,7 +98,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         if self._game is None:
             raise common.reset_needed()
-        return super().agent_iter(max_iter)
+        return _Turns(self, max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -87,7 +107,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         seen = self.observe(agent) if observe else None
         return seen, self._cumulative_rewards[agent], self.terminations[agent], False, self.infos[agent]
 
-    def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
+    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         """Off turn, the mask is all zero."""
         game, seat = self.game, self._seats.get(agent)
         if seat is None:
@@ -95,11 +115,14 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         # Straight from the engine: making a View would take a third of each step.
         seen, mask = np.empty(game._observation_size, np.int8), np.empty(NUM_ACTIONS, np.int8)
         compiled.observe_once(game._state, game._packed, seat, seen, mask)
-        return {"observation": seen, "action_mask": mask}
+        parts = {"observation": self._senses.vector(seen), "action_mask": mask}
+        if self._senses.history:
+            parts["history"] = from_view(game.view(seat), self._senses.history)
+        return parts
 
-    def state(self) -> NDArray[np.int8]:
+    def state(self) -> NDArray[Any]:
         """(players * observation.SIZE,) every seat's observation, from seat 0 on. For critics only."""
-        return np.concatenate([self.game.view(seat).observation for seat in self._seats.values()])
+        return np.concatenate([self.observe(agent)["observation"] for agent in self._seats])
 
     def step(self, action: int | str | None) -> None:
         game = self._game
@@ -108,19 +131,27 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         mover = self.agent_selection
         if self.terminations[mover]:
             self._was_dead_step(action)
+            self._steps += 1
             return
         forfeited = common.step_or_forfeit(game, action, self._forfeits)
+        self._steps += 1
         self._cumulative_rewards[mover] = 0.0
+        paid = [] if game._paid is None else [game.rewards(self._reward)]
+        while self._skips and len(game.legal_actions) == 1:
+            game.step(game.legal_actions[0])
+            if game._paid is not None:
+                paid.append(game.rewards(self._reward))
         self.agent_selection = self.agents[game.current]
-        if game._paid is not None:
-            self._settle_hand(game, mover if forfeited else None)
+        if paid:
+            self._settle_hands(game, paid, mover if forfeited else None)
         elif self._just_paid:
             self.rewards, self._just_paid = dict.fromkeys(self.agents, 0.0), False
         if self.render_mode == "human":
             self.render()
 
-    def _settle_hand(self, game: Game, forfeiter: str | None) -> None:
-        self.rewards, self._just_paid = dict(zip(self.agents, game.rewards(self._reward), strict=True)), True
+    def _settle_hands(self, game: Game, paid: list[tuple[float, ...]], forfeiter: str | None) -> None:
+        totals = map(sum, zip(*paid, strict=True))
+        self.rewards, self._just_paid = dict(zip(self.agents, totals, strict=True)), True
         self._accumulate_rewards()
         if game.done:
             self.terminations = dict.fromkeys(self.agents, True)
@@ -136,12 +167,50 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         """There is nothing to release."""
 
 
+def _past_forced_opening(game: Game) -> Game:
+    """`reset` cannot pay, so a forced move that ends a hand is left for `step`."""
+    while len(game.legal_actions) == 1:
+        after = game.copy()
+        after.step(game.legal_actions[0])
+        if after.results:
+            break
+        game = after
+    return game
+
+
+class _Turns:
+    """Whose turn it is, again and again. Each loop over it starts afresh, as in PettingZoo."""
+
+    def __init__(self, env: CrazyEightsAEC, most: int) -> None:
+        self._env, self._most = env, most
+
+    def __iter__(self) -> Iterator[str]:
+        env, steps = self._env, -1
+        for _ in range(int(min(self._most, 2**63))):
+            if not env.agents:
+                return
+            if env._steps == steps:
+                raise RuntimeError("each turn of a loop over agent_iter needs a call of step() or reset()")
+            steps = env._steps
+            yield env.agent_selection
+
+
+class _FirstInfo(dict[str, Any]):
+    """TorchRL makes a tensor of each of the `items()` of a first info, so those leave the text out."""
+
+    def items(self) -> Any:
+        return {key: self[key] for key in self if key != "active_agent"}.items()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.copy(),)
+
+
 class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[misc]
     """PettingZoo's conversion, except that every info names the active agent, and none changes later."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         observations, infos = super().reset(seed, options)
-        return observations, {agent: {"active_agent": self.aec_env.agent_selection} for agent in infos}
+        return observations, {agent: _FirstInfo(active_agent=self.aec_env.agent_selection) for agent in infos}
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
         if not self.aec_env.agents:
@@ -161,6 +230,9 @@ def env(
     render_mode: str | None = None,
     *,
     reveal: bool = False,
+    observations: str = "int8",
+    history: int = 0,
+    skip_forced: bool = False,
     **fields: Any,
 ) -> CrazyEightsAEC:
     """A PettingZoo AEC environment; docs/environments.md is its reference.
@@ -169,8 +241,13 @@ def env(
     reward: `win`, paid as the match ends, or `points`, paid after each hand.
     illegal: `raise` IllegalAction, or `forfeit` the match.
     render_mode: `ansi`, `human` or `rgb_array`. They show the mover's view, or all cards with `reveal`.
+    observations: `int8`, or `float32` from 0 to 1.
+    history: how many of its last events a seat also observes.
+    skip_forced: make every move that is the only legal one, for any seat.
     """
-    return CrazyEightsAEC(common.checked_rules(rules, fields), reward, illegal, render_mode, reveal)
+    rules = common.checked_rules(rules, fields)
+    senses = Senses(observation.layout_for(rules), observations, history)
+    return CrazyEightsAEC(rules, reward, illegal, render_mode, reveal, senses, skip_forced)
 
 
 def parallel_env(
@@ -180,7 +257,11 @@ def parallel_env(
     render_mode: str | None = None,
     *,
     reveal: bool = False,
+    observations: str = "int8",
+    history: int = 0,
+    skip_forced: bool = False,
     **fields: Any,
 ) -> CrazyEightsParallel:
     """`env` in PettingZoo's parallel form. Only the action of the infos' `active_agent` is used."""
+    fields |= {"observations": observations, "history": history, "skip_forced": skip_forced}
     return CrazyEightsParallel(env(rules, reward, illegal, render_mode, reveal=reveal, **fields))

@@ -3,11 +3,10 @@
 import sys
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from eights_env import observation, rendering
+from eights_env import rendering
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction
 from eights_env._rules import FIELDS, Rules, as_rules
@@ -16,13 +15,15 @@ from eights_env.cards import NUM_ACTIONS, SUITS, parse_action
 from eights_env.rendering._text import SYMBOLS
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
-SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal")
+SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal", "observations", "history", "skip_forced")
 
 
 def checked_rules(rules: Rules | str | None, fields: dict[str, Any], *own_settings: str) -> Rules:
     """A misspelt setting lands among the `fields` of the rules, so its nearest name may be of either kind."""
     settings = (*SETTINGS, *own_settings)
     for name in fields:
+        if name == "frameskip":  # TorchRL offers it, and tries again without it after just this error
+            raise TypeError("got an unexpected keyword argument 'frameskip'")
         if name not in FIELDS:
             hint = " (give it to reset)" if name == "seed" else suggestion(name, (*settings, *FIELDS))
             raise InputError(
@@ -34,11 +35,6 @@ def checked_rules(rules: Rules | str | None, fields: dict[str, Any], *own_settin
 
 def metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": 2, **more}
-
-
-def observation_space(rules: Rules, seats: int = 1) -> "spaces.Space[Any]":
-    """Of one observation, or of several end to end."""
-    return spaces.Box(0, np.tile(observation.layout_for(rules).high, seats), dtype=observation.DTYPE)
 
 
 def action_space() -> "spaces.Discrete[Any]":

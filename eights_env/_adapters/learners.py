@@ -1,5 +1,6 @@
 """One seat in each match of a batch: what Gymnasium's and Stable-Baselines3's vector environments share."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,10 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from eights_env._adapters import common
 from eights_env._adapters.seating import Opponents, Seating, Vector
+from eights_env._adapters.senses import Observation, Senses, each_row
+from eights_env._adapters.starts import Position
+from eights_env._agent import Player
 from eights_env._batch import MAX_SIZE, Batch
 from eights_env._illegal import refusal
 from eights_env._rules import Rules
-from eights_env._support import OwnsArrays, seed_or_random, whole_number, whole_numbers
+from eights_env._support import OwnsArrays, flag, seed_or_random, whole_number, whole_numbers
 from eights_env.cards import NUM_ACTIONS, PASS
 
 Flags = NDArray[np.bool_]
@@ -28,13 +32,22 @@ class Stepped(NamedTuple):
 class Learners(OwnsArrays):
     """Between calls, each row waits for its learner's action or is over."""
 
-    def __init__(self, rules: Rules, size: int, opponents: Opponents, reward: str, illegal: str) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        size: int,
+        opponents: Opponents,
+        reward: str,
+        illegal: str,
+        senses: Senses,
+        skip_forced: bool,
+    ) -> None:
         size = whole_number("num_envs", size, 1, MAX_SIZE)
-        self._forfeits = common.forfeits(illegal)
-        self._seating = Seating(opponents, rules.players, size, one_per_seat=False)
-        self._batch = Batch(rules, size, 0, reward=reward, autoreset=False)
-        for player in self._seating.agents:
-            player.join(self._batch)
+        self._forfeits, self._skips = common.forfeits(illegal), flag("skip_forced", skip_forced)
+        self._senses = senses
+        self.seating = Seating(opponents, rules, size, one_per_seat=False)
+        self._batch = Batch(rules, size, 0, reward=reward, autoreset=False, history=senses.history)
+        self._started: list[Player] = []  # the opponents that have been reset
         self.all_rows = np.arange(size, dtype=np.int64)
         self._idle = np.full(size, -1, np.int64)  # actions that leave every row alone
         self._owed = np.zeros(size)  # earned, and not yet returned by a step
@@ -44,24 +57,30 @@ class Learners(OwnsArrays):
     @property
     def seats(self) -> Vector:
         """(size,) the learners'."""
-        return self._seating.learner.copy()
+        return self.seating.learner.copy()
 
     def row_seeds(self, seed: int | None) -> NDArray[np.uint64]:
         """(size,) consecutive seeds from this one on."""
         return self.all_rows.astype(np.uint64) + np.uint64(seed_or_random(seed))
 
-    def reset(self, rng: np.random.Generator, seeds: NDArray[np.uint64] | None) -> None:
+    def reset(
+        self, rng: np.random.Generator, seeds: NDArray[np.uint64] | None, positions: Mapping[int, Position]
+    ) -> None:
         """Start afresh in all rows, the opponents' own chance included."""
-        seeds = self._seating.next_matches(self.all_rows, rng, seeds)
-        self._seating.reset_agents(range(len(self._seating.agents)), int(seeds[0]))
-        self._deal(self.all_rows, seeds)
+        self._started = []
+        self._deal(self.all_rows, rng, seeds, positions)
 
     def restart(
-        self, rows: Vector, rng: np.random.Generator, seeds: NDArray[np.uint64] | None = None
+        self,
+        rows: Vector,
+        rng: np.random.Generator,
+        seeds: NDArray[np.uint64] | None = None,
+        positions: Mapping[int, Position] | None = None,
     ) -> None:
         """Start new matches in these rows, and play on to the learners' first turns."""
         self._require_reset()
-        self._deal(rows, self._seating.next_matches(rows, rng, seeds))
+        if rows.size:
+            self._deal(rows, rng, seeds, positions or {})
 
     def step(self, actions: ArrayLike, ignored: Flags | None = None) -> Stepped:
         """Take the learners' actions, except in `ignored` rows, and play on to their next turns."""
@@ -78,26 +97,27 @@ class Learners(OwnsArrays):
         if not self._forfeits and illegal.any():
             row = int(illegal.argmax())
             legal = batch.game(row)._legal or 1 << PASS
-            raise refusal(int(actions[row]), int(self._seating.learner[row]), legal, f"env {row}: ")
+            raise refusal(int(actions[row]), int(self.seating.learner[row]), legal, f"env {row}: ")
 
         forfeited = illegal & ~over
         if forfeited.any():
-            self._owed += batch.forfeit(forfeited)[0][rows, self._seating.learner]
+            self._owed += batch.forfeit(forfeited)[0][rows, self.seating.learner]
         (moving,) = (~(illegal | over)).nonzero()
         self._take(moving, actions[moving])
-        self._let_opponents_move(moving)
+        self._play_on(moving)
         rewards, self._owed = self._owed, np.zeros(len(rows))
         winners = batch._states["winners"]
-        return Stepped(rewards, winners != 0, winners >> self._seating.learner & 1 != 0, forfeited)
+        return Stepped(rewards, winners != 0, winners >> self.seating.learner & 1 != 0, forfeited)
 
-    def observe(self) -> NDArray[np.int8]:
-        """(size, observation.SIZE), in a new array. This also brings `masks` up to date."""
-        seen, self._masks = self._batch.observe(seats=self._seating.learner)
+    def observe(self) -> Observation:
+        """A row for each learner, in new arrays. This also brings `masks` up to date."""
+        seen, self._masks = self._batch.observe(seats=self.seating.learner)
         self._masks[:, PASS] |= self._batch.done
-        return seen
+        return self._senses.of_batch(seen, self._batch, self.all_rows, self.seating.learner)
 
-    def observe_rows(self, rows: Vector) -> NDArray[np.int8]:
-        return self._batch.observe(rows, self._seating.learner[rows])[0]
+    def observe_rows(self, rows: Vector) -> list[Observation]:
+        seats = self.seating.learner[rows]
+        return each_row(self._senses.of_batch(self._batch.observe(rows, seats)[0], self._batch, rows, seats))
 
     def masks(self) -> Flags:
         """(size, 59) the legal actions. Where the match is over, `pass` alone: a mask is never empty."""
@@ -106,16 +126,38 @@ class Learners(OwnsArrays):
 
     def render(self, mode: str | None, row: int, reveal: bool) -> Any:
         self._require_reset()
-        return common.render(mode, self._batch.game(row), int(self._seating.learner[row]), reveal)
+        return common.render(mode, self._batch.game(row), int(self.seating.learner[row]), reveal)
 
     def _require_reset(self) -> None:
         if not self._ready:
             raise common.reset_needed()
 
-    def _deal(self, rows: Vector, seeds: NDArray[np.uint64]) -> None:
+    def _deal(
+        self,
+        rows: Vector,
+        rng: np.random.Generator,
+        seeds: NDArray[np.uint64] | None,
+        positions: Mapping[int, Position],
+    ) -> None:
+        self._ready = False
+        seeds = self.seating.next_matches(rows, rng, seeds, positions)
+        if self._started != self.seating.agents:
+            self._start_newcomers(int(seeds[0]))
         self._batch.reset(rows, seeds)
+        if positions:
+            for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True):
+                if row in positions:
+                    self._batch._put(row, positions[row].game(seed))
         self._owed[rows] = 0
-        self._let_opponents_move(rows)
+        self._play_on(rows)
+
+    def _start_newcomers(self, seed: int) -> None:
+        agents = self.seating.agents
+        new = [index for index, player in enumerate(agents) if player not in self._started]
+        for index in new:
+            agents[index].join(self._batch)
+        self.seating.reset_agents(new, seed)
+        self._started = agents.copy()
 
     def _take(self, rows: Vector, actions: Vector) -> bool:
         """Take legal actions in these rows, note what they pay the learners, and say if any hand ended."""
@@ -125,19 +167,32 @@ class Learners(OwnsArrays):
         if not np.count_nonzero(self._batch.endings):
             return False
         (ended,) = self._batch.endings.nonzero()
-        self._owed[ended] += rewards[ended, self._seating.learner[ended]]
+        self._owed[ended] += rewards[ended, self.seating.learner[ended]]
         return True
 
-    def _let_opponents_move(self, rows: Vector) -> None:
-        """The longest turn of any row sets the number of rounds, so each round makes few calls."""
+    def _play_on(self, rows: Vector) -> None:
+        """To the learners' next choices. The longest turn sets the number of rounds, so each makes few calls."""
         current, winners = self._batch._states["current"], self._batch._states["winners"]
         self._ready = False  # and stays so if an opponent raises
         some_ended = True
         while True:
             if some_ended:
                 rows = rows[winners[rows] == 0]
-            rows = rows[current[rows] != self._seating.learner[rows]]
+            theirs = current[rows] != self.seating.learner[rows]
+            if self._skips:
+                rows, actions = self._with_forced_moves(rows, theirs)
+            elif (rows := rows[theirs]).size:
+                actions = self.seating.moves(self._batch, rows)
             if not rows.size:
                 break
-            some_ended = self._take(rows, self._seating.moves(self._batch, rows))
+            some_ended = self._take(rows, actions)
         self._ready = True
+
+    def _with_forced_moves(self, rows: Vector, theirs: Flags) -> tuple[Vector, Vector]:
+        """The rows where an opponent is to move or the learner has no choice, and their actions."""
+        legal = self._batch._states["legal"][rows]
+        actions = np.bitwise_count(legal - 1).astype(np.int64)  # of a single bit, its position
+        if theirs.any():
+            actions[theirs] = self.seating.moves(self._batch, rows[theirs])
+        moving = theirs | (legal & legal - 1 == 0)
+        return rows[moving], actions[moving]

@@ -1,35 +1,31 @@
 """Gymnasium: one seat in one match."""
 
-import warnings
 from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_env import observation
 from eights_env._adapters import common
-from eights_env._adapters.seating import Opponents, Seating
+from eights_env._adapters.seating import HasOpponents, Opponents, Seating
+from eights_env._adapters.senses import Observation, Senses
+from eights_env._adapters.starts import Lineage, Position, own_rng, position_option
+from eights_env._adapters.wrapped import MARK
 from eights_env._engine.state import REWARDS
 from eights_env._game import Game
 from eights_env._illegal import refusal
 from eights_env._rules import Rules
-from eights_env._support import one_of, quoted, seed_or_random
+from eights_env._support import flag, one_of, seed_or_random
 from eights_env.cards import PASS, parse_action
-
-Observation = NDArray[np.int8]
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
-def warn_of_options(options: dict[str, Any] | None) -> None:
-    if options:
-        warnings.warn(f"reset has no use for the options {quoted(list(options))}", stacklevel=3)
-
-
-class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
+class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
     """One match an episode; the opponents move inside `reset` and `step`. See docs/environments.md."""
 
-    metadata = common.metadata()
+    metadata = common.metadata(**{MARK: True})
 
     def __init__(
         self,
@@ -40,16 +36,18 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         *,
         reveal: bool = False,
+        observations: str = "int8",
+        history: int = 0,
+        skip_forced: bool = False,
         **fields: Any,
     ) -> None:
         self.rules = common.checked_rules(rules, fields, "opponents")
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
-        self.observation_space, self.action_space = (
-            common.observation_space(self.rules),
-            common.action_space(),
-        )
+        self._senses = Senses(observation.layout_for(self.rules), observations, history)
+        self.observation_space, self.action_space = self._senses.one_seat_space(), common.action_space()
+        self._skips, self._lineage = flag("skip_forced", skip_forced), Lineage()
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
-        self._seating = Seating(opponents, self.rules.players, 1, one_per_seat=True)
+        self._seating = Seating(opponents, self.rules, 1, one_per_seat=True)
         self._game: Game | None = None
         self._awaits_action = False
         self._owed = 0.0  # earned, and not yet returned by a step
@@ -69,13 +67,17 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        warn_of_options(options)
+        """`options={"position": text}` starts from that position, in its seat."""
+        text = position_option(options)
+        positions = {} if text is None else {0: Position(text, self.rules)}
         super().reset(seed=None if seed is None else seed_or_random(seed))
+        self._lineage.seeded |= seed is not None
+        self._owed, self._awaits_action = 0.0, False
         given = None if seed is None else np.array([seed], np.uint64)
-        seeds = self._seating.next_matches(_ONLY_ROW, self.np_random, given)
-        self._game, self._owed, self._awaits_action = Game(self.rules, seeds[0]), 0.0, False
+        seeds = self._seating.next_matches(_ONLY_ROW, own_rng(self, self._lineage), given, positions)
+        self._game = positions[0].game(seeds[0]) if positions else Game(self.rules, seeds[0])
         self._seating.reset_agents(self._seating.sitting[0].tolist(), int(seeds[0]))
-        self._let_opponents_move()
+        self._play_on()
         self._awaits_action = True
         return self._observe()
 
@@ -87,7 +89,7 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
             forfeited = common.step_or_forfeit(game, action, self._forfeits)
             self._awaits_action = False  # and stays so if an opponent raises
             self._owed += game.rewards(self._reward)[self.seat]
-            self._let_opponents_move()
+            self._play_on()
         elif not (common.is_action(action) and (self._forfeits or parse_action(action) == PASS)):
             # The match ended before the learner's first turn, and this step only delivers the outcome.
             raise refusal(action, self.seat, 1 << PASS)
@@ -96,6 +98,7 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
         seen, info = self._observe()
         if game.done:
             info |= {"is_success": self.seat in game.winners, "forfeit": forfeited}
+            info["opponents"] = self._seating.names(_ONLY_ROW)[0]
         return seen, reward, game.done, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -107,10 +110,16 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
     def render(self) -> Any:
         return common.render(self.render_mode, self.game, self.seat, self._reveal)
 
-    def _let_opponents_move(self) -> None:
+    def _play_on(self) -> None:
+        """To the learner's next choice."""
         game, seat = self.game, self.seat
-        while game.current != seat and not game.done:
-            game.step(self._seating.move(game))
+        while not game.done:
+            if game.current != seat:
+                game.step(self._seating.move(game))
+            elif self._skips and len(game.legal_actions) == 1:
+                game.step(game.legal_actions[0])
+            else:
+                break
             self._owed += game.rewards(self._reward)[seat]
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
@@ -119,4 +128,4 @@ class CrazyEightsEnv(gymnasium.Env[Observation, Any]):
         self._mask[PASS] |= self.game.done
         if self.render_mode == "human":
             self.render()
-        return view.observation, {"action_mask": self._mask.copy(), "seat": view.seat}
+        return self._senses.of_view(view), {"action_mask": self._mask.copy(), "seat": view.seat}

@@ -33,6 +33,11 @@ def viewed_state_from_text(text: str, rules: Rules | str | None) -> tuple[Rules,
     return rules, state, parts["seat"]
 
 
+def seat_from_text(text: str) -> int:
+    """Whose position it is: `seat`, or else the seat to move."""
+    return int(_completed(read_parts(text))["seat"])
+
+
 def _completed(parts: dict[str, Any]) -> dict[str, Any]:
     """The parts, with `hands` by absolute seat, a `seat`, a `stock` and `discards`."""
     seat = parts.setdefault("seat", parts.get("turn", 0))

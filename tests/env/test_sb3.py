@@ -111,8 +111,8 @@ def test_attributes_and_methods_are_reached_as_sb3_expects():
     assert np.array_equal(envs.env_method("action_masks", indices=[2, 0]), envs.action_masks()[[2, 0]])
     envs.set_attr("note", 5, indices=1)
     assert envs.get_attr("note") == [None, 5, None]
-    with pytest.raises(AttributeError, match="opponents is fixed"):
-        envs.set_attr("opponents", "hard")
+    with pytest.raises(AttributeError, match="reward is fixed"):
+        envs.set_attr("reward", "points")
 
 
 def test_the_video_recorder_works(tmp_path):
