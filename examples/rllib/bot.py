@@ -53,6 +53,8 @@ class Network(nn.Module):
 class Bot:
     """Samples from the policy whose weights lie beside this file."""
 
+    observation_version = 1  # its network takes eights to be wild, so later rules are refused
+
     def __init__(self):
         self.network, self.chance = Network(), torch.Generator()
         self.network.load_state_dict(load_file(Path(__file__).with_name(WEIGHTS)))
