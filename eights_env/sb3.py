@@ -46,12 +46,13 @@ class EightsVecEnv(HasOpponents, VecEnv):
         reveal: bool = False,
         observations: str = "int8",
         history: int = 0,
+        observation_version: int | None = None,
         skip_forced: bool = False,
         **fields: Any,
     ) -> None:
         self.rules = common.checked_rules(rules, fields, "num_envs", "opponents", "seed")
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
-        senses = Senses(observation.layout_for(self.rules), observations, history)
+        senses = Senses(observation.requested_layout(self.rules, observation_version), observations, history)
         self._learners = Learners(self.rules, num_envs, opponents, reward, illegal, senses, skip_forced)
         self._seating, self._lineage = self._learners.seating, Lineage()
         self._notes: dict[str, list[Any]] = {}  # what `set_attr` has stored, for each env

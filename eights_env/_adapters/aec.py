@@ -113,7 +113,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         if seat is None:
             raise InputError(f"unknown agent {quoted(agent)}; there are {', '.join(self._seats)}")
         # Straight from the engine: making a View would take a third of each step.
-        seen, mask = np.empty(game._observation_size, np.int8), np.empty(NUM_ACTIONS, np.int8)
+        seen, mask = np.empty(self._senses.layout.size, np.int8), np.empty(NUM_ACTIONS, np.int8)
         compiled.observe_once(game._state, game._packed, seat, seen, mask)
         parts = {"observation": self._senses.vector(seen), "action_mask": mask}
         if self._senses.history:
@@ -121,7 +121,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         return parts
 
     def state(self) -> NDArray[Any]:
-        """(players * observation.SIZE,) every seat's observation, from seat 0 on. For critics only."""
+        """(players * the layout's size,) every seat's observation, from seat 0 on. For critics only."""
         return np.concatenate([self.observe(agent)["observation"] for agent in self._seats])
 
     def step(self, action: int | str | None) -> None:
@@ -232,6 +232,7 @@ def env(
     reveal: bool = False,
     observations: str = "int8",
     history: int = 0,
+    observation_version: int | None = None,
     skip_forced: bool = False,
     **fields: Any,
 ) -> CrazyEightsAEC:
@@ -243,10 +244,11 @@ def env(
     render_mode: `ansi`, `human` or `rgb_array`. They show the mover's view, or all cards with `reveal`.
     observations: `int8`, or `float32` from 0 to 1.
     history: how many of its last events a seat also observes.
+    observation_version: by default, the lowest that can express the rules.
     skip_forced: make every move that is the only legal one, for any seat.
     """
     rules = common.checked_rules(rules, fields)
-    senses = Senses(observation.layout_for(rules), observations, history)
+    senses = Senses(observation.requested_layout(rules, observation_version), observations, history)
     return CrazyEightsAEC(rules, reward, illegal, render_mode, reveal, senses, skip_forced)
 
 
@@ -259,9 +261,11 @@ def parallel_env(
     reveal: bool = False,
     observations: str = "int8",
     history: int = 0,
+    observation_version: int | None = None,
     skip_forced: bool = False,
     **fields: Any,
 ) -> CrazyEightsParallel:
     """`env` in PettingZoo's parallel form. Only the action of the infos' `active_agent` is used."""
     fields |= {"observations": observations, "history": history, "skip_forced": skip_forced}
+    fields["observation_version"] = observation_version
     return CrazyEightsParallel(env(rules, reward, illegal, render_mode, reveal=reveal, **fields))

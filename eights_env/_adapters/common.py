@@ -15,7 +15,17 @@ from eights_env.cards import NUM_ACTIONS, SUITS, parse_action
 from eights_env.rendering._text import SYMBOLS
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
-SETTINGS = ("rules", "reward", "illegal", "render_mode", "reveal", "observations", "history", "skip_forced")
+SETTINGS = (
+    "rules",
+    "reward",
+    "illegal",
+    "render_mode",
+    "reveal",
+    "observations",
+    "history",
+    "observation_version",
+    "skip_forced",
+)
 
 
 def checked_rules(rules: Rules | str | None, fields: dict[str, Any], *own_settings: str) -> Rules:

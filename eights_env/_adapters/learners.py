@@ -46,7 +46,15 @@ class Learners(OwnsArrays):
         self._forfeits, self._skips = common.forfeits(illegal), flag("skip_forced", skip_forced)
         self._senses = senses
         self.seating = Seating(opponents, rules, size, one_per_seat=False)
-        self._batch = Batch(rules, size, 0, reward=reward, autoreset=False, history=senses.history)
+        self._batch = Batch(
+            rules,
+            size,
+            0,
+            reward=reward,
+            autoreset=False,
+            history=senses.history,
+            observation_version=senses.layout.version,
+        )
         self._started: list[Player] = []  # the opponents that have been reset
         self.all_rows = np.arange(size, dtype=np.int64)
         self._idle = np.full(size, -1, np.int64)  # actions that leave every row alone

@@ -134,7 +134,8 @@ class Seating(OwnsArrays):
 
     def _player(self, member: Any) -> Player:
         agent = _agent(member)
-        player = Player(agent, f"the opponent {type(agent).__name__}", trusted=True)
+        name = member if isinstance(member, str) else type(agent).__name__
+        player = Player(agent, f"the opponent {name}", trusted=True)
         player.check(self._rules)
         return player
 

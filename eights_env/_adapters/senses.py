@@ -40,7 +40,7 @@ class Senses:
         return observation.scaled(seen) if self.scaled else seen
 
     def of_view(self, view: View) -> Observation:
-        seen = self.vector(view.observation)
+        seen = self.vector(self.layout.converted(view.observation, "the environment"))
         if not self.history:
             return seen
         return {"observation": seen, "history": history.from_view(view, self.history)}

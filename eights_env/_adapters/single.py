@@ -38,12 +38,15 @@ class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
         reveal: bool = False,
         observations: str = "int8",
         history: int = 0,
+        observation_version: int | None = None,
         skip_forced: bool = False,
         **fields: Any,
     ) -> None:
         self.rules = common.checked_rules(rules, fields, "opponents")
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
-        self._senses = Senses(observation.layout_for(self.rules), observations, history)
+        self._senses = Senses(
+            observation.requested_layout(self.rules, observation_version), observations, history
+        )
         self.observation_space, self.action_space = self._senses.one_seat_space(), common.action_space()
         self._skips, self._lineage = flag("skip_forced", skip_forced), Lineage()
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)

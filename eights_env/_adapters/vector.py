@@ -40,6 +40,7 @@ class CrazyEightsVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         reveal: bool = False,
         observations: str = "int8",
         history: int = 0,
+        observation_version: int | None = None,
         skip_forced: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **fields: Any,
@@ -48,7 +49,7 @@ class CrazyEightsVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
         self._autoreset = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self._autoreset}
-        senses = Senses(observation.layout_for(self.rules), observations, history)
+        senses = Senses(observation.requested_layout(self.rules, observation_version), observations, history)
         self._learners = Learners(self.rules, num_envs, opponents, reward, illegal, senses, skip_forced)
         self._seating, self._lineage = self._learners.seating, Lineage()
         self.num_envs = int(num_envs)

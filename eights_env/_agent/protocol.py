@@ -15,7 +15,7 @@ ENTRY_POINT_GROUP = "eights.agents"
 class Agent(Protocol):
     """A player. Only `act` is required; the members below are used where they exist.
 
-    `act_batch(observations, masks)` takes int8 arrays (n, observation.SIZE) and (n, 59), and returns (n,) action
+    `act_batch(observations, masks)` takes int8 arrays (n, its layout's size) and (n, 59), and returns (n,) action
     ids. The rows may come from different matches. It is not used for a subclass that overrides only `act`.
     It is also given those of these that it has parameters for:
 

@@ -24,7 +24,7 @@ MAX_LINE = 2**24  # characters; enough for the default 1,000 hands of 1,000 move
 class Samples(NamedTuple):
     """A row for each decision, as the seat that made it saw it."""
 
-    observations: NDArray[np.int8]  # (n, observation.SIZE)
+    observations: NDArray[np.int8]  # (n, the size of the rules' layout)
     masks: NDArray[np.int8]  # (n, 59)
     actions: NDArray[np.int64]  # (n,)
     returns: NDArray[np.float32]  # (n,); NaN if the match is unfinished
