@@ -45,6 +45,7 @@ ENGINES = ("numba", "numpy")
 
 Outcome = tuple[NDArray[np.float64], NDArray[np.bool_]]
 Observed = tuple[NDArray[np.int8], NDArray[np.int8]]
+Advanced = tuple[*Observed, *Outcome]
 
 _MOVERS = np.empty(0, np.int64)  # as `seats`, tells an executor to observe from the seats to move
 
@@ -179,12 +180,7 @@ class Batch(OwnsArrays):
         """
         chosen = self._rows(rows)
         observers = _MOVERS if seats is None else self._seats(seats, len(chosen))
-        shapes = (len(chosen), self._observation_size), (len(chosen), NUM_ACTIONS)
-        if out is None:
-            out = np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
-        elif not (isinstance(out, tuple | list) and len(out) == 2 and all(map(_can_fill, out, shapes))):
-            raise InputError(f"out must be two writable, contiguous int8 arrays: {shapes[0]} and {shapes[1]}")
-        seen, masks = out
+        seen, masks = self._arrays_to_fill(out, len(chosen))
         observe, states, packed = self._executor().observe, self._states, self._packed
         in_parts(
             lambda part: observe(states, packed, chosen[part], observers[part], seen[part], masks[part]),
@@ -222,6 +218,12 @@ class Batch(OwnsArrays):
                 seat, legal = int(states["current"][row]), int(states["legal"][row])
                 raise refusal(int(given[row]), seat, legal, f"row {row}: ")
         return self._apply(checked)
+
+    def advance(self, actions: ArrayLike, out: Observed | None = None) -> Advanced:
+        """`step`, then `observe` every row, in one pass. Return observations, masks, rewards and done."""
+        out = self._arrays_to_fill(out, self.size)
+        outcome = self.step(actions)
+        return *self.observe(out=out), *outcome
 
     def forfeit(self, rows: ArrayLike) -> Outcome:
         """End these matches, with the seat to move as the only loser. Return what `step` does."""
@@ -299,6 +301,14 @@ class Batch(OwnsArrays):
     def _seats(self, seats: ArrayLike, count: int) -> NDArray[np.int64]:
         each = np.full(count, seats) if np.ndim(seats) == 0 else seats
         return whole_numbers("seats", each, 0, self._rules.players - 1, count)
+
+    def _arrays_to_fill(self, out: Observed | None, rows: int) -> Observed:
+        shapes = (rows, self._observation_size), (rows, NUM_ACTIONS)
+        if out is None:
+            return np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
+        if not (isinstance(out, tuple | list) and len(out) == 2 and all(map(_can_fill, out, shapes))):
+            raise InputError(f"out must be two writable, contiguous int8 arrays: {shapes[0]} and {shapes[1]}")
+        return out
 
     def _by_seat(self, name: str) -> NDArray[np.bool_]:
         flags: NDArray[np.bool_] = self._states[name][:, None] >> np.arange(self._rules.players) & 1 != 0

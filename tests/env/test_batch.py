@@ -48,6 +48,41 @@ def test_out_is_filled_completely_and_nothing_beside_it(engine):
         assert (buffer[[0, 4]] == -7).all()
 
 
+@pytest.mark.parametrize(
+    ("rules", "settings"),
+    [
+        (Rules(max_moves=9, max_hands=2), {}),
+        (Rules(players=3, max_moves=9, max_hands=2), {"autoreset": False, "reward": "points", "history": 4}),
+        (Rules(players=8, decks=2, max_moves=9), {"observation_version": 2, "threads": 3}),
+        (Rules(wild_rank="J", max_moves=9), {"history": 2, "threads": 2}),
+    ],
+)
+def test_advance_is_step_then_observe(engine, rules, settings, monkeypatch):
+    monkeypatch.setattr(_support.threads, "MIN_ROWS_PER_THREAD", 8)
+    apart, joined = (Batch(rules, 150, 0, engine, **settings) for _ in range(2))
+    for move in range(25):
+        actions = apart.random_actions()
+        actions[move::7] = -1
+        outcome = apart.step(actions)
+        expected = [*apart.observe(), *outcome, apart.endings, apart._states]
+        out = [np.full_like(array, -7) for array in expected[:2]] if move % 2 else None
+        found = [*joined.advance(actions, out), joined.endings, joined._states]
+        assert [array.tobytes() for array in found] == [array.tobytes() for array in expected]
+        assert out is None or (found[0] is out[0] and found[1] is out[1])
+        assert "history" not in settings or (joined.history() == apart.history()).all()
+
+
+def test_a_refused_advance_changes_no_row_and_fills_nothing(engine):
+    batch = Batch(size=3, seed=0, engine=engine)
+    before, out = batch._states.tobytes(), [np.full_like(array, -7) for array in batch.observe()]
+    with pytest.raises(IllegalAction, match="row 2"):
+        batch.advance([DRAW, DRAW, PASS], out)
+    with pytest.raises(_support.InputError, match="out must be"):
+        batch.advance([DRAW] * 3, out[::-1])
+    assert batch._states.tobytes() == before
+    assert all((array == -7).all() for array in out)
+
+
 def test_minus_one_leaves_a_row_alone(engine):
     batch = Batch(size=2, seed=0, engine=engine)
     before = [row.tobytes() for row in batch._states]
