@@ -61,6 +61,11 @@ def test_each_learning_seat_is_paid_its_own_result(opponent):
     assert {-1, -0.5, 1} <= set(paid)
 
 
+def test_an_opponent_with_few_games_still_gets_its_matches_played():
+    model = played(tiny(opponents={"self": 7, "easy": 1}, tables=[{"single_hand": True}], rollout=8192))
+    assert np.count_nonzero(model.env.take_results().opponents == 1) > 5
+
+
 def returns_of(steps, **rates):
     """In one game. A step is a seat, its value, its lead on points, and the rewards if the match then ends."""
     box, features = spaces.Box(0, 1, (1,)), Design().features

@@ -64,6 +64,7 @@ class League:
                 self.members.append(Member(name, find(name), weight))
                 self.members[-1].reset(int(rng.integers(2**63)))
         self.is_self = np.array([member.agent is None for member in self.members])
+        self.is_built_in = np.array([member.built_in for member in self.members])
         self._past = [index for index, member in enumerate(self.members) if member.name == PAST]
         self._weigh()
 

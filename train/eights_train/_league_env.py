@@ -14,19 +14,22 @@ from eights_agents._bots import Bytes, sensible
 from eights_agents._policy import Design, Floats, Inputs
 from eights_env import Batch, Rules
 from eights_env._access import states_of, step_unchecked
-from eights_env._engine.api import ENDINGS, Records, pack_rules
+from eights_env._engine.api import ENDINGS, Records, kernel, nth_bit, pack_rules, popcount
 from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS
 from eights_train._critic_features import fill_critic_features
-from eights_train._league import League, Member, Results
+from eights_train._league import League, Results
 from eights_train._openings import UNSCRIPTED, follow_scripts, pick_depths
 from eights_train._recipe import Stage
 
 Vector = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 # Each rollout is played in a few batches drawn from the mix, while the others wait. Stepping every rule set at
 # once would spend its time in Python.
 _BATCHES = 4
+# Shares of the games that are too small to be worth a call of their own, and wait for the next.
+_STRAGGLERS, _FEW_FORCED = 1 / 4, 1 / 16
 _PATIENCE = 5000  # steps without a real choice, after which the rules must offer none
 
 
@@ -49,6 +52,48 @@ class _Table(NamedTuple):
     depths: Vector  # of scripted openings, for the learner's copies in the other seats
 
 
+@kernel
+def _add_outcome(
+    paid: NDArray[np.float64], ended: Flags, endings: Bytes, rewards: Floats, done: Flags, counts: Vector
+) -> None:
+    for row in range(len(endings)):
+        if endings[row]:
+            counts[endings[row]] += 1
+            done[row] = ended[row]
+            for seat in range(paid.shape[1]):
+                rewards[row, seat] += paid[row, seat]
+
+
+@kernel
+def _sort_turns(
+    states: Records,
+    seats: Vector,
+    opponents: Vector,
+    is_self: Flags,
+    is_built_in: Flags,
+    done: Flags,
+    actions: Vector,
+    movers: Vector,
+) -> int:
+    """Fill `actions` with the forced moves and `movers` with the opponents to ask, or -1. Count the former.
+
+    A user's bot is asked even for a forced move, since it may remember what it sees.
+    """
+    forced = 0
+    for row in range(len(states)):
+        legal, opponent = states[row].legal, opponents[row]
+        learns = states[row].current == seats[row] or is_self[opponent]
+        actions[row] = movers[row] = -1
+        if done[row]:
+            continue
+        if popcount(legal) == 1 and (learns or is_built_in[opponent]):
+            actions[row] = nth_bit(legal, 0)
+            forced += 1
+        elif not learns:
+            movers[row] = opponent
+    return forced
+
+
 class LeagueEnv(VecEnv):
     """Its observation is `Turns`, and `step` takes an action for each of those. It makes all other moves itself.
 
@@ -65,6 +110,7 @@ class LeagueEnv(VecEnv):
         self._count = 1 if len(self._mix) == 1 else max(_BATCHES // shares, 2)
         self._size = stage.games // shares // self._count
         self._firsts = self._size * np.arange(self._count + 1)
+        self._parts = [slice(first, first + self._size) for first in self._firsts[:-1].tolist()]
         self._most_seats = max(rules.players for rules in self._mix)
         self._tables: dict[tuple[Rules, int], _Table] = {}
         self._playing: list[_Table] = []
@@ -95,13 +141,21 @@ class LeagueEnv(VecEnv):
         self._actions[self._turns.games] = actions
 
     def step_wait(self) -> Any:
-        for index, member in enumerate(self._league.members):
-            if (games := (self._movers == index).nonzero()[0]).size:
-                self._actions[games] = self._opponent_moves(member, games)
-        rewards, done = np.zeros((self.num_envs, self._most_seats), np.float32), np.empty(self.num_envs, bool)
-        for table, first in zip(self._playing, self._firsts, strict=False):
-            part = slice(first, first + self._size)
-            rewards[part, : table.batch.rules.players], done[part] = self._play(table, self._actions[part])
+        """Play on until most games await the learner, so that each call of the network serves many.
+
+        A game whose match ends waits for the next step, as a seat's rewards must not run into another match's.
+        """
+        rewards, done = np.zeros((self.num_envs, self._most_seats), np.float32), np.zeros(self.num_envs, bool)
+        actions, movers = self._actions, np.empty(self.num_envs, np.int64)
+        may_wait = 0.0  # at first none, or opponents who hold few games would never move
+        while True:
+            for table, part in zip(self._playing, self._parts, strict=True):
+                self._play(table, actions[part], rewards[part], done[part], movers[part])
+            if np.count_nonzero(movers >= 0) <= may_wait:
+                break
+            self._ask_opponents(movers, actions)
+            may_wait = _STRAGGLERS * self.num_envs
+        for table, part in zip(self._playing, self._parts, strict=True):
             self._reseat(table, rewards[part], done[part])
         return self._next_turns(), rewards, done, []
 
@@ -117,8 +171,12 @@ class LeagueEnv(VecEnv):
 
     def _new_table(self, rules: Rules) -> _Table:
         size, rng, version = self._size, self._rng, self._features.OBSERVATION_VERSION
+        batch = Batch(rules, size, int(rng.integers(2**63)), observation_version=version)
+        for member in self._league.members:
+            member.player.join(batch)
+        batch.reset()  # so that a kept history starts at the deal
         return _Table(
-            Batch(rules, size, int(rng.integers(2**63)), observation_version=version),
+            batch,
             pack_rules(rules),
             rng.integers(rules.players, size=size),
             self._league.pick(size, np.empty(0, np.int64)),
@@ -131,7 +189,6 @@ class LeagueEnv(VecEnv):
         opponents = self._joined([table.opponents for table in self._playing])
         own_seat = current == self._joined([table.seats for table in self._playing])
         learns = self._league.is_self[opponents] | own_seat
-        self._movers = np.where(learns, -1, opponents)
 
         (games,) = learns.nonzero()
         seen, masks = self._observe(games)
@@ -139,7 +196,7 @@ class LeagueEnv(VecEnv):
             depths = self._joined([table.depths for table in self._playing])
             follow_scripts(seen, masks, np.where(own_seat, UNSCRIPTED, depths)[games])
         allowed = sensible(masks, self._stage.only_when_stuck)
-        self._actions = np.empty(self.num_envs, np.int64)
+        self._actions = np.full(self.num_envs, -1)
         self._actions[games] = allowed.argmax(axis=1)
         (choices,) = (allowed.sum(axis=1, dtype=np.int8) > 1).nonzero()
 
@@ -156,19 +213,30 @@ class LeagueEnv(VecEnv):
         self._turns = Turns(games, current[games], inputs, critic_features)
         return self._turns
 
-    def _opponent_moves(self, member: Member, games: Vector) -> Vector:
-        player = member.player
-        if member.built_in:  # it keeps no memory, so one call can serve all the tables
-            return player.moves_from(*self._observe(games))
-        asked = [player.moves(table.batch, rows) for table, rows, _ in self._by_table(games) if rows.size]
-        return self._joined(asked)
+    def _ask_opponents(self, movers: Vector, actions: Vector) -> None:
+        for index, member in enumerate(self._league.members):
+            if not (games := (movers == index).nonzero()[0]).size:
+                continue
+            if (
+                member.built_in and self._count > 1
+            ):  # it keeps no memory, so one call can serve all the tables
+                actions[games] = member.player.moves_from(*self._observe(games))
+                continue
+            for table, rows, part in self._by_table(games):
+                if rows.size:
+                    actions[games[part]] = member.player.moves(table.batch, rows)
 
-    def _play(self, table: _Table, actions: Vector) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        rewards, done = step_unchecked(table.batch, actions)
-        self._endings += np.bincount(table.batch.endings, minlength=len(ENDINGS))
-        return rewards, done
+    def _play(self, table: _Table, actions: Vector, rewards: Floats, done: Flags, movers: Vector) -> None:
+        """Take these actions, and most of the forced moves that follow. Leave the rest as `_sort_turns` does."""
+        batch, league = table.batch, self._league
+        seating = table.seats, table.opponents, league.is_self, league.is_built_in
+        while True:
+            outcome = *step_unchecked(batch, actions), batch.endings
+            _add_outcome(*outcome, rewards, done, self._endings)
+            if _sort_turns(states_of(batch), *seating, done, actions, movers) <= _FEW_FORCED * self._size:
+                return
 
-    def _reseat(self, table: _Table, rewards: Floats, done: NDArray[np.bool_]) -> None:
+    def _reseat(self, table: _Table, rewards: Floats, done: Flags) -> None:
         if (ended := done.nonzero()[0]).size:
             seats = table.seats[ended]
             self._finished.append((table.opponents[ended], rewards[ended, seats]))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 from torch.nn.functional import linear, relu
 
@@ -68,9 +68,7 @@ class PolicyNetwork(nn.Module):
         self, inputs: Inputs, actions: ArrayLike, critic_features: Floats | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The log-probabilities of `actions` (n,), the entropies and the values: what PPO's loss needs."""
-        (taken,) = np.nonzero(inputs.actions == np.repeat(np.asarray(actions), inputs.counts))
-        if len(taken) != len(inputs.counts):
-            raise InputError("cannot evaluate an action that its decision's mask did not allow")
+        taken = self._taken(inputs, actions)
         scores, owners, values = self._scores(inputs, critic_features)
         zeros = torch.zeros_like(values)
         peaks = zeros.scatter_reduce(0, owners, scores.detach(), "amax", include_self=False)
@@ -79,23 +77,35 @@ class PolicyNetwork(nn.Module):
         entropy = zeros.index_add(0, owners, -log_probs.exp() * log_probs)
         return log_probs.index_select(0, self._tensor(taken)), entropy, values
 
+    def _taken(self, inputs: Inputs, actions: ArrayLike) -> NDArray[np.int64]:
+        """(n,) where each of `actions` stands among the m legal ones."""
+        (taken,) = np.nonzero(inputs.actions == np.repeat(np.asarray(actions), inputs.counts))
+        if len(taken) != len(inputs.counts):
+            raise InputError("cannot evaluate an action that its decision's mask did not allow")
+        return taken
+
     def _scores(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, Tensor, Tensor]:
         """For the m legal actions, their scores and the decision that each belongs to; then the values."""
-        layers: Any = self.layers
+        projected, gate, readout, values = self._activations(inputs, critic_features)
         owners = self._tensor(inputs.owners)
-        encoded = relu(layers.second(relu(layers.first(self._tensor(inputs.positions)))))
+        hidden = relu(projected + gate.index_select(0, owners))
+        return (hidden * readout.index_select(0, owners)).sum(dim=1), owners, values
+
+    def _activations(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, ...]:
+        """The actions' features projected (m, width), the gate and readout (n, width) and the values, in float32."""
+        layers: Any = self.layers
+        encoded = layers.second(layers.first(self._tensor(inputs.positions)).relu_()).relu_()
         gate, readout = layers.gate(encoded).float(), layers.readout(encoded).float()
         if critic_features is None:
             critic_features = np.zeros((len(encoded), self._design.features.CRITIC_WIDTH), np.float32)
         told = self._tensor(critic_features).to(encoded.dtype)
         critic = relu(layers.critic(torch.cat([encoded, told], dim=1))).float()
         with torch.autocast(encoded.device.type, enabled=False):
-            hidden = linear(self._tensor(inputs.action_features), layers.scorer.weight)
-            hidden = relu(hidden + (gate + layers.scorer.bias).index_select(0, owners))
-            return (hidden * readout.index_select(0, owners)).sum(dim=1), owners, layers.value(critic)[:, 0]
+            projected = linear(self._tensor(inputs.action_features), layers.scorer.weight)
+            return projected, gate + layers.scorer.bias, readout, layers.value(critic)[:, 0]
 
     def _tensor(self, array: Any) -> Tensor:
-        return torch.as_tensor(array, device=next(self.parameters()).device)
+        return torch.as_tensor(array, device=self.layers["value"].bias.device)
 
     def tensors(self) -> Tensors:
         """A copy of the weights as NumPy arrays, named as in a weights file."""

@@ -11,6 +11,7 @@ from eights_agents import arena
 from eights_agents._policy import Design, PolicyAgent, Weights
 from eights_env._support import keyed_rng
 from eights_train._checkpoint import Checkpoint, Progress
+from eights_train._fused import FusedNetwork
 from eights_train._league import League
 from eights_train._league_policy import TeamAdam
 from eights_train._network import PolicyNetwork
@@ -50,7 +51,8 @@ class StageState:
         first = self._groups.get("network") or starting_tensors(stage, job.design, job.find)
         widths = job.design.network.widths_of(first) if first else stage.widths
         torch.manual_seed(int(self.rng.integers(2**63)))
-        self.network = PolicyNetwork(widths, job.design.features_version).to(job.device)
+        kind = FusedNetwork if job.device == "cpu" else PolicyNetwork
+        self.network = kind(widths, job.design.features_version).to(job.device)
         self.network.load_tensors(first or team.gather(self.network.tensors())[0])
         self.league = League(stage, job.design, job.find, self.network.tensors(), self.rng)
         if saved:
