@@ -1,8 +1,10 @@
 """Predictable players, and the checks that every environment with a single learning seat must pass."""
 
 import copy
+import gc
 import pickle
 import random
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -10,9 +12,9 @@ import pytest
 from engine_helpers import lent
 from gymnasium.error import ResetNeeded
 
-from eights_env import Game, IllegalAction, Rules
+from eights_env import Game, IllegalAction, InputError, Rules, history
 from eights_env.cards import NUM_ACTIONS, PASS
-from eights_env.observation import read
+from eights_env.observation import HIGH, read
 
 TABLES = [
     Rules(target=30),
@@ -66,6 +68,7 @@ class OneSeatChecks:
 
     `reset(seed)` returns observations, `step(actions)` returns rewards, done, last observations and an info
     for each row, and there are `masks()`, `seats()` and `pictures()`. Row i is seeded `seed + i`.
+    `reset` also takes options, and `set_opponents` reaches every row.
     """
 
     def first_matches(self, envs, seed):
@@ -172,6 +175,85 @@ class OneSeatChecks:
         self.trace(envs, 3)
         assert self.trace(clone(envs)) == self.trace(envs)
 
+    @pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
+    def test_copies_of_a_never_seeded_env_finish_its_match_and_then_deal_their_own(self, clone):
+        envs = self.make(1, target=None, opponents="random")
+        assert not np.array_equal(clone(envs).reset(None), clone(envs).reset(None))
+        envs.reset(None)
+        assert not np.array_equal(clone(envs).reset(None), clone(envs).reset(None))
+        twins = [clone(envs), clone(envs), envs]
+        while True:
+            first, *others = (self.trace(twin, 1) for twin in twins)
+            assert others == [first, first]
+            if first[0][1] == [True]:
+                break
+        assert len({str(self.trace(twin, 3)) for twin in twins}) == 3
+
+    @pytest.mark.parametrize("rules", [TABLES[0], SUDDEN.replace(target=60)], ids=table_name)
+    def test_forced_moves_are_skipped_and_their_rewards_kept(self, rules):
+        rules = rules.replace(voluntary_draw="never")
+        envs = self.make(12, rules=rules, reward="points", opponents=LowestBatched, skip_forced=True)
+        seats, totals, _ = self.first_matches(envs, 0)
+        assert totals == pytest.approx(
+            [played_out(rules, row, "points")[1][seat] for row, seat in enumerate(seats)], abs=1e-6
+        )
+        for _ in range(20):
+            masks = envs.masks()
+            assert ((masks.sum(axis=1) > 1) | masks[:, PASS]).all()
+            envs.step(masks.argmax(axis=1))
+
+    def test_float32_and_history_are_those_of_the_seats_view(self):
+        envs = self.make(6, rules=TABLES[1], opponents=LowestBatched, observations="float32", history=7)
+        seats, _, endings = self.first_matches(envs, 0)
+        for row, seat in enumerate(seats):
+            view, seen = played_out(TABLES[1], row)[0].view(seat), endings[row][0]
+            assert (seen["observation"].dtype, seen["history"].dtype) == (np.float32, np.int8)
+            assert np.array_equal(seen["observation"], view.observation / HIGH.astype(np.float32))
+            assert np.array_equal(seen["history"], history.from_view(view, 7))
+
+    def test_a_position_seats_the_learner_and_the_seed_fills_in_the_rest(self):
+        text = "hands: 4 / 9H 8S 2C\ntop: 9C\nseat: 1\nturn: 0"
+        envs = self.make(4, opponents=Lowest)
+        seen = envs.reset(10, {"position": text})
+        assert list(envs.seats()) == [1] * 4
+        for row in range(4):
+            game = Game.from_text(text, seed=10 + row)
+            while game.current != 1:
+                game.step(game.legal_actions[0])
+            assert np.array_equal(seen[row], game.view().observation)
+        masks, over = envs.masks(), played_out(Rules(), 0)[0].to_text()
+        for bad, cause in ((over, "is over"), (7, "must be text"), ("hands: 1 / 1 / 1\ntop: 9C", "3 hands")):
+            with pytest.raises(InputError, match=cause):
+                envs.reset(0, {"position": bad})
+        assert np.array_equal(envs.masks(), masks)
+
+    def test_new_opponents_start_with_each_envs_next_match_and_old_ones_are_let_go(self):
+        old, new, seeds = Lowest(), Lowest(), []
+        old.name, new.name, new.reset = "old", "new", seeds.append
+        envs = self.make(5, players=3, hand_size=3, target=None, opponents=[old, "easy"])
+        envs.reset(0)
+        envs.set_opponents(["random", new])
+        with pytest.raises(InputError, match="eazy"):
+            envs.set_opponents([Spy(), "eazy"])
+        gone, old, played = weakref.ref(old), None, [[] for _ in range(5)]
+        while min(map(len, played)) < 2:
+            assert gone() or all(played)
+            _, done, _, infos = envs.step(envs.masks().argmax(axis=1))
+            for row in done.nonzero()[0]:
+                played[row].append(infos[row]["opponents"])
+        assert {tuple(names[:2]) for names in played} == {(("old", "easy"), ("random", "new"))}
+        assert seeds
+        gc.collect()
+        assert gone() is None
+
+    def test_a_seed_gives_the_same_matches_however_the_opponents_were_set(self):
+        pool = {"uniform": 1, "random": 2}
+        changed, made = self.make(3, opponents="random"), self.make(3, opponents=pool)
+        changed.reset(1)
+        changed.set_opponents(pool)
+        changed.reset(2), made.reset(2)
+        assert self.trace(changed) == self.trace(made)
+
     def test_arrays_handed_out_never_change(self):
         envs = self.make(2)
         first, masks = envs.reset(0), envs.masks()
@@ -243,6 +325,9 @@ class OneSeatChecks:
             ({"opponent": "easy"}, "did you mean 'opponents'"),
             ({"render": "ansi"}, "did you mean 'render_mode'"),
             ({"reveal": "no"}, "reveal must be True or False"),
+            ({"observations": "float"}, "did you mean 'float32'"),
+            ({"history": -1}, "history must be"),
+            ({"skip_forced": "no"}, "skip_forced must be"),
             ({"reward": "wins"}, "did you mean 'win'"),
             ({"illegal": "ignore"}, "one of raise, forfeit"),
             ({"opponents": "eazy"}, "did you mean 'easy'"),

@@ -18,7 +18,7 @@ from eights_env._engine.state import REWARDS
 from eights_env._game import Game
 from eights_env._rules import Rules
 from eights_env._support import InputError, flag, one_of, quoted, seed_or_random
-from eights_env.cards import NUM_ACTIONS
+from eights_env.cards import NUM_ACTIONS, PASS
 from eights_env.history import from_view
 
 
@@ -208,9 +208,14 @@ class _FirstInfo(dict[str, Any]):
 class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[misc]
     """PettingZoo's conversion, except that every info names the active agent, and none changes later."""
 
+    def __init__(self, aec_env: CrazyEightsAEC, pass_off_turn: bool) -> None:
+        super().__init__(aec_env)
+        self._passes = flag("pass_off_turn", pass_off_turn)
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         observations, infos = super().reset(seed, options)
-        return observations, {agent: _FirstInfo(active_agent=self.aec_env.agent_selection) for agent in infos}
+        mover = self.aec_env.agent_selection
+        return self._offering(observations), {agent: _FirstInfo(active_agent=mover) for agent in infos}
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
         if not self.aec_env.agents:
@@ -219,8 +224,15 @@ class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[m
             raise InputError(f"actions must be a dict by agent, not {quoted(actions)}")
         if self.aec_env.agent_selection not in actions:
             raise InputError(f"actions has none for {self.aec_env.agent_selection}, whose turn it is")
-        *outcome, infos = super().step(actions)
-        return *outcome, {agent: {"active_agent": None} | info for agent, info in infos.items()}
+        observations, *outcome, infos = super().step(actions)
+        infos = {agent: {"active_agent": None} | info for agent, info in infos.items()}
+        return self._offering(observations), *outcome, infos
+
+    def _offering(self, observations: dict[str, Any]) -> dict[str, Any]:
+        if self._passes:
+            for seen in observations.values():
+                seen["action_mask"][PASS] |= not seen["action_mask"].any()
+        return observations
 
 
 def env(
@@ -263,9 +275,15 @@ def parallel_env(
     history: int = 0,
     observation_version: int | None = None,
     skip_forced: bool = False,
+    pass_off_turn: bool = False,
     **fields: Any,
 ) -> CrazyEightsParallel:
-    """`env` in PettingZoo's parallel form. Only the action of the infos' `active_agent` is used."""
+    """`env` in PettingZoo's parallel form. Only the action of the infos' `active_agent` is used.
+
+    pass_off_turn: the other agents' masks offer `pass`, for libraries that draw an action for every agent.
+    """
     fields |= {"observations": observations, "history": history, "skip_forced": skip_forced}
     fields["observation_version"] = observation_version
-    return CrazyEightsParallel(env(rules, reward, illegal, render_mode, reveal=reveal, **fields))
+    return CrazyEightsParallel(
+        env(rules, reward, illegal, render_mode, reveal=reveal, **fields), pass_off_turn
+    )

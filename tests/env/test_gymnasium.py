@@ -19,10 +19,14 @@ class Singles:
 
     def __init__(self, size, **settings):
         self.envs = [gymnasium.make(ID, **settings).unwrapped for _ in range(size)]
+        for env in self.envs:
+            env.spec = None  # it holds the arguments, and so the first opponents
 
-    def reset(self, seed):
+    def reset(self, seed, options=None):
         seeds = [None if seed is None else seed + row for row in range(len(self.envs))]
-        return np.array([env.reset(seed=each)[0] for env, each in zip(self.envs, seeds, strict=True)])
+        return np.array(
+            [env.reset(seed=each, options=options)[0] for env, each in zip(self.envs, seeds, strict=True)]
+        )
 
     def step(self, actions):
         steps = [env.step(action) for env, action in zip(self.envs, actions, strict=True)]
@@ -31,6 +35,10 @@ class Singles:
         for row in np.flatnonzero(done):
             self.envs[row].reset()
         return np.array(rewards), np.array(done), seen, infos
+
+    def set_opponents(self, opponents):
+        for env in self.envs:
+            env.set_opponents(opponents)
 
     def masks(self):
         return np.array([env.action_masks() for env in self.envs])

@@ -12,15 +12,21 @@ ID = "eights_env:CrazyEights-v0"
 class Native:
     def __init__(self, size, **settings):
         self.envs = DictInfoToList(gymnasium.make_vec(ID, size, **settings))
+        self.envs.unwrapped.spec = None  # it holds the arguments, and so the first opponents
 
-    def reset(self, seed):
-        seen, self.infos = self.envs.reset(seed=seed)
+    def reset(self, seed, options=None):
+        seen, self.infos = self.envs.reset(seed=seed, options=options)
         return seen
 
     def step(self, actions):
         seen, rewards, done, truncated, self.infos = self.envs.step(actions)
         assert not truncated.any()
+        if isinstance(seen, dict):
+            seen = [{key: part[row] for key, part in seen.items()} for row in range(len(done))]
         return rewards, done, seen, self.infos
+
+    def set_opponents(self, opponents):
+        self.envs.unwrapped.set_opponents(opponents)
 
     def masks(self):
         masks = self.envs.unwrapped.action_masks()

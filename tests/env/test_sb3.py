@@ -23,14 +23,20 @@ class Native:
     def __init__(self, size, **settings):
         self.envs = EightsVecEnv(size, **settings)
 
-    def reset(self, seed):
+    def reset(self, seed, options=None):
         if seed is not None:
             self.envs.seed(seed)
+        self.envs.set_options(options)
         return self.envs.reset()
+
+    def set_opponents(self, opponents):
+        self.envs.set_opponents(opponents)
 
     def step(self, actions):
         seen, rewards, done, infos = self.envs.step(actions)
         assert ["terminal_observation" in info for info in infos] == done.tolist()
+        if isinstance(seen, dict):
+            seen = [{key: part[row] for key, part in seen.items()} for row in range(len(done))]
         last_seen = [info.get("terminal_observation", now) for now, info in zip(seen, infos, strict=True)]
         return rewards, done, last_seen, infos
 

@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import subprocess
@@ -8,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
+from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 
-from eights_env import Game, IllegalAction
+from eights_env import Game, IllegalAction, history, observation
 from eights_env.rllib import EightsMultiAgentEnv
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rllib" / "train.py"
@@ -45,6 +48,47 @@ def test_rllib_credits_each_seat_with_the_engines_rewards(players, reward, skip_
         assert any(owed.values())
         credited = {agent: part.get_return() for agent, part in episode.agent_episodes.items()}
         assert credited == pytest.approx(dict(owed))
+
+
+def test_runners_with_neighbouring_seeds_deal_different_matches():
+    config = (
+        PPOConfig()
+        .environment(EightsMultiAgentEnv, disable_env_checking=True)
+        .env_runners(num_env_runners=2, num_envs_per_env_runner=16)
+        .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *agent, **more: "shared")
+        .debugging(seed=0)
+    )
+
+    def deals(index):
+        runner = MultiAgentEnvRunner.__new__(MultiAgentEnvRunner)
+        runner.make_module = lambda: setattr(runner, "module", None)  # RLlib has no network for a Dict space
+        runner.__init__(config=config, worker_index=index)
+        runner.env.reset(seed=config.seed + index)
+        return [env.unwrapped.game.hands for env in runner.env.envs]
+
+    first = deals(1)
+    assert len({*first, *deals(2)}) == 32
+    assert deals(1) == first
+
+
+def test_copies_of_a_never_seeded_env_deal_their_own_matches():
+    env = EightsMultiAgentEnv()
+    env.reset()
+    twins = [copy.deepcopy(env), copy.deepcopy(env)]
+    assert twins[0].game.hands == env.game.hands
+    for twin in twins:
+        twin.reset()
+    assert twins[0].game.hands != twins[1].game.hands
+
+
+def test_float32_history_and_positions():
+    env = EightsMultiAgentEnv({"observations": "float32", "history": 4})
+    env.reset(seed=0, options={"position": "hands: 9H 8S / 3\ntop: 9C"})
+    seen = env.step({"player_0": "9H"})[0]["player_1"]
+    assert env.observation_spaces["player_1"].contains(seen)
+    assert np.array_equal(seen["observations"], observation.scaled(env.game.view().observation))
+    assert np.array_equal(seen["history"], history.from_view(env.game.view(), 4))
+    assert seen["history"].any()
 
 
 def test_bad_settings_and_moves_are_refused():
