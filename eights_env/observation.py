@@ -12,10 +12,11 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from eights_env._rules import OPTIONS, Rules, oldest_spelling
 from eights_env._support import InputError, one_of, quoted, setting
+from eights_env.cards import NUM_ACTIONS
 
 __all__ = [
     "DTYPE",
@@ -32,6 +33,10 @@ __all__ = [
 
 OBSERVATION_VERSION = 1
 DTYPE = np.int8
+ALTERED = (
+    "these observations have been altered, as by VecNormalize: they must be as the environment gives them, "
+    "in int8 or float32 (to scale only rewards, use VecNormalize(norm_obs=False))"
+)
 
 
 class _Part(NamedTuple):
@@ -189,6 +194,28 @@ def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
 def scaled(observations: NDArray[np.int8]) -> NDArray[np.float32]:
     """Observations (..., SIZE) over their HIGH, so from 0 to 1: what `observations="float32"` gives."""
     return np.divide(observations, _layout_of(observations).high, dtype=np.float32)
+
+
+def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """Both as contiguous int8, fit for compiled code. Observations that `scaled` made are scaled back."""
+    seen, legal = np.asarray(observations), np.asarray(masks)
+    if seen.ndim != 2 or seen.shape[1] not in SIZES or legal.shape != (len(seen), NUM_ACTIONS):
+        raise InputError(
+            f"observations and masks must have shapes (n, {' or '.join(map(str, SIZES))}) and "
+            f"(n, {NUM_ACTIONS}), not {seen.shape} and {legal.shape}"
+        )
+    high = _layout_of(seen).high
+    if seen.dtype != DTYPE:
+        # Unscaled, the number of players is above 1.
+        exact = seen * high.astype(np.float32) if seen.max(initial=0) <= 1 else seen.astype(np.float32)
+        whole = np.rint(exact).clip(-1, 127)
+        if not np.abs(exact - whole).max(initial=0) < 1e-3:  # NaN fails too
+            raise InputError(ALTERED)
+        seen = whole.astype(DTYPE)
+    if np.count_nonzero(seen.view(np.uint8).max(axis=0, initial=0) > high.view(np.uint8)):
+        raise InputError(ALTERED)
+    legal = legal if legal.dtype == DTYPE else legal != 0
+    return np.require(seen, DTYPE, ("C", "W")), np.require(legal, DTYPE, ("C", "W"))
 
 
 def read_rules(observation: NDArray[Any]) -> Rules:

@@ -2,27 +2,34 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.importing import checked_agent, imported_maker, run_theirs
 from eights_agents._outside.specs import Spec, command_words, parse_spec
-from eights_env._agent import Agent, named_agent, reset_agent
-from eights_env._support import MAX_SEED, whole_number
+from eights_env._agent import Agent, check_arguments, named_agent, reset_agent
+from eights_env._support import MAX_SEED, InputError, whole_number
 
 __all__ = ["Spec", "checked_agent", "command_words", "load", "maker", "parse_spec"]
 
 
-def load(spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False) -> Agent:
+def load(
+    spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False, **arguments: Any
+) -> Agent:
     """A new agent. `seed` fixes its own random choices. Whatever stops it loading raises InputError.
 
     `spec` is a name (`hard`), a weights file, `bot.py:Class`, `module:Class`, `cmd:PROGRAM ARGUMENTS`, or a
     MaskablePPO `.zip`. Loading a `.zip` runs any code inside it, so that needs `allow_pickle`.
+    `arguments` go to whatever makes the agent. The text can give them too: `search(playouts=5000)`.
     """
     if seed is not None:
         seed = whole_number("seed", seed, 0, MAX_SEED)
     parsed = parse_spec(spec, allow_pickle)
-    agent = maker(parsed)()
+    if twice := arguments.keys() & parsed.arguments.keys():
+        raise InputError(f"{parsed.text} is given {min(twice)} twice")
+    agent = maker(replace(parsed, arguments={**parsed.arguments, **arguments}))()
     if seed is not None:
         run_theirs(parsed, lambda: reset_agent(agent, seed))
     return agent
@@ -31,9 +38,11 @@ def load(spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle:
 def maker(spec: Spec) -> Callable[[], Agent]:
     """A function that makes a new instance each time it is called."""
     if spec.kind == "built-in":
-        return partial(named_agent, spec.target)
+        return partial(named_agent, spec.target, **spec.arguments)
     if spec.kind == "weights":
         from eights_agents._policy.agent import PolicyAgent
 
-        return partial(PolicyAgent.from_file, spec.target)
+        make = partial(PolicyAgent.from_file, spec.target)
+        check_arguments(make, spec.arguments, spec.text)
+        return partial(make, **spec.arguments)
     return partial(CommandAgent, spec.target) if spec.kind == "command" else imported_maker(spec)

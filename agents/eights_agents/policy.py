@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from eights_agents._bots.batched import Bytes, checked_batch
+from eights_agents._bots.batched import Bytes
 from eights_agents._loading import load
 from eights_agents._policy import Design, Floats, Inputs, PolicyAgent
 from eights_agents._policy.names import NAMES, FeatureNames
@@ -18,11 +18,6 @@ from eights_env.cards import NUM_ACTIONS
 
 __all__ = ["Inputs", "NumpyNetwork", "feature_names", "features"]
 
-_ALTERED = (
-    "these observations have been altered, as by VecNormalize: the features need them as the environment "
-    "gives them, in int8 or float32 (to scale only rewards, use VecNormalize(norm_obs=False))"
-)
-
 
 def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inputs:
     """A vector for each of n positions, and one for each action that `masks` (n, 59) allow.
@@ -30,29 +25,18 @@ def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inp
     `observations` (n, size) are as an environment gives them, in int8 or scaled to float32.
     """
     own = Design.of_features(version).features
-    seen = np.asarray(observations)
-    if seen.ndim == 2 and seen.shape[1] in observation.SIZES:
-        seen = _unaltered(seen, observation.NEWEST.high[: seen.shape[1]])
-    seen, legal = checked_batch(seen, masks)
+    seen, legal = observation.checked_batch(observations, masks)
+    _refuse_altered(seen)
     layout = observation.layout(own.OBSERVATION_VERSION)
     return own.describe(layout.converted(seen, f"version {version} of the features"), legal)
 
 
-def _unaltered(seen: NDArray[Any], high: Bytes) -> Bytes:
-    """As int8. Features of anything but a real observation would be nonsense, and nothing would show it."""
-    if seen.dtype != np.int8:
-        # Unscaled, the number of players is above 1.
-        exact = seen * high.astype(np.float32) if seen.max(initial=0) <= 1 else seen.astype(np.float32)
-        whole = np.rint(exact).clip(-1, 127)
-        if not np.abs(exact - whole).max(initial=0) < 1e-3:  # NaN fails too
-            raise InputError(_ALTERED)
-        seen = whole.astype(np.int8)
+def _refuse_altered(seen: Bytes) -> None:
+    """Features of anything but a real observation would be nonsense, and nothing would show it."""
     parts = observation.SLICES
     cards_agree = seen[:, parts["hand"]].sum(axis=1) == seen[:, parts["hand_sizes"].start]
-    in_range = seen.view(np.uint8).max(axis=0, initial=0) <= high
-    if not (in_range.all() and cards_agree.all() and (seen[:, parts["players"]] >= 2).all()):
-        raise InputError(_ALTERED)
-    return seen
+    if not (cards_agree.all() and (seen[:, parts["players"]] >= 2).all()):
+        raise InputError(observation.ALTERED)
 
 
 def feature_names(version: int = 1) -> FeatureNames:

@@ -1,7 +1,7 @@
 """Who sits where when a learner has one seat, and how its opponents are asked to move."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._adapters.starts import Position
-from eights_env._agent import Agent, Player, can_act, moves_of, named_agent
+from eights_env._agent import Agent, Model, Player, as_agent, can_act, moves_of, name_of, named_agent
 from eights_env._batch import Batch
 from eights_env._game import Game
 from eights_env._rules import Rules
 from eights_env._support import InputError, OwnsArrays, hashed_seed, quoted
+from eights_env._view import View
 
-Opponent: TypeAlias = str | Agent | type[Agent]
+Opponent: TypeAlias = str | Agent | type[Agent] | Callable[[View], int | str] | Model
 Pool: TypeAlias = Mapping[Any, float] | Set[str]
 Opponents: TypeAlias = Opponent | Pool | Sequence[Opponent | Pool]
 Vector = NDArray[np.int64]
@@ -134,7 +135,7 @@ class Seating(OwnsArrays):
 
     def _player(self, member: Any) -> Player:
         agent = _agent(member)
-        name = member if isinstance(member, str) else type(agent).__name__
+        name = member if isinstance(member, str) else name_of(agent)
         player = Player(agent, f"the opponent {name}", trusted=True)
         player.check(self._rules)
         return player
@@ -206,11 +207,15 @@ def _agent(member: Any) -> Agent:
         try:
             return named_agent(member)
         except InputError as error:
-            if "." in member or ":" in member:
+            if {".", ":"} & set(member.partition("(")[0]):
                 raise InputError(f"{error}; for a file or class, pass eights_agents.load(...)") from None
             raise
+    member = as_agent(member)
     if not can_act(member):
-        raise InputError(f"an opponent must be a name, or have an act(view) method, not {quoted(member)}")
+        raise InputError(
+            "an opponent must be a name, a model, a function of the view, or have an act(view) method, "
+            f"not {quoted(member)}"
+        )
     agent: Agent = member() if isinstance(member, type) else member
     return agent
 

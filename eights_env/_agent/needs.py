@@ -3,7 +3,9 @@
 import inspect
 from typing import Any, NamedTuple
 
-from eights_env._support import InputError, one_of
+import numpy as np
+
+from eights_env._support import InputError
 from eights_env.history import MAX_LENGTH, checked_length
 
 
@@ -23,10 +25,10 @@ def needs_of(agent: Any, batched: bool, name: str) -> Needs:
     if isinstance(relayed := getattr(agent, "relayed_needs", None), Needs):
         return Needs(history=relayed.history, keywords=relayed.keywords)  # its own Player does the rest
     kind, length = getattr(agent, "observations", None), getattr(agent, "history", None)
-    scaled = isinstance(kind, str) and one_of(f"{name}: observations", kind, ("int8", "float32")) == "float32"
+    scaled = isinstance(kind, str) and kind.strip().lower() == "float32"
     taken = _parameters(agent.act_batch) if batched else {}
     keywords = [word for word in ("slots", "starts") if word in taken]
-    if "history" in taken and hasattr(length, "__index__") and length:
+    if "history" in taken and isinstance(length, int | np.integer) and length:
         keywords.append("history")
     elif "history" in taken and taken["history"].default is inspect.Parameter.empty:
         raise InputError(f"{name} takes history in act_batch, so it must say how many events: history = 32")
@@ -34,6 +36,15 @@ def needs_of(agent: Any, batched: bool, name: str) -> Needs:
         length = 0
     needs = Needs(scaled, checked_length(length), tuple(keywords))
     return needs._replace(copies=getattr(agent, "remembers", None) is True and not needs.slots)
+
+
+def version_of(agent: Any, batched: bool) -> int | None:
+    """The observation version that it reads; None for any. Again, a bot's own "my-v3" declares nothing."""
+    usual = 1 if batched else None
+    stated = getattr(agent, "observation_version", usual)
+    if isinstance(stated, int | np.integer) and not isinstance(stated, bool):
+        return int(stated)
+    return None if stated is None else usual
 
 
 def can_act(agent: Any) -> bool:

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_env._agent.adapting import as_agent
 from eights_env._agent.faults import BotFault, action_id, guarded, illegal
 from eights_env._agent.memory import Copies, Slots, Watch
-from eights_env._agent.needs import Needs, needs_of
+from eights_env._agent.needs import Needs, needs_of, version_of
 from eights_env._agent.protocol import plays_batches, reset_agent
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits
@@ -30,10 +31,11 @@ class Player:
     """
 
     def __init__(self, agent: Any, name: str = "the bot", trusted: bool = False) -> None:
+        agent = as_agent(agent)
         self.agent, self.name, self._trusted = agent, name, trusted
         self.batched = plays_batches(agent)
         # None: it reads whichever the rules need, as an agent that has only `act` is taken to.
-        self.observation_version = getattr(agent, "observation_version", 1 if self.batched else None)
+        self.observation_version = version_of(agent, self.batched)
         self._layout = None if self.observation_version is None else layout(self.observation_version)
         self.needs = needs_of(agent, self.batched, name)
         self.batched &= not self.needs.copies

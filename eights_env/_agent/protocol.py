@@ -1,10 +1,13 @@
 """What a player must offer, and how one is found by name."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
+from eights_env._agent.adapting import as_agent, takes_view
+from eights_env._agent.arguments import check_arguments, split_arguments
+from eights_env._agent.needs import can_act
 from eights_env._support import InputError, quoted, suggestion
 from eights_env._view import View
 
@@ -39,22 +42,30 @@ class Agent(Protocol):
 
 @cache
 def installed_agents() -> Mapping[str, EntryPoint]:
-    """By lower-case name. Each entry point is a class or function that makes an agent from no arguments."""
+    """By lower-case name. Each entry point is a class or function that makes an agent, or is one."""
     return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
-def named_agent(name: str) -> Agent:
-    """A new instance of a built-in or plug-in agent."""
+def named_agent(text: str, /, **arguments: Any) -> Agent:
+    """A new instance of a built-in or plug-in agent. The text may give arguments: `search(playouts=50)`."""
+    name, typed = split_arguments(text)
     known = installed_agents()
-    point = known.get(name.strip().lower())
+    point = known.get(name.lower())
     if point is None:
         raise InputError(
             f"unknown agent {quoted(name)}{suggestion(name, known)}; there are {', '.join(sorted(known))}"
         )
-    agent = point.load()()
-    if not isinstance(agent, Agent):
+    agent: Agent = as_agent(with_arguments(point.load(), typed | arguments, name)())
+    if not can_act(agent):
         raise InputError(f"the agent {quoted(name)} ({point.value}) has no act method")
     return agent
+
+
+def with_arguments(found: Callable[..., Any], arguments: Mapping[str, Any], name: str) -> Callable[[], Any]:
+    """What makes an agent, from a class, a function that makes one, or a function of the view."""
+    check_arguments(found, arguments, name)
+    bound = partial(found, **arguments)
+    return partial(as_agent, bound) if takes_view(found) else bound
 
 
 def plays_batches(agent: object) -> bool:

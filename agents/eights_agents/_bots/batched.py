@@ -1,14 +1,13 @@
 """What the built-in bots share: they decide from observations and masks alone, many at a time."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env import View, observation
 from eights_env._support import InputError, seed_or_random
-from eights_env.cards import CALL, DRAW, NUM_ACTIONS, NUM_CARDS, PASS
+from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
 
 Bytes = NDArray[np.int8]
 
@@ -37,26 +36,13 @@ class BatchedAgent(ABC):
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
-        seen, legal = checked_batch(observations, masks)
+        seen, legal = observation.checked_batch(observations, masks)
         return self._readable(seen), legal
 
     def _readable(self, observations: Bytes) -> Bytes:
         if self.observation_version is None:
             return observations
         return observation.layout(self.observation_version).converted(observations, self._name)
-
-
-def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
-    """Both as contiguous int8, fit for compiled code."""
-    seen: NDArray[Any] = np.require(observations, np.int8, ("C", "W"))
-    legal: NDArray[Any] = np.require(masks, np.int8, ("C", "W"))
-    if seen.ndim != 2 or seen.shape[1] not in observation.SIZES or legal.shape != (len(seen), NUM_ACTIONS):
-        sizes = " or ".join(map(str, observation.SIZES))
-        raise InputError(
-            f"observations and masks must have shapes (n, {sizes}) and (n, {NUM_ACTIONS}), "
-            f"not {seen.shape} and {legal.shape}"
-        )
-    return seen, legal
 
 
 def sensible(masks: Bytes, only_when_stuck: bool) -> Bytes:

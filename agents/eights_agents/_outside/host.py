@@ -32,7 +32,7 @@ class Host:
         except ModuleNotFoundError as error:
             return {"missing": error.name}
         loading_a_bot.clear()
-        module = sys.modules.get(type(self._bot.player.agent).__module__)
+        module = sys.modules.get(self._bot.player.agent.__module__)
         return {
             "batched": self._bot.batched,
             "observation_version": self._bot.observation_version and int(self._bot.observation_version),

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib
-import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -13,16 +12,26 @@ from typing import Any
 
 import cloudpickle
 
+from eights_agents._outside.neighbours import HelperClash, own_helpers
 from eights_agents._outside.specs import Spec
-from eights_env._agent import Agent, can_act, described, installed_agents
+from eights_env._agent import (
+    Agent,
+    as_agent,
+    can_act,
+    described,
+    installed_agents,
+    takes_one_argument,
+    takes_view,
+    with_arguments,
+)
 from eights_env._support import InputError, quoted, suggestion
 
 
 def imported_maker(spec: Spec) -> Callable[[], Agent]:
     if spec.kind == "zip":
-        from eights_agents._outside.sb3_model import ModelAgent
+        from eights_agents._outside.sb3_model import saved_model
 
-        return partial(ModelAgent, spec.target)
+        return partial(saved_model, spec.target)
     if spec.kind == "plug-in":
         factory = run_theirs(spec, installed_agents()[spec.target].load)
     else:
@@ -32,35 +41,28 @@ def imported_maker(spec: Spec) -> Callable[[], Agent]:
         factory = _find(spec, module)
     if not callable(factory):
         raise InputError(f"cannot load the agent {spec.text}: it is not a class or a function")
-    return lambda: checked_agent(run_theirs(spec, factory), spec.text)
+    make = with_arguments(factory, spec.arguments, spec.text)
+    return lambda: checked_agent(run_theirs(spec, make), spec.text)
 
 
 def checked_agent(agent: Any, name: str) -> Agent:
     if isinstance(agent, type):
         raise InputError(f"the agent {name} is a class; give an instance of it")
+    agent = as_agent(agent)
     if not can_act(agent):
         raise InputError(f"the agent {name} has no act(view) method")
     for method, argument in (("act", "view"), ("reset", "seed")):
-        if not _takes_one_argument(getattr(agent, method, None)):
+        if getattr(agent, method, None) is not None and not takes_one_argument(getattr(agent, method)):
             raise InputError(f"the agent {name} must define {method} as {method}(self, {argument})")
     checked: Agent = agent
     return checked
 
 
-def _takes_one_argument(method: Any) -> bool:
-    try:
-        if method is not None:
-            inspect.signature(method).bind(None)
-    except TypeError:
-        return False
-    except ValueError:  # compiled code may have no signature
-        pass
-    return True
-
-
 def run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
     try:
         return step()
+    except HelperClash as error:
+        raise InputError(f"cannot load the agent {spec.text}: {error}") from None
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load the agent {spec.text}: {described(error)}") from error
 
@@ -86,7 +88,9 @@ def _import_file(path: str) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = path
         try:
-            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+            code = compile(source, path, "exec", dont_inherit=True)
+            with own_helpers(Path(path)):
+                exec(code, module.__dict__)
         except BaseException:
             del sys.modules[name]
             raise
@@ -101,11 +105,16 @@ def _find(spec: Spec, module: ModuleType) -> Any:
         if isinstance(value, type) and value.__module__ == module.__name__
     }
     bots = [name for name, value in own.items() if hasattr(value, "act")]
+    bots = bots or [name for name, value in own.items() if hasattr(value, "act_batch")]
+    if not bots and takes_view(getattr(module, "act", None)):
+        own, bots = {"act": module.act}, ["act"]
     if not spec.attribute:
         if len(bots) == 1:
             return own[bots[0]]
         problem = (
-            f"add a colon and one of {', '.join(bots)}" if bots else "it has no class with an act method"
+            f"add a colon and one of {', '.join(bots)}"
+            if bots
+            else "it has no class with an act method, and no function act(view)"
         )
         raise InputError(f"cannot load the agent {spec.text}: {problem}")
     try:

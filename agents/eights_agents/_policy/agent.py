@@ -28,7 +28,7 @@ class PolicyAgent(BatchedAgent):
         self._network_by_rules: dict[bytes, Network] = {}
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str], seed: int | None = None) -> Self:
+    def from_file(cls, path: str | os.PathLike[str], /, seed: int | None = None) -> Self:
         return cls(load_weights(path), seed, name=os.fspath(path))
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:

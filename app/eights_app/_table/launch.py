@@ -46,7 +46,7 @@ def make_catalog(
     makers, chosen = dict(built_in), []
     for spec in dict.fromkeys(parse_spec(agent, allow_pickle) for agent in agents):
         name = stem = _label(spec)
-        if not (spec.kind == "built-in" and name in built_in):
+        if not (spec.kind == "built-in" and name in built_in and not spec.arguments):
             copies = 1
             while name in makers:
                 name = f"{stem} {(copies := copies + 1)}"
@@ -79,6 +79,8 @@ def _label(spec: Spec) -> str:
     else:
         path = Path(spec.target)
         label = spec.attribute or (path.parent.name if path.stem == "policy" else path.stem)
+    numbers = [f"{value:g}" for value in spec.arguments.values() if isinstance(value, int | float)]
+    label = " ".join([label, *numbers])
     return "".join(filter(str.isprintable, label))[:MAX_NAME].strip() or "Bot"
 
 

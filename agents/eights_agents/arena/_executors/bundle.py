@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from eights_agents._outside.specs import Spec, command_words
 from eights_agents.arena._executors.local import pickled, unpickled
@@ -52,10 +53,12 @@ def pack(roster: Roster) -> Bundle:
     imports, total = [], 0
     for entrant in roster.entrants:
         named = _named_files(entrant.source)
-        moved |= {word: _inside(Path(word)) for word in named if Path(word).is_absolute()}
+        given = _argument_paths(entrant.source)
+        moved |= {word: _inside(Path(word)) for word in (*named, *given) if Path(word).is_absolute()}
         # Weights are whole in themselves, but code may import or read whatever lies beside it.
         alone = isinstance(entrant.source, Spec) and entrant.source.kind in ("weights", "zip")
         places = [path if alone or path.is_dir() else path.parent for path in map(_absolute, named)]
+        places += map(_absolute, given)
         if module := _own_module(entrant.source):
             places.append(module if module.is_dir() else module.parent)
             imports.append(_inside(module.parent))
@@ -88,11 +91,16 @@ def _named_files(source: object) -> list[str]:
     return [word for word in found if not _installed(_absolute(word))]
 
 
+def _argument_paths(source: object) -> list[str]:
+    paths = source.paths() if isinstance(source, Spec) else []
+    return [path for path in paths if not _installed(_absolute(path))]
+
+
 def _own_module(source: object) -> Path | None:
     """The file or package that an agent is imported from, unless it is installed."""
     if isinstance(source, Spec) and source.kind != "module":
         return None
-    name = source.target if isinstance(source, Spec) else type(source).__module__
+    name = source.target if isinstance(source, Spec) else source.__module__
     top = name.partition(".")[0]
     if top in ("__main__", "eights_env", "eights_agents", "eights_train"):
         return None
@@ -138,7 +146,15 @@ def _relocated(entrant: Entrant, moved: dict[str, str]) -> Entrant:
         target = shlex.join(moved.get(word, word) for word in command_words(spec.target))
     else:
         target = moved.get(spec.target, spec.target)
-    return replace(entrant, source=replace(spec, target=target))
+    return replace(entrant, source=replace(spec, target=target, arguments=_moved(spec.arguments, moved)))
+
+
+def _moved(value: Any, moved: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _moved(each, moved) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_moved(each, moved) for each in value)
+    return moved.get(value, value) if isinstance(value, str) else value
 
 
 def _absolute(path: str | Path) -> Path:

@@ -1,6 +1,7 @@
 """Short digests that tell whether an agent is still the one that began a run."""
 
 import hashlib
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from eights_agents.arena._play.roster import Roster
 from eights_env import Batch, Rules
 from eights_env._support import InputError
 
+MAX_FILES = 10_000
+
 
 def fingerprint(roster: Roster, agent: int) -> str:
     """Folders store it, so a change in how it is worked out needs a migration."""
@@ -23,7 +26,7 @@ def fingerprint(roster: Roster, agent: int) -> str:
         parts = _files(spec, bot)
     else:  # not its source, which changes far more often than its play
         parts = _networks(bot) if isinstance(bot, PolicyAgent) else _moves(bot)
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+    return hashlib.sha256(b"".join([*parts, *_arguments(spec)])).hexdigest()[:16]
 
 
 def _files(spec: Spec, bot: Any) -> Iterator[bytes]:
@@ -32,9 +35,27 @@ def _files(spec: Spec, bot: Any) -> Iterator[bytes]:
     else:
         names = [bot.source if spec.kind in ("module", "plug-in") else spec.target]
     yield os.fsencode(spec.attribute if spec.kind in ("file", "weights", "zip") else spec.text)
-    for name in filter(None, names):
-        with Path(name).open("rb") as file:
-            yield hashlib.file_digest(file, "sha256").digest()
+    yield from map(_digest, filter(None, names))
+
+
+def _arguments(spec: Spec) -> Iterator[bytes]:
+    """With the files that they name, and those in the folders that they name."""
+    for name, value in sorted(spec.arguments.items()):
+        yield ascii((name, sorted(map(ascii, value)) if isinstance(value, set) else value)).encode()
+    for path in map(Path, spec.paths()):
+        if path.is_file():
+            yield _digest(path)
+        elif not Path.cwd().is_relative_to(path.resolve()):  # which may well hold the run's own folder
+            inside = list(itertools.islice(path.rglob("*"), MAX_FILES + 1))
+            if len(inside) > MAX_FILES:
+                raise InputError(f"{spec.text} names a folder of over {MAX_FILES:,} files; name one of them")
+            kept = (each for each in sorted(inside) if "__pycache__" not in each.parts)
+            yield from map(_digest, filter(Path.is_file, kept))
+
+
+def _digest(path: str | Path) -> bytes:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _networks(bot: PolicyAgent) -> Iterator[bytes]:

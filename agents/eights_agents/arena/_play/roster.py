@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +15,11 @@ from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
 from eights_agents._outside.specs import Spec, parse_spec
 from eights_agents.arena._statistics.schedule import MAX_AGENTS
-from eights_env import Agent, Rules
-from eights_env._agent import Player, described, plays_batches
+from eights_env import Agent, Rules, View
+from eights_env._agent import Model, Player, described, name_of, plays_batches
 from eights_env._support import MAX_NAME, InputError, quoted
 
-Given = str | os.PathLike[str] | Agent
+Given = str | os.PathLike[str] | Agent | Callable[[View], int | str] | Model
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def entrants_for(
     if not 1 <= len(sources) <= MAX_AGENTS:
         raise InputError(f"the arena takes from 1 to {MAX_AGENTS} agents, not {len(sources)}")
     if names is None:
-        names = [source.text if isinstance(source, Spec) else type(source).__name__ for source in sources]
+        names = [source.text if isinstance(source, Spec) else name_of(source) for source in sources]
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
     if len(listed) != len(sources) or not all(isinstance(name, str) for name in listed):
         raise InputError(f"give one name for each of the {len(sources)} agents, not {quoted(names)}")

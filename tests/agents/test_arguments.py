@@ -1,0 +1,230 @@
+"""Agents with arguments, functions as bots, and bots whose files or attributes share names with others."""
+
+import pickle
+import sys
+from pathlib import Path
+
+import cloudpickle
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eights_agents import Search, arena, load
+from eights_agents._outside.specs import parse_spec
+from eights_agents.arena._executors import bundle
+from eights_agents.arena._play.fingerprints import fingerprint
+from eights_agents.arena._play.roster import Roster, entrants_for
+from eights_env import Batch, Game, Rules, observation
+from eights_env._agent import BotFault, split_arguments
+from eights_env._support import InputError
+
+HAND = Rules.preset("must-play", target=None)
+VIEW = Game.from_text("hands: 9H KS / 3; top: 9C", seed=0).view()  # 9H or draw
+READER = """
+from pathlib import Path
+class Make:
+    def __init__(self, path, shift=0):
+        self.index = int(Path(path).read_text()) + shift
+    def act(self, view):
+        return view.legal_actions[self.index]
+"""
+FUNCTION = "def act(view, index=0):\n    return view.legal_actions[index]\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"bot.py": READER, "plain.py": FUNCTION, "a.pt": "0", "bot.js": "//"}.items():
+        Path(name).write_text(text)
+    yield
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("strategy", "numbers_of")]:
+        del sys.modules[name]
+
+
+def roster_of(*agents):
+    return Roster(entrants_for(agents, None, False), HAND, 10, False)
+
+
+def tally(*agents, **settings):
+    result = arena.run(agents, HAND, games=8, seed=1, **settings)
+    assert result.forfeits == 0
+    return result.moves, [agent.win_rate for agent in result.agents]
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "arguments"),
+    [
+        (" search ( playouts = 5_000, ) ", "search", {"playouts": 5000}),
+        ("easy()", "easy", {}),
+        ("b.py(x=TRUE, y=none, z=-.5, w=[1, 2])", "b.py", {"x": True, "y": None, "z": -0.5, "w": [1, 2]}),
+        (r"b.py(p=C:\new\1.pt, q='a, b)', r='7')", "b.py", {"p": r"C:\new\1.pt", "q": "a, b)", "r": "7"}),
+        (
+            "b.py(other=search(playouts=5), p=Bob's.pt)",
+            "b.py",
+            {"other": "search(playouts=5)", "p": "Bob's.pt"},
+        ),
+        ("run(lr=3)/p (1).safetensors(skill=0.5)", "run(lr=3)/p (1).safetensors", {"skill": 0.5}),
+        ("run(lr=3)/b.py:Bot", "run(lr=3)/b.py:Bot", {}),
+        ("b.py(p=7#2)", "b.py", {"p": "7#2"}),
+    ],
+)
+def test_arguments_are_read_as_typed(text, source, arguments):
+    assert split_arguments(text) == (source, arguments)
+
+
+@given(st.text("a1=,()[]'\" .\\#\0", max_size=16))
+def test_any_text_is_read_or_refused(text):
+    try:
+        source, arguments = split_arguments(f"bot(a={text}")
+    except InputError:
+        return
+    assert f"bot(a={text}".startswith(source)
+    assert all(name.isidentifier() for name in arguments)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("search(playout=5)", "did you mean 'playouts'"),
+        ("search(5000)", "write them as in"),
+        ("search(playouts=5", "write them as in"),
+        ("search(playouts=5,000)", "thousands"),
+        ("search(playouts=5.000)", "ambiguous"),
+        ("search(playouts=1, playouts=2)", "twice"),
+        ("easy(depth=1)", "it takes none"),
+        ("bot.py:Make", "path"),
+        ("bot.py(path=gone.pt)", "gone.pt"),
+        ("bot.js", "cmd:node bot.js"),
+        ("a.pt", r"Make\(path=a.pt\)"),
+    ],
+)
+def test_a_bad_argument_or_form_is_explained(spec, message):
+    with pytest.raises(InputError, match=message):
+        load(spec)
+
+
+def test_python_and_text_give_the_same_agent():
+    seen = Batch(HAND, 40, seed=1).observe()
+    agents = load("search", 1, playouts=9), load("Search(playouts=9)", 1), Search(9, 1), Search(seed=1)
+    python, text, direct, usual = (agent.act_batch(*seen).tolist() for agent in agents)
+    assert python == text == direct != usual
+    assert load("bot.py(path=a.pt)", shift=1).act(VIEW) == VIEW.legal_actions[1]
+    with pytest.raises(InputError, match="twice"):
+        load("search(playouts=9)", playouts=9)
+    with pytest.raises(InputError, match="no arguments"):
+        load("cmd:node bot.js", depth=2)
+
+
+def test_a_path_that_exists_has_no_arguments():
+    Path("run(lr=3)").mkdir()
+    Path("run(lr=3)/policy.safetensors").touch()
+    assert parse_spec("run(lr=3)").arguments == {}
+
+
+def test_a_function_is_a_bot_wherever_one_is_taken():
+    def last(view):
+        return view.legal_actions[-1]
+
+    assert load("plain.py").act(VIEW) == VIEW.legal_actions[0]
+    assert load("plain.py:act(index=-1)").act(VIEW) == VIEW.legal_actions[-1]
+    expected = tally(last, "easy")
+    assert tally("plain.py(index=-1)", "easy") == expected
+    assert tally("bot.py(path=a.pt, shift=-1)", "easy", workers=2) == expected
+    assert expected != tally(lambda seen: seen.legal_actions[0], "easy")
+    for opponent, name in ((last, "last"), ("search(playouts=2)",) * 2):
+        env = gymnasium.make("eights_env:CrazyEights-v0", rules=HAND, opponents=opponent)
+        (_, info), done = env.reset(seed=0), False
+        while not done:
+            *_, done, _, info = env.step(int(info["action_mask"].argmax()))
+        assert name in str(info)
+
+
+def test_arguments_and_their_files_are_in_the_fingerprint():
+    def digest(spec):
+        with roster_of(spec) as roster:
+            return fingerprint(roster, 0)
+
+    before = digest("bot.py(path=a.pt)")
+    assert digest("bot.py( path = 'a.pt' )") == before
+    Path("a.pt").write_text("1")
+    assert digest("bot.py(path=a.pt)") != before
+    assert digest("search(playouts=1, seed=1)") != digest("search(playouts=1, seed=2)")
+
+
+def test_a_named_file_travels_to_another_machine(tmp_path):
+    for name in ("code", "data"):
+        Path(name).mkdir()
+    Path("bot.py").rename("code/bot.py")
+    data = Path("a.pt").rename("data/a.pt").absolute()
+    packed = bundle.pack(roster_of(f"code/bot.py(path={data})"))
+    data.unlink()
+    (entrant,) = packed.unpack(tmp_path / "node").entrants
+    assert Path(entrant.source.arguments["path"]).read_text() == "0"
+
+
+def versions(source):
+    for name, index in (("new", 0), ("old", -1)):
+        Path(name, "numbers_of").mkdir(parents=True)
+        Path(name, "bot.py").write_text(source)
+        Path(name, "strategy.py").write_text("from numbers_of.mine import INDEX")
+        Path(name, "numbers_of", "mine.py").write_text(f"INDEX = {index}")
+    return "new/bot.py", "old/bot.py"
+
+
+def test_two_bots_each_use_their_own_helpers():
+    files = versions("import strategy\ndef act(view):\n    return view.legal_actions[strategy.INDEX]")
+    bots = list(map(load, files))
+    bots += pickle.loads(cloudpickle.dumps(bots))
+    assert [bot.act(VIEW) for bot in bots] == [*VIEW.legal_actions] * 2
+    assert sys.modules["strategy"].INDEX == 0
+
+
+def test_a_clashing_helper_that_is_imported_late_is_refused():
+    new, old = versions("def act(view):\n    import strategy\n    return view.legal_actions[strategy.INDEX]")
+    assert load(new).act(VIEW) == VIEW.legal_actions[0]
+    with pytest.raises(InputError, match="helper strategy inside a function"):
+        load(old)
+
+
+class Plain:
+    def act(self, view):
+        assert view.observation.dtype == np.int8
+        return view.legal_actions[0]
+
+
+class PlainBatched(Plain):
+    def act_batch(self, observations, masks, history=None):
+        assert (observations.dtype, history) == (np.int8, None)
+        return masks.argmax(axis=1)
+
+
+@pytest.mark.parametrize("kind", [Plain, PlainBatched])
+@pytest.mark.parametrize("value", ["my-v3", [], np.zeros(3), {"seen": 1}, 0.5])
+def test_a_bot_may_use_our_attribute_names_for_its_own_ends(kind, value):
+    bot = kind()
+    bot.history = bot.observations = bot.observation_version = value
+    assert tally(bot, "easy") == tally(kind(), "easy")
+    envs = gymnasium.make_vec("eights_env:CrazyEights-v0", 4, rules=HAND, opponents=bot)
+    envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
+
+
+@pytest.mark.parametrize("name", ["easy", "hard"])
+def test_our_bots_read_scaled_observations_and_refuse_altered_ones(name):
+    seen, masks = Batch(size=64, seed=1).observe()
+    expected = load(name, 1).act_batch(seen, masks).tolist()
+    for same in (observation.scaled(seen), seen.astype(float), seen.tolist()):
+        assert load(name, 1).act_batch(same, masks).tolist() == expected
+    high = seen.copy()
+    high[-1, observation.SLICES["scoring"]] = 99
+    for altered in (seen / 104, -seen, high, seen.astype(int) + 256, seen * np.nan):
+        with pytest.raises(InputError, match="altered"):
+            load(name).act_batch(altered, masks)
+
+
+def test_a_fault_can_be_rebuilt_from_one_argument():
+    fault = BotFault("exited with status 3", "exit", "the opponent")
+    for twin in (BotFault(fault), BotFault(str(fault)), pickle.loads(pickle.dumps(fault))):
+        assert str(twin) == "the opponent exited with status 3"
