@@ -1,17 +1,17 @@
-"""The arena in a terminal: its progress bar and its figures."""
+"""The arena in a terminal: a run, and its figures."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar, cast
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.text import Text
 
 from eights_agents.arena import Comparison, Interrupted, Result
 from eights_agents.arena._outputs import NotSaved, wording
 from eights_app._arena_outputs import Outputs
+from eights_app._arena_progress import showing_progress
 from eights_app._terminal.columns import figures_grid, make_console
 from eights_env._support import InputError, printable_lines, warn
 
@@ -29,7 +29,7 @@ def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Fo
 
     with outputs.reserved():
         try:
-            with _progress_bar(has_end) as show:
+            with showing_progress(has_end) as show:
                 result = play(
                     out=outputs.out, record=outputs.record, overwrite=outputs.overwrite, progress=progress
                 )
@@ -45,28 +45,6 @@ def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Fo
     if outputs.failures:
         raise InputError("; ".join(outputs.failures))
     return result
-
-
-@contextmanager
-def _progress_bar(has_end: bool) -> Iterator[Callable[[int, int], None]]:
-    console = Console(stderr=True)
-    count = "{task.completed:,.0f}" + (" of {task.total:,.0f} games" if has_end else " games")
-    columns = BarColumn(), TextColumn(count), TimeRemainingColumn() if has_end else TimeElapsedColumn()
-    bar = Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    )
-
-    def update(played: int, most: int) -> None:
-        if not bar.task_ids:  # only now, so that bad input leaves nothing but its one line
-            bar.add_task("", total=most if has_end else None, completed=played)
-            bar.start()
-        bar.update(bar.task_ids[0], completed=played)
-
-    try:
-        yield update
-    finally:
-        if bar.live.is_started:
-            bar.stop()
 
 
 def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:

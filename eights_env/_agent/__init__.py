@@ -4,7 +4,7 @@
 
 from eights_env._agent.adapting import as_agent, name_of, takes_one_argument, takes_view
 from eights_env._agent.arguments import check_arguments, split_arguments
-from eights_env._agent.faults import CAUSES, BotFault, action_id, described, guarded, illegal
+from eights_env._agent.faults import CAUSES, BotFault, Cause, action_id, described, guarded, illegal
 from eights_env._agent.model import Model, ModelAgent
 from eights_env._agent.needs import Needs, can_act
 from eights_env._agent.player import Player, moves_of

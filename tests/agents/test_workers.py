@@ -1,5 +1,6 @@
 """`workers=2` from scripts as people write them: with no main guard, and with bots of their own."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import arena_bots
 import pytest
 
 from eights_agents import arena
+from eights_agents.arena._executors import local
 from eights_env import Rules
 
 SCRIPT = """
@@ -67,3 +69,25 @@ def test_a_helper_that_has_lost_its_parent_ends_with_the_workers(tmp_path):
     assert len(helpers) > 1
     arena_bots.assert_all_end(helpers)
     assert dict(os.environ) == before
+
+
+def moves_with_two_workers(found):
+    found.put(arena.run([arena_bots.First(), "uniform"], Rules(target=None), 8, 1, workers=2).moves)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks")
+def test_a_daemonic_process_may_ask_for_workers():
+    context = multiprocessing.get_context("fork")
+    expected = arena.run([arena_bots.First(), "uniform"], Rules(target=None), 8, 1).moves
+    found = context.SimpleQueue()
+    process = context.Process(target=moves_with_two_workers, args=(found,), daemon=True)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+    assert found.get() == expected
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_on(monkeypatch):
+    monkeypatch.setattr(local, "_in_workers", lambda units, roster, count: count)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert [local.play_all(iter(range(500)), None, workers) for workers in (8, 100)] == [8, 60]

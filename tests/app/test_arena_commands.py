@@ -12,6 +12,7 @@ import psutil
 import pytest
 from command_helpers import hear_ctrl_c, run_command
 
+from eights_app import _arena_progress
 from eights_env import Rules, records
 from eights_env._agent import installed_agents
 
@@ -215,3 +216,22 @@ def test_a_new_run_replaces_no_file_in_its_folder(name, eights):
     status, _, err = eights("arena", "easy", "easy", "--games", "2", "--out", ".")
     assert (status, Path(name).read_text()) == (2, "mine")
     assert f"{name} already exists" in err
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_the_display_lives_while_no_game_ends(terminal, monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", str(int(terminal)))
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(_arena_progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(_arena_progress, "_SECONDS_BETWEEN_LINES", 0.05)
+    shown = []
+
+    def has_shown(text):
+        shown.append(capsys.readouterr().err)
+        return "".join(shown).count(text) >= 2
+
+    with _arena_progress.showing_progress(has_end=True) as show:
+        wait_until(lambda: has_shown("starting"))
+        show(2, 1000)
+        wait_until(lambda: has_shown("2 of 1,000 games"))
+    assert ("\x1b[" in "".join(shown)) == terminal

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-import queue
+import secrets
 import subprocess
 import sys
 import threading
@@ -11,7 +11,9 @@ import weakref
 from collections.abc import Mapping, Sequence
 from typing import IO, cast
 
-from eights_agents._outside import reaper
+import psutil
+
+from eights_agents._outside import pipes, reaper
 from eights_env._agent import BotFault
 from eights_env._support import printable, printable_lines
 
@@ -34,14 +36,12 @@ class _Log:
     def __init__(self, echo: bool) -> None:
         self.echo, self.size, self.tail = echo, 0, b""
 
-    def drain(self, stream: IO[bytes], answers: "queue.SimpleQueue[bytes]") -> None:
+    def drain(self, stream: IO[bytes]) -> None:
         with stream:
             while chunk := os.read(stream.fileno(), 65536):
                 self.size += len(chunk)
                 self.tail = (self.tail + chunk)[-_TAIL:]
-                if self.size > MAX_OUTPUT:
-                    answers.put(b"")
-                elif self.echo:
+                if self.echo and self.size <= MAX_OUTPUT:
                     sys.stderr.write(printable_lines(chunk.decode(errors="replace")))
 
     def last_words(self) -> str:
@@ -56,40 +56,37 @@ class Program:
     def __init__(
         self, words: Sequence[str], max_line: int, echo: bool, environment: Mapping[str, str] | None = None
     ) -> None:
-        pipe = subprocess.PIPE
+        pipe, mark = subprocess.PIPE, f"EIGHTS_BOT_{secrets.token_hex(8).upper()}"
+        marked = {**(os.environ if environment is None else environment), mark: "1"}
         try:
-            self._process = subprocess.Popen(
-                words, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, **reaper.DETACHED
+            process = subprocess.Popen(
+                words, stdin=pipe, stdout=pipe, stderr=pipe, env=marked, **reaper.DETACHED
             )
         except OSError as error:
             raise BotFault(f"could not be started: {words[0]}: {error.strerror}", "exit") from None
-        reaper.watch(self._process.pid)
-        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._end = weakref.finalize(self, _end, self._process, self._requests, os.getpid())
-        self._max_line, self._log = max_line, _Log(echo)
-        # Threads do all reading and writing, since only they can wait on a pipe on every system.
-        talk = self._process, self._requests, self._answers, max_line
-        threading.Thread(target=_converse, args=talk, daemon=True).start()
-        self._drainer = threading.Thread(
-            target=self._log.drain, args=(self._process.stderr, self._answers), daemon=True
-        )
+        family = reaper.Family(process.pid, _birth(process.pid), mark)
+        reaper.watch(family)
+        self._process, self._owner, self._max_line, self._log = process, os.getpid(), max_line, _Log(echo)
+        self._pipes = pipes.Pipes(cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout), max_line)
+        self._end = weakref.finalize(self, _end, process, family, self._pipes, self._owner)
+        self._drainer = threading.Thread(target=self._log.drain, args=(process.stderr,), daemon=True)
         self._drainer.start()
 
     @property
     def running(self) -> bool:
-        return self._end.alive
+        """False in a forked copy of its owner too, which must start a program of its own."""
+        return self._end.alive and self._owner == os.getpid()
 
     def ask(self, request: bytes, seconds: float) -> bytes:
         """Send `request`, and return the line that comes back within `seconds`."""
-        self._requests.put(request)
         try:
+            self._pipes.send(request)
             line = self._wait(seconds)
             if self._log.size > MAX_OUTPUT:
                 raise BotFault(f"printed more than {MAX_OUTPUT:,} bytes for one move", "flood")
-            if len(line) == self._max_line and not line.endswith(b"\n"):
-                raise BotFault(f"answered with a line of more than {self._max_line:,} bytes", "flood")
             if not line.endswith(b"\n"):
+                if len(line) == self._max_line:
+                    raise BotFault(f"answered with a line of more than {self._max_line:,} bytes", "flood")
                 raise self._exit_fault()
         except BaseException:  # Ctrl-C too: a late answer would be taken for the next one
             self.kill()
@@ -99,7 +96,9 @@ class Program:
 
     def close(self) -> None:
         """Close its input, which asks it to exit, and kill it if it has not after a second."""
-        self._requests.put(None)
+        if not self.running:
+            return
+        self._pipes.close_input()
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1.0)
@@ -110,15 +109,14 @@ class Program:
         self._end()
 
     def _wait(self, seconds: float) -> bytes:
-        deadline, exited = time.monotonic() + seconds, False
-        while True:
-            with contextlib.suppress(queue.Empty):
-                return self._answers.get(timeout=max(0.0, min(deadline - time.monotonic(), _POLL_SECONDS)))
-            if exited:  # and a child of its own holds the pipe open
+        deadline, left, exited = time.monotonic() + seconds, seconds, False
+        while (line := self._pipes.receive(left if left < _POLL_SECONDS else _POLL_SECONDS)) is None:
+            if exited or self._log.size > MAX_OUTPUT:  # a child of its own may hold the pipe open
                 return b""
-            exited = self._process.poll() is not None
-            if not exited and time.monotonic() >= deadline:
+            exited, left = self._process.poll() is not None, max(0.0, deadline - time.monotonic())
+            if not exited and not left:
                 raise BotFault(f"gave no answer within {seconds:g} s", "timeout")
+        return line
 
     def _exit_fault(self) -> BotFault:
         try:
@@ -130,27 +128,23 @@ class Program:
         return BotFault(how + self._log.last_words(), "exit")
 
 
-def _converse(
+def _birth(pid: int) -> float:
+    try:
+        return float(psutil.Process(pid).create_time())
+    except psutil.Error:  # it has exited already
+        return time.time()
+
+
+def _end(
     process: "subprocess.Popen[bytes]",
-    requests: "queue.SimpleQueue[bytes | None]",
-    answers: "queue.SimpleQueue[bytes]",
-    max_line: int,
+    family: reaper.Family,
+    ends: pipes.PolledPipes | pipes.ThreadedPipes,
+    owner: int,
 ) -> None:
-    sink, source = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
-    with source:
-        with contextlib.suppress(OSError, ValueError), sink:
-            while (request := requests.get()) is not None:
-                sink.write(request)
-                sink.flush()
-                answers.put(source.readline(max_line))
-        answers.put(b"")
-
-
-def _end(process: "subprocess.Popen[bytes]", requests: "queue.SimpleQueue[bytes | None]", owner: int) -> None:
-    if os.getpid() != owner:  # a forked copy of the owner is exiting
+    if os.getpid() != owner:  # a forked copy of the owner has no more use for it
         return
-    reaper.kill_tree(process.pid)
-    reaper.watch(process.pid, False)
+    family.kill()
+    reaper.watch(family, False)
     process.kill()
     process.wait()
-    requests.put(None)
+    ends.close()

@@ -9,8 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 # For Popen: a group of its own, which Ctrl-C does not reach, and which can be killed as one.
 DETACHED: dict[str, Any] = {
@@ -18,26 +17,57 @@ DETACHED: dict[str, Any] = {
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
 
-
-def kill_tree(pid: int) -> None:
-    """`pid` must lead a process group of its own."""
-    with contextlib.suppress(OSError):  # it has gone already
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
-        else:
-            os.killpg(pid, 9)
+_pipe: int | None = None  # to this process's reaper
 
 
-def watch(pid_or_folder: int | str, watched: bool = True) -> None:
+class Family(NamedTuple):
+    """A process that was started DETACHED, and all that it starts in turn."""
+
+    pid: int
+    born: float  # as psutil tells it; no older process need be looked at
+    mark: str  # a variable in its environment, by which those who leave its group and its care are known
+
+    def kill(self) -> None:
+        import psutil
+
+        killed: set[psutil.Process] = set()
+        found = self._members()  # first, since the leader's death would orphan its children
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):  # it has gone already
+                os.killpg(self.pid, 9)
+        while found:
+            for process in found:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            killed |= found
+            found = self._members() - killed  # any that they started meanwhile
+
+    def _members(self) -> set[Any]:
+        import psutil
+
+        members = set()
+        for pid in psutil.pids():
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if process.create_time() >= self.born - 1 and self.mark in process.environ():
+                    members |= {process, *process.children(recursive=True)}
+        return members
+
+
+def watch(family_or_folder: Family | str, watched: bool = True) -> None:
+    global _pipe
+    if _pipe is None:
+        _pipe = _start()
     with contextlib.suppress(BrokenPipeError):  # someone has killed the reaper
-        os.write(_reaper(os.getpid()), json.dumps([pid_or_folder, watched]).encode() + b"\n")
+        os.write(_pipe, json.dumps([family_or_folder, watched]).encode() + b"\n")
 
 
-@cache
-def _reaper(owner: int) -> int:
-    """The pipe to it. A forked copy of the owner gets a reaper of its own."""
+def _start() -> int:
+    import psutil
+
     source, sink = os.pipe()
-    command = [sys.executable, "-I", "-S", __file__]
+    libraries = os.path.dirname(psutil.__path__[0])  # noqa: PTH120
+    command = [sys.executable, "-I", "-S", __file__, libraries]
     process = subprocess.Popen(command, stdin=source, cwd=sys.prefix, **DETACHED)
     os.close(source)
     if hasattr(os, "fork"):
@@ -45,13 +75,28 @@ def _reaper(owner: int) -> int:
     return sink
 
 
+def _forget() -> None:
+    """A forked copy of the owner gets a reaper of its own, and must not keep the owner's waiting."""
+    global _pipe
+    if _pipe is not None:
+        os.close(_pipe)
+        _pipe = None
+
+
 def _reap() -> None:
-    for item, watched in dict(map(json.loads, sys.stdin)).items():
-        if watched and isinstance(item, int):
-            kill_tree(item)
-        elif watched:
+    sys.path.append(sys.argv[1])
+    left: set[Family | str] = set()
+    for told, watched in map(json.loads, sys.stdin):
+        (left.add if watched else left.discard)(told if isinstance(told, str) else Family(*told))
+    for item in sorted(left, key=lambda item: isinstance(item, str)):
+        if isinstance(item, Family):
+            item.kill()
+        else:
             shutil.rmtree(item, ignore_errors=True)
 
+
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=_forget)
 
 # It forks to leave its owner's family, since loky and Ray kill a worker's descendants along with it.
 if __name__ == "__main__" and not (hasattr(os, "fork") and os.fork()):

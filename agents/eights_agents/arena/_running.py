@@ -3,7 +3,7 @@
 import math
 import os
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from numbers import Real
 from pathlib import Path
@@ -13,9 +13,12 @@ import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents.arena._executors.cluster import checked_address
 from eights_agents.arena._executors.local import MAX_WORKERS, play_all
+from eights_agents.arena._executors.parcels import Plays
 from eights_agents.arena._executors.ray_executor import play_on_ray
+from eights_agents.arena._play.patience import Notices, dismissed
 from eights_agents.arena._play.roster import Given, Roster, entrants_for
-from eights_agents.arena._play.units import games_in_unit, units_from
+from eights_agents.arena._play.sizing import games_in_first_unit, games_in_unit
+from eights_agents.arena._play.units import Unit, UnitSizes, units_of
 from eights_agents.arena._result import Comparison, Result, result_of
 from eights_agents.arena._statistics.run import Setup
 from eights_agents.arena._statistics.schedule import schedule_for
@@ -117,9 +120,10 @@ def _conduct(
         if seed is None:
             seed = secrets.randbits(52) if ledger.seed is None else ledger.seed  # exact in any reader of JSON
         setup = Setup(eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test)
-        # A close comparison takes about this many games.
-        likely = games if test is None else int(min(games, (2 / max(test.margin, 1e-6)) ** 2))
-        ledger.open(setup, roster, -(-games_in_unit(roster, batched, likely) // schedule.legs))
+        ledger.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs))
+
+        def execute(units: Iterator[Unit]) -> Plays:
+            return play_on_ray(units, roster, address) if address else play_all(units, roster, workers)
 
         def decided() -> bool:
             progress(ledger.state.deals * schedule.legs, setup.deals * schedule.legs)
@@ -134,13 +138,8 @@ def _conduct(
 
         try:
             if not decided():
-                units = units_from(
-                    ledger.state.deals, setup.deals, ledger.unit_size, seed, batched, ledger.recording
-                )
-                plays = play_on_ray(units, roster, address) if address else play_all(units, roster, workers)
-                with closing(plays):
-                    for played in plays:
-                        ledger.add(played)
+                with closing(_entered(ledger, roster, setup, batched, execute)) as plays:
+                    for _ in plays:
                         if decided():
                             break
         except KeyboardInterrupt:
@@ -154,6 +153,36 @@ def _conduct(
             error.result = result
             raise error
         return result
+
+
+def _unit_sizes(
+    roster: Roster, batched: bool, games: int, test: SequentialTest | None, legs: int
+) -> UnitSizes:
+    if test:  # a close comparison takes about this many
+        games = int(min(games, (2 / max(test.margin, 1e-6)) ** 2))
+    most = games_in_unit(roster, batched, games)
+    first = games_in_first_unit(roster, games, most, comparing=test is not None)
+    return UnitSizes(math.ceil(first / legs), math.ceil(most / legs))
+
+
+def _entered(
+    ledger: Ledger, roster: Roster, setup: Setup, batched: bool, execute: Callable[[Iterator[Unit]], Plays]
+) -> Plays:
+    """Play the deals that are left, and yield each unit once it is in the ledger."""
+    notices = Notices(roster.names)
+    roster.on_forfeit = notices.forfeit
+    while (first := ledger.state.deals) < setup.deals:
+        absent = dismissed(ledger.state.patience, ledger.state.tally)
+        notices.dismissal(absent)
+        rest = Unit(setup.seed, first, setup.deals - first, batched, ledger.recording, absent)
+        with closing(execute(units_of(rest, ledger.unit_sizes))) as plays:
+            for played in plays:
+                ledger.add(played)
+                for agent, forfeit in played.tally.forfeits.items():
+                    notices.forfeit(agent, forfeit.reason)
+                yield played
+                if ledger.state.patience.count(0) > len(absent):
+                    break  # the units under way would still ask it
 
 
 def _number(name: str, value: object, below: float) -> float:

@@ -1,31 +1,30 @@
 """Playing units on this machine. An executor yields what `play_unit` returns, in the order of the units."""
 
 import itertools
+import multiprocessing
 import os
 import pickle
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Generator, Iterator
-from functools import cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
 from multiprocessing import Pipe, connection
 from typing import Any
-from unittest import mock
 
 import cloudpickle
 import loky
 
 from eights_agents._outside.program import CHILD_SETTINGS
+from eights_agents.arena._executors.parcels import Plays, Returned, in_order, play_parcel
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._play.units import Played, Unit, play_unit
+from eights_agents.arena._play.units import Unit, play_unit
 from eights_env._agent import described
 from eights_env._support import InputError
 
-Plays = Generator[Played, None, None]
-
 MAX_WORKERS = 1024
-UNITS_AHEAD = 4  # for each worker, so that one slow unit does not leave the others idle
+_MOST_ON_WINDOWS = 60  # it can wait on only so many processes at once
 # While loky starts its processes: no file in the working folder stands in for a module, a killed run gives
 # no warning of its semaphores, and a worker that grows is not replaced.
 _LOKY_SETTINGS = {
@@ -39,11 +38,18 @@ _sent_roster = b""  # in a worker
 
 def play_all(units: Iterator[Unit], roster: Roster, workers: int) -> Plays:
     """Closing the generator stops all work. `workers=0` means one for each core."""
-    opening = list(itertools.islice(units, workers or loky.cpu_count()))
+    opening = list(itertools.islice(units, _usable(workers)))
     units = itertools.chain(opening, units)
     if len(opening) > 1:
         return _in_workers(units, roster, len(opening))
     return (play_unit(unit, roster) for unit in units)
+
+
+def _usable(workers: int) -> int:
+    """Fewer than were asked for give the same result."""
+    if multiprocessing.current_process().daemon:  # as in a Pool, whose members may start no others
+        return 1
+    return min(workers or loky.cpu_count(), _MOST_ON_WINDOWS if sys.platform == "win32" else MAX_WORKERS)
 
 
 def pickled(roster: Roster) -> bytes:
@@ -80,19 +86,33 @@ def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
 
     pool = None
     try:
-        with mock.patch.dict(os.environ, CHILD_SETTINGS | _LOKY_SETTINGS):
+        with _environment(CHILD_SETTINGS | _LOKY_SETTINGS):
             pool = loky.ProcessPoolExecutor(count, initializer=start_worker)
-            pending = deque(pool.submit(_play, unit) for unit in itertools.islice(units, UNITS_AHEAD * count))
-        while pending:
-            if loky.wait([pending[0]], timeout=0.2).done:  # Windows notices Ctrl-C only between waits
-                yield pending.popleft().result()
-                pending.extend(pool.submit(_play, unit) for unit in itertools.islice(units, 1))
+            pool.submit(int)  # which starts them all
+        yield from in_order(units, partial(pool.submit, _play), _fetch, lambda: count)
     except loky.BrokenProcessPool as error:
         raise ChildProcessError("a worker process died: a bot crashed it, or memory ran out") from error
     finally:
         if pool:
             pool.shutdown(kill_workers=True)
         our_end.close()
+
+
+def _fetch(future: Any) -> Returned | None:
+    # Windows notices Ctrl-C only between waits.
+    return future.result() if loky.wait([future], timeout=0.2).done else None
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _adopt(sent: bytes, environment: dict[str, str], lifeline: Any) -> None:
@@ -110,5 +130,5 @@ def _own_roster() -> Roster:
     return unpickled(_sent_roster)
 
 
-def _play(unit: Unit) -> Played:
-    return play_unit(unit, _own_roster())
+def _play(parcel: list[Unit]) -> Returned:
+    return play_parcel(parcel, _own_roster())

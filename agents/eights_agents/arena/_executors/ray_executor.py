@@ -1,12 +1,10 @@
 """Playing units as Ray tasks. Ray places them, and repeats those that are lost."""
 
-import itertools
 import sys
 import tempfile
 import time
 import traceback
 import uuid
-from collections import deque
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -16,12 +14,12 @@ import eights_env
 from eights_agents._outside import reaper
 from eights_agents.arena._executors.bundle import Bundle, pack
 from eights_agents.arena._executors.cluster import connected, imported_ray
-from eights_agents.arena._executors.local import UNITS_AHEAD, Plays
+from eights_agents.arena._executors.parcels import Plays, Returned, in_order, play_parcel
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._play.units import Played, Unit, play_unit
+from eights_agents.arena._play.units import Unit
 from eights_env._support import InputError
 
-RETRIES = 5  # of one unit, so that a bot which kills every worker cannot do so for ever
+RETRIES = 5  # of one task, so that a bot which kills every worker cannot do so for ever
 _NOTICE_SECONDS = 10.0
 
 
@@ -35,20 +33,23 @@ def play_on_ray(units: Iterator[Unit], roster: Roster, address: str) -> Plays:
         task = ray.remote(num_cpus=1, max_retries=RETRIES, runtime_env={"env_vars": environment})(_play)
         stored = (ray.put(bundle),)  # in a tuple, Ray does not fetch it for every task
         cores = _Cores(ray)
-        pending: deque[Any] = deque()
+        running: dict[Any, None] = {}  # in the order sent
+
+        def send(parcel: list[Unit]) -> Any:
+            reference = task.remote(eights_env.__version__, stored, parcel)
+            running[reference] = None
+            return reference
+
+        def fetch(reference: Any) -> Returned | None:
+            if not ray.wait([reference], timeout=0.5)[0]:
+                return None
+            del running[reference]
+            return _result(ray, reference)
+
         try:
-            while True:
-                wanted = max(0, UNITS_AHEAD * max(cores.count(), 1) - len(pending))
-                pending.extend(
-                    task.remote(eights_env.__version__, stored, unit)
-                    for unit in itertools.islice(units, wanted)
-                )
-                if not pending:
-                    return
-                if ray.wait([pending[0]], timeout=0.5)[0]:
-                    yield _result(ray, pending.popleft())
+            yield from in_order(units, send, fetch, lambda: max(cores.count(), 1))
         finally:
-            for reference in reversed(pending):
+            for reference in reversed(running):
                 ray.cancel(reference, force=True)
 
 
@@ -72,9 +73,9 @@ class _Cores:
         return self._count
 
 
-def _result(ray: Any, reference: Any) -> Played:
+def _result(ray: Any, reference: Any) -> Returned:
     try:
-        answer: Played | Exception = ray.get(reference)
+        answer: Returned | Exception = ray.get(reference)
     except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError) as error:
         raise ChildProcessError(f"Ray's workers died {RETRIES + 1} times on the same deals") from error
     except ray.exceptions.RayError as error:
@@ -85,7 +86,7 @@ def _result(ray: Any, reference: Any) -> Played:
     return answer
 
 
-def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
+def _play(version: str, stored: tuple[Any], parcel: list[Unit]) -> Returned | Exception:
     """In a worker. A failure is returned, so that it is raised as `--workers` would raise it."""
     node = f"the Ray node {imported_ray().util.get_node_ip_address()}"
     if version != eights_env.__version__:
@@ -95,7 +96,7 @@ def _play(version: str, stored: tuple[Any], unit: Unit) -> Played | Exception:
     except (InputError, ModuleNotFoundError, OSError) as error:
         return InputError(f"on {node}: {error}")
     try:
-        return play_unit(unit, roster)
+        return play_parcel(parcel, roster)
     except Exception as error:
         error.add_note(f"On {node}:\n{traceback.format_exc()}")
         return error

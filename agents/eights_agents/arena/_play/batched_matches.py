@@ -1,25 +1,28 @@
 """Playing a list of matches side by side through a Batch."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._bots.batched import Bytes
 from eights_agents.arena._play import bookkeeping as books
-from eights_agents.arena._play.matches import Matches
+from eights_agents.arena._play.matches import Matches, unasked
+from eights_agents.arena._play.patience import ONCE_PROVED, cost_of
 from eights_agents.arena._statistics.schedule import Ints
 from eights_agents.arena._statistics.streams import agent_seed
 from eights_env import Batch, Game, observation
 from eights_env._access import states_of, step_unchecked
-from eights_env._agent import BotFault, Player, illegal
+from eights_env._agent import BotFault, illegal
 from eights_env._engine.api import FORFEIT, pack_rules, set_bits
 from eights_env.cards import NUM_ACTIONS
 
 # Enough to spread the cost of a call to a network, and few enough to stay in the processor's cache.
 _ROWS_FOR_AN_AGENT = 2048
+
+_Answers = tuple[Ints, dict[int, BotFault]]  # (rows,) choices, legal or not, and faults in place of some
 
 
 class BatchedMatches(Matches):
@@ -27,8 +30,11 @@ class BatchedMatches(Matches):
 
     def play(self) -> None:
         agents = np.unique(self._seating).tolist()
-        for agent in agents:
-            self._roster.player(agent).reset(agent_seed(self._run_seed, self._first, agent))
+        players = {agent: self._roster.player(agent) for agent in agents if agent not in self._dismissed}
+        for agent, player in players.items():
+            player.reset(agent_seed(self._run_seed, self._first, agent))
+        self._too_slow: set[int] = set()  # agents that answer for one row in time, but not for many
+        self._spent = Counter[int]()  # the patience that each agent has used up since it last answered
         total = len(self._seeds)
         size = min(total, _ROWS_FOR_AN_AGENT * max(2, len(agents)))
         self._seen, self._masks = (
@@ -41,8 +47,8 @@ class BatchedMatches(Matches):
         self._largest = np.full(len(self._roster.entrants), self._rules.cards_dealt, np.int64)
 
         batch = Batch(self._rules, size, seed=0, autoreset=False)
-        for agent in agents:
-            self._roster.player(agent).join(batch)
+        for player in players.values():
+            player.join(batch)
         games = np.full(size, -1)  # the match in each row
         begun = 0
         while begun < total or games.max() >= 0:
@@ -91,18 +97,65 @@ class BatchedMatches(Matches):
             books.count_endings(batch.endings, games, moves, self.endings, self._lengths)
         return batch.done
 
-    def _ask(self, batch: Batch, agent: int, rows: Ints) -> tuple[Ints, dict[int, BotFault]]:
-        """(rows,) choices, legal or not, and the faults that stand for some of them."""
+    def _ask(self, batch: Batch, agent: int, rows: Ints) -> _Answers:
+        if agent in self._dismissed:
+            return np.full(len(rows), -1), dict.fromkeys(range(len(rows)), self._dismissed[agent])
         player, ours = self._roster.player(agent), self._roster.entrants[agent].ours
+        context = player.context(batch, rows)
+        if agent in self._too_slow:
+            return self._ask_row_by_row(batch, agent, rows, context)
         # Another's bot gets arrays of its own, since it may keep them.
         seen = batch.observe(rows, out=(self._seen[: len(rows)], self._masks[: len(rows)]) if ours else None)
-        context, started = player.context(batch, rows), time.perf_counter()
+        started = time.perf_counter()
         try:
             chosen = player.answers(*seen, **context)
         except BotFault as fault:
-            return _ask_row_by_row(player, *batch.observe(rows), context, fault)
+            return self._after_failure(batch, agent, rows, context, fault)
         self.tally.seconds[agent] += time.perf_counter() - started
+        self._spent[agent] = 0
         return chosen, {}
+
+    def _after_failure(
+        self, batch: Batch, agent: int, rows: Ints, context: dict[str, Any], fault: BotFault
+    ) -> _Answers:
+        """Find which of the matches in a failed call it fails on."""
+        # One that remembers would see a move twice.
+        if len(rows) > 1 and not self._roster.player(agent).needs.slots:
+            chosen, faults = self._ask_row_by_row(batch, agent, rows, context)
+            if faults:
+                return chosen, faults
+            if fault.cause == "timeout":  # which is for one move, so being slow over many is no fault
+                self._too_slow.add(agent)
+                return chosen, faults
+        else:
+            self._note_failure(agent, fault)
+        return np.full(len(rows), -1), dict.fromkeys(range(len(rows)), fault)
+
+    def _ask_row_by_row(self, batch: Batch, agent: int, rows: Ints, context: dict[str, Any]) -> _Answers:
+        (seen, masks), chosen, faults = batch.observe(rows), np.full(len(rows), -1), {}
+        for row in range(len(rows)):
+            if agent in self._dismissed:
+                faults[row] = self._dismissed[agent]
+                continue
+            player, started = self._roster.player(agent), time.perf_counter()
+            part = {word: values[row : row + 1] for word, values in context.items()}
+            try:
+                chosen[row] = player.answers(seen[row : row + 1], masks[row : row + 1], **part)[0]
+            except BotFault as fault:
+                faults[row] = BotFault(fault.message, fault.cause)  # without the frames of its traceback
+                self._note_failure(agent, fault)
+            else:
+                self.tally.seconds[agent] += time.perf_counter() - started
+                self._spent[agent] = 0
+        return chosen, faults
+
+    def _note_failure(self, agent: int, fault: BotFault) -> None:
+        """A bot that breaks down in a large unit would be waited for, or restarted, thousands of times."""
+        self._roster.on_forfeit(agent, fault.message)
+        if fault.cause in ("timeout", "exit", "flood"):
+            self._spent[agent] += cost_of(fault.cause)
+            if self._spent[agent] >= ONCE_PROVED:
+                self._dismissed[agent] = unasked(fault.cause)
 
     def _replayed(self, index: int) -> Game:
         game = Game(self._rules, int(self._seeds[index]))
@@ -134,21 +187,3 @@ class _ActionLog:
             for row in (games == index).nonzero()[0]:
                 column = np.frombuffer(actions, np.int8)[row :: len(games)]
                 yield from column[column >= 0].tolist()
-
-
-def _ask_row_by_row(
-    player: Player, seen: Bytes, masks: Bytes, context: dict[str, Any], fault: BotFault
-) -> tuple[Ints, dict[int, BotFault]]:
-    """After a call for many matches has failed, find which of them it fails on. Their action is -1."""
-    actions, faults = np.full(len(masks), -1), {}
-    if len(masks) > 1 and not player.needs.slots:  # one that remembers would see a move twice
-        for row in range(len(masks)):
-            try:
-                part = {word: values[row : row + 1] for word, values in context.items()}
-                actions[row] = player.answers(seen[row : row + 1], masks[row : row + 1], **part)[0]
-            except BotFault as own:
-                faults[row] = BotFault(own.message, own.cause)  # without the frames that its traceback holds
-        # The timeout is for one move, so being slow over many is no fault. Any other failure is.
-        if faults or fault.cause == "timeout":
-            return actions, faults
-    return np.full(len(masks), -1), dict.fromkeys(range(len(masks)), fault)

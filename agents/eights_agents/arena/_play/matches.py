@@ -1,6 +1,7 @@
 """A list of matches and their outcomes, and playing them one after another through Games."""
 
 import time
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,14 @@ from eights_agents.arena._statistics.schedule import Ints
 from eights_agents.arena._statistics.streams import agent_seed
 from eights_agents.arena._statistics.tally import FORFEITS, Forfeit, Tally
 from eights_env import Game
-from eights_env._agent import BotFault
+from eights_env._agent import BotFault, Cause
 from eights_env._engine.api import ENDINGS
 from eights_env.cards import DRAW, NUM_CARDS
 from eights_env.records import Record
+
+
+def unasked(cause: Cause) -> BotFault:
+    return BotFault("was not asked, since it kept failing", cause)
 
 
 class Matches:
@@ -30,9 +35,11 @@ class Matches:
         run_seed: int,
         first: int,
         record: bool,
+        dismissed: Mapping[int, Cause],
     ) -> None:
         self._roster, self._rules, self._seating, self._seeds = roster, roster.rules, seating, seeds
         self._run_seed, self._first, self._record = run_seed, first, record
+        self._dismissed = {agent: unasked(cause) for agent, cause in dismissed.items()}
         self._reasons: dict[int, str] = {}  # by match, for those forfeited
         self.winners = np.zeros(seating.shape, np.bool_)
         self.scores = np.zeros(seating.shape, np.int64)
@@ -41,6 +48,11 @@ class Matches:
         self.forfeited_by = np.full(len(seating), -1)  # the agent
         self.tally = Tally.empty(len(roster.entrants))
         self.records: list[str] = []
+
+    @property
+    def finishers(self) -> frozenset[int]:
+        """The agents of the matches that nobody forfeited."""
+        return frozenset(np.bincount(self._seating[self.forfeited_by < 0].ravel()).nonzero()[0].tolist())
 
     def play(self) -> None:
         for index, agents in enumerate(self._seating.tolist()):
@@ -55,21 +67,26 @@ class Matches:
                 self._keep(index, game)
 
     def _play_one(self, game: Game, index: int, agents: list[int]) -> None:
-        players = [
-            self._roster.player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)
-        ]
-        for seat, player in enumerate(players):
+        players = {
+            seat: self._roster.player(agent, agents[:seat].count(agent))
+            for seat, agent in enumerate(agents)
+            if agent not in self._dismissed
+        }
+        for seat, player in players.items():
             player.reset(agent_seed(self._run_seed, self._first + index, seat))
+        fault = None
         moves, needless, seconds = [0] * len(agents), [0] * len(agents), [0.0] * len(agents)
         largest = [self._rules.cards_dealt] * len(agents)
         while not game.done:
             seat, view = game.current, game.view()
+            if seat not in players:
+                fault = self._dismissed[agents[seat]]
+                break
             started = time.perf_counter()
             try:
                 action = players[seat].move(view)
-            except BotFault as fault:
-                self._count_forfeit(index, agents[seat], fault, len(view.history) - 1)
-                game.forfeit()
+            except BotFault as raised:
+                fault = raised
                 break
             seconds[seat] += time.perf_counter() - started
             moves[seat] += 1
@@ -78,6 +95,9 @@ class Matches:
             if action == DRAW or self._rules.last_card_penalty:
                 played = (game.hand_number > view.hand_number and game.last_hand()) or game
                 largest[seat] = max(largest[seat], len(played.hands[seat]))
+        if fault:
+            self._count_forfeit(index, agents[game.current], fault, len(game.view().history) - 1)
+            game.forfeit()
         for seat, agent in enumerate(agents):
             self.tally.counts["moves"][agent] += moves[seat]
             self.tally.counts["needless_draws"][agent] += needless[seat]
@@ -88,6 +108,8 @@ class Matches:
         self.forfeited_by[index], self._reasons[index] = agent, fault.message
         self.tally.counts[FORFEITS + fault.cause][agent] += 1
         self.tally.counts["abandoned_moves"][agent] += moves_in_hand
+        self.tally.counts["unasked"][agent] += fault is self._dismissed.get(agent)
+        self._roster.on_forfeit(agent, fault.message)
 
     def _is_kept(self, index: int) -> bool:
         return self._record or (

@@ -73,6 +73,7 @@ class Roster:
 
     def __init__(self, entrants: tuple[Entrant, ...], rules: Rules, move_timeout: float, echo: bool) -> None:
         self.entrants, self.rules, self.move_timeout, self.echo = entrants, rules, move_timeout, echo
+        self.on_forfeit: Callable[[int, str], None] = lambda agent, reason: None  # in this process alone
         self._players: dict[tuple[int, int], Player] = {}
         self._in_use: set[int] = set()  # the ids of the caller's own objects that are playing
         self._closers = ExitStack()

@@ -1,8 +1,8 @@
 """The unit of work: a stretch of deals, whose outcome does not depend on where or when it is played."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._statistics.schedule import Ints, Schedule, schedule_for
 from eights_agents.arena._statistics.streams import words
 from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
-from eights_env import Rules
+from eights_env._agent import Cause
 from eights_env._engine.api import BLOCKED, OUT, STALLED
 
 
@@ -24,11 +24,23 @@ class Unit:
     deals: int
     batched: bool
     record: bool
+    dismissed: Mapping[int, Cause] = field(default_factory=dict)  # agents that forfeit without being asked
 
 
 class Played(NamedTuple):
     tally: Tally
     records: str  # lines of a record file, if the unit asked for them
+    finishers: frozenset[int]  # the agents that saw a match to its end
+
+
+class UnitSizes(NamedTuple):
+    """In deals. A unit is half of all that came before it, within these bounds."""
+
+    first: int
+    most: int
+
+    def at(self, deal: int) -> int:
+        return min(max(self.first, deal // 2), self.most)
 
 
 def play_unit(unit: Unit, roster: Roster) -> Played:
@@ -36,7 +48,7 @@ def play_unit(unit: Unit, roster: Roster) -> Played:
     schedule = schedule_for(len(roster.entrants), roster.rules.players)
     rows, matches = play_deals(unit, roster, schedule)
     tally = tallied(rows, schedule.tables_of(unit.first, unit.deals), schedule, matches.tally)
-    return Played(tally, "".join(matches.records))
+    return Played(tally, "".join(matches.records), matches.finishers)
 
 
 def play_deals(unit: Unit, roster: Roster, schedule: Schedule) -> tuple[Ints, Matches]:
@@ -47,7 +59,7 @@ def play_deals(unit: Unit, roster: Roster, schedule: Schedule) -> tuple[Ints, Ma
     seeds = words(unit.seed, "deals", unit.first, unit.deals).repeat(schedule.legs)
 
     kind = BatchedMatches if unit.batched else Matches
-    matches = kind(roster, seating, seeds, unit.seed, unit.first * schedule.legs, unit.record)
+    matches = kind(roster, seating, seeds, unit.seed, unit.first * schedule.legs, unit.record, unit.dismissed)
     matches.play()
     return _deal_rows(matches, members, seating, schedule), matches
 
@@ -86,26 +98,10 @@ def _deal_rows(matches: Matches, members: Ints, seating: Ints, schedule: Schedul
     return rows
 
 
-def games_in_unit(roster: Roster, batched: bool, games: int) -> int:
-    """For a run of about `games`. It fixes the bots' random choices, so it must not depend on the workers."""
-    if not batched:
-        return max(1, min(games // 64, 16))
-    # Every unit ends with many small steps for its longest matches, so large units are cheaper.
-    if all(entrant.ours for entrant in roster.entrants):
-        wanted = min(max(games // 2, 4096), max(games // 16, 8192), 16384)
-    else:
-        wanted = min(max(games // 8, 64), 4096)
-    return min(wanted, max(256, 2**18 // _hands_in_match(roster.rules)))
-
-
-def _hands_in_match(rules: Rules) -> int:
-    """Roughly."""
-    target = rules.target or 0
-    return max(1, min(rules.max_hands, target * rules.players if rules.scoring == "wins" else target // 20))
-
-
-def units_from(first: int, deals: int, size: int, seed: int, batched: bool, record: bool) -> Iterator[Unit]:
-    """The units of `size` deals, from deal `first`, of a run of `deals`."""
-    return (
-        Unit(seed, start, min(size, deals - start), batched, record) for start in range(first, deals, size)
-    )
+def units_of(whole: Unit, sizes: UnitSizes) -> Iterator[Unit]:
+    """Cut up the deals of `whole`, which begins where a unit does."""
+    first, end = whole.first, whole.first + whole.deals
+    while first < end:
+        deals = min(sizes.at(first), end - first)
+        yield replace(whole, first=first, deals=deals)
+        first += deals

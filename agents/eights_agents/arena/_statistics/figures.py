@@ -62,12 +62,14 @@ class Figures:
         if self.cycle:
             chain = " beats ".join(labels(self)[agent] for agent in (*self.cycle, self.cycle[0]))
             found.append(f"The results form a cycle, which one rating each hides: {chain}.")
-        for agent, label in zip(self.agents, labels(self), strict=True):
+        for index, (agent, label) in enumerate(zip(self.agents, labels(self), strict=True)):
             if agent.forfeits:
                 found.append(
                     f"{label} forfeited {agent.forfeits:,} of its {agent.games:,} games. "
                     f"The first time, it {agent.first_forfeit}"
                 )
+            if unasked := self._run.tally.counts["unasked"][index]:
+                found.append(f"{label} kept failing, so it was not asked in {unasked:,} of those games.")
         if len(self.agents) > 1 and any(agent.win_rate in (0, 1) for agent in self.agents):
             found.append("An agent won all of its games or none, so the ratings may understate the gaps.")
         if self.stalled_hands > 0.01 * self.hands:

@@ -18,8 +18,14 @@ OF_A_DEAL = ("deals", "hands", "blocked_hands", "stalled_hands")
 OF_A_MEMBER = ("wins", "points", "seat_hands")  # seat_hands counts a hand once for each seat held
 OF_A_PLACE = ("place_wins",)  # from the left of the first dealer
 FORFEITS = "forfeits."
-COUNTS = ("moves", "needless_draws", "abandoned_moves", *(FORFEITS + cause for cause in CAUSES))
 HAND_LENGTHS, LARGEST_HANDS = "hand_lengths", "largest_hands"
+COUNTS = (
+    "moves",
+    "needless_draws",
+    "abandoned_moves",
+    *(FORFEITS + cause for cause in CAUSES),
+    "unasked",  # those of the forfeits that came after the arena had given up on the agent
+)
 
 DEALS = 0  # the first column, which is 1 in every deal's row
 

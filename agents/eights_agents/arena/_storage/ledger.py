@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from eights_agents.arena._play.fingerprints import fingerprint
+from eights_agents.arena._play.patience import AT_FIRST, ONCE_PROVED, patience_after
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._play.units import Played
+from eights_agents.arena._play.units import Played, UnitSizes
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.tally import Tally
 from eights_agents.arena._storage.export import PROGRESS_FILE, PROGRESS_FORMAT, RESULT_FILE, restorable
@@ -38,6 +39,7 @@ class State(NamedTuple):
     """Replaced as a whole, so that Ctrl-C cannot leave a unit half counted."""
 
     tally: Tally
+    patience: tuple[int, ...]  # left for each agent
     deals: int = 0
     record_bytes: int = 0
 
@@ -69,16 +71,19 @@ class Ledger:
     def recording(self) -> bool:
         return self._record is not None
 
-    def open(self, setup: Setup, roster: Roster, unit_size: int) -> None:
+    def open(self, setup: Setup, roster: Roster, unit_sizes: UnitSizes) -> None:
         """A run that resumes keeps the size of its units, which fixes the bots' random choices."""
-        self._setup, self.state, seconds = setup, State(Tally.empty(len(setup.names))), 0.0
-        self.unit_size, self._move_timeout = unit_size, str(roster.move_timeout)
+        agents = len(setup.names)
+        self._setup, self.state, seconds = setup, State(Tally.empty(agents), (AT_FIRST,) * agents), 0.0
+        self.unit_sizes, self._move_timeout = unit_sizes, str(roster.move_timeout)
         if self._folder:
-            self._fingerprints = [fingerprint(roster, agent) for agent in range(len(setup.names))]
+            self._fingerprints = [fingerprint(roster, agent) for agent in range(agents)]
             if self._earlier and self._resumes(self._earlier, self._folder):
                 run, file = self._earlier
-                self._setup, self.unit_size, seconds = run.setup, file.unit_size, run.seconds
-                self.state = State(run.tally, run.deals, file.record_bytes)
+                self._setup, seconds = run.setup, run.seconds
+                self.unit_sizes = UnitSizes(file.first_unit_size or file.unit_size, file.unit_size)
+                patience = tuple(file.patience) or (ONCE_PROVED,) * agents
+                self.state = State(run.tally, patience, run.deals, file.record_bytes)
                 self._finished = run if run.complete else None
             else:
                 for name in OTHER_FILES:
@@ -95,11 +100,12 @@ class Ledger:
         self._plan_next_save(began)
 
     def add(self, played: Played) -> None:
-        tally, deals, size = self.state
+        tally, patience, deals, size = self.state
+        patience = patience_after(patience, played.tally, played.finishers)
         matches = played.records.encode()
         if self._spool:
             self._spool.put(size, matches)
-        self.state = State(tally + played.tally, deals + played.tally.deals, size + len(matches))
+        self.state = State(tally + played.tally, patience, deals + played.tally.deals, size + len(matches))
         if self._spool and self._record:
             with warning_on_failure(self._record):
                 self._spool.flush()
@@ -227,7 +233,9 @@ class Ledger:
             "fingerprints": self._fingerprints,
             "move_timeout": self._move_timeout,
             "recording": self.recording,
-            "unit_size": self.unit_size,
+            "unit_size": self.unit_sizes.most,
+            "first_unit_size": self.unit_sizes.first,
+            "patience": self.state.patience,
             "record_bytes": self.state.record_bytes,
             **self._delivery,
         }

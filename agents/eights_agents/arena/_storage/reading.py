@@ -76,6 +76,8 @@ class _File(BaseModel):
     move_timeout: str = ""  # as text, since it may be infinite
     recording: bool = False
     unit_size: Annotated[int, Field(ge=1, le=2**20)] = 1  # in deals
+    first_unit_size: Annotated[int, Field(ge=1, le=2**20)] | None = None  # if units grow to that size
+    patience: list[_Count] = []
     record_bytes: _Count = 0
     record_file: str = ""  # where a finished run put its record
     record_sha256: str = ""
@@ -137,6 +139,7 @@ def _rebuilt(file: _File) -> Run:
         or max(tally.moments, default=0) >= schedule.tables
         or tally.shares.total() != (tally.deals if len(names) == 2 else 0)
         or (file.test and len(names) != 2)
+        or len(file.patience) not in (0, len(names))
     ):
         raise InputError("its tally does not fit its agents and rules")
     test = SequentialTest(file.test.margin, file.test.error) if file.test else None

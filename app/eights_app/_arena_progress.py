@@ -1,0 +1,57 @@
+"""Showing that the arena is at work, and how far it has come."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+_QUIET_SECONDS = 1.0  # before the bar appears, so that bad input leaves nothing but its one line
+_SECONDS_BETWEEN_LINES = 60.0  # in a file or a pipe
+
+
+@contextmanager
+def showing_progress(has_end: bool) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function of the games played and the most there will be. Between its calls, a clock runs."""
+    console, over = Console(stderr=True), threading.Event()
+    columns = SpinnerColumn("line"), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    remaining = [TextColumn("so far,"), TimeRemainingColumn(), TextColumn("to go")] if has_end else []
+    bar = Progress(
+        *columns, *remaining, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
+    )
+    task = bar.add_task("starting", total=None)
+
+    def update(played: int, most: int) -> None:
+        count = f"{played:,} of {most:,} games" if has_end else f"{played:,} games"
+        if has_end and bar.tasks[0].total is None:  # games from an earlier run say nothing of the pace
+            bar.reset(task, total=most, completed=played)
+        bar.update(task, completed=played, description=count)
+
+    def show() -> None:
+        if console.is_interactive:
+            if not over.wait(_QUIET_SECONDS):
+                with bar:
+                    over.wait()
+            return
+        while not over.wait(_SECONDS_BETWEEN_LINES):
+            elapsed = timedelta(seconds=int(bar.tasks[0].elapsed or 0))
+            with suppress(OSError, ValueError):
+                print(f"eights: {bar.tasks[0].description} after {elapsed}", file=sys.stderr)
+
+    display = threading.Thread(target=show, daemon=True)
+    display.start()
+    try:
+        yield update
+    finally:
+        over.set()
+        display.join()
