@@ -1,4 +1,4 @@
-"""How quickly `eights serve` answers a move while many tables are in play on loopback.
+"""How quickly `eights serve` answers a move while many tables are in play on loopback, and being saved.
 
 Run `python -m benchmarks.table_latency`. It exits with status 1 if the 95th percentile is over the target.
 """
@@ -10,6 +10,7 @@ import random
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -34,10 +35,13 @@ class Timings:
 
 
 @contextmanager
-def server() -> Iterator[str]:
-    """The real command in a process of its own. Yields its socket's address."""
-    command = [sys.executable, "-m", "eights_app", "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+def server(parent: str) -> Iterator[str]:
+    """The real command in a process of its own, saving to a new folder in `parent`. Yields its socket's address."""
+    command = [sys.executable, "-m", "eights_app", "serve", "--port", "0", "--data"]
+    with (
+        tempfile.TemporaryDirectory(dir=parent) as data,
+        subprocess.Popen([*command, data], stdout=subprocess.PIPE, text=True) as process,
+    ):
         try:
             assert process.stdout is not None
             found = re.search(r"http://(\S+)", process.stdout.readline())
@@ -57,7 +61,8 @@ async def play(address: str, settings: argparse.Namespace, rng: random.Random, t
         sent, answered = 0.0, True
         async for text in socket:
             now, state = time.perf_counter(), json.loads(text)
-            if state["type"] in ("closed", "refused") or any(seat["note"] for seat in state.get("seats", ())):
+            noted = any(seat["note"] for seat in state.get("seats", ()))
+            if state["type"] in ("closed", "refused") or noted or not state.get("saved", True):
                 raise RuntimeError(f"the table went wrong: {text}")
             if "position" not in state:
                 continue
@@ -99,8 +104,9 @@ def main() -> None:
     parser.add_argument("--think", type=float, default=0.25, help="mean seconds before each move")
     parser.add_argument("--coach", action="store_true", help="ask the coach before each move")
     parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--disk", default=".", help="a folder on the disk to save to; /tmp may be in memory")
     settings = parser.parse_args()
-    with server() as address:
+    with server(settings.disk) as address:
         timings = asyncio.run(measure(address, settings))
     if not timings.returned:
         raise SystemExit("no move was answered in that time")

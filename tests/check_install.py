@@ -119,7 +119,7 @@ def check_base(user):
 def check_table(user):
     user.install("table")
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
-    with user.start("eights", "serve", "--host", "127.0.0.1", "--port", "0") as server:
+    with user.start("eights", "serve", "--host", "127.0.0.1", "--port", "0", "--data", "data") as server:
         watchdog = threading.Timer(PATIENCE, server.kill)
         watchdog.start()
         try:

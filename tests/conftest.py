@@ -4,6 +4,7 @@ import os
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
+import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 
 # No deadlines, because a first call may compile. `--hypothesis-profile=explore` tries new examples.
@@ -12,3 +13,8 @@ settings.register_profile(
 )
 settings.register_profile("explore", settings.get_profile("repeatable"), derandomize=False)
 settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _keep_out_of_the_users_data_folder(tmp_path_factory):
+    os.environ["EIGHTS_DATA"] = str(tmp_path_factory.mktemp("data"))

@@ -1,10 +1,15 @@
 """A real table server on loopback, and a player that speaks to it as the page does."""
 
 import json
+import re
+import subprocess
+import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
+import httpx
+from command_helpers import hear_ctrl_c
 from websockets.sync.client import connect
 
 from eights_agents import load
@@ -12,6 +17,7 @@ from eights_app._table.catalog import Catalog
 from eights_app._table.launch import listen_on, make_server
 from eights_app._table.limits import Limits
 from eights_app._table.server import make_app
+from eights_app._table.store import claimed
 from eights_env import Game, Rules
 from eights_env._rules import goal_in_words, rules_in_words
 
@@ -22,17 +28,28 @@ class Server:
     def __init__(self, port, registry):
         self.port, self.registry = port, registry
         self.url = f"http://127.0.0.1:{port}"
-        self.players = []
+        self.players, self.http = [], httpx.Client(timeout=PATIENCE, trust_env=False, verify=False)
 
     def connect(self, **options):
         self.players.append(Player(f"ws://127.0.0.1:{self.port}/api/socket", **options))
         return self.players[-1]
 
+    def post(self, route, headers=None, **body):
+        return self.http.post(f"{self.url}/api/{route}", json=body, headers=headers)
+
+    def new_player(self, name, pin="1234", **more):
+        return self.post("player/create", name=name, pin=pin, **more).json()["key"]
+
+    def close(self):
+        for player in self.players:
+            player.close()
+        self.http.close()
+
     def create(self, *others, name="Ann", **choices):
         return self.connect().sit(creation(*others, name=name) | choices)
 
-    def join(self, code, name="Bob"):
-        return self.connect().sit({"type": "join", "code": code, "name": name})
+    def join(self, code, name="Bob", key=None):
+        return self.connect().sit({"type": "join", "code": code, "name": name, "key": key})
 
     def resume(self, player):
         return self.connect().sit({"type": "resume", "code": player.code, "token": player.token})
@@ -61,7 +78,7 @@ def creation(*others, name="Ann"):
 
 
 @contextmanager
-def serving(agents=None, rules=None, names=(), any_address=False, **limits):
+def serving(agents=None, rules=None, names=(), any_address=False, data=None, port=0, proxies=(), **limits):
     """The three levels are all played by Easy, whose strength no test here depends on."""
     makers = dict.fromkeys(("Easy", "Normal", "Hard"), lambda: load("easy", seed=0)) | (agents or {})
     game = Game(Rules(target=None, max_moves=1), seed=0)
@@ -70,18 +87,41 @@ def serving(agents=None, rules=None, names=(), any_address=False, **limits):
     limits = Limits(
         **{"between_messages": 0} | dict.fromkeys(("first_message", "bot_move", "absence"), PATIENCE) | limits
     )
-    app = make_app(catalog, limits, names, any_address)
-    with listen_on("127.0.0.1", 0) as listener:
-        running, server = make_server(app, limits), Server(listener.getsockname()[1], app.state.registry)
+    with listen_on("127.0.0.1", port) as listener, claimed(data) if data else nullcontext() as store:
+        app = make_app(catalog, limits, names, any_address, store)
+        running = make_server(app, limits, proxies)
+        server = Server(listener.getsockname()[1], app.state.registry)
         thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
         thread.start()
         try:
             yield server
         finally:
-            for player in server.players:
-                player.close()
+            server.close()
             running.should_exit = True
             thread.join(PATIENCE)
+
+
+@contextmanager
+def serving_command(*arguments):
+    """`eights serve` in a process of its own, which is the server's `process`."""
+    command = [sys.executable, "-m", "eights_app", "serve", "--port=0", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, preexec_fn=hear_ctrl_c, **pipes) as process:
+        try:
+            found = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())
+            assert found, process.stderr.read()
+            server = Server(int(found[1]), None)
+            server.process = process
+            yield server
+            server.close()
+        finally:
+            process.kill()
+
+
+def seed_deals(monkeypatch, seed):
+    monkeypatch.setattr(
+        "eights_app._table.match.seed_or_random", lambda given: seed if given is None else given
+    )
 
 
 def wait_until(condition):
@@ -105,7 +145,8 @@ class Player:
         seated = self.receive()
         assert seated["type"] == "seated", seated
         self.code, self.token = seated["code"], seated["token"]
-        self.receive()
+        while self.receive()["type"] != "state":
+            pass
         return self
 
     def send(self, message):
@@ -165,18 +206,23 @@ def assert_only_own_cards(messages, game):
     logs, checked = game._logs, 0
     for message in messages:
         if message["type"] != "state":
-            fields = {"seated": {"code", "token"}, "advice": {"turn", "moves"}, "refused": {"message"}}
+            fields = {
+                "seated": {"code", "token"},
+                "advice": {"turn", "moves"},
+                "refused": {"message"},
+                "pong": (),
+            }
             assert set(message) == {"type", *fields[message["type"]]}
             continue
         assert set(message) <= {
             *("type", "code", "turn", "phase", "rules", "goal", "help", "seats", "you", "host"),
-            *("position", "events_from", "events", "winners", "results"),
+            *("position", "events_from", "events", "winners", "results", "stand_ins", "saved"),
         }
         assert message["rules"] == game.rules.to_dict()
         assert message["goal"] == goal_in_words(game.rules)
         assert tuple(message["help"]) == rules_in_words(game.rules)
         for seat in message["seats"]:
-            assert set(seat) == {"name", "person", "agent", "connected", "ready", "note"}
+            assert set(seat) == {"name", "person", "agent", "standing_in", "connected", "ready", "note"}
         if message["phase"] == "lobby":
             assert "position" not in message
             continue

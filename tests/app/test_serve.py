@@ -1,12 +1,12 @@
 """`eights serve`, from its flags to a running table."""
 
-import re
-import subprocess
+import os
+import signal
+import socket
 import sys
 
-import httpx
 import pytest
-from table_helpers import PATIENCE, Server, creation
+from table_helpers import PATIENCE, creation, serving_command
 
 from eights_agents._outside.specs import parse_spec
 from eights_app._cli import main
@@ -18,23 +18,35 @@ from eights_env import Rules
 BOT = "class First:\n    def act(self, view):\n        return view.legal_actions[0]\n"
 
 
-def test_the_command_serves_its_rules_and_agents_on_loopback(tmp_path):
+def test_the_command_serves_its_rules_and_agents_and_outlives_being_killed(tmp_path):
     (tmp_path / "mine.py").write_text(BOT)
-    arguments = ["serve", f"{tmp_path}/mine.py:First", "hard", "--port=0", "--players=3", "--set=target=30"]
-    command = [sys.executable, "-m", "eights_app", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            line = process.stdout.readline()
-            server = Server(int(re.search(r"http://127\.0\.0\.1:(\d+)/", line)[1]), None)
-            options = httpx.get(f"{server.url}/api/options", timeout=PATIENCE, trust_env=False).json()
-            assert options["agents"] == ["Easy", "Normal", "Hard", "First"]
-            assert (options["opponent"], options["players"], options["targets"]["3"]) == ("First", 3, 30)
-            player = server.create("First", "Easy", "Normal", "Hard")
-            assert not any(seat["note"] for seat in player.finish_hand()["seats"])
-            player.close()
-        finally:
-            process.terminate()
-        assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+    with serving_command(f"{tmp_path}/mine.py:First", "hard", "--players=3", "--set=target=300") as server:
+        assert os.environ["EIGHTS_DATA"] in server.process.stdout.readline()
+        options = server.http.get(f"{server.url}/api/options").json()
+        assert options["agents"] == ["Easy", "Normal", "Hard", "First"]
+        assert (options["opponent"], options["players"], options["targets"]["3"]) == ("First", 3, 300)
+        assert not any(
+            seat["note"] for seat in server.create("First", "Normal", "Hard").finish_hand()["seats"]
+        )
+        players = server.two_people()
+        turn = players[0].move()["turn"]
+        players[1].until(lambda state: state["turn"] > turn)
+        server.process.kill()
+        assert "Traceback" not in server.process.stderr.read()
+
+    with serving_command() as server:
+        for player in players:
+            again = server.resume(player).state
+            assert all(again[part] == player.state[part] for part in ("turn", "position", "rules"))
+
+        with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as upload:
+            head = "POST /api/replay HTTP/1.1|Host: localhost|Content-Length: 99|Expect: 100-continue||"
+            upload.sendall(head.replace("|", "\r\n").encode())
+            assert b" 100 " in upload.recv(1000)  # the route is now waiting for the body
+            server.process.send_signal(signal.SIGINT)
+            assert b" 503 " in upload.recv(1000)
+        assert server.process.communicate(timeout=PATIENCE)[1] == ""
+        assert server.process.returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -48,6 +60,10 @@ def test_the_command_serves_its_rules_and_agents_on_loopback(tmp_path):
         (["--host", "é" * 70], "--host takes"),
         (["--host", "\udcff"], "--host takes"),
         (["--allow-host", "https://cards.test/"], "--allow-host takes a name"),
+        (["--trust-proxy", "cards.test"], "--trust-proxy takes an address"),
+        (["--port", "0", "--data", " "], "--data takes a folder"),
+        (["--port", "0", "--data", __file__], "it is a file"),
+        (["--reset-pin", "Ann", "--data", f"{__file__}.missing"], "no players"),
     ],
 )
 def test_bad_flags_get_one_line(arguments, cause, monkeypatch, capsys):

@@ -14,14 +14,14 @@ from table_helpers import (
     assert_only_own_cards,
     creation,
     finish_hand,
+    seed_deals,
     serving,
     wait_until,
 )
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from eights_agents import load
-from eights_app._table import messages
-from eights_app._table.match import Match
+from eights_app._table import messages, replays
 from eights_env import Game, Rules, records
 
 SEED = 987_654_321_987
@@ -29,7 +29,7 @@ SEED = 987_654_321_987
 
 @pytest.fixture(autouse=True)
 def _seeded(monkeypatch):
-    monkeypatch.setattr("eights_app._table.table.Match", lambda rules: Match(rules, SEED))
+    seed_deals(monkeypatch, SEED)
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +153,7 @@ def test_a_full_table_has_room_again_when_its_host_leaves(server):
     bob = server.join(ann.code)
     assert "full" in server.refusal({"type": "join", "code": ann.code, "name": "Cy"})
     assert ann.ask({"type": "leave"})["reason"] == "left"
-    bob.until(lambda state: state["host"])
+    bob.until(lambda state: state["host"] == state["you"])
     assert server.join(ann.code, "Cy").state["you"] == 0
 
 
@@ -309,6 +309,79 @@ def test_a_bot_stands_in_for_a_silent_friend_but_nobody_hurries_a_lone_player():
         assert server.resume(alone).state["turn"] == alone.state["turn"]
 
 
+def test_whoever_returns_is_told_that_a_bot_moved_and_the_record_says_so():
+    with serving(absence=0.05, rules={2: Rules(target=10_000)}) as server:
+        gone, stays = server.two_people()
+        gone.close()
+        stays.finish_hand()
+        you = gone.state["you"]
+        moves = sum(move.seat == you for move in game_at(server, stays)._logs[0].moves)
+        back = server.resume(gone)
+        assert f"{moves} moves for you" in back.heard[1]["message"]
+        assert [message["type"] for message in server.resume(gone).heard] == ["seated", "state"]
+        names = json.loads(stays.ask({"type": "record"})["text"])["players"]
+        assert names[you] == f"{gone.state['seats'][you]['name']} ({moves} moves by Normal)"
+
+
+def test_a_winner_who_leaves_keeps_the_credit_until_the_next_match(server):
+    players = server.two_people(race=False)
+    finish_hand(*players)
+    winner, other = sorted(players, key=lambda player: player.state["you"] not in player.state["winners"])
+    winner.ask({"type": "leave"})
+    assert json.loads(other.ask({"type": "record"})["text"])["players"] == ["Ann", "Bob"]
+    assert [seat["name"] for seat in other.state["seats"]] == ["Ann", "Bob"]
+    assert other.next_hand()["seats"][winner.state["you"]]["name"] == "Normal"
+
+
+def test_a_finished_match_waits_for_a_reader_but_not_for_someone_who_has_gone():
+    with serving(absence=0) as server:
+        reader, eager = server.two_people(race=False)
+        finish_hand(reader, eager)
+        table = server.registry.tables[reader.code]
+        eager.send({"type": "next", "turn": eager.state["turn"]})
+        eager.until(lambda state: state["seats"][state["you"]]["ready"])
+        table.waiting_since -= 10 * server.registry.limits.silence
+        wake(table, eager)
+        assert (table.phase, table.seats[reader.state["you"]].agent) == ("result", None)
+        reader.close()
+        eager.until(lambda state: state["phase"] == "play")
+        assert "won the last match" in server.resume(reader).heard[1]["message"]
+
+
+def wake(table, player):
+    """Have the table look at its clocks, and wait until it has."""
+    table.changed.set()
+    for _ in range(2):
+        player.ask({"type": "ping"})
+    assert not table.changed.is_set()
+
+
+def test_a_host_who_drops_stays_host_for_a_while(server):
+    ann = server.create(None)
+    bob, table = server.join(ann.code), server.registry.tables[ann.code]
+    ann.close()
+    assert bob.until(lambda state: not state["seats"][0]["connected"])["host"] == 0
+    assert "Only the host" in bob.ask({"type": "start"})["message"]
+    table.seats[0].gone_since = table.waiting_since = (
+        table.waiting_since - server.registry.limits.host_absence
+    )
+    wake(table, bob)
+    assert bob.state["host"] == 1
+
+
+def test_only_the_host_frees_a_seat_and_only_in_the_lobby(server):
+    ann = server.create(None)
+    bob = server.join(ann.code)
+    assert "Only the host" in bob.ask({"type": "free", "name": "Ann"})["message"]
+    assert "Nobody else" in ann.ask({"type": "free", "name": "Ann"})["message"]
+    ann.send({"type": "free", "name": "Bob"})
+    assert bob.ask()["reason"] == "freed"
+    assert "no seat" in server.refusal({"type": "resume", "code": bob.code, "token": bob.token})
+    server.join(ann.code, "Cy")
+    ann.send({"type": "start"})
+    assert "already started" in ann.ask({"type": "free", "name": "Cy"})["message"]
+
+
 def test_leaving_gives_the_seat_to_a_bot_and_the_last_to_leave_closes_the_table(server):
     leaves, stays = server.two_people()
     leaves.ask({"type": "leave"})
@@ -369,15 +442,32 @@ def test_a_bot_that_overruns_is_replaced_and_closed():
 # Limits
 
 
-def test_idle_tables_expire_and_make_room():
-    with serving(tables=1) as server:
-        player = server.create("Easy")
-        assert "limit of 1 tables" in server.refusal(creation("Easy"))
-        server.registry.tables[player.code].last_heard -= server.registry.limits.idle_table - 0.05
-        player.close()
-        wait_until(lambda: not server.registry.tables)
-        assert "No table" in server.refusal({"type": "resume", "code": player.code, "token": player.token})
-        assert server.create("Easy").token
+def test_abandoned_lobbies_make_room_at_once_and_can_still_be_returned_to():
+    with serving(tables=2) as server:
+        abandoned = []
+        for _ in range(4):
+            abandoned.append(server.create(None))
+            abandoned[-1].close()
+            wait_until(lambda: server.registry.tables[abandoned[-1].code].seats[0].connection is None)
+        assert server.resume(abandoned[0]).state["phase"] == "lobby"
+        server.create("Easy")
+        assert "limit of 2 tables" in server.refusal(creation("Easy"))
+
+
+def test_a_full_server_unloads_a_table_whose_people_do_nothing():
+    with serving(tables=1, idle_table_when_full=0) as server:
+        first = server.create(None)
+        server.create(None)
+        assert first.ask()["reason"] == "paused"
+
+
+def test_sockets_count_towards_the_limit_of_connections():
+    with serving(connections=10) as server:
+        seated = [server.create(None) for _ in range(9)]
+        assert server.connect().receive()["reason"] == "busy"
+        seated[0].close()
+        wait_until(lambda: server.registry.tables[seated[0].code].seats[0].connection is None)
+        assert server.resume(seated[0]).token
 
 
 def test_an_expiring_table_tells_its_players():
@@ -422,6 +512,14 @@ def test_a_replay_shows_every_move_and_how_each_hand_was_left(server, rules):
                 held[move.seat].remove(move.action)
             assert step["position"]["hands"] == held
     assert match["hands"][-1][-1]["position"]["scores"] == list(game.scores)
+
+
+def test_a_replay_copies_the_game_for_each_hand_and_not_for_each_move(monkeypatch):
+    game, copies, copy = played(Rules()), [], Game.copy
+    text = records.Record.from_game(game).to_text()
+    monkeypatch.setattr(Game, "copy", lambda game: copies.append(game) or copy(game))
+    replays.as_json(text.encode(), 20_000)
+    assert len(copies) <= len(game.results) + 1
 
 
 def test_a_forfeited_match_replays(server):

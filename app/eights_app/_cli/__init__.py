@@ -15,7 +15,7 @@ INTERRUPTED = 130
 # The extra that brings each optional package.
 _EXTRAS = {
     **dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib", "tensorboard"), "train"),
-    **dict.fromkeys(("fastapi", "starlette", "uvicorn", "websockets"), "table"),
+    **dict.fromkeys(("argon2", "fastapi", "platformdirs", "starlette", "uvicorn", "websockets"), "table"),
     "ray": "ray",
 }
 _NEVER_THOUSANDS = ("pace",)  # so that 1.000 is plainly 1

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from eights_app._table.limits import MAX_NAME
-from eights_app._table.messages import Create, Json, Refusal
+from eights_app._table.messages import Create, Json
+from eights_app._table.refusals import Refusal
 from eights_env import Agent, Rules
 from eights_env._agent import named_agent
 from eights_env._rules import ACTION_RANKS, action_cards_in_words, rules_in_words

@@ -1,5 +1,6 @@
 """From the command's flags to a running server."""
 
+import ipaddress
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
@@ -19,9 +20,11 @@ from eights_app._table.catalog import BUILT_IN, HARD, NORMAL, USUAL_SIZES, Catal
 from eights_app._table.guard import is_loopback, name_in
 from eights_app._table.limits import MAX_NAME, Limits
 from eights_app._table.server import make_app
+from eights_app._table.shutdown import Interruptible, Server
+from eights_app._table.store import Store
 from eights_env import Game, Rules
 from eights_env._agent import Player
-from eights_env._support import InputError, quoted, whole_number
+from eights_env._support import InputError, printable, quoted, whole_number
 
 
 def rules_by_size(
@@ -92,6 +95,13 @@ def host_names(host: str, allowed: Sequence[str]) -> list[str]:
     return names if is_loopback(host) else [*names, socket.gethostname(), f"{socket.gethostname()}.local"]
 
 
+def proxy_networks(addresses: Sequence[str]) -> list[str]:
+    try:
+        return [str(ipaddress.ip_network(address.strip(), strict=False)) for address in addresses]
+    except ValueError as error:
+        raise InputError(f"--trust-proxy takes an address such as 127.0.0.1 or 10.0.0.0/8: {error}") from None
+
+
 def listen_on(host: str, port: int) -> socket.socket:
     """Bound before anything slow starts, so that a port in use is reported at once."""
     whole_number("--port", port, 0, 65535)
@@ -108,28 +118,34 @@ def listen_on(host: str, port: int) -> socket.socket:
     return listener
 
 
-def make_server(app: FastAPI, limits: Limits) -> uvicorn.Server:
+def make_server(app: FastAPI, limits: Limits, proxies: Sequence[str] = ()) -> uvicorn.Server:
     config = uvicorn.Config(
-        app,
+        Interruptible(app),
         log_level="warning",
         server_header=False,
-        proxy_headers=False,
+        proxy_headers=bool(proxies),  # anyone else could claim any address
+        forwarded_allow_ips=list(proxies),
         limit_concurrency=limits.connections,
         ws_max_size=limits.message_bytes,
+        ws_ping_interval=5,
+        ws_ping_timeout=10,
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=3,
     )
-    return uvicorn.Server(config)
+    return Server(config)
 
 
-def run(listener: socket.socket, catalog: Catalog, names: Sequence[str]) -> None:
+def run(
+    listener: socket.socket, catalog: Catalog, names: Sequence[str], proxies: Sequence[str], store: Store
+) -> None:
     address, port = listener.getsockname()[:2]
     shared, limits = not is_loopback(address), Limits()
-    app = make_app(catalog, limits, names, any_address=shared)
+    app = make_app(catalog, limits, names, any_address=shared, store=store)
     shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
     shown = f"[{shown}]" if ":" in shown else shown
     warning = "\nAnyone who can reach this computer, by name or address, can open a table." if shared else ""
-    print(f"The table is at http://{shown}:{port}/ (Ctrl-C stops it){warning}", flush=True)
+    print(f"The table is at http://{shown}:{port}/ (Ctrl-C stops it){warning}")
+    print(f"Tables and players are kept in {printable(str(store.file or 'memory only'))}", flush=True)
     # The bots' products are small, so more threads would only compete with the tables.
     with suppress(KeyboardInterrupt), threadpool_limits(1):
-        make_server(app, limits).run([listener])
+        make_server(app, limits, proxies).run([listener])

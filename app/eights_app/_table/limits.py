@@ -3,21 +3,42 @@
 from dataclasses import dataclass
 
 MAX_NAME = 20
+MIN_PIN, MAX_PIN = 4, 128
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+
+Quota = tuple[tuple[int, float], ...]  # each pair allows so many, within so many seconds
 
 
 @dataclass(frozen=True)
 class Limits:
-    tables: int = 100
+    tables: int = 100  # in memory
+    stored_tables: int = 10_000
+    players: int = 10_000
+    devices: int = 20  # on which one player is signed in
+    finished_matches: int = 200  # of one player
     connections: int = 1000
     message_bytes: int = 2048
+    request_bytes: int = 8192
     unsent_messages: int = 2000  # a page that falls further behind is dropped, and reconnects
     upload_bytes: int = 1_000_000
     replay_moves: int = 20_000
+    guesses_by_name: Quota = ((5, 15 * MINUTE), (20, DAY))
+    guesses_by_address: Quota = ((20, 15 * MINUTE), (100, DAY))
+    new_players_by_address: Quota = ((50, DAY),)
     # In seconds.
-    idle_table: float = 3600
+    idle_table: float = HOUR  # then it leaves memory
+    idle_table_when_full: float = 5 * MINUTE
+    stored_lobby: float = DAY
+    stored_match: float = 90 * DAY
     first_message: float = 10
     between_messages: float = 0.005
     upload: float = 60
     bot_move: float = 30
     absence: float = 30  # how long others wait for someone whose connection has gone
     silence: float = 120  # and for someone who is connected but does nothing
+    host_absence: float = 120  # long enough to send the link from another app
+
+    @property
+    def sockets(self) -> int:
+        """Some connections are left for loading the page, which can then say that the server is full."""
+        return self.connections - self.connections // 10

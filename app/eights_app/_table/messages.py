@@ -1,14 +1,17 @@
-"""What a page may send. No message names a seat: the connection's token decides that."""
+"""What a page may send. No move names a seat: the connection's token decides that."""
 
+import re
 import unicodedata
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from eights_app._table.limits import MAX_NAME
+from eights_app._table.limits import MAX_NAME, MAX_PIN, MIN_PIN
+from eights_app._table.refusals import Refusal
 from eights_env._support import InputError, quoted
 
 Json = dict[str, Any]
+_Parsed = TypeVar("_Parsed")
 
 _JOINERS = "\u200c\u200d"  # some scripts and emoji need them
 
@@ -22,11 +25,24 @@ def _checked_name(text: str) -> str:
     return name
 
 
+def folded(name: str) -> str:
+    """The same for names that differ only in case, width or spacing."""
+    return " ".join(re.sub(f"[{_JOINERS}]", "", unicodedata.normalize("NFKC", name)).casefold().split())
+
+
+def _checked_pin(text: str) -> str:
+    pin = unicodedata.normalize("NFKC", text)  # keyboards differ in how they send an accent
+    if not MIN_PIN <= len(pin) <= MAX_PIN:
+        raise InputError(f"A PIN or password needs {MIN_PIN} to {MAX_PIN} characters.")
+    return pin
+
+
 def _plain_code(text: str) -> str:
     return "".join(filter(str.isalnum, text)).upper()
 
 
 Name = Annotated[str, AfterValidator(_checked_name)]
+Pin = Annotated[str, AfterValidator(_checked_pin)]
 Code = Annotated[str, AfterValidator(_plain_code)]
 
 
@@ -34,9 +50,13 @@ class _Message(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
+# Over the socket
+
+
 class Create(_Message):
     type: Literal["create"]
     name: Name
+    key: str | None = None  # of a player who is signed in
     others: list[str | None]  # for each other seat, a listed agent's name, or None to keep it for a friend
     race: bool
     draw_limit: int | None
@@ -47,12 +67,18 @@ class Join(_Message):
     type: Literal["join"]
     code: Code
     name: Name
+    key: str | None = None
 
 
 class Resume(_Message):
     type: Literal["resume"]
     code: Code
-    token: str
+    token: str  # a guest's token, or a player's key
+
+
+class Free(_Message):
+    type: Literal["free"]
+    name: str  # not a number, since somebody else may have sat down there meanwhile
 
 
 class Move(_Message):
@@ -67,20 +93,56 @@ class AboutTurn(_Message):
 
 
 class Request(_Message):
-    type: Literal["start", "back", "leave", "record"]
+    type: Literal["start", "back", "leave", "record", "ping"]
 
 
-Message = Create | Join | Resume | Move | AboutTurn | Request
+Message = Create | Join | Resume | Free | Move | AboutTurn | Request
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
-class Refusal(InputError):
-    """A request that changes nothing. Its text is meant for the person who made it."""
+# Over HTTP
+
+
+class Invitation(_Message):
+    code: Code
+
+
+class HeldSeat(_Message):
+    code: Code
+    token: str
+
+
+class SeatsQuery(_Message):
+    key: str | None = None
+    seats: list[HeldSeat] = []
+
+
+class Credentials(_Message):
+    name: Name
+    pin: Pin
+    seats: list[HeldSeat] = []  # those taken as a guest under this name become the player's
+
+
+class SignedIn(_Message):
+    key: str
+
+
+class NewPin(SignedIn):
+    pin: Pin
+    new_pin: Pin
+
+
+class FinishedMatch(SignedIn):
+    id: Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def parse(text: str) -> Message:
+    return parse_as(_MESSAGE, text)
+
+
+def parse_as(kind: TypeAdapter[_Parsed], text: str | bytes) -> _Parsed:
     try:
-        return _MESSAGE.validate_json(text)
+        return kind.validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         if first["type"] == "value_error":

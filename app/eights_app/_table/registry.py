@@ -1,153 +1,151 @@
-"""All the tables, and what each message from a page does."""
+"""All the tables. Those in use are in memory; the others wait in the store until somebody returns."""
 
 import asyncio
 import secrets
 import time
-from dataclasses import dataclass
+from contextlib import suppress
 
-from eights_agents._analysis import move_probabilities
-from eights_app._table.bots import Bot, BotPool
+from eights_app._table.bots import BotPool
 from eights_app._table.catalog import Catalog
+from eights_app._table.connection import Connection
+from eights_app._table.game_loop import GameLoop
 from eights_app._table.limits import Limits
-from eights_app._table.messages import AboutTurn, Create, Join, Message, Move, Refusal, Request, Resume
-from eights_app._table.seats import Connection, Seat
-from eights_app._table.table import Table, log
-from eights_env import View
-from eights_env._agent import BotFault
-from eights_env.records import Record
+from eights_app._table.messages import Create, HeldSeat, Join, Message, Resume, folded
+from eights_app._table.players import Account, Players, digest_of, new_secret
+from eights_app._table.refusals import Missing, Refusal, Unavailable
+from eights_app._table.saved import SavedSeat, SavedTable
+from eights_app._table.seats import Identity, Seat
+from eights_app._table.store import Store, log
+from eights_app._table.table import Table
+from eights_app._table.table_store import TableStore, refusing_damage
+from eights_env._rules import stored_fields
 
 # No vowels, so no words; and nothing that is easily misread.
 CODE_LETTERS = "BCDFGHJKMNPQRSTVWXZ23456789"
 CODE_LENGTH = 8
 
+_IDLE = "This table was idle for a while, so it has been put away as you left it."
+_FAULT = "This table stopped because of a fault in the server."
+
 
 class Registry:
-    def __init__(self, catalog: Catalog, limits: Limits) -> None:
+    def __init__(self, catalog: Catalog, limits: Limits, store: Store) -> None:
         self.catalog, self.limits = catalog, limits
         self.bots = BotPool(catalog, limits.bot_move)
-        self.tables: dict[str, Table] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self.players, self.table_store = Players(store, limits), TableStore(store, limits)
+        self.tables: dict[str, Table] = {}  # those in memory
+        self._loops: dict[str, asyncio.Task[None]] = {}
+        with suppress(Unavailable):
+            self.table_store.prune()
 
-    def admit(self, hello: Message, connection: Connection) -> "Session":
+    def admit(self, hello: Message, connection: Connection) -> tuple[Table, Seat]:
         """Seat a page by its first message."""
-        if isinstance(hello, Create):
-            table, seat = self._create(hello)
-        elif isinstance(hello, Join):
-            table = self._find(hello.code)
-            seat = table.join(hello.name)
-        elif isinstance(hello, Resume):
-            table = self._find(hello.code)
-            held = [seat for seat in table.seats if seat.admits(hello.token)]
-            if not held:
-                raise Refusal("You have no seat at that table.")
-            seat = held[0]
+        if isinstance(hello, Resume):
+            table, token = self._find(hello.code), hello.token
+            seat = table.seats.opened_by(self.identify(token))
+            if seat is None:
+                raise Missing("You have no seat at that table.")
+        elif isinstance(hello, Create | Join):
+            name = self.players.signed_in(hello.key).name if hello.key else hello.name
+            table = self._find(hello.code) if isinstance(hello, Join) else self._new_table(hello)
+            token = hello.key or new_secret()
+            seat = table.join(name, self.identify(token))
         else:
             raise Refusal("Take a seat first.")
+        self._load(table)
         table.last_heard = time.monotonic()
-        table.connect(seat, connection)
+        table.connect(seat, connection, token)
         if isinstance(hello, Create) and None not in hello.others:
             table.start(seat)
-        return Session(self, table, seat, connection)
-
-    async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def _find(self, code: str) -> Table:
-        if code not in self.tables:
-            raise Refusal("No table has that code. It may have closed.")
-        return self.tables[code]
-
-    def _create(self, request: Create) -> tuple[Table, Seat]:
-        rules = self.catalog.rules_for(request)
-        if len(self.tables) >= self.limits.tables:
-            raise Refusal(f"This server has reached its limit of {self.limits.tables} tables. Try later.")
-        code = ""
-        while not code or code in self.tables:
-            code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
-        table = self.tables[code] = Table(code, rules, [None, *request.others], self.bots, self.limits)
-        seat = table.join(request.name)
-        task = asyncio.create_task(self._keep(table))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
         return table, seat
 
-    async def _keep(self, table: Table) -> None:
-        farewell = "The server has stopped."
+    def identify(self, secret: str) -> Identity:
+        account = self.players.find(secret)
+        return Identity(digest_of(secret), account.id if account else None)
+
+    def snapshot(self, code: str) -> SavedTable:
+        """A table as it stands, wherever it is."""
+        saved = self.tables[code].saved() if code in self.tables else self.table_store.load(code)
+        if saved is not None and any(seat.person for seat in saved.seats):
+            return saved
+        if len(code) != CODE_LENGTH:
+            raise Missing(f"No table has that code: a code has {CODE_LENGTH} letters and digits.")
+        raise Missing("No table has that code. It may be mistyped, or the table may have closed.")
+
+    def adopt(self, held: HeldSeat, account: Account, key: str) -> None:
+        """Give a player the seat that they took as a guest. Under another name, it is somebody else's."""
+        with suppress(Missing):
+            table = self._find(held.code)
+            seat = table.seats.opened_by(Identity(digest_of(held.token), None))
+            seated = any(each.saved.player == account.id for each in table.seats)
+            if seat and not seated and folded(seat.name) == folded(account.name):
+                # The guest's token ends here, or it would outlast signing out and a new PIN.
+                seat.saved.player, seat.saved.digest = account.id, None
+                if seat.connection is not None:
+                    seat.connection.seat_at(table.code, key)
+                table.announce()
+
+    async def close(self) -> None:
+        loops = list(self._loops.values())
+        for table in list(self.tables.values()):
+            self._unload(table)
+        await asyncio.gather(*loops, return_exceptions=True)
+
+    def _find(self, code: str) -> Table:
+        saved = self.snapshot(code)
+        with refusing_damage(code):
+            return self.tables.get(code) or Table(code, saved, self.catalog, self.table_store)
+
+    def _new_table(self, request: Create) -> Table:
+        rules = self.catalog.rules_for(request)
+        self._make_room()
+        with suppress(Unavailable):
+            self.table_store.prune(room=1)
+        code = ""
+        while not code or code in self.tables or self.table_store.load(code):
+            code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+        seats = [SavedSeat() for _ in range(rules.players)]
+        empty = SavedTable(rules=stored_fields(rules), seats=seats, host=0, turn=0, match=None)
+        table = Table(code, empty, self.catalog, self.table_store)
+        for number, agent in enumerate(request.others, 1):
+            if agent is not None:
+                table.seats.seat_bot(table.seats[number], agent)
+        return table
+
+    def _load(self, table: Table) -> None:
+        if table.code not in self.tables:
+            self._make_room()
+            self.tables[table.code] = table
+            self._loops[table.code] = asyncio.create_task(self._run_loop(table))
+
+    def _make_room(self) -> None:
+        """Unload a table that nobody is at, or else one at which nothing has happened for minutes."""
+        if len(self.tables) < self.limits.tables:
+            return
+        spare = min(
+            self.tables.values(), key=lambda table: (table.unsaved, _attended(table), table.last_heard)
+        )
+        in_use = _attended(spare) and time.monotonic() < spare.last_heard + self.limits.idle_table_when_full
+        if in_use or not spare.save():
+            raise Unavailable(f"This server has reached its limit of {self.limits.tables} tables. Try later.")
+        self._unload(spare, _IDLE)
+
+    def _unload(self, table: Table, farewell: str | None = None) -> None:
+        del self.tables[table.code]
+        self._loops.pop(table.code).cancel()
+        if table.unsaved:
+            table.save()
+        table.close(farewell)
+
+    async def _run_loop(self, table: Table) -> None:
         try:
-            await table.run()
-            farewell = "This table was idle for too long, and has closed."
+            await GameLoop(table, self.bots, self.limits).run()
         except Exception:
             log.exception("A table stopped")
-            farewell = "This table stopped because of a fault in the server."
-        finally:
-            del self.tables[table.code]
-            table.close(farewell)
-
-
-@dataclass
-class Session:
-    """One connection to one seat."""
-
-    registry: Registry
-    table: Table
-    seat: Seat
-    connection: Connection
-    _coach: Bot | None = None
-    _advising: asyncio.Task[None] | None = None
-
-    async def handle(self, message: Message) -> None:
-        table, seat = self.table, self.seat
-        if seat.connection is not self.connection:
-            return  # the seat has been left, or opened elsewhere
-        match message:
-            case Move():
-                table.move(seat, message.turn, message.action)
-            case AboutTurn(type="next"):
-                table.make_ready(seat, message.turn)
-            case AboutTurn(type="advice"):
-                self._ask_coach(table.view_on_turn(seat, message.turn), message.turn)
-            case Request(type="start"):
-                table.start(seat)
-            case Request(type="back"):
-                table.come_back(seat)
-            case Request(type="leave"):
-                table.leave(seat)
-            case Request(type="record"):
-                await self._send_record()
-            case _:
-                raise Refusal("You already have a seat.")
-        table.last_heard = time.monotonic()
-
-    def end(self) -> None:
-        self.table.disconnect(self.seat, self.connection)
-        if self._advising is not None:
-            self._advising.cancel()
-        if self._coach is not None:
-            self._coach.close()
-
-    async def _send_record(self) -> None:
-        ended = self.table.match.game.last_hand() if self.table.match else None
-        if ended is None:
-            raise Refusal("A record shows every card, so there is none until a hand has ended.")
-        names = [seat.name for seat in self.table.seats]
-        text = await asyncio.to_thread(lambda: Record.from_game(ended, names).to_text())
-        self.connection.send({"type": "record", "text": text})
-
-    def _ask_coach(self, view: View, turn: int) -> None:
-        """In the background, so that a move need not wait for the coach."""
-        if self._advising is not None:
-            self._advising.cancel()
-        self._advising = asyncio.create_task(self._advise(view, turn))
-
-    async def _advise(self, view: View, turn: int) -> None:
-        self._coach = self._coach or self.registry.bots.make(self.registry.bots.catalog.coach)
-        try:
-            chances = await self._coach.ask(lambda coach: move_probabilities(coach.agent, view))
-        except BotFault as error:
-            log.warning("The coach failed: %s", error)
-            self.connection.send({"type": "refused", "message": "The coach has no advice for this move."})
+            self._unload(table, _FAULT)
         else:
-            moves = {int(action): round(float(chance), 4) for action, chance in chances.items()}
-            self.connection.send({"type": "advice", "turn": turn, "moves": moves})
+            self._unload(table, _IDLE)
+
+
+def _attended(table: Table) -> bool:
+    return any(seat.connection is not None for seat in table.seats)

@@ -1,83 +1,140 @@
-"""Who sits where, and the connection to their page."""
+"""Who sits where, and who hosts."""
 
-import asyncio
-import json
-import secrets
+import itertools
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from eights_app._table.bots import Bot
-from eights_app._table.messages import Json
+from eights_app._table.connection import Connection
+from eights_app._table.messages import Json, folded
+from eights_app._table.refusals import Refusal
+from eights_app._table.saved import SavedSeat
+from eights_env._support import counted
 
 
-class Connection:
-    """One page's outgoing messages. A table never waits for a page to read them."""
+class Identity(NamedTuple):
+    """What a page's secret proves: that it is this guest, or this player."""
 
-    def __init__(self, most_unsent: int) -> None:
-        self.outbox: asyncio.Queue[str | None] = asyncio.Queue()  # None closes the connection
-        self.open = True
-        # How much of which deal's history this page has, so that each event is sent once.
-        self.deal, self.events = -1, 0
-        self._most_unsent = most_unsent
+    digest: str
+    player: int | None
 
-    def send(self, message: Json) -> None:
-        if self.outbox.qsize() >= self._most_unsent:
-            self.close()
-        if self.open:
-            self.outbox.put_nowait(json.dumps(message, separators=(",", ":")))
-
-    def close_with(self, reason: str, text: str) -> None:
-        """Close, telling the page why it should not reconnect."""
-        self.send({"type": "closed", "reason": reason, "message": text})
-        self.close()
-
-    def close(self) -> None:
-        if self.open:
-            self.open = False
-            self.outbox.put_nowait(None)
+    def opens(self, seat: SavedSeat) -> bool:
+        return seat.digest == self.digest if self.player is None else seat.player == self.player
 
 
 @dataclass(eq=False)
 class Seat:
-    """A person's (with a token), a bot's (with an agent's name), or free (with neither)."""
-
-    name: str = ""
-    token: str | None = None
-    agent: str | None = None  # for a person, the bot that is standing in
+    saved: SavedSeat = field(default_factory=SavedSeat)  # all that outlasts the server
     bot: Bot | None = None  # made when first needed
     connection: Connection | None = None
     gone_since: float = field(default_factory=time.monotonic)
-    ready: bool = False  # for the next deal
-    note: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.saved.name
+
+    @property
+    def agent(self) -> str | None:
+        return self.saved.agent
 
     @property
     def free(self) -> bool:
-        return self.token is None and self.agent is None
+        return not self.saved.person and self.agent is None
 
     @property
     def attentive(self) -> bool:
         """A person who is connected, and playing their own cards."""
         return self.connection is not None and self.agent is None
 
-    def admits(self, token: str) -> bool:
-        return self.token is not None and token.isascii() and secrets.compare_digest(self.token, token)
-
-    def hand_to(self, agent: str | None) -> None:
+    def hand_to(self, agent: str | None, note: str = "") -> None:
         """Let this agent play the seat; None gives it back to its person."""
-        self.agent = agent
+        self.saved.agent, self.saved.note = agent, note
         self.close_bot()
+
+    def take_back(self) -> None:
+        """Give the seat back to its person, and tell them what they missed."""
+        saved = self.saved
+        news = [f"A bot made {counted(saved.missed_moves, 'move')} for you."] if saved.missed_moves else []
+        news += [saved.missed_result] if saved.missed_result else []
+        if news and self.connection is not None:
+            self.connection.send({"type": "news", "message": " ".join(["You were away.", *news])})
+        saved.missed_moves, saved.missed_result = 0, ""
+        self.hand_to(None)
 
     def close_bot(self) -> None:
         if self.bot is not None:
             self.bot.close()
         self.bot = None
 
+    def hang_up(self, reason: str, text: str) -> None:
+        if self.connection is not None:
+            self.connection.close_with(reason, text)
+        self.connection = None
+
     def describe(self) -> Json:
         return {
             "name": self.name,
-            "person": self.token is not None,
+            "person": self.saved.person,
             "agent": self.agent,
+            "standing_in": self.agent != self.saved.own_agent,
             "connected": self.connection is not None,
-            "ready": self.ready,
-            "note": self.note,
+            "ready": self.saved.ready,
+            "note": self.saved.note,
         }
+
+
+class Seating:
+    """A table's seats, in order."""
+
+    def __init__(self, seats: Sequence[SavedSeat], host: int) -> None:
+        self._seats = [Seat(seat) for seat in seats]
+        self.host = self._seats[host]
+
+    def __iter__(self) -> Iterator[Seat]:
+        return iter(self._seats)
+
+    def __getitem__(self, number: int) -> Seat:
+        return self._seats[number]
+
+    def number_of(self, seat: Seat) -> int:
+        return self._seats.index(seat)
+
+    @property
+    def people(self) -> list[Seat]:
+        return [seat for seat in self if seat.saved.person]
+
+    def opened_by(self, identity: Identity) -> Seat | None:
+        return next((seat for seat in self if identity.opens(seat.saved)), None)
+
+    def seat_person(self, name: str, identity: Identity) -> Seat:
+        seat = next((seat for seat in self if seat.free), None)
+        if seat is None:
+            raise Refusal("That table is full.")
+        # A player's seat has no token of its own, so signing out leaves nothing behind that opens it.
+        digest = identity.digest if identity.player is None else None
+        seat.saved = SavedSeat(name=self._unused(name), digest=digest, player=identity.player)
+        return seat
+
+    def seat_bot(self, seat: Seat, agent: str) -> None:
+        seat.close_bot()
+        seat.saved = SavedSeat()
+        seat.saved = SavedSeat(name=self._unused(agent), own_agent=agent, agent=agent)
+
+    def vacate(self, seat: Seat, stand_in: str | None) -> None:
+        """With a stand-in the seat keeps its name, so that the match is credited to who played it."""
+        name, seat.saved = seat.name, SavedSeat()
+        if stand_in is not None:
+            seat.saved.name = name
+            seat.hand_to(stand_in, f"{name} has left, so {stand_in} plays that seat.")
+        if seat is self.host:
+            self.pass_host_on()
+
+    def pass_host_on(self) -> None:
+        self.host = min(self.people, key=lambda seat: seat.connection is None, default=self.host)
+
+    def _unused(self, name: str) -> str:
+        taken = {folded(seat.name) for seat in self}
+        names = itertools.chain([name], (f"{name} {number}" for number in itertools.count(2)))
+        return next(each for each in names if folded(each) not in taken)
