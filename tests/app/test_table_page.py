@@ -1,118 +1,29 @@
-"""The table's page, in real headless Chromium. EIGHTS_CHROMIUM names one that is not on PATH."""
+"""The table's page, in real headless Chromium."""
 
-import json
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from table_helpers import PATIENCE, assert_only_own_cards, serving, wait_until
+from page_helpers import PHONE, cards_shown, deal, game_at, hand_is_over, press, take_turn
+from playwright.sync_api import expect
+from table_helpers import assert_only_own_cards, seed_deals, serving, wait_until
 
 from eights_agents import load
 from eights_app._table.match import Match
 from eights_env import Game, Rules, records
 
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run"),
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-]
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
 SEED = 34  # a short first hand, with draws and an eight
 MARKUP = "<img src=x><b>Bob"
-# On a slow machine, a toast would fade unread, and the page would take a late answer for a lost connection.
-STRETCH_LONG_TIMERS = f"""{{
-    const after = setTimeout;
-    window.setTimeout = (act, wait, ...rest) => after(act, wait >= 4000 ? {PATIENCE * 1000} : wait, ...rest);
-}}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which(os.environ.get("EIGHTS_CHROMIUM") or "chromium")
-    if path is None:
-        missing = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
-        missing("no Chromium: put `chromium` on PATH, or set EIGHTS_CHROMIUM")
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=FLAGS)
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture(autouse=True)
 def _seeded(monkeypatch):
-    monkeypatch.setattr("eights_app._table.table.Match", lambda rules: Match(rules, SEED))
+    seed_deals(monkeypatch, SEED)
 
 
 @pytest.fixture(scope="module")
 def server():
     with serving() as running:
         yield running
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a URL in a browser of its own. A script error, policy breach or outside request is a failure."""
-    contexts, faults = [], []
-
-    def open_page(url, viewport=DESKTOP, pace="instant", before=lambda page: None):
-        contexts.append(browser.new_context(viewport=viewport, reduced_motion="reduce"))
-        page, origin = contexts[-1].new_page(), re.match(r"http://[^/]+", url)[0]
-        page.set_default_timeout(PATIENCE * 1000)
-        page.add_init_script(f"localStorage['eights.pace'] = JSON.stringify('{pace}')")
-        page.add_init_script(STRETCH_LONG_TIMERS)
-        page.heard = []
-        page.on(
-            "websocket", lambda ws: ws.on("framereceived", lambda text: page.heard.append(json.loads(text)))
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.on("request", lambda request: origin in request.url or faults.append(request.url))
-        before(page)
-        page.goto(url)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def deal(page):
-    press(page, "Deal")
-    page.wait_for_selector(".status.yours")
-    return page
-
-
-def game_at(server, page):
-    return server.registry.tables[page.url.partition("#table=")[2]].match.game
-
-
-def cards_shown(page, selector=".hand .card"):
-    return sorted(page.locator(selector).evaluate_all("nodes => nodes.map((node) => +node.dataset.card)"))
-
-
-def click_a_move(page):
-    choice = page.locator(".hand .playable, .actions button")
-    playable = page.locator(".hand .playable")
-    (playable if playable.count() else choice).first.click(position={"x": 14, "y": 20})
-
-
-def take_turn(page, move=click_a_move):
-    board = page.locator(".board")
-    turn = board.get_attribute("data-turn")
-    move(page)
-    page.wait_for_selector(f".board:not([data-turn='{turn}'])")
-
-
-def hand_is_over(page):
-    page.wait_for_selector(".status.yours")
-    return page.locator("[data-action=next]").count() > 0
 
 
 def test_a_whole_hand_by_pointer_then_its_sheet_record_and_next_deal(server, visit, tmp_path):
@@ -143,7 +54,7 @@ def test_a_whole_hand_by_pointer_then_its_sheet_record_and_next_deal(server, vis
 def test_a_whole_hand_by_keyboard_alone(server, visit):
     page = visit(server.url)
     page.get_by_label("Your name").wait_for()
-    for key in ("Tab", "Tab", "Tab", "A", "Tab", "ArrowRight", "Enter"):
+    for key in (*["Tab"] * 5, "A", "Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     while not hand_is_over(page):
         take_turn(page, lambda page: page.keyboard.press("Enter"))
@@ -188,9 +99,7 @@ def test_two_browsers_at_one_table_with_a_reload(server, visit):
         expect(page.locator("main img, main b, dialog img, dialog b")).to_have_count(0)
 
     late = visit(link)
-    late.get_by_label("Your name").fill("Cy")
-    press(late, "Take a seat")
-    expect(late.locator(".fault")).to_have_text("That table has already started.")
+    expect(late.get_by_role("heading", level=1)).to_contain_text("already started")
 
 
 def test_a_dropped_connection_gets_the_same_seat(server, visit):
@@ -298,7 +207,11 @@ def test_a_replay_steps_through_a_chosen_match(server, visit, tmp_path):
 
     page.get_by_role("spinbutton").fill("3")
     page.keyboard.press("Enter")
-    expect(page.locator(".fault")).to_contain_text("Line 3: not a match")
+    expect(page.locator(".fault")).to_contain_text("Match 3 cannot be replayed")
+    expect(page.locator(".fault small")).to_contain_text("Line 3: not a match")
+    page.get_by_role("spinbutton").fill("2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Hand", exact=True).locator("option")).to_have_count(len(game.results))
 
 
 def test_the_page_follows_the_wild_rank_and_the_suits_of_the_rules(visit, monkeypatch):

@@ -7,10 +7,11 @@ import { flyFrom, flyOff } from "./motion.js";
 import { capital, count } from "./words.js";
 
 const MOST_BACKS = 12;
+const MOST_LOGGED = 300;
 const PILE_DEPTH = 4;
 
 export class Board {
-  #logged = [];
+  #logged = new Map(); // each event in the log, and its item
 
   constructor(choose = () => {}) {
     this.hand = new Hand(choose);
@@ -118,14 +119,22 @@ export class Board {
     );
   }
 
+  /** Only what differs is redrawn, so a step costs the same however long the hand has run. */
   #showLog({ history, voice }) {
-    const kept = this.#logged.length <= history.length && this.#logged.every((event, at) => event === history[at]);
-    if (!kept) put(this.log);
-    for (const event of history.slice(kept ? this.#logged.length : 0)) {
-      const name = el("bdi", {}, voice.name(event.seat));
-      this.log.prepend(el("li", { "data-seat": event.seat }, name, " ", voice.deed(event, chip)));
+    const wanted = new Set(history.slice(-MOST_LOGGED));
+    for (const [event, item] of this.#logged) {
+      if (wanted.has(event)) continue;
+      item.remove();
+      this.#logged.delete(event);
     }
-    this.#logged = history;
+    let earlier = null;
+    for (const event of wanted) {
+      if (!this.#logged.has(event)) {
+        const item = el("li", { "data-seat": event.seat }, el("bdi", {}, voice.name(event.seat)), " ", voice.deed(event, chip));
+        this.#logged.set(event, this.log.insertBefore(item, earlier));
+      }
+      earlier = this.#logged.get(event);
+    }
   }
 
   #actOut(event, playedFrom, added) {

@@ -1,14 +1,17 @@
 // The socket to one seat. Once seated, it reconnects until the server says not to.
 
+import { UNREACHABLE } from "./api.js";
 import { seats } from "./store.js";
 
-const ANSWER_WITHIN = 8000;
-const LONGEST_RETRY = 5000;
+const PING_AFTER = 4000;
+const ANSWER_WITHIN = 5000;
+const FIRST_ANSWER_WITHIN = 30_000; // only a seat already held can safely be asked for twice
+const LONGEST_RETRY = 3000;
 
 export class Connection {
-  #socket; #hello; #retry; #watchdog; #failures = 0;
+  #socket; #hello; #timer; #failures = 0;
 
-  /** `receive` gets the server's messages, and {type: "offline"} when the connection drops. */
+  /** `receive` gets the server's messages, and {type: "offline"} whenever a connection drops or fails. */
   constructor(hello, receive) {
     this.#hello = hello;
     this.receive = receive;
@@ -18,17 +21,19 @@ export class Connection {
   send(message) {
     if (this.#socket?.readyState !== WebSocket.OPEN) return false;
     this.#socket.send(JSON.stringify(message));
-    // A network can go quiet without closing anything, which only a missing answer reveals.
-    if (message.type === "move" || message.type === "next") this.#expectAnswer();
     return true;
   }
 
   close() {
-    clearTimeout(this.#retry);
-    clearTimeout(this.#watchdog);
+    clearTimeout(this.#timer);
     const socket = this.#socket;
     this.#socket = null;
     socket?.close();
+  }
+
+  #after(wait, act) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(act, wait);
   }
 
   #open() {
@@ -39,35 +44,38 @@ export class Connection {
     socket.onopen = whileCurrent(() => this.send(this.#hello));
     socket.onmessage = whileCurrent((event) => this.#read(JSON.parse(event.data)));
     socket.onclose = whileCurrent(() => this.#lost());
-    // Only a seat already held can safely be asked for twice, so a first request waits for a busy server.
-    if (this.#hello.type === "resume") this.#expectAnswer();
+    this.#after(this.#hello.type === "resume" ? 2 * ANSWER_WITHIN : FIRST_ANSWER_WITHIN, () => this.#lost());
   }
 
-  #expectAnswer() {
-    clearTimeout(this.#watchdog);
-    this.#watchdog = setTimeout(() => this.#lost(), ANSWER_WITHIN);
+  /** A network can go quiet without closing anything, which only a missing answer reveals. */
+  #ping() {
+    this.send({ type: "ping" });
+    this.#after(ANSWER_WITHIN, () => this.#lost());
   }
 
   #read(message) {
-    clearTimeout(this.#watchdog);
-    this.#failures = 0;
+    this.#after(PING_AFTER, () => this.#ping());
+    const { code, token } = message.type === "seated" ? message : this.#hello;
     if (message.type === "seated") {
-      this.#hello = { type: "resume", code: message.code, token: message.token };
-      seats.keep(message.code, message.token);
+      this.#failures = 0;
+      this.#hello = { type: "resume", code, token };
+      seats.keep(code, token);
     } else if (message.type === "closed") {
+      if (message.reason === "busy") return this.#lost(message.message);
       this.close();
-      if (message.reason !== "elsewhere") seats.forget(this.#hello.token);
+      if (["left", "freed"].includes(message.reason)) seats.forget(code, token);
+      else if (["gone", "refused"].includes(message.reason)) seats.stopReturning(code);
     }
     this.receive(message);
   }
 
-  #lost() {
+  #lost(why) {
     this.close();
     if (this.#hello.type === "resume") {
-      this.#retry = setTimeout(() => this.#open(), Math.min(LONGEST_RETRY, 250 * 2 ** this.#failures++));
-      this.receive({ type: "offline" });
+      this.#after(Math.min(LONGEST_RETRY, 250 * 2 ** this.#failures++), () => this.#open());
+      this.receive({ type: "offline", why });
     } else {
-      this.receive({ type: "closed", reason: "refused", message: "The server cannot be reached." });
+      this.receive({ type: "closed", reason: "refused", message: why ?? UNREACHABLE });
     }
   }
 }

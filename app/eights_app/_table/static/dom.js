@@ -76,10 +76,10 @@ export function isShortcut(event) {
 
 let toastTimer;
 
-export function toast(text) {
+export function toast(text, seconds = 4) {
   const box = put(document.getElementById("toast"), el("p", {}, text));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => put(box), 4000);
+  toastTimer = setTimeout(() => put(box), seconds * 1000);
 }
 
 /** Say something to screen readers only. */

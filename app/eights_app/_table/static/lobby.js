@@ -4,9 +4,10 @@ import { button, el, put, show, speak, toast } from "./dom.js";
 import { count, spacedCode } from "./words.js";
 
 export class Lobby {
-  #people = 0;
+  #spoken;
 
   constructor(send, code) {
+    this.send = send;
     const link = el("input", { readonly: true, "aria-label": "Invite link", value: location.href, onfocus: () => link.select() });
     const onlyHere = /^(localhost|127\.|\[::1\])/.test(location.hostname);
     this.list = el("ol.roster");
@@ -31,18 +32,29 @@ export class Lobby {
   }
 
   show({ seats, you, host, goal }) {
-    const role = (seat, at) => (at === you ? "you" : seat.agent ? "bot" : seat.connected ? "here" : "offline");
+    const role = (seat, at) => [at === host && "host", at === you ? "you" : seat.agent ? "bot" : seat.connected ? "here" : "offline"];
+    const freeButton = ({ name }) => button("Free seat", () => this.send({ type: "free", name }), "", { "aria-label": `Free ${name}'s seat` });
     put(this.list, seats.map((seat, at) =>
       seat.name
-        ? el("li", { "data-seat": at }, el("span.avatar", { "aria-hidden": "true" }, [...seat.name][0].toUpperCase()), el("bdi", {}, seat.name), el("small", {}, role(seat, at)))
-        : el("li.free", {}, el("span.avatar"), "Free seat")));
-    const free = seats.filter((seat) => !seat.name).length, people = seats.filter((seat) => seat.person).length;
-    const next = !host ? "The host will start the match." : free ? `Start now, and bots take ${count(free, "free seat")}.` : "Everyone is here.";
+        ? el(
+          "li", { "data-seat": at },
+          el("span.avatar", { "aria-hidden": "true" }, [...seat.name][0].toUpperCase()),
+          el("bdi", {}, seat.name),
+          el("small", {}, role(seat, at).filter(Boolean).join(", ")),
+          you === host && at !== you && seat.person && freeButton(seat),
+        )
+        : el("li.free", {}, el("span.avatar"), "Waiting for a friend")));
+    const next = whatNext(seats, you, host), news = `${count(seats.filter((seat) => seat.person).length, "player")} seated. ${next}`;
     put(this.summary, `${goal}. ${next}`);
-    this.start.hidden = !host;
-    if (people !== this.#people) speak(`${count(people, "player")} seated. ${next}`);
-    this.#people = people;
+    this.start.hidden = you !== host;
+    if (news !== this.#spoken) speak((this.#spoken = news));
   }
+}
+
+function whatNext(seats, you, host) {
+  const { name, connected } = seats[host], free = seats.filter((seat) => !seat.name).length;
+  if (you !== host) return connected ? `${name} will start the match.` : `Waiting for ${name}, who hosts, to come back.`;
+  return free ? `Start now, and bots take ${count(free, "free seat")}.` : "Every seat is taken.";
 }
 
 async function copy(field) {

@@ -1,31 +1,57 @@
-// Chooses the screen from the address: #table=CODE, #replay, or the start.
+// Chooses the screen from the address: #table=CODE, #player, #replay, or the start.
 
+import { request } from "./api.js";
 import { button, closeDialogs, el, show } from "./dom.js";
-import { plainCode, showHome, showJoin } from "./home.js";
+import { showHome } from "./home.js";
+import { plainCode, showInvitation } from "./invitation.js";
+import { showPlayer } from "./player.js";
 import { showReplay } from "./replay.js";
 import { notice, sit } from "./session.js";
-import { seats } from "./store.js";
+import { account, seats } from "./store.js";
 
+const RETRY_AFTER = 3000;
 let visit;
 
-function route(options) {
+/** {player, seats}: who this browser is signed in as, and the seats that it can open. */
+async function seatsHeld() {
+  const key = account.key, visitor = await request("seats", { key, seats: seats.ofThisBrowser() });
+  return { ...visitor, key: visitor.player && key };
+}
+
+/** Asks for all that the screen needs, and returns the function that shows it. */
+async function prepare(signal) {
+  const [, screen, detail] = location.hash.match(/^#?([a-z]*)=?(.*)/);
+  const code = screen === "table" && plainCode(detail), seat = code && seats.ofThisTab(code);
+  if (seat) {
+    return () => {
+      show(el("p.panel.narrow", {}, "Finding your seat…"));
+      sit({ type: "resume", ...seat }, signal, route); // if refused, the tab forgets it
+    };
+  }
+  const options = await request("options");
+  if (screen === "replay") return () => showReplay(options, detail, signal);
+  const visitor = await seatsHeld();
+  if (screen === "table") {
+    const invitation = await request("invitation", { code }).catch((error) => (error.status < 500 ? error : Promise.reject(error)));
+    return () => showInvitation(options, visitor, code, invitation, signal);
+  }
+  if (screen === "player") {
+    const matches = visitor.player && (await request("player/matches", { key: visitor.key })).matches;
+    return () => showPlayer(options, visitor, matches, plainCode(detail));
+  }
+  return () => showHome(options, visitor, signal);
+}
+
+async function route() {
   visit?.abort();
   closeDialogs();
   const { signal } = (visit = new AbortController());
-  const code = location.hash.startsWith("#table=") && plainCode(location.hash);
-  const seat = code && seats.ofThisTab(code);
-  if (seat) {
-    show(el("p.panel.narrow", {}, "Finding your seat…"));
-    sit({ type: "resume", ...seat }, signal, notice);
-  } else if (code) showJoin(options, code, signal);
-  else if (location.hash === "#replay") showReplay(options, signal);
-  else showHome(options, signal);
+  const present = await prepare(signal).catch((error) => () => {
+    notice(error.message, button("Try again", route, ".primary"));
+    setTimeout(() => signal.aborted || route(), RETRY_AFTER);
+  });
+  if (!signal.aborted) present();
 }
 
-const options = await fetch("api/options").then((response) => response.json()).catch(() => null);
-if (options) {
-  addEventListener("hashchange", () => route(options));
-  route(options);
-} else {
-  notice("The server cannot be reached.", button("Try again", () => location.reload(), ".primary"));
-}
+addEventListener("hashchange", route);
+route();

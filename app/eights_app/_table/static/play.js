@@ -5,7 +5,7 @@ import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard, setWildRank, suit
 import { button, closeDialogs, el, isShortcut, openDialog, put, show, speak, toast, toggle } from "./dom.js";
 import { showOdds } from "./hand.js";
 import { paceControl, pause } from "./pacer.js";
-import { handSummary, scoreSheet } from "./sheet.js";
+import { handSummary, scoreSheet, standIns } from "./sheet.js";
 import { settings } from "./store.js";
 import { Voice, actionName, capital, count, listed, percent } from "./words.js";
 
@@ -19,8 +19,8 @@ const KEY_HELP = [
   ["T", "Hear the top card and the hand sizes"],
 ];
 
-function tagFor({ person, name, agent, connected }) {
-  if (!person) return name.startsWith(agent) ? null : `${agent} plays`;
+function tagFor({ person, agent, standing_in, connected }) {
+  if (!person) return standing_in ? `${agent} plays` : null;
   return agent ? "away" : connected ? null : "offline";
 }
 
@@ -205,7 +205,7 @@ export class Play {
   }
 
   #openSheet() {
-    const { position, history, results, winners, goal, phase } = this.#state, voice = this.#voice;
+    const { position, history, results, winners, stand_ins, goal, phase } = this.#state, voice = this.#voice;
     const result = phase === "result" && results.at(-1);
     clearTimeout(this.#sheetTimer);
     openDialog(
@@ -213,6 +213,7 @@ export class Play {
       [
         result && handSummary(result, history.at(-1), position.hands, voice),
         scoreSheet(results, position.scores, voice, goal),
+        standIns(stand_ins, voice),
       ],
       (close) => [
         results.length > 0 && button("Save record", () => this.send({ type: "record" })),

@@ -1,81 +1,102 @@
 // Stepping through a record. The server plays it on the engine, and sends every position.
 
+import { UNREACHABLE, request } from "./api.js";
 import { Board } from "./board.js";
 import { setWildRank } from "./cards.js";
 import { button, el, isShortcut, openDialog, put, select, show, speak, toggle } from "./dom.js";
 import { paceControl, pause } from "./pacer.js";
 import { scoreSheet } from "./sheet.js";
+import { account } from "./store.js";
 import { Voice } from "./words.js";
 
 const LARGEST_FILE = 100_000_000;
+const UPLOAD_SECONDS = 90;
 
 /** Each match of a record file, as its line and that line's number. Only the one being watched is uploaded. */
-async function matchesIn(file) {
-  if (file.size > LARGEST_FILE) throw new Error(`The limit for a file is ${LARGEST_FILE / 1e6} MB.`);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  let text;
-  try {
-    text = new TextDecoder({ 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    text = new TextDecoder("windows-1252").decode(bytes);
-  }
+function matchesIn(text) {
   const matches = text.split(/\r\n|\r|\n/).map((line, at) => ({ line, number: at + 1 })).filter(({ line }) => line.trim());
   if (!matches.length) throw new Error("There is no match in that file.");
   return matches;
 }
 
-async function fetchMatch({ line, number }, options, signal) {
+async function textOf(file) {
+  if (file.size > LARGEST_FILE) throw new Error(`The limit for a file is ${LARGEST_FILE / 1e6} MB.`);
+  const bytes = new Uint8Array(await file.arrayBuffer().catch(() => Promise.reject(new Error("That file cannot be read."))));
+  try {
+    return new TextDecoder({ 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return new TextDecoder("windows-1252").decode(bytes);
+  }
+}
+
+async function fetchMatch({ line }, options) {
   if (line.length > options.upload_bytes) {
     throw new Error(`The limit for a match is ${options.upload_bytes.toLocaleString("en")} bytes.`);
   }
-  const response = await fetch("api/replay", { method: "POST", body: line, signal });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.message.replace(/^line 1:/, `Line ${number}:`));
-  return answer;
+  return request("replay", line, UPLOAD_SECONDS);
 }
 
-export function showReplay(options, signal) {
-  const fault = el("p.fault", { role: "alert" });
-  let matches = [], viewer;
+/** A plain sentence, and then the reader's own words for whoever wants to mend the file. */
+function whyNot(error, matches, chosen) {
+  const cause = error.message.match(/^line 1: (.*)/)?.[1];
+  if (!cause) return error.message;
+  const detail = el("small", {}, `Line ${matches[chosen - 1].number}: ${cause}.`);
+  if (!matches.some(({ line }) => /eights-record/i.test(line))) return ["That file is not a record of Crazy Eights.", detail];
+  return [matches.length > 1 ? `Match ${chosen} cannot be replayed. You can choose another.` : "That match cannot be replayed.", detail];
+}
 
-  const chooser = () => {
+/** `finished` is the id of one of the player's own matches, or empty to ask for a file. */
+export function showReplay(options, finished, signal) {
+  const fault = el("p.fault", { role: "alert" }), another = el("div.row");
+  let matches = [], viewer, latest;
+
+  const matchPicker = (chosen) => {
+    const onchange = ({ target }) => target.reportValidity() && open(target.valueAsNumber);
+    const picker = el("input", { type: "number", required: true, min: 1, max: matches.length, value: chosen, onchange });
+    return matches.length > 1 && el("label.inline", {}, "Match", picker, `of ${matches.length}`);
+  };
+  const chooser = (complaint, controls = []) => {
     viewer?.stop();
     file.value = "";
+    put(fault, complaint);
+    put(another, controls);
     show(panel, el("a.button", { href: "#" }, "New table"));
   };
-  const open = async (number, chosen) => {
-    try {
-      put(fault);
-      if (chosen) matches = await matchesIn(chosen);
-      const match = await fetchMatch(matches[number - 1], options, signal);
+  const open = async (chosen) => {
+    const asked = (latest = fetchMatch(matches[chosen - 1], options)), match = await asked.catch((error) => error);
+    if (signal.aborted || asked !== latest) return;
+    if (match instanceof Error) {
+      const retry = match.message === UNREACHABLE && button("Try again", () => open(chosen), ".primary");
+      chooser(whyNot(match, matches, chosen), [matchPicker(chosen), retry].filter(Boolean));
+      another.querySelector("input")?.focus();
+    } else {
       viewer?.stop();
-      const onchange = ({ target }) => target.reportValidity() && open(target.valueAsNumber);
-      const picker = el("input", { type: "number", required: true, min: 1, max: matches.length, value: number, onchange });
-      viewer = new Viewer(match, [
-        matches.length > 1 && el("label.inline", {}, "Match", picker, `of ${matches.length}`),
-        button("Open…", chooser),
-      ]);
-    } catch (error) {
-      if (signal.aborted) return;
-      chooser();
-      put(fault, error.message);
+      viewer = new Viewer(match, [matchPicker(chosen), button("Open…", () => chooser())]);
     }
   };
+  const read = (text) => text.then(matchesIn).then(
+    (found) => {
+      matches = found;
+      open(1);
+    },
+    (error) => signal.aborted || chooser(error.message),
+  );
 
-  const file = el("input", { type: "file", "aria-label": "Record file", onchange: () => file.files[0] && open(1, file.files[0]) });
+  const file = el("input", { type: "file", "aria-label": "Record file", onchange: () => file.files[0] && read(textOf(file.files[0])) });
   const ondrop = (event) => {
     event.preventDefault();
-    if (event.dataTransfer.files[0]) open(1, event.dataTransfer.files[0]);
+    if (event.dataTransfer.files[0]) read(textOf(event.dataTransfer.files[0]));
   };
   const panel = el(
     "section.panel.narrow", { ondrop, ondragover: (event) => event.preventDefault() },
     el("h1", {}, "Replay a record"),
     el("p.muted", {}, "Choose or drop a file saved from a score sheet, the terminal or the arena."),
-    file, fault,
+    file, fault, another,
   );
   document.addEventListener("keydown", (event) => viewer?.key(event), { signal });
   signal.addEventListener("abort", () => viewer?.stop());
-  chooser();
+  if (/^\d+$/.test(finished)) read(request("player/record", { key: account.key ?? "", id: Number(finished) }).then(({ text }) => text));
+  else chooser();
 }
 
 class Viewer {

@@ -1,15 +1,18 @@
 // One session at a table: passes the server's messages to the lobby or the match.
 
 import { Connection } from "./connection.js";
-import { button, closeDialogs, download, el, show, toast } from "./dom.js";
+import { button, closeDialogs, download, el, put, show, toast } from "./dom.js";
 import { Lobby } from "./lobby.js";
 import { Pacer } from "./pacer.js";
 import { Play } from "./play.js";
 
+const WAYS_BACK = { elsewhere: "Play here instead", paused: "Return to your seat" };
+
 /** Take a seat with the message `hello`, until `signal` aborts. `refused` hears why, if there is none. */
 export function sit(hello, signal, refused) {
   const over = new AbortController();
-  const banner = el("p.banner", { role: "alert" }, "Connection lost. Reconnecting…");
+  const banner = el("p.banner", { role: "alert" });
+  const warn = (text) => (banner.isConnected && banner.textContent === text) || document.body.append(put(banner, text));
   let lobby, play, latest, code;
 
   const send = (message) => connection.send(message);
@@ -22,7 +25,6 @@ export function sit(hello, signal, refused) {
       // Pushed rather than assigned, which would make the router take this seat a second time.
       if (!code && hello.type === "create") history.pushState(null, "", `#table=${message.code}`);
       code = message.code;
-      banner.remove();
       pacer.clear();
       play?.allowMove();
     },
@@ -30,20 +32,24 @@ export function sit(hello, signal, refused) {
       // The server sends each event and result once.
       if (state.events) state.history = [...(latest?.history ?? []).slice(0, state.events_from), ...state.events];
       state.results ??= latest?.results;
+      state.stand_ins ??= latest?.stand_ins;
+      if (state.saved) banner.remove();
+      else warn("The server cannot save this table. You can play on.");
       pacer.add((latest = state));
     },
     advice: (message) => play?.advise(message),
+    news: (message) => toast(message.message, 12),
     record: (message) => download(`eights-${code}.jsonl`, message.text),
     refused(message) {
       play?.allowMove();
       toast(message.message);
     },
-    offline: () => banner.isConnected || document.body.append(banner),
+    offline: ({ why }) => warn(`${why ?? "The server cannot be reached."} Reconnecting…`),
     closed({ reason, message }) {
       end();
       if (reason === "left") location.hash = "";
       else if (!code) refused(message);
-      else notice(message, reason === "elsewhere" && button("Play here instead", () => location.reload(), ".primary"));
+      else notice(message, reason in WAYS_BACK && button(WAYS_BACK[reason], () => location.reload(), ".primary"));
     },
   };
   const connection = new Connection(hello, (message) => handlers[message.type]?.(message));

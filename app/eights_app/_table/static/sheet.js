@@ -43,3 +43,8 @@ export function scoreSheet(results, scores, voice, title) {
   requestAnimationFrame(() => (sheet.scrollTop = sheet.scrollHeight));
   return sheet;
 }
+
+/** `bySeat` has the moves that bots made in each owner's place, as in "3 moves by Normal". */
+export function standIns(bySeat, voice) {
+  return bySeat.map((moves, seat) => moves && el("p.hint", {}, "Played for ", el("bdi", {}, voice.names[seat]), `: ${moves}.`)).filter(Boolean);
+}

@@ -21,21 +21,31 @@ function store(kind) {
 
 export const settings = store("localStorage");
 const tab = store("sessionStorage");
-const SEATS_KEPT = 10;
+const SEATS_KEPT = 30;
+
+/** The key that signing in gave this browser. */
+export const account = {
+  get key() {
+    return settings.get("key");
+  },
+  set key(key) {
+    settings.set("key", key);
+  },
+};
+
+const without = (place, code, token) => place.get("seats", []).filter((seat) => seat.code !== code || seat.token !== token);
 
 // A tab returns to its own seat unasked. Another tab is only offered it, since it may be a second player's.
 export const seats = {
   ofThisTab: (code) => tab.get("seats", []).find((seat) => seat.code === code),
-  ofThisBrowser: (code) => settings.get("seats", []).find((seat) => !code || seat.code === code),
+  ofThisBrowser: () => settings.get("seats", []),
   keep(code, token) {
-    for (const place of [tab, settings]) {
-      const others = place.get("seats", []).filter((seat) => seat.token !== token);
-      place.set("seats", [{ code, token }, ...others].slice(0, SEATS_KEPT));
-    }
+    for (const place of [tab, settings]) place.set("seats", [{ code, token }, ...without(place, code, token)].slice(0, SEATS_KEPT));
   },
-  forget(token) {
-    for (const place of [tab, settings]) {
-      place.set("seats", place.get("seats", []).filter((seat) => seat.token !== token));
-    }
+  /** The seat is still offered, should the server turn out to have it. */
+  stopReturning: (code) => tab.set("seats", tab.get("seats", []).filter((seat) => seat.code !== code)),
+  forget(code, token) {
+    seats.stopReturning(code);
+    settings.set("seats", without(settings, code, token));
   },
 };
