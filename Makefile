@@ -29,7 +29,7 @@ define ADD_VENV
 	touch $@
 endef
 
-.PHONY: test test-wheel test-install test-ray lint install browser namespace bench bench-ray demo \
+.PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-ray demo \
 	example-torchrl example-tianshou
 .NOTPARALLEL:
 
@@ -52,6 +52,9 @@ test-install: | $(BIN)/python
 
 test-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m pytest -q tests/ray/test_*.py
+
+test-proxy: install browser namespace
+	tests/ray/isolated $(BIN)/pytest -q tests/app/check_table_proxy.py
 
 lint: install
 	$(BIN)/ruff check
