@@ -421,9 +421,9 @@ def test_a_failed_save_does_not_end_a_match(eights, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("train", "--out", "run", "--minutes", "1.000"), "write 1000 or 1"),
+        (("train", "--out", "run", "--seed", "1.000"), "write 1000 or 1"),
         (("arena", "easy", "easy", "--games=10,000"), "write 10000"),
-        (("arena", "easy", "easy", "--move-timeout", "1.500"), "write 1500 or 1.5"),
+        (("arena", "easy", "easy", "--games", "1.500"), "write 1500 or 1.5"),
         (("arena", "easy", "easy", "--seed", "9" * 5000), "5,000 characters"),
         (("arena", "easy", "easy", "--set", "target=1.000"), "write 1000 or 1"),
         ((*HINT[:-1], "3 3", "--scores", "1,050 5"), "write 1050 or 1, 50"),
@@ -436,7 +436,8 @@ def test_an_option_that_reads_two_ways_is_refused(eights, words, cause):
     assert cause in err
 
 
-def test_a_pace_is_never_thousands(eights):
+def test_an_option_that_takes_fractions_is_never_thousands(eights):
+    assert eights("arena", "easy", "easy", "--games", "2", "--move-timeout", "1.125")[0] == 0
     assert eights(*PLAY, "--pace", "1.000")[0] == 0
 
 

@@ -140,14 +140,23 @@ def test_a_json_recipe_keeps_its_opponents_as_typed(tmp_path):
         "steps = 500.000",
         'steps = "500.000"',
         "steps = 500,000",
-        "steps = 5\nopponents = { easy = 500.000 }",
         "steps = 5\ntables = [{ max_moves = 500.000 }]",
-        "steps = 5\ntables = [{ weight = 500.000 }]",
     ],
 )
 def test_a_number_that_reads_two_ways_is_refused(tmp_path, text):
     with pytest.raises(ValueError, match="write 500000 or 500"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("weight", ["1.125", "1.000", '"1.125"'])
+def test_a_weight_with_three_decimals_is_a_fraction(tmp_path, weight):
+    text = (
+        f"steps = 5\nopponents = {{ easy = {weight} }}\ntables = [{{ weight = {weight} }}, {{ players = 3 }}]"
+    )
+    (stage,) = read(tmp_path, text).stages
+    number, shares = float(weight.strip('"')), list(stage.table_mix().values())
+    assert stage.opponents == {"easy": number}
+    assert shares[0] / shares[1] == pytest.approx(number)
 
 
 def test_three_decimals_are_read_where_thousands_cannot_be_meant(tmp_path):

@@ -53,7 +53,6 @@ def _unambiguous(value: Any) -> Any:
 
 
 def _as_number(value: Any) -> float:
-    refuse_ambiguous("a table's weight", value)
     try:
         return float(_not_a_flag(value))
     except (TypeError, ValueError, OverflowError):
@@ -70,7 +69,7 @@ Few = Annotated[int, BeforeValidator(_not_a_flag)]  # never thousands, so 4.000 
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Name = Annotated[str, BeforeValidator(_lower), Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Weight = Annotated[float, BeforeValidator(_unambiguous), Field(gt=0, le=1e6)]
+Weight = Annotated[Number, Field(gt=0, le=1e6)]
 Width = Annotated[Whole, Field(ge=8, le=2048)]
 # From the start of a stage to its end. One number stands for both.
 Schedule = Annotated[tuple[Share, Share], BeforeValidator(_pair)]

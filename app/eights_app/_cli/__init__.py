@@ -18,24 +18,23 @@ _EXTRAS = {
     **dict.fromkeys(("argon2", "fastapi", "platformdirs", "starlette", "uvicorn", "websockets"), "table"),
     "ray": "ray",
 }
-_NEVER_THOUSANDS = ("pace",)  # so that 1.000 is plainly 1
 
 
 class _Command(TyperCommand):
-    """Looks at every number before Typer does, which would read --minutes 1.000 as 1."""
+    """Looks at every whole number before Typer does, to say what to write in place of --games 1.000."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given, _, _ = self.make_parser(ctx).parse_args(list(args))
         parameters = inspect.signature(self.callback).parameters if self.callback else {}
         for option in self.params:
             name = option.name or ""
-            if name in given and name not in _NEVER_THOUSANDS and _is_number(parameters[name].annotation):
+            if name in given and _is_whole(parameters[name].annotation):
                 _check_number(option.opts[0], given[name])
         return super().parse_args(ctx, args)
 
 
-def _is_number(annotation: object) -> bool:
-    return annotation is int or annotation is float or any(map(_is_number, get_args(annotation)))
+def _is_whole(annotation: object) -> bool:
+    return annotation is int or any(map(_is_whole, get_args(annotation)))
 
 
 def _check_number(flag: str, text: object) -> None:
