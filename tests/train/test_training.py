@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training_helpers import first_layer, interrupt_after, state_of, tiny, trained
@@ -191,6 +192,26 @@ def test_a_damaged_checkpoint_is_refused_by_name(out):
     checkpoint.write_bytes(checkpoint.read_bytes()[:-4] + b"\1\2\3\4")
     with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
         train(out=out, resume=True)
+
+
+@pytest.mark.parametrize("value", ["9" * 5000, "[" * 5000], ids=["long", "deep"])
+def test_json_beyond_pythons_limits_is_refused_by_name(out, value):
+    shutil.copytree(FORMATS / "run-v1", out)
+    note = f'{{"version": {value}}}'
+    safetensors.numpy.save_file({}, out / "checkpoint.safetensors", {"eights_checkpoint": note})
+    with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
+        train(out=out, resume=True)
+    (out / "run.json").write_text(note)
+    with pytest.raises(InputError, match=r"run\.json is damaged"):
+        train(out=out, resume=True)
+
+
+def test_a_stored_plan_keeps_weights_with_three_decimals(out):
+    plan = shutil.copytree(FORMATS / "run-v1", out) / "run.json"
+    stored = json.loads(plan.read_text())
+    stored["recipe"]["stages"][0] |= {"opponents": {"easy": 1.125}, "tables": [{"weight": "1.125"}]}
+    plan.write_text(json.dumps(stored))
+    assert _folder.RunFolder(out).read_plan().recipe.stages[0].opponents == {"easy": 1.125}
 
 
 @pytest.mark.parametrize("name", ["run-v1", "run-v2"])

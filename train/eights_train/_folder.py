@@ -133,15 +133,18 @@ class RunFolder:
     def read_plan(self) -> Plan:
         if not self._plan.is_file():
             raise InputError(f"there is no run to resume in {self.path}")
+        text = read_text(self._plan, _MAX_PLAN_BYTES)
         try:
-            stored = json.loads(read_text(self._plan, _MAX_PLAN_BYTES))
+            stored = json.loads(text)
             if (version := stored["version"]) not in (1, FORMAT_VERSION):
                 raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1 and 2")
             recipe, minutes, cpu_time = itemgetter("recipe", "minutes", "cpu_time")(stored)
             design = Design() if version == 1 else Design(**stored["design"])
             if design.features_version not in FEATURES or design.architecture not in ARCHITECTURES:
                 raise InputError(f"{self._plan} trains {design}, which this release does not have")
-        except (json.JSONDecodeError, LookupError, TypeError):
+        except InputError:
+            raise
+        except (ValueError, RecursionError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
         return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, design)
 

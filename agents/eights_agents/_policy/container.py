@@ -34,7 +34,9 @@ class Container(NamedTuple):
                     raise InputError(f"cannot load {path}: it was not written by `eights train` for this use")
                 note = {**json.loads(metadata[self.key])}
                 tensors = {name: file.get_tensor(name) for name in names}
-        except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
+        except InputError:
+            raise
+        except (safetensors.SafetensorError, ValueError, RecursionError, TypeError) as error:
             raise InputError(f"{path} is damaged ({error}){self.remedy}") from None
         except OSError as error:
             raise InputError(f"cannot load {path}: {error}") from None
