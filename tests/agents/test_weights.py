@@ -115,8 +115,9 @@ def test_new_features_and_a_new_architecture_play_beside_the_old(tmp_path, monke
     linear = SimpleNamespace(
         tensor_shapes=lambda feature_widths, widths: {"slope": (feature_widths[1],)},
         widths_of=lambda tensors: (),
-        encode=lambda tensors, positions: positions,
-        logits=lambda tensors, encoded, inputs: inputs.action_features @ tensors["slope"],
+        scorer=lambda tensors: SimpleNamespace(
+            logits=lambda inputs: inputs.action_features @ tensors["slope"]
+        ),
     )
     lowest = Weights((Network({"slope": np.float32([-50])}),), {}, Design(99, "linear"))
     seen, masks = positions(SINGLE)

@@ -26,7 +26,10 @@ class BatchedAgent(ABC):
     def act(self, view: View) -> int:
         if not view.legal_actions:
             raise InputError(f"seat {view.seat} has no move: it is not its turn")
-        return int(self._choose(self._readable(view.observation[None]), view.action_mask[None])[0])
+        seen = view.observation[None]
+        if seen.dtype != observation.DTYPE:
+            seen, _ = observation.checked_batch(seen, view.action_mask[None])
+        return self._choose_one(self._readable(seen), view)
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
         """(n,) actions for observations (n, size) and masks (n, 59); -1 where none is legal."""
@@ -34,6 +37,10 @@ class BatchedAgent(ABC):
 
     @abstractmethod
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
+
+    def _choose_one(self, seen: Bytes, view: View) -> int:
+        """`seen` (1, size) is the view's observation, in the version that this bot reads."""
+        return int(self._choose(seen, view.action_mask[None])[0])
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
         seen, legal = observation.checked_batch(observations, masks)
@@ -45,10 +52,21 @@ class BatchedAgent(ABC):
         return observation.layout(self.observation_version).converted(observations, self._name)
 
 
+def sensible_actions(legal: tuple[int, ...], only_when_stuck: bool) -> tuple[int, ...]:
+    """`sensible`, for the sorted actions of one decision."""
+    if legal[-1] == CALL:
+        return (CALL,)
+    if only_when_stuck and legal[0] < NUM_CARDS:
+        return tuple([action for action in legal if action not in (DRAW, PASS)])
+    return legal
+
+
 def sensible(masks: Bytes, only_when_stuck: bool) -> Bytes:
     """Narrower masks: always call last card and, if asked, draw or pass only when no card can be played."""
     masks = masks.copy()
     if only_when_stuck:
-        masks[masks[:, :NUM_CARDS].any(axis=1), DRAW : PASS + 1] = 0
+        stuck = ~masks[:, :NUM_CARDS].any(axis=1)
+        masks[:, DRAW] *= stuck
+        masks[:, PASS] *= stuck
     masks[masks[:, CALL] != 0, :CALL] = 0
     return masks

@@ -2,13 +2,20 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_threadpools = cache(ThreadpoolController)  # finding them is slow
-_lock, _limit, _users = threading.Lock(), ExitStack(), 0
+_lock, _users = threading.Lock(), 0
+_changed: list[tuple[Any, int]] = []  # libraries, with the threads that they had
+
+
+@cache
+def _libraries() -> Any:
+    """Finding them is slow, and so is their controller's own `limit`."""
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
@@ -17,7 +24,9 @@ def one_blas_thread() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(_threadpools().limit(limits=1, user_api="blas"))
+            _changed[:] = [(each, threads) for each in _libraries() if (threads := each.num_threads) != 1]
+            for library, _ in _changed:
+                library.set_num_threads(1)
         _users += 1
     try:
         yield
@@ -25,4 +34,5 @@ def one_blas_thread() -> Iterator[None]:
         with _lock:
             _users -= 1
             if not _users:
-                _limit.close()
+                for library, threads in _changed:
+                    library.set_num_threads(threads)

@@ -21,9 +21,17 @@ class Features(Protocol):
     def describe(self, observations: Bytes, masks: Bytes) -> Inputs: ...
 
 
+class Scorer(Protocol):
+    """One network's tensors, arranged for play."""
+
+    def logits(self, inputs: Inputs) -> Floats: ...  # (m,)
+    def logits_of_one(self, inputs: Inputs) -> Floats: ...  # the same for a single decision, without BLAS
+
+
 class Architecture(Protocol):
     def tensor_shapes(self, feature_widths: Widths, widths: Widths) -> dict[str, tuple[int, ...]]: ...
     def widths_of(self, tensors: Tensors) -> tuple[int, ...]: ...  # of its layers
+    def scorer(self, tensors: Tensors) -> Scorer: ...
     def encode(self, tensors: Tensors, positions: Floats) -> Floats: ...  # (n, any)
     def logits(self, tensors: Tensors, encoded: Floats, inputs: Inputs) -> Floats: ...  # (m,)
     def value(self, tensors: Tensors, encoded: Floats, critic_features: Floats) -> Floats: ...  # (n,)

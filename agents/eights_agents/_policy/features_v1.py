@@ -306,13 +306,16 @@ def inputs_by(
     fill: Callable[..., None], observations: Bytes, masks: Bytes, position_width: int, action_width: int
 ) -> Inputs:
     """Make the arrays for a kernel that takes what `_fill` does, and run it."""
-    counts = np.count_nonzero(masks, axis=1)
-    total = int(counts.sum())
+    total = np.count_nonzero(masks)
+    counts = np.array([total]) if len(masks) == 1 else np.count_nonzero(masks, axis=1)
     positions = np.zeros((len(masks), position_width), np.float32)
     action_features, actions = np.zeros((total, action_width), np.float32), np.empty(total, np.int64)
-    shapes = (CARD_ROWS, NUM_CARDS), (CARD_ROWS, _SUM_COLUMNS), (4, _SUIT_WIDTH + 1)
-    scratch = (np.empty(shape, np.float32) for shape in shapes)
-    fill(observations, masks, positions, action_features, actions, *scratch)
+    cards, sums = (
+        np.empty((CARD_ROWS, NUM_CARDS), np.float32),
+        np.empty((CARD_ROWS, _SUM_COLUMNS), np.float32),
+    )
+    suits = np.empty((4, _SUIT_WIDTH + 1), np.float32)
+    fill(observations, masks, positions, action_features, actions, cards, sums, suits)
     return Inputs(positions, action_features, actions, counts)
 
 

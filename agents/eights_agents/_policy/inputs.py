@@ -20,7 +20,7 @@ class Inputs(NamedTuple):
 
     @property
     def starts(self) -> NDArray[np.int64]:
-        return np.cumsum(self.counts) - self.counts
+        return self.counts.cumsum() - self.counts
 
     @property
     def owners(self) -> NDArray[np.int64]:
@@ -42,17 +42,16 @@ class Inputs(NamedTuple):
 
     def softmax(self, logits: Floats, temperature: float = 1.0) -> Floats:
         """(m,) probabilities, which add up to 1 within each decision."""
-        starts = self.starts
-        peaks = np.repeat(np.maximum.reduceat(logits, starts), self.counts)
-        odds = np.exp((logits - peaks) / np.float32(temperature))
-        probs: Floats = odds / np.repeat(np.add.reduceat(odds, starts), self.counts)
+        starts, counts = self.starts, self.counts
+        odds = np.exp((logits - np.maximum.reduceat(logits, starts).repeat(counts)) / np.float32(temperature))
+        probs: Floats = odds / np.add.reduceat(odds, starts).repeat(counts)
         return probs
 
     def sample(self, probs: Floats, rng: np.random.Generator) -> NDArray[np.int64]:
         """(n,) an index into the m actions for each decision."""
-        starts = self.starts
-        running = np.concatenate([[0], np.cumsum(probs, dtype=np.float64)])
-        low, high = running[starts], running[starts + self.counts]
-        chosen = np.searchsorted(running, low + rng.random(len(starts)) * (high - low), side="right") - 1
-        within: NDArray[np.int64] = np.minimum(chosen, starts + self.counts - 1)
+        ends, running = self.counts.cumsum(), np.zeros(len(probs) + 1)
+        probs.cumsum(dtype=np.float64, out=running[1:])
+        low, high = running[ends - self.counts], running[ends]
+        chosen = running.searchsorted(low + rng.random(len(ends)) * (high - low), side="right")
+        within: NDArray[np.int64] = np.minimum(chosen, ends) - 1
         return within
