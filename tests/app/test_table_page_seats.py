@@ -96,6 +96,11 @@ def test_a_player_finds_their_seat_and_their_match_on_another_device(server, vis
     laptop.keyboard.press("End")
     expect(laptop.locator(".status")).to_contain_text("wins the match")
     laptop.go_back()
+    press(laptop, "Change PIN")
+    laptop.get_by_label("Current PIN").fill("1234")
+    laptop.get_by_label("New PIN").fill("5678")
+    press(laptop, "Change it")
+    expect(laptop.locator("#toast")).to_contain_text("is changed")
     press(laptop, "Sign out")
     expect(laptop.get_by_role("link", name="Sign in")).to_be_visible()
     laptop.goto(link)
@@ -113,7 +118,7 @@ def test_the_sheet_credits_who_played_and_a_race_in_progress_has_no_winner(serve
     friend.ask({"type": "leave"})
 
     page.get_by_role("button", name="Return to your seat as Bob").click()
-    expect(page.locator("#toast")).to_contain_text(re.compile(r"A bot made \d+ moves for you"))
+    expect(page.locator("dialog #toast")).to_contain_text(re.compile(r"A bot made \d+ moves for you"))
     expect(page.locator("dialog thead bdi")).to_have_text(["Ann", "You"])
     expect(page.locator("dialog .hint")).to_have_text(re.compile(r"Played for Bob: \d+ moves by Normal"))
     assert not game_at(server, page).done
@@ -133,7 +138,10 @@ def test_the_page_says_that_the_server_is_down_and_then_plays_on(visit, tmp_path
         take_turn(page)
         assert not hand_is_over(page)
         before = cards_shown(page), page.locator(".log").inner_text()
-    expect(page.locator(".banner")).to_contain_text("cannot be reached")
+        press(page, "Help")
+    expect(page.locator("dialog .banner")).to_contain_text("cannot be reached")
+    page.keyboard.press("Escape")
+    expect(page.locator("body > #alerts .banner")).to_be_visible()
     with serving(data=tmp_path, port=server.port):
         expect(page.locator(".banner")).to_have_count(0)
         assert (cards_shown(page), page.locator(".log").inner_text()) == before

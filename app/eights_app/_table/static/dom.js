@@ -46,16 +46,25 @@ export function show(content, tools = []) {
   put(document.getElementById("tools"), tools);
 }
 
+// A dialog covers all that is outside it, so the alerts move into whichever is open.
+const alerts = document.getElementById("alerts");
+
+function removeDialog(dialog) {
+  if (dialog.contains(alerts)) document.body.append(alerts);
+  dialog.remove();
+}
+
 export function openDialog(title, content, actions = () => []) {
   const close = () => dialog.close();
   const dialog = el(
     "dialog",
-    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
+    { "aria-labelledby": "dialog-title", onclose: () => removeDialog(dialog) },
     el("h2", { id: "dialog-title" }, title),
     content,
     el("div.row.end", {}, actions(close)),
   );
   closeDialogs();
+  dialog.append(alerts);
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -64,7 +73,7 @@ export function openDialog(title, content, actions = () => []) {
 export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) {
     dialog.close();
-    dialog.remove();
+    removeDialog(dialog);
   }
 }
 
@@ -80,6 +89,12 @@ export function toast(text, seconds = 4) {
   const box = put(document.getElementById("toast"), el("p", {}, text));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => put(box), seconds * 1000);
+}
+
+/** A warning that stays until the next replaces it. Without text, there is none. */
+export function banner(text = "") {
+  const box = document.getElementById("banner");
+  if (box.textContent !== text) put(box, text ? el("p.banner", {}, text) : null);
 }
 
 /** Say something to screen readers only. */

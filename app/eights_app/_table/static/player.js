@@ -33,7 +33,7 @@ function signInPanel(options, code) {
   };
   return el("section.panel.narrow", {}, asyncForm([
     el("h1", {}, "Your player"),
-    el("p.muted", {}, "A player finds their seats and finished matches from any device. Guests need none."),
+    el("p.muted", {}, "A player finds their seats and finished matches from any device. Guests can play without one."),
     strip("I am", [[false, "Returning"], [true, "New here"]], false, choose),
     field("Name", name),
     field("PIN or password", pin),

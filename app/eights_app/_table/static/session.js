@@ -1,7 +1,7 @@
 // One session at a table: passes the server's messages to the lobby or the match.
 
 import { Connection } from "./connection.js";
-import { button, closeDialogs, download, el, put, show, toast } from "./dom.js";
+import { banner, button, closeDialogs, download, el, show, toast } from "./dom.js";
 import { Lobby } from "./lobby.js";
 import { Pacer } from "./pacer.js";
 import { Play } from "./play.js";
@@ -11,8 +11,6 @@ const WAYS_BACK = { elsewhere: "Play here instead", paused: "Return to your seat
 /** Take a seat with the message `hello`, until `signal` aborts. `refused` hears why, if there is none. */
 export function sit(hello, signal, refused) {
   const over = new AbortController();
-  const banner = el("p.banner", { role: "alert" });
-  const warn = (text) => (banner.isConnected && banner.textContent === text) || document.body.append(put(banner, text));
   let lobby, play, latest, code;
 
   const send = (message) => connection.send(message);
@@ -33,8 +31,7 @@ export function sit(hello, signal, refused) {
       if (state.events) state.history = [...(latest?.history ?? []).slice(0, state.events_from), ...state.events];
       state.results ??= latest?.results;
       state.stand_ins ??= latest?.stand_ins;
-      if (state.saved) banner.remove();
-      else warn("The server cannot save this table. You can play on.");
+      banner(state.saved ? "" : "The server cannot save this table. You can play on.");
       pacer.add((latest = state));
     },
     advice: (message) => play?.advise(message),
@@ -44,7 +41,7 @@ export function sit(hello, signal, refused) {
       play?.allowMove();
       toast(message.message);
     },
-    offline: ({ why }) => warn(`${why ?? "The server cannot be reached."} Reconnecting…`),
+    offline: ({ why }) => banner(`${why ?? "The server cannot be reached."} Reconnecting…`),
     closed({ reason, message }) {
       end();
       if (reason === "left") location.hash = "";
@@ -58,7 +55,7 @@ export function sit(hello, signal, refused) {
     over.abort();
     connection.close();
     pacer.clear();
-    banner.remove();
+    banner();
     closeDialogs();
     document.title = "Crazy Eights";
   }
