@@ -1,6 +1,7 @@
 """How quickly `eights serve` answers a move while many tables are in play on loopback, and being saved.
 
 Run `python -m benchmarks.table_latency`. It exits with status 1 if the 95th percentile is over the target.
+With --publish, the figures go into docs/table.md.
 """
 
 import argparse
@@ -15,10 +16,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+import psutil
 from websockets.asyncio.client import connect
 
+from benchmarks import page
+from benchmarks.measuring import Table
 from eights_env.cards import NUM_CARDS
 
 TARGET_MS = 100
@@ -105,19 +110,24 @@ def main() -> None:
     parser.add_argument("--coach", action="store_true", help="ask the coach before each move")
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--disk", default=".", help="a folder on the disk to save to; /tmp may be in memory")
+    parser.add_argument("--publish", action="store_true", help="rewrite the figures in docs/table.md")
     settings = parser.parse_args()
     with server(settings.disk) as address:
         timings = asyncio.run(measure(address, settings))
     if not timings.returned:
         raise SystemExit("no move was answered in that time")
 
-    print(
-        f"{settings.tables} tables of {settings.players} seats against {settings.agent}: "
-        f"{len(timings.answered):,} moves in {settings.seconds:g} s"
+    rows = [
+        (label, f"{len(seconds):,}", *(f"{ms:.1f} ms" for ms in 1000 * np.percentile(seconds, (50, 95, 100))))
+        for label, seconds in (("the answer", timings.answered), ("all the bots' replies", timings.returned))
+    ]
+    subject = (
+        f"{settings.tables} tables of {settings.players} seats, load average {psutil.getloadavg()[0]:.1f}"
     )
-    for label, seconds in (("move answered", timings.answered), ("all bots replied", timings.returned)):
-        median, high, worst = 1000 * np.percentile(seconds, (50, 95, 100))
-        print(f"{label:>17}: median {median:.1f} ms, 95th percentile {high:.1f} ms, worst {worst:.1f} ms")
+    table = Table((subject, "moves", "median", "95th percentile", "worst"), rows)
+    print(table.markdown())
+    if settings.publish:
+        page.publish({"latency": table}, Path(__file__).parents[1] / "docs" / "table.md")
     if 1000 * np.percentile(timings.answered, 95) > TARGET_MS:
         raise SystemExit(f"the target, {TARGET_MS} ms at the 95th percentile, was missed")
 
