@@ -1,5 +1,7 @@
 """Masked self-play DQN with Tianshou, on the PettingZoo environment. Run it with `make example-tianshou`."""
 
+import logging
+
 import numpy as np
 import torch
 from tianshou.algorithm import DQN, MultiAgentOffPolicyAlgorithm
@@ -13,8 +15,9 @@ from tianshou.utils.net.common import Net
 import eights_env
 from eights_agents import arena
 
-RULES = eights_env.Rules(target=None, max_moves=100)  # an episode is one short hand
-ENVS, STEPS = 16, 60_000
+# An episode is one hand, cut short so that a beginner sometimes wins: then the fewest points held decide it.
+RULES = eights_env.Rules(target=None, max_moves=20)
+ENVS, STEPS = 16, 30_000
 
 
 class Bot:
@@ -24,6 +27,9 @@ class Bot:
 
     def __init__(self, network):
         self.network = network
+
+    def act(self, view):
+        return self.act_batch(view.observation[None].copy(), view.action_mask[None])[0]
 
     @torch.no_grad()
     def act_batch(self, observations, masks):
@@ -51,8 +57,8 @@ def train():
             ),
             max_epochs=1,
             epoch_num_steps=STEPS,
-            collection_step_num_env_steps=2000,
-            update_step_num_gradient_steps_per_sample=0.01,
+            collection_step_num_env_steps=64 * ENVS,
+            update_step_num_gradient_steps_per_sample=0.016,
             batch_size=512,
             multi_agent_return_reduction=lambda returns: returns[:, 0],
             show_progress=False,
@@ -62,6 +68,8 @@ def train():
 
 
 if __name__ == "__main__":
+    logging.getLogger("tianshou").setLevel(logging.ERROR)  # it warns that each seat has its own return
     np.random.seed(0)  # noqa: NPY002 - Tianshou explores with the global generator
     torch.manual_seed(0)
-    print(arena.run([Bot(train()), "random"], RULES, games=4000, seed=1))
+    result = arena.run([Bot(train()), "random"], RULES, games=4000, seed=1)
+    print(result, f"{result.stalled_hands / result.hands:.0%} stalled")

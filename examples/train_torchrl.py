@@ -11,7 +11,8 @@ from torchrl.objectives.value import GAE
 import eights_env
 from eights_agents import arena
 
-RULES = eights_env.Rules(target=None)  # an episode is one hand
+# An episode is one hand, cut short so that a beginner sometimes wins: then the fewest points held decide it.
+RULES = eights_env.Rules(target=None, max_moves=20)
 ROLLOUTS, STEPS, EPOCHS, MINIBATCH = 12, 1024, 4, 256
 
 
@@ -22,6 +23,9 @@ class Bot:
 
     def __init__(self, network):
         self.network = network
+
+    def act(self, view):
+        return self.act_batch(view.observation[None].copy(), view.action_mask[None])[0]
 
     @torch.no_grad()
     def act_batch(self, observations, masks):
@@ -77,4 +81,5 @@ if __name__ == "__main__":
     # To play every seat, wrap either PettingZoo form instead.
     check_env_specs(PettingZooWrapper(eights_env.env(RULES), use_mask=True))
     check_env_specs(PettingZooWrapper(eights_env.parallel_env(RULES, pass_off_turn=True)))
-    print(arena.run([Bot(train()), "random"], RULES, games=4000, seed=1))
+    result = arena.run([Bot(train()), "random"], RULES, games=4000, seed=1)
+    print(result, f"{result.stalled_hands / result.hands:.0%} stalled")
