@@ -244,11 +244,7 @@ class Batch(OwnsArrays):
             words = whole_numbers("seeds", exact, 0, MAX_SEED, len(chosen))
         else:
             words = whole_numbers("seeds", seeds, 0, MAX_SEED, len(chosen))
-        self._executor().start_matches(self._states, self._packed, chosen, words)
-        if self._journal:
-            self._journal.restart(self._states, chosen)
-        if self._lanes:
-            self._lanes.begun[chosen] += 1
+        self._start(chosen, words)
 
     def random_actions(self) -> NDArray[np.int64]:
         """(size,) a uniformly random legal action for each row, or -1 where the match is over."""
@@ -285,6 +281,13 @@ class Batch(OwnsArrays):
         taken._lanes = self._lanes and self._lanes.take(chosen)
         return taken
 
+    def _start(self, rows: NDArray[np.int64], seeds: NDArray[np.int64]) -> None:
+        self._executor().start_matches(self._states, self._packed, rows, seeds)
+        if self._journal:
+            self._journal.restart(self._states, rows)
+        if self._lanes:
+            self._lanes.begun[rows] += 1
+
     def _put(self, row: int, game: Game) -> None:
         """Replace the match that a row has just started with a copy of this one."""
         self._states[row : row + 1].view(np.int64)[:] = game._state.view(np.int64)
@@ -314,10 +317,12 @@ class Batch(OwnsArrays):
         flags: NDArray[np.bool_] = self._states[name][:, None] >> np.arange(self._rules.players) & 1 != 0
         return flags
 
-    def _observe_movers(self, rows: NDArray[np.int64], size: int) -> Observed:
+    def _observe_rows(
+        self, rows: NDArray[np.int64], size: int, seats: NDArray[np.int64] = _MOVERS
+    ) -> Observed:
         """`observe` for valid rows, without the checks and threads that outweigh the work on a few."""
         seen, masks = np.empty((len(rows), size), np.int8), np.empty((len(rows), NUM_ACTIONS), np.int8)
-        self._executor().observe(self._states, self._packed, rows, _MOVERS, seen, masks)
+        self._executor().observe(self._states, self._packed, rows, seats, seen, masks)
         return seen, masks
 
     def _executor(self) -> ModuleType:

@@ -1,4 +1,4 @@
-"""A seat's last events as an int8 array (length, fields). docs/observation.md says what each field means.
+"""A seat's last events as an int8 array (length, fields). docs/environments.md says what each field means.
 
 The events are those of `View.history`, so of this hand. The newest is last, and rows before the first are zero.
 """

@@ -1,5 +1,6 @@
 """A native Stable-Baselines3 `VecEnv`. Importing this module loads PyTorch."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -90,17 +91,23 @@ class EightsVecEnv(HasOpponents, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         stepped = self._learners.step(self._actions)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos: list[dict[str, Any]] = [{} for _ in repeat(None, self.num_envs)]
         (ended,) = stepped.done.nonzero()
         if ended.size:
-            seats, seen, names = self.seats, self._learners.observe_rows(ended), self._seating.names(ended)
-            for row, last_seen, opponents in zip(ended.tolist(), seen, names, strict=True):
+            numbers = (
+                each.tolist()
+                for each in (ended, self.seats[ended], stepped.won[ended], stepped.forfeited[ended])
+            )
+            endings = zip(
+                *numbers, self._learners.observe_rows(ended), self._seating.names(ended), strict=True
+            )
+            for row, seat, won, forfeited, last_seen, opponents in endings:
                 infos[row] = {
                     "terminal_observation": last_seen,
                     "TimeLimit.truncated": False,
-                    "seat": int(seats[row]),
-                    "is_success": bool(stepped.won[row]),
-                    "forfeit": bool(stepped.forfeited[row]),
+                    "seat": seat,
+                    "is_success": won,
+                    "forfeit": forfeited,
                     "opponents": opponents,
                 }
             if self._lineage.needs_entropy():

@@ -12,6 +12,8 @@ from eights_env._adapters.senses import Observation, Senses, each_row
 from eights_env._adapters.starts import Position
 from eights_env._agent import Player
 from eights_env._batch import MAX_SIZE, Batch
+from eights_env._engine.one_seat import take_round
+from eights_env._engine.state import FORFEIT
 from eights_env._illegal import refusal
 from eights_env._rules import Rules
 from eights_env._support import OwnsArrays, flag, seed_or_random, whole_number, whole_numbers
@@ -57,7 +59,7 @@ class Learners(OwnsArrays):
         )
         self._started: list[Player] = []  # the opponents that have been reset
         self.all_rows = np.arange(size, dtype=np.int64)
-        self._idle = np.full(size, -1, np.int64)  # actions that leave every row alone
+        self._endings = np.zeros(size, np.int8)  # scratch space
         self._owed = np.zeros(size)  # earned, and not yet returned by a step
         self._masks = np.zeros((size, NUM_ACTIONS), np.int8)
         self._ready = False
@@ -91,41 +93,41 @@ class Learners(OwnsArrays):
             self._deal(rows, rng, seeds, positions or {})
 
     def step(self, actions: ArrayLike, ignored: Flags | None = None) -> Stepped:
-        """Take the learners' actions, except in `ignored` rows, and play on to their next turns."""
+        """Take the learners' actions, and play on to their next turns. `ignored` rows, which are over, need none."""
         self._require_reset()
         batch, rows = self._batch, self.all_rows
         lowest = 0 if ignored is None else -1
         actions = whole_numbers("actions", actions, lowest, NUM_ACTIONS - 1, len(rows))
         # A match that ended before its learner's first turn is over already; its step delivers the outcome.
-        over = batch.done
-        illegal = np.where(over, actions != PASS, batch._states["legal"] >> actions & 1 == 0)
+        offered = batch._states["legal"].copy()
+        (over,) = (offered == 0).nonzero()
+        offered[over] = 1 << PASS
+        illegal = offered >> actions & 1 == 0
         if ignored is not None:
             whole_numbers("actions", actions[~ignored], 0, NUM_ACTIONS - 1)
             illegal &= ~ignored
-        if not self._forfeits and illegal.any():
+        if np.count_nonzero(illegal) and not self._forfeits:
             row = int(illegal.argmax())
-            legal = batch.game(row)._legal or 1 << PASS
-            raise refusal(int(actions[row]), int(self.seating.learner[row]), legal, f"env {row}: ")
+            raise refusal(
+                int(actions[row]), int(self.seating.learner[row]), int(offered[row]), f"env {row}: "
+            )
 
-        forfeited = illegal & ~over
-        if forfeited.any():
-            self._owed += batch.forfeit(forfeited)[0][rows, self.seating.learner]
-        (moving,) = (~(illegal | over)).nonzero()
-        self._take(moving, actions[moving])
-        self._play_on(moving)
+        actions = actions.copy()
+        actions[illegal] = FORFEIT
+        actions[over], illegal[over] = -1, False
+        self._play(rows, actions)
         rewards, self._owed = self._owed, np.zeros(len(rows))
-        winners = batch._states["winners"]
-        return Stepped(rewards, winners != 0, winners >> self.seating.learner & 1 != 0, forfeited)
+        winners = batch._states["winners"].copy()
+        return Stepped(rewards, winners != 0, winners >> self.seating.learner & 1 != 0, illegal)
 
     def observe(self) -> Observation:
         """A row for each learner, in new arrays. This also brings `masks` up to date."""
-        seen, self._masks = self._batch.observe(seats=self.seating.learner)
+        seen, self._masks = self._observe(self.all_rows, self.seating.learner)
         self._masks[:, PASS] |= self._batch.done
-        return self._senses.of_batch(seen, self._batch, self.all_rows, self.seating.learner)
+        return seen
 
     def observe_rows(self, rows: Vector) -> list[Observation]:
-        seats = self.seating.learner[rows]
-        return each_row(self._senses.of_batch(self._batch.observe(rows, seats)[0], self._batch, rows, seats))
+        return each_row(self._observe(rows, self.seating.learner[rows])[0])
 
     def masks(self) -> Flags:
         """(size, 59) the legal actions. Where the match is over, `pass` alone: a mask is never empty."""
@@ -135,6 +137,10 @@ class Learners(OwnsArrays):
     def render(self, mode: str | None, row: int, reveal: bool) -> Any:
         self._require_reset()
         return common.render(mode, self._batch.game(row), int(self.seating.learner[row]), reveal)
+
+    def _observe(self, rows: Vector, seats: Vector) -> tuple[Observation, NDArray[np.int8]]:
+        seen, masks = self._batch._observe_rows(rows, self._senses.layout.size, seats)
+        return self._senses.of_batch(seen, self._batch, rows, seats), masks
 
     def _require_reset(self) -> None:
         if not self._ready:
@@ -151,13 +157,13 @@ class Learners(OwnsArrays):
         seeds = self.seating.next_matches(rows, rng, seeds, positions)
         if self._started != self.seating.agents:
             self._start_newcomers(int(seeds[0]))
-        self._batch.reset(rows, seeds)
+        self._batch._start(rows, seeds.view(np.int64))
         if positions:
             for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True):
                 if row in positions:
                     self._batch._put(row, positions[row].game(seed))
         self._owed[rows] = 0
-        self._play_on(rows)
+        self._play(rows, np.full(len(rows), -1))
 
     def _start_newcomers(self, seed: int) -> None:
         agents = self.seating.agents
@@ -167,40 +173,40 @@ class Learners(OwnsArrays):
         self.seating.reset_agents(new, seed)
         self._started = agents.copy()
 
-    def _take(self, rows: Vector, actions: Vector) -> bool:
-        """Take legal actions in these rows, note what they pay the learners, and say if any hand ended."""
-        spread = self._idle.copy()
-        spread[rows] = actions
-        rewards, _ = self._batch._apply(spread)
-        if not np.count_nonzero(self._batch.endings):
-            return False
-        (ended,) = self._batch.endings.nonzero()
-        self._owed[ended] += rewards[ended, self.seating.learner[ended]]
-        return True
+    def _take(self, rows: Vector, actions: Vector) -> Vector:
+        """Take legal actions, or -1, in these rows. Return those that must play on, overwriting `rows`."""
+        batch, endings, before = self._batch, self._endings, None
+        if journal := batch._journal:
+            spread, endings = np.full(batch.size, -1), np.zeros_like(endings)
+            spread[rows] = actions
+            before = journal.before_step(batch._states, spread)
+        seats, kind = self.seating.learner, batch._reward
+        going = take_round(
+            batch._states, batch._packed, rows, actions, seats, kind, self._skips, self._owed, endings
+        )
+        if journal and before:
+            journal.after_step(batch._states, before, endings)
+        return rows[:going]
 
-    def _play_on(self, rows: Vector) -> None:
-        """To the learners' next choices. The longest turn sets the number of rounds, so each makes few calls."""
-        current, winners = self._batch._states["current"], self._batch._states["winners"]
+    def _play(self, rows: Vector, actions: Vector) -> None:
+        """Take these actions, and play on to the learners' next choices.
+
+        The longest turn sets the number of rounds, and most have only a few rows, so each makes few calls.
+        """
         self._ready = False  # and stays so if an opponent raises
-        some_ended = True
-        while True:
-            if some_ended:
-                rows = rows[winners[rows] == 0]
-            theirs = current[rows] != self.seating.learner[rows]
-            if self._skips:
-                rows, actions = self._with_forced_moves(rows, theirs)
-            elif (rows := rows[theirs]).size:
-                actions = self.seating.moves(self._batch, rows)
-            if not rows.size:
-                break
-            some_ended = self._take(rows, actions)
+        rows = self._take(rows.copy(), actions)
+        while len(rows):
+            actions = self._with_forced_moves(rows) if self._skips else self.seating.moves(self._batch, rows)
+            rows = self._take(rows, actions)
         self._ready = True
 
-    def _with_forced_moves(self, rows: Vector, theirs: Flags) -> tuple[Vector, Vector]:
-        """The rows where an opponent is to move or the learner has no choice, and their actions."""
-        legal = self._batch._states["legal"][rows]
-        actions = np.bitwise_count(legal - 1).astype(np.int64)  # of a single bit, its position
-        if theirs.any():
+    def _with_forced_moves(self, rows: Vector) -> Vector:
+        """The actions for rows where an opponent is to move or the learner has no choice."""
+        states = self._batch._states
+        actions = np.bitwise_count(states["legal"][rows] - 1).astype(
+            np.int64
+        )  # of a single bit, its position
+        (theirs,) = (states["current"][rows] != self.seating.learner[rows]).nonzero()
+        if theirs.size:
             actions[theirs] = self.seating.moves(self._batch, rows[theirs])
-        moving = theirs | (legal & legal - 1 == 0)
-        return rows[moving], actions[moving]
+        return actions

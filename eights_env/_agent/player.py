@@ -10,7 +10,7 @@ from eights_env._agent.adapting import as_agent
 from eights_env._agent.faults import BotFault, action_id, guarded, illegal
 from eights_env._agent.memory import Copies, Slots, Watch
 from eights_env._agent.needs import Needs, needs_of, version_of
-from eights_env._agent.protocol import plays_batches, reset_agent
+from eights_env._agent.protocol import plays_batches, reset_agent, unchecked_twin
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits
 from eights_env._lanes import Lanes
@@ -44,6 +44,8 @@ class Player:
         self._moves_by_batch = self.batched and not (self._plain or hasattr(agent, "relayed_needs"))
         self._slots, self._watch = Slots(agent), Watch(agent, name)
         self._copies = Copies(agent, name) if self.needs.copies else None
+        self._checked_rules: Rules | None = None
+        self._width = 0  # of what it observes under those
 
     def check(self, rules: Rules) -> None:
         """Raise InputError, in its name, if the agent cannot observe these rules. Call it before play begins."""
@@ -90,10 +92,13 @@ class Player:
         told = self.context(batch, rows)
         if not self.batched:
             return self._moves_one_by_one(batch, rows, told)
-        needed = layout_for(batch.rules)
-        if (size := (self._layout or needed).size) < needed.size:
+        if batch.rules is not self._checked_rules:  # hashing rules takes longer than a few rows' moves
             self.check(batch.rules)
-        return self.call(self._moves, *batch._observe_movers(rows, size), batch._states["legal"][rows], told)
+            self._checked_rules, self._width = batch.rules, (self._layout or layout_for(batch.rules)).size
+        seen, masks = batch._observe_rows(rows, self._width)
+        if twin := self._plain and unchecked_twin(self.agent):
+            return self.call(twin, self.agent, seen, masks)
+        return self.call(self._moves, seen, masks, batch._states["legal"][rows], told)
 
     def context(self, batch: Batch, rows: Vector) -> dict[str, Any]:
         """What it needs of history, slots and starts, a row each. Each start is told once, so pass it on."""

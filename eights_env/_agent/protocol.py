@@ -5,6 +5,9 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from eights_env._agent.adapting import as_agent, takes_view
 from eights_env._agent.arguments import check_arguments, split_arguments
 from eights_env._agent.needs import can_act
@@ -75,6 +78,17 @@ def plays_batches(agent: object) -> bool:
         if "act_batch" in own or "act" in own:
             return own.get("act_batch") is not None
     return False
+
+
+def unchecked_twin(agent: Any) -> Callable[..., NDArray[np.int64]] | None:
+    """A built-in bot's `act_batch.unchecked(agent, observations, masks)`, for rows straight from the engine.
+
+    It gives the same moves, always legal and in int64, so neither side checks the other. None for other
+    agents, and where `act_batch` is overridden or wrapped.
+    """
+    function = getattr(type(agent), "act_batch", None)
+    twin = getattr(function, "unchecked", None)
+    return None if not twin or "act_batch" in vars(agent) or "__wrapped__" in vars(function) else twin
 
 
 def reset_agent(agent: object, seed: int) -> None:

@@ -1,10 +1,12 @@
 """The one way to ask an agent for moves."""
 
+from functools import wraps
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from eights_agents import Heuristic
 from eights_env import Batch, Game
 from eights_env._agent import BotFault, Player, moves_of
 from eights_env.cards import CALL, action_text
@@ -76,3 +78,22 @@ def test_reset_passes_the_seed_to_an_agent_that_takes_one():
     Player(SimpleNamespace(act=None, reset=seeds.append)).reset(5)
     Player(First()).reset(6)
     assert seeds == [5]
+
+
+def test_a_built_in_bot_moves_alike_unchecked_but_any_override_is_called_and_checked():
+    def always_call(*arguments):
+        return np.full(len(ROWS), CALL)
+
+    class Overriding(Heuristic):
+        act_batch = always_call
+
+    class Wrapping(Heuristic):
+        act_batch = wraps(Heuristic.act_batch)(lambda *arguments: always_call())
+
+    batch, patched = Batch(size=4, seed=0), Heuristic()
+    checked = Heuristic(seed=1).act_batch(*batch.observe(ROWS))
+    assert np.array_equal(Player(Heuristic(seed=1)).moves(batch, ROWS), checked)
+    patched.act_batch = always_call
+    for agent in (Overriding(), Wrapping(), patched):
+        with pytest.raises(BotFault, match="call"):
+            Player(agent).moves(batch, ROWS)

@@ -35,6 +35,11 @@ class BatchedAgent(ABC):
         """(n,) actions for observations (n, size) and masks (n, 59); -1 where none is legal."""
         return self._choose(*self._checked(observations, masks))
 
+    def _act_unchecked(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
+        return self._choose(self._readable(observations), masks)
+
+    act_batch.unchecked = _act_unchecked  # type: ignore[attr-defined]
+
     @abstractmethod
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
 

@@ -13,6 +13,7 @@ from eights_env._engine.api import (
     has,
     jitable,
     kernel,
+    popcount,
     random_word,
     rank_points,
     roles_in,
@@ -58,6 +59,21 @@ def _merit(seen: Bytes, cards: Floats, action: int, tips: Tips) -> float:
     return merit
 
 
+@jitable
+def _best(seen: Bytes, cards: Floats, options: int, tips: Tips, key: int, row: int) -> int:
+    """Of the actions whose bits are set in `options`."""
+    if tips[2]:
+        fill_beliefs(seen, cards)
+    chosen, best = -1, -np.inf
+    while options:
+        action = popcount((options & -options) - 1)
+        options &= options - 1
+        merit = _merit(seen, cards, action, tips) + 1e-6 * below(random_word(key, 64 * row + action), 1000)
+        if merit > best or chosen < 0:
+            chosen, best = action, merit
+    return chosen
+
+
 @kernel
 def choose(
     observations: Bytes,
@@ -75,15 +91,13 @@ def choose(
         if mask[CALL] or (hoards and mask[DRAW]):
             actions[row] = CALL if mask[CALL] else DRAW
             continue
-        chosen, best = DRAW if mask[DRAW] else PASS if mask[PASS] else -1, -np.inf
+        options = 0
         for action in range(CALL):
-            if not mask[action] or action in (DRAW, PASS):
-                continue
-            if tips[2] and best == -np.inf:  # only a watcher with something to play needs to think
-                fill_beliefs(seen, cards)
-            merit = _merit(seen, cards, action, tips) + 1e-6 * below(
-                random_word(key, 64 * row + action), 1000
+            options |= (mask[action] != 0) << action
+        options &= ~(1 << DRAW | 1 << PASS)
+        if popcount(options) > 1:
+            actions[row] = _best(seen, cards, options, tips, key, row)
+        else:  # as in most turns
+            actions[row] = (
+                popcount(options - 1) if options else DRAW if mask[DRAW] else PASS if mask[PASS] else -1
             )
-            if merit > best:
-                chosen, best = action, merit
-        actions[row] = chosen
