@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from eights_agents import arena
 from eights_agents.arena._play.roster import Roster, entrants_for
-from eights_agents.arena._play.units import Unit, play_deals, tallied
+from eights_agents.arena._play.units import Dealt, Unit, tallied
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.schedule import Schedule, schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
@@ -36,7 +36,9 @@ class Pool:
         schedule = schedule_for(len(names), rules.players)
         unit = Unit(seed=1, first=0, deals=schedule.deals_for(games), batched=True, record=False)
         with Roster(entrants_for(names, None, False), rules, math.inf, False) as roster:
-            return cls(names, rules, schedule, play_deals(unit, roster, schedule)[0])
+            dealt = Dealt(unit, roster)
+            dealt.matches.play()
+            return cls(names, rules, schedule, dealt.rows())
 
     def figures(self, deals: NDArray[np.int64], weight: float = 1.0) -> NDArray[np.float64]:
         """(MEASURES, 3): the first agent's value, low and high, from these deals counted `weight` times."""

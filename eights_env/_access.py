@@ -1,18 +1,25 @@
-"""The engine's states, of a Batch or sampled from an observation, for the other packages' compiled code."""
+"""The engine's states, of a Game, a Batch or sampled from an observation, for the other packages' fast paths."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._batch import Batch, Outcome
 from eights_env._engine.state import Records
+from eights_env._game import Game
 from eights_env._sampling import new_key, worlds_from
 
-__all__ = ["new_key", "states_of", "step_unchecked", "worlds_from"]
+__all__ = ["cards_held", "new_key", "states_of", "step_unchecked", "worlds_from"]
 
 
 def states_of(batch: Batch) -> Records:
     """(size,) STATE, not a copy."""
     return batch._states
+
+
+def cards_held(game: Game, seat: int) -> int:
+    """After the last action, and before any deal that followed it."""
+    state = (game if game._paid is None else game.last_hand() or game)._state
+    return int(state["hand"].item(seat).bit_count() + state["hand2"].item(seat).bit_count())
 
 
 def step_unchecked(batch: Batch, actions: NDArray[np.int64]) -> Outcome:

@@ -16,4 +16,4 @@ from eights_env._agent.protocol import (
     reset_agent,
     with_arguments,
 )
-from eights_env._agent.remote import ViewReceiver, ViewSender
+from eights_env._agent.remote import ViewReceiver, ViewSender, ViewsReceiver, ViewsSender

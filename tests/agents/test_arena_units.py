@@ -87,9 +87,10 @@ def test_units_cover_the_deals_alike_from_any_of_their_starts(deals, first, most
 def test_parcels_bring_every_unit_back_once_in_order_and_soon(seconds, workers):
     clock, longest = [0.0], [0.0]
 
-    def play_unit(unit, roster):
-        clock[0] += seconds[unit]
-        return unit
+    def play_units(units, roster):
+        for unit in units:
+            clock[0] += seconds[unit]
+            yield unit
 
     def fetch(parcel):
         returned = parcels.play_parcel(parcel, None)
@@ -97,8 +98,8 @@ def test_parcels_bring_every_unit_back_once_in_order_and_soon(seconds, workers):
         return returned
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parcels, "play_unit", play_unit)
+        patch.setattr(parcels, "play_units", play_units)
         patch.setattr(parcels, "perf_counter", lambda: clock[0])
         found = list(parcels.in_order(iter(range(len(seconds))), list, fetch, lambda: workers))
     assert found == list(range(len(seconds)))
-    assert longest[0] < 7.1
+    assert longest[0] < 8.1

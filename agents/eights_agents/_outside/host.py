@@ -3,17 +3,17 @@
 import json
 import os
 import pickle
-import random
 import sys
+import time
+from operator import attrgetter
 from typing import Any
-
-import numpy as np
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._outside.compiling import Notifier
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import loading_a_bot
 from eights_agents._outside.importing import imported_maker
+from eights_agents._outside.lanes import Lanes, seed_globals
 from eights_agents._outside.specs import Spec
 from eights_env import Rules
 from eights_env._agent import BotFault, ViewReceiver
@@ -23,15 +23,17 @@ from eights_env._support import InputError
 class Host:
     def load(self, spec: Spec, rules: Rules) -> dict[str, Any]:
         self._views = ViewReceiver(rules)
-        _seed_globals(0)
+        seed_globals(0)
         loading_a_bot.set()
         try:
-            self._bot = GuardedAgent(imported_maker(spec))
+            make = imported_maker(spec)
+            self._bot = GuardedAgent(make)
         except InputError as error:
             return {"problem": str(error)}
         except ModuleNotFoundError as error:
             return {"missing": error.name}
         loading_a_bot.clear()
+        self.lanes = Lanes(self._bot, make, rules)
         module = sys.modules.get(self._bot.player.agent.__module__)
         return {
             "batched": self._bot.batched,
@@ -41,23 +43,19 @@ class Host:
         }
 
     def reset(self, seed: int) -> None:
-        _seed_globals(seed)
+        seed_globals(seed)
         self._bot.reset(seed)
         self._bot.prepare()
+        self.lanes.note_reset()
 
     def act(self, *view: Any) -> int:
-        return self._bot.act(self._views.unpack(*view))
+        started = time.perf_counter()
+        action = self._bot.act(self._views.unpack(*view))
+        self.lanes.note_move(time.perf_counter() - started)
+        return action
 
     def act_batch(self, observations: Bytes, masks: Bytes, context: dict[str, Any]) -> Any:
         return self._bot.act_batch(observations, masks, **context).tolist()
-
-
-def _seed_globals(seed: int) -> None:
-    """The process is the bot's alone, so even a bot that calls `random.choice` can be made to repeat."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)
 
 
 def main() -> None:
@@ -70,7 +68,7 @@ def main() -> None:
         method, *arguments = pickle.load(requests)
         try:
             with notifier.watching():
-                answer = {"value": getattr(host, method)(*arguments)}
+                answer = {"value": attrgetter(method)(host)(*arguments)}
         except BotFault as fault:
             answer = {"cause": fault.cause, "message": fault.message}
         answers.write(json.dumps(answer).encode() + b"\n")

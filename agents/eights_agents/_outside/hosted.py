@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ from eights_agents._outside.program import CHILD_SETTINGS, START_SECONDS, Progra
 from eights_agents._outside.protocol import read_object
 from eights_agents._outside.specs import Spec
 from eights_env import Rules, View
-from eights_env._agent import CAUSES, BotFault, Needs, ViewSender
+from eights_env._agent import CAUSES, BotFault, Needs, ViewSender, ViewsSender
 from eights_env._support import InputError, printable
 
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
+_SHARED_SECONDS = 2.0  # for a round trip that many matches share, or the move timeout if that is shorter
 _MAX_LINE = 2**22
 _HOST = sys.executable, "-P", "-m", "eights_agents._outside.host"
 
@@ -36,6 +38,7 @@ class HostedAgent:
         if loading_a_bot.is_set():
             raise InputError('it runs the arena when imported; put that under if __name__ == "__main__"')
         self._spec, self._rules, self._move_timeout, self._echo = spec, rules, move_timeout, echo
+        self.may_share = True  # until it fails, or is found to keep what matches side by side would muddle
         self.reset(0)
         try:
             self._start()
@@ -47,11 +50,40 @@ class HostedAgent:
 
     def act(self, view: View) -> int:
         self._prepare()
+        self._has_moved = True
         return int(self._call(self._move_timeout, "act", *self._views.pack(view)))
 
     def act_batch(self, observations: Bytes, masks: Bytes, **context: Any) -> NDArray[np.int64]:
         self._prepare()
         return np.array(self._call(self._move_timeout, "act_batch", observations, masks, context), np.int64)
+
+    def agrees_to_share(self) -> bool:
+        """Whether it may now play matches side by side. It must first have shown how it plays one."""
+        if not (self.may_share and self._has_moved):
+            return False
+        with suppress(BotFault):
+            self.may_share = self._call(RESET_SECONDS, "lanes.are_possible") is True
+        return self.may_share
+
+    def begin_matches(self, seeds: list[int]) -> ViewsSender:
+        """Each gets a lane, in this order. Add the positions for `act_in_matches` to what is returned."""
+        self._call(RESET_SECONDS, "lanes.begin", seeds)
+        self._positions = ViewsSender(self._rules, len(seeds))
+        return self._positions
+
+    def act_in_matches(self) -> list[int]:
+        seconds = min(self._move_timeout, _SHARED_SECONDS)
+        actions: list[int] = self._call(seconds, "lanes.act", *self._positions.pack())
+        return actions
+
+    def end_matches(self) -> None:
+        """Raise BotFault if they might have gone otherwise in turn."""
+        self._call(RESET_SECONDS, "lanes.end")
+
+    def stop_sharing(self) -> None:
+        """For good. Its next move starts a new process, on which the dropped matches have left no trace."""
+        self.may_share = False
+        self._program.kill()
 
     def close(self) -> None:
         self._program.close()
@@ -59,7 +91,7 @@ class HostedAgent:
     def _start(self) -> None:
         imports = {"PYTHONPATH": os.pathsep.join(str(folder or os.curdir) for folder in sys.path)}
         self._program = Program(_HOST, _MAX_LINE, self._echo, os.environ | CHILD_SETTINGS | imports)
-        self._is_reset, self._views = False, ViewSender()
+        self._is_reset, self._has_moved, self._views = False, False, ViewSender()
         loaded = self._call(START_SECONDS, "load", self._spec, self._rules)
         if "missing" in loaded or "problem" in loaded:
             self._program.kill()
@@ -85,6 +117,13 @@ class HostedAgent:
             self._is_reset = True
 
     def _call(self, seconds: float, *request: Any) -> Any:
+        try:
+            return self._answer(seconds, request)
+        except BotFault:
+            self.may_share = False
+            raise
+
+    def _answer(self, seconds: float, request: tuple[Any, ...]) -> Any:
         line = self._program.ask(pickle.dumps(request), seconds)
         if line == NOTICE:
             line = self._program.ask(b"", seconds + START_SECONDS)

@@ -17,9 +17,9 @@ import cloudpickle
 import loky
 
 from eights_agents._outside.program import CHILD_SETTINGS
-from eights_agents.arena._executors.parcels import Plays, Returned, in_order, play_parcel
+from eights_agents.arena._executors.parcels import Plays, Returned, in_order, play_here, play_parcel
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._play.units import Unit, play_unit
+from eights_agents.arena._play.units import Unit
 from eights_env._agent import described
 from eights_env._support import InputError
 
@@ -42,7 +42,7 @@ def play_all(units: Iterator[Unit], roster: Roster, workers: int) -> Plays:
     units = itertools.chain(opening, units)
     if len(opening) > 1:
         return _in_workers(units, roster, len(opening))
-    return (play_unit(unit, roster) for unit in units)
+    return play_here(units, roster)
 
 
 def _usable(workers: int) -> int:

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from eights_agents._bots.search import Search
 from eights_agents._outside.specs import Spec, command_words
 from eights_agents._policy import PolicyAgent
 from eights_agents.arena._play.roster import Roster
 from eights_env import Batch, Rules
+from eights_env._agent import Player
 from eights_env._support import InputError
 
 MAX_FILES = 10_000
@@ -25,7 +29,7 @@ def fingerprint(roster: Roster, agent: int) -> str:
     if spec.kind != "built-in":
         parts = _files(spec, bot)
     else:  # not its source, which changes far more often than its play
-        parts = _networks(bot) if isinstance(bot, PolicyAgent) else _moves(bot)
+        parts = _networks(bot) if isinstance(bot, PolicyAgent) else _moves(roster.player(agent))
     return hashlib.sha256(b"".join([*parts, *_arguments(spec)])).hexdigest()[:16]
 
 
@@ -66,12 +70,13 @@ def _networks(bot: PolicyAgent) -> Iterator[bytes]:
         yield from sorted(tensor.tobytes() for tensor in network.tensors.values())
 
 
-def _moves(bot: Any) -> Iterator[bytes]:
+def _moves(player: Player) -> Iterator[bytes]:
     """What it does against itself on fixed deals."""
-    bot.reset(0)
+    games, steps = (2, 32) if isinstance(player.agent, Search) else (16, 64)  # a search is slow
+    player.reset(0)
     for rules in (Rules(), Rules.preset("action", players=4)):
-        batch = Batch(rules, 16, seed=0)
-        for _ in range(64):
-            actions = bot.act_batch(*batch.observe())
+        batch = Batch(rules, games, seed=0)
+        for _ in range(steps):
+            actions = player.moves(batch, np.arange(games))
             batch.step(actions)
             yield bytes(actions.tolist())

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_agents.arena._play.match import Match
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._statistics.schedule import Ints
 from eights_agents.arena._statistics.streams import agent_seed
@@ -13,7 +14,6 @@ from eights_agents.arena._statistics.tally import FORFEITS, Forfeit, Tally
 from eights_env import Game
 from eights_env._agent import BotFault, Cause
 from eights_env._engine.api import ENDINGS
-from eights_env.cards import DRAW, NUM_CARDS
 from eights_env.records import Record
 
 
@@ -55,54 +55,57 @@ class Matches:
         return frozenset(np.bincount(self._seating[self.forfeited_by < 0].ravel()).nonzero()[0].tolist())
 
     def play(self) -> None:
-        for index, agents in enumerate(self._seating.tolist()):
-            game = Game(self._rules, int(self._seeds[index]))
-            self.dealers[index] = game.dealer
-            self._play_one(game, index, agents)
-            self.winners[index, list(game.winners)], self.scores[index] = True, game.scores
-            for result in game.results:
-                self.endings[index, ENDINGS.index(result.ending)] += 1
-            self.tally.hand_lengths.update(each.moves for each in game.results if each.ending != "forfeit")
-            if self._is_kept(index):
-                self._keep(index, game)
+        for index in range(len(self._seating)):
+            match = self.begin(index)
+            if fault := self._play_one(index, match):
+                game = match.game
+                self._count_forfeit(index, match.agents[game.current], fault, len(game.view().history) - 1)
+                game.forfeit()
+            self.enter(index, match)
 
-    def _play_one(self, game: Game, index: int, agents: list[int]) -> None:
+    def begin(self, index: int) -> Match:
+        return Match(self._rules, int(self._seeds[index]), self._seating[index].tolist())
+
+    def seed_for(self, index: int, seat: int) -> int:
+        return agent_seed(self._run_seed, self._first + index, seat)
+
+    def enter(self, index: int, match: Match) -> None:
+        """Count a match that is over. Enter them in order."""
+        game, tally = match.game, self.tally
+        self.dealers[index] = match.first_dealer
+        self.winners[index, list(game.winners)], self.scores[index] = True, game.scores
+        for result in game.results:
+            self.endings[index, ENDINGS.index(result.ending)] += 1
+        tally.hand_lengths.update(each.moves for each in game.results if each.ending != "forfeit")
+        for seat, agent in enumerate(match.agents):
+            tally.counts["moves"][agent] += match.moves[seat]
+            tally.counts["needless_draws"][agent] += match.needless_draws[seat]
+            tally.seconds[agent] += match.seconds[seat]
+            tally.largest_hands[agent] = max(tally.largest_hands[agent], match.largest_hands[seat])
+        if self._is_kept(index):
+            self._keep(index, game)
+
+    def _play_one(self, index: int, match: Match) -> BotFault | None:
+        """To its end, or to the fault of the seat to move."""
         players = {
-            seat: self._roster.player(agent, agents[:seat].count(agent))
-            for seat, agent in enumerate(agents)
+            seat: self._roster.player(agent, copy_number)
+            for seat, (agent, copy_number) in enumerate(match.instances)
             if agent not in self._dismissed
         }
         for seat, player in players.items():
-            player.reset(agent_seed(self._run_seed, self._first + index, seat))
-        fault = None
-        moves, needless, seconds = [0] * len(agents), [0] * len(agents), [0.0] * len(agents)
-        largest = [self._rules.cards_dealt] * len(agents)
-        while not game.done:
-            seat, view = game.current, game.view()
-            if seat not in players:
-                fault = self._dismissed[agents[seat]]
-                break
+            player.reset(self.seed_for(index, seat))
+        while not match.game.done:
+            view = match.game.view()
+            if view.seat not in players:
+                return self._dismissed[match.agents[view.seat]]
             started = time.perf_counter()
             try:
-                action = players[seat].move(view)
-            except BotFault as raised:
-                fault = raised
-                break
-            seconds[seat] += time.perf_counter() - started
-            moves[seat] += 1
-            needless[seat] += action == DRAW and view.legal_actions[0] < NUM_CARDS
-            game.step(action)
-            if action == DRAW or self._rules.last_card_penalty:
-                played = (game.hand_number > view.hand_number and game.last_hand()) or game
-                largest[seat] = max(largest[seat], len(played.hands[seat]))
-        if fault:
-            self._count_forfeit(index, agents[game.current], fault, len(game.view().history) - 1)
-            game.forfeit()
-        for seat, agent in enumerate(agents):
-            self.tally.counts["moves"][agent] += moves[seat]
-            self.tally.counts["needless_draws"][agent] += needless[seat]
-            self.tally.seconds[agent] += seconds[seat]
-            self.tally.largest_hands[agent] = max(self.tally.largest_hands[agent], largest[seat])
+                action = players[view.seat].move(view)
+            except BotFault as fault:
+                return fault
+            match.seconds[view.seat] += time.perf_counter() - started
+            match.step(action)
+        return None
 
     def _count_forfeit(self, index: int, agent: int, fault: BotFault, moves_in_hand: int) -> None:
         self.forfeited_by[index], self._reasons[index] = agent, fault.message

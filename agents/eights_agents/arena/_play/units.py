@@ -43,25 +43,34 @@ class UnitSizes(NamedTuple):
         return min(max(self.first, deal // 2), self.most)
 
 
+class Dealt:
+    """A unit's matches, before and after they are played."""
+
+    def __init__(self, unit: Unit, roster: Roster) -> None:
+        self._schedule = schedule = schedule_for(len(roster.entrants), roster.rules.players)
+        self._tables = schedule.tables_of(unit.first, unit.deals)
+        self._members = schedule.seating(unit.seed, unit.first, unit.deals)
+        self.seating = schedule.members[self._tables[:, None, None], self._members].reshape(
+            -1, schedule.seats
+        )
+        seeds = words(unit.seed, "deals", unit.first, unit.deals).repeat(schedule.legs)
+        kind, first = BatchedMatches if unit.batched else Matches, unit.first * schedule.legs
+        self.matches = kind(roster, self.seating, seeds, unit.seed, first, unit.record, unit.dismissed)
+
+    def rows(self) -> Ints:
+        """(deals, columns) measures."""
+        return _deal_rows(self.matches, self._members, self.seating, self._schedule)
+
+    def played(self) -> Played:
+        tally = tallied(self.rows(), self._tables, self._schedule, self.matches.tally)
+        return Played(tally, "".join(self.matches.records), self.matches.finishers)
+
+
 def play_unit(unit: Unit, roster: Roster) -> Played:
     """The roster only saves making the agents again: each is reset before it plays."""
-    schedule = schedule_for(len(roster.entrants), roster.rules.players)
-    rows, matches = play_deals(unit, roster, schedule)
-    tally = tallied(rows, schedule.tables_of(unit.first, unit.deals), schedule, matches.tally)
-    return Played(tally, "".join(matches.records), matches.finishers)
-
-
-def play_deals(unit: Unit, roster: Roster, schedule: Schedule) -> tuple[Ints, Matches]:
-    """(deals, columns) measures, and the matches behind them."""
-    tables = schedule.tables_of(unit.first, unit.deals)
-    members = schedule.seating(unit.seed, unit.first, unit.deals)
-    seating = schedule.members[tables[:, None, None], members].reshape(-1, schedule.seats)
-    seeds = words(unit.seed, "deals", unit.first, unit.deals).repeat(schedule.legs)
-
-    kind = BatchedMatches if unit.batched else Matches
-    matches = kind(roster, seating, seeds, unit.seed, unit.first * schedule.legs, unit.record, unit.dismissed)
-    matches.play()
-    return _deal_rows(matches, members, seating, schedule), matches
+    dealt = Dealt(unit, roster)
+    dealt.matches.play()
+    return dealt.played()
 
 
 def tallied(rows: Ints, tables: Ints, schedule: Schedule, tally: Tally) -> Tally:

@@ -18,7 +18,7 @@ BUILT_IN = {
     "random": "196f2566bcbd8986",
     "easy": "b312d45cba993199",
     "watcher": "3656e8fc6cbdc71e",
-    "search": "82bcf48cec3204ae",
+    "search": "08f7c7931a0c85da",
     "normal": "97d2bc3239e12254",
     "hard": "b3e5fe988b08a3dd",
 }

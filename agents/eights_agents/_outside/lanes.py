@@ -1,0 +1,138 @@
+"""In a host: many matches at once, each with its own instance of the bot and its own global generators.
+
+That is the same as playing them in turn only while the instances share nothing that changes, and carry nothing
+from one match to the next. Both are checked as they play.
+"""
+
+import copy
+import random
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eights_agents._outside.guarded import GuardedAgent
+from eights_agents._outside.outline import Outliner
+from eights_env import Rules
+from eights_env._agent import BotFault, ViewsReceiver, guarded
+
+_CLOSELY_WATCHED_TRIPS, _TRIPS_BETWEEN_CHECKS = 128, 16
+_SLOW_SECONDS = 1e-3  # beside such a move, a round trip is nothing
+
+
+class _Generator(NamedTuple):
+    seed: Callable[[int], object]
+    get: Callable[[], Any]
+    set: Callable[[Any], object]
+
+
+def _generators() -> list[_Generator]:
+    found = [
+        _Generator(random.seed, random.getstate, random.setstate),
+        _Generator(np.random.seed, np.random.get_state, np.random.set_state),
+    ]
+    if torch := sys.modules.get("torch"):
+        own = torch.default_generator
+        found.append(_Generator(own.manual_seed, own.get_state, own.set_state))
+    return found
+
+
+def seed_globals(seed: int) -> None:
+    """The process is the bot's alone, so even a bot that calls `random.choice` can be made to repeat."""
+    for generator in _generators():
+        generator.seed(seed)
+
+
+class Lanes:
+    """Make it before `bot` plays. `bot` itself goes on playing the matches that come one at a time."""
+
+    def __init__(self, bot: GuardedAgent, make: Callable[[], Any], rules: Rules) -> None:
+        self._first, self._make, self._rules = bot, make, rules
+        self._bots: list[GuardedAgent] = []
+        self._swapped: list[_Generator] = []  # those that the bot draws from as it moves
+        self._after_reset: list[tuple[_Generator, Any]] = []
+        self._trips = self._lead_of_quick_moves = 0
+        agent = bot.player.agent
+        self._outliner = Outliner(agent.__module__)
+        self._shared = make, type(agent), self._outliner.modules()
+        try:
+            self._outliner.of(agent)  # a large bot is not worth copying
+            self._as_loaded: bytes | None = self._outliner.of(self._shared)
+            self._unused = copy.deepcopy(agent)
+        except Exception:  # whatever the bot's objects raise
+            self._as_loaded = None
+
+    def note_reset(self) -> None:
+        if self._as_loaded:
+            self._after_reset = [(generator, generator.get()) for generator in _generators()]
+
+    def note_move(self, seconds: float) -> None:
+        self._lead_of_quick_moves += 1 if seconds < _SLOW_SECONDS else -4  # it leads while 80% are quick
+
+    def are_possible(self) -> bool:
+        """Judged by the matches that the first bot has played. It leaves that bot as it is."""
+        outline, agent = self._outliner.of, self._first.player.agent
+        if not self._as_loaded or self._lead_of_quick_moves < 0 or self._first.player.needs.copies:
+            return False
+        if getattr(agent, "side_by_side", True) is False:
+            return False
+        try:
+            for generator, state in self._after_reset:
+                if generator not in self._swapped and outline(generator.get()) != outline(state):
+                    self._swapped.append(generator)
+            self._after_reset = []
+            now = outline((self._make, type(agent), self._outliner.modules()))
+            return now == self._as_loaded and self._have_forgotten([self._first])
+        except Exception:
+            return False
+
+    def begin(self, seeds: list[int]) -> None:
+        while len(self._bots) < len(seeds):
+            self._bots.append(GuardedAgent(lambda: guarded(self._make)))
+        self._views, self._states = ViewsReceiver(self._rules), []
+        for bot, seed in zip(self._bots, seeds, strict=False):
+            seed_globals(seed)
+            bot.reset(seed)
+            bot.prepare()
+            self._states.append([generator.get() for generator in self._swapped])
+        self._idle = [generator for generator in _generators() if generator not in self._swapped]
+        self._idle_states = self._outliner.of([generator.get() for generator in self._idle])
+
+    def act(self, *packed: Any) -> list[int]:
+        actions = []
+        for lane, view in self._views.unpack(*packed):
+            if not self._swapped:
+                actions.append(self._bots[lane].player.move(view))
+                continue
+            for generator, state in zip(self._swapped, self._states[lane], strict=True):
+                generator.set(state)
+            actions.append(self._bots[lane].player.move(view))
+            self._states[lane] = [generator.get() for generator in self._swapped]
+        self._trips += 1
+        if self._trips <= _CLOSELY_WATCHED_TRIPS or not self._trips % _TRIPS_BETWEEN_CHECKS:
+            guarded(self._check_shared)  # a change may be undone before the end
+        return actions
+
+    def end(self) -> None:
+        guarded(self._check_shared)
+        if self._outliner.of([generator.get() for generator in self._idle]) != self._idle_states:
+            raise BotFault("drew from another global generator")
+        if not guarded(self._have_forgotten, self._bots[: len(self._states)]):
+            raise BotFault("remembers across matches")
+
+    def _check_shared(self) -> None:
+        if self._outliner.of(self._shared) != self._as_loaded:
+            raise BotFault("changed what its instances share")
+
+    def _have_forgotten(self, bots: list[GuardedAgent]) -> bool:
+        if getattr(self._unused, "reset", None) is None:  # then it is made anew for each match
+            return True
+        expected = self._once_reset(self._unused)
+        return all(self._once_reset(bot.player.agent) == expected for bot in bots)
+
+    def _once_reset(self, agent: Any) -> bytes:
+        twin = copy.deepcopy(agent)
+        seed_globals(0)
+        twin.reset(0)
+        return self._outliner.of(twin)
