@@ -29,7 +29,7 @@ define ADD_VENV
 	touch $@
 endef
 
-.PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-ray demo \
+.PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-training bench-ray demo \
 	example-torchrl example-tianshou
 .NOTPARALLEL:
 
@@ -64,6 +64,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks
+
+bench-training: install
+	$(BIN)/python -m benchmarks.training --publish
 
 bench-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m benchmarks.ray_overhead --publish
