@@ -49,9 +49,10 @@ def test_evaluate_agrees_with_the_logits(network, positions):
 
 
 def test_the_fused_network_has_the_plain_ones_outputs_and_gradients(positions):
-    inputs, actions = Design().features.describe(*positions), positions[1].argmax(axis=1)
+    seen, masks = (part[:50] for part in positions)  # a size that is padded
+    inputs, actions = Design().features.describe(seen, masks), masks.argmax(axis=1)
     rng, found = np.random.default_rng(0), []
-    told, slopes = rng.random((64, 16), np.float32), torch.tensor(rng.standard_normal((3, 64), np.float32))
+    told, slopes = rng.random((50, 16), np.float32), torch.tensor(rng.standard_normal((3, 50), np.float32))
     for kind in PolicyNetwork, FusedNetwork:
         network = kind.load(FOLDER / "normal-1.safetensors")
         outputs = torch.stack(network.evaluate(inputs, actions, told))

@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ from training_helpers import state_of, tiny
 from eights_agents._policy import Design
 from eights_env import Batch, Rules
 from eights_env.cards import DRAW
+from eights_train import PolicyNetwork, _league_policy
 from eights_train._buffer import SeatRolloutBuffer
 from eights_train._critic_features import POINTS_LEAD
 from eights_train._league import Results
@@ -28,12 +30,13 @@ def played(stage, **options):
 
 
 @pytest.mark.parametrize(("name", "players"), [("normal-1", 6), ("hard-1", 2)])
-def test_numpy_plays_with_the_probabilities_and_values_that_pytorch_learns_from(name, players):
+def test_games_are_played_with_the_plain_networks_probabilities_and_values(name, players, monkeypatch):
+    monkeypatch.setattr(_league_policy, "fast_products", nullcontext)  # bfloat16 would hide small errors
     model = played(tiny(start=name, tables=[{"players": players}]))
     buffer = model.rollout_buffer
     with torch.no_grad():
-        log_probs, _, values = model.policy.network.evaluate(
-            buffer.inputs, buffer.actions, buffer.critic_features
+        log_probs, _, values = PolicyNetwork.evaluate(
+            model.policy.network, buffer.inputs, buffer.actions, buffer.critic_features
         )
     np.testing.assert_allclose((buffer.log_probs, buffer.values), (log_probs, values), atol=1e-3)
 

@@ -8,10 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import psutil
 import pytest
+import torch
 from training_helpers import TINY, first_layer, tiny, trained
 
 from eights_env import InputError
 from eights_train._checkpoint import load_checkpoint
+from eights_train._league_policy import TeamAdam
 from eights_train._workers import Link, Team
 
 SHARED = {"games": 512, "rollout": 4096}
@@ -33,17 +35,27 @@ def workers_of(pid):
     return [child for child in psutil.Process(pid).children() if "serve" in " ".join(child.cmdline())]
 
 
-def test_a_team_of_any_size_gets_the_same_mean_each_time():
+@pytest.mark.parametrize("crews", [1, 2])
+def test_a_team_stays_alike_and_steps_on_each_crews_mean(crews):
     size, pipes = 4, [(os.pipe(), os.pipe()) for _ in range(3)]
     ours = [Link(os.fdopen(up[0], "rb"), os.fdopen(down[1], "wb")) for up, down in pipes]
     theirs = [Link(os.fdopen(down[0], "rb"), os.fdopen(up[1], "wb")) for up, down in pipes]
     teams = [Team(0, size, ours), *(Team(rank, size, [link]) for rank, link in enumerate(theirs, 1))]
-    given = np.random.default_rng(0).random((size, 50, 1000), np.float32)
-    means = given.copy()
+    given = np.random.default_rng(0).standard_normal((30, size, 1000), np.float32)
+
+    def stepped(team, gradients):
+        network = torch.nn.ParameterList([torch.zeros(1000)])
+        optimiser = TeamAdam(network, team, crews)
+        for gradient in gradients:
+            network[0].grad.copy_(torch.from_numpy(gradient))
+            optimiser.step()
+        return network[0].detach().numpy()
+
     with ThreadPoolExecutor(size) as pool:
-        list(pool.map(lambda team: [team.average(vector) for vector in means[team.rank]], teams))
-    assert (means == means[0]).all()
-    np.testing.assert_allclose(means[0], given.mean(axis=0), rtol=1e-5)
+        weights = np.array(list(pool.map(lambda team: stepped(team, given[:, team.rank]), teams)))
+    assert (weights == weights[0]).all()
+    alone = stepped(Team(), given.reshape(-1, size // crews, 1000).mean(axis=1))
+    np.testing.assert_allclose(weights[0], alone, atol=1e-6)
 
 
 def test_a_seed_repeats_on_two_cores_and_each_counts(tmp_path):

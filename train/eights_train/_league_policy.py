@@ -8,7 +8,8 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
-from eights_agents._policy import Design, Floats, Tensors
+from eights_agents._policy import Floats, Tensors
+from eights_train._fused import Layers, Pass
 from eights_train._league_env import Turns, Vector
 from eights_train._network import PolicyNetwork, fast_products
 from eights_train._workers import Team
@@ -17,14 +18,14 @@ _MOMENTS = "exp_avg", "exp_avg_sq"
 
 
 class TeamAdam(torch.optim.Adam):
-    """Adam on the team's mean gradient.
+    """Adam for a team that is split into `crews`: it takes a step on each crew's mean gradient in turn.
 
     The network's weights and gradients become views of one vector each. Clipping, pooling and stepping then
     take one operation, where they took one for each of many small tensors.
     """
 
-    def __init__(self, network: nn.Module, team: Team) -> None:
-        self._team, self._parts = team, list(network.parameters())
+    def __init__(self, network: nn.Module, team: Team, crews: int = 1) -> None:
+        self._team, self._crews, self._parts = team, crews, list(network.parameters())
         self.weights = nn.Parameter(nn.utils.parameters_to_vector(self._parts).detach())
         self.weights.grad = self._gradient = torch.zeros_like(self.weights)
         for part, weights, gradient in zip(
@@ -41,10 +42,13 @@ class TeamAdam(torch.optim.Adam):
         self._gradient.zero_()
 
     def step(self, closure: Any = None) -> Any:
-        gradient = self._gradient.cpu()
-        self._team.average(gradient.numpy())
-        self._gradient.copy_(gradient)
-        return super().step(closure)
+        if self._team.size == 1:
+            return super().step(closure)
+        shared = self._team.share(self._gradient.cpu().numpy())
+        for crew in np.split(shared, self._crews):  # all add in one order, so all get the same bits
+            self._gradient.copy_(torch.from_numpy(crew.mean(axis=0) if len(crew) > 1 else crew[0]))
+            super().step(closure)
+        return None
 
     def tensors(self) -> Tensors:
         """Its state as a checkpoint holds it: `INDEX.NAME`, for each of the network's tensors."""
@@ -68,25 +72,25 @@ class LeaguePolicy(MaskableActorCriticPolicy):
 
     optimizer: TeamAdam
 
-    def __init__(self, *spaces_and_schedule: Any, network: PolicyNetwork, design: Design, team: Team) -> None:
+    def __init__(self, *spaces_and_schedule: Any, network: PolicyNetwork, team: Team, crews: int) -> None:
         super().__init__(*spaces_and_schedule, net_arch=[], ortho_init=False)  # type: ignore[misc]
         del self.action_net, self.value_net
-        self.network, self._twin = network, design.network
-        self.optimizer = TeamAdam(network, team)
+        self.network = network
+        self.optimizer = TeamAdam(network, team, crews)
 
     def parameters(self, recurse: bool = True) -> Iterator[nn.Parameter]:
         return iter([self.optimizer.weights]) if hasattr(self, "network") else super().parameters(recurse)
 
-    def choose(
-        self, tensors: Tensors, turns: Turns, rng: np.random.Generator
-    ) -> tuple[Vector, Floats, Floats]:
-        """Sampled actions, their log-probabilities and the values, by the NumPy twin of the network."""
-        inputs, twin = turns.inputs, self._twin
-        encoded = twin.encode(tensors, inputs.positions)
-        probs = inputs.softmax(twin.logits(tensors, encoded, inputs))
-        chosen = inputs.sample(probs, rng)
-        values = twin.value(tensors, encoded, turns.critic_features)
-        return inputs.actions[chosen], np.log(probs[chosen] + 1e-30), values
+    def frozen(self) -> Layers:
+        """The weights as they stand, for `choose`, which runs on the CPU wherever the network is."""
+        with fast_products(self.device):
+            return Layers(self.network.tensors())
+
+    def choose(self, layers: Layers, turns: Turns, rng: np.random.Generator) -> tuple[Vector, Floats, Floats]:
+        """Sampled actions, their log-probabilities and the values."""
+        done = Pass(layers, turns.inputs, turns.critic_features)
+        chosen = turns.inputs.sample(np.exp(done.log_probs), rng)
+        return turns.inputs.actions[chosen], done.log_probs[chosen], done.values
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None

@@ -1,6 +1,6 @@
 """The training loop, top to bottom: play a rollout, let MaskablePPO learn from it, tend the league, and report.
 
-Every process of a team runs it, each on its share of the games. They pool their gradients at each minibatch, so
+Every process of a team runs it, each on its share of the games. They pool their gradients at each step, so
 their networks stay the same. Playing and learning take turns: overlapping them makes rollouts one update stale,
 which about doubles the decisions needed to reach a given strength.
 """
@@ -19,6 +19,7 @@ from eights_train._league_policy import LeaguePolicy
 from eights_train._stage import Job, StageState
 from eights_train._workers import Team
 
+_FEWEST_MINIBATCHES = 4  # in a rollout, for two crews to share them
 _LOGGED = {
     f"train/{name}": f"ppo/{name}"
     for name in ("entropy_loss", "value_loss", "approx_kl", "explained_variance", "learning_rate")
@@ -32,14 +33,17 @@ class LeaguePPO(MaskablePPO):
 
     def __init__(self, state: StageState, env: LeagueEnv) -> None:
         stage, team, self._rng = state.stage, state.team, state.rng
+        # A minibatch has a fixed cost that sharing it does not divide, so two crews each take one of their own.
+        # The second's gradient is then one step old, which is little beside the ten that Adam averages over.
+        crews = 2 if team.size % 2 == 0 and stage.rollout >= _FEWEST_MINIBATCHES * stage.minibatch else 1
         super().__init__(
             LeaguePolicy,
             env,
-            policy_kwargs={"network": state.network, "design": state.job.design, "team": team},
+            policy_kwargs={"network": state.network, "team": team, "crews": crews},
             rollout_buffer_class=SeatRolloutBuffer,  # type: ignore[arg-type]
             rollout_buffer_kwargs={"impatience": stage.impatience, "rng": state.rng, "team": team},
             n_steps=stage.rollout // team.size,  # decisions, in all of this process's games together
-            batch_size=stage.minibatch // team.size,
+            batch_size=stage.minibatch * crews // team.size,
             n_epochs=stage.epochs,
             learning_rate=lambda _: state.scheduled(stage.learning_rate),  # a stage may be counted in time
             gamma=stage.discount,
@@ -54,10 +58,10 @@ class LeaguePPO(MaskablePPO):
         self, env: Any, callback: Any, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True
     ) -> bool:
         """Play until the learning seats have made `n_rollout_steps` decisions."""
-        tensors, turns = self.policy.network.tensors(), env.reset()
+        layers, turns = self.policy.frozen(), env.reset()
         rollout_buffer.reset()
         while rollout_buffer.pos < n_rollout_steps:
-            actions, log_probs, values = self.policy.choose(tensors, turns, self._rng)
+            actions, log_probs, values = self.policy.choose(layers, turns, self._rng)
             next_turns, rewards, done, _ = env.step(actions)
             rollout_buffer.add(turns, actions, log_probs, values, rewards, done)
             turns = next_turns

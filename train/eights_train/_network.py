@@ -84,25 +84,22 @@ class PolicyNetwork(nn.Module):
             raise InputError("cannot evaluate an action that its decision's mask did not allow")
         return taken
 
+    def _told(self, inputs: Inputs, critic_features: Floats | None) -> Floats:
+        shape = len(inputs.counts), self._design.features.CRITIC_WIDTH
+        return np.zeros(shape, np.float32) if critic_features is None else critic_features
+
     def _scores(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, Tensor, Tensor]:
         """For the m legal actions, their scores and the decision that each belongs to; then the values."""
-        projected, gate, readout, values = self._activations(inputs, critic_features)
-        owners = self._tensor(inputs.owners)
-        hidden = relu(projected + gate.index_select(0, owners))
-        return (hidden * readout.index_select(0, owners)).sum(dim=1), owners, values
-
-    def _activations(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, ...]:
-        """The actions' features projected (m, width), the gate and readout (n, width) and the values, in float32."""
         layers: Any = self.layers
-        encoded = layers.second(layers.first(self._tensor(inputs.positions)).relu_()).relu_()
+        owners = self._tensor(inputs.owners)
+        encoded = relu(layers.second(relu(layers.first(self._tensor(inputs.positions)))))
         gate, readout = layers.gate(encoded).float(), layers.readout(encoded).float()
-        if critic_features is None:
-            critic_features = np.zeros((len(encoded), self._design.features.CRITIC_WIDTH), np.float32)
-        told = self._tensor(critic_features).to(encoded.dtype)
+        told = self._tensor(self._told(inputs, critic_features)).to(encoded.dtype)
         critic = relu(layers.critic(torch.cat([encoded, told], dim=1))).float()
         with torch.autocast(encoded.device.type, enabled=False):
-            projected = linear(self._tensor(inputs.action_features), layers.scorer.weight)
-            return projected, gate + layers.scorer.bias, readout, layers.value(critic)[:, 0]
+            hidden = linear(self._tensor(inputs.action_features), layers.scorer.weight)
+            hidden = relu(hidden + (gate + layers.scorer.bias).index_select(0, owners))
+            return (hidden * readout.index_select(0, owners)).sum(dim=1), owners, layers.value(critic)[:, 0]
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.layers["value"].bias.device)

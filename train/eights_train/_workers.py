@@ -70,15 +70,14 @@ class Team:
             link.send(values)
         return values
 
-    def average(self, vector: Floats) -> None:
-        """Replace `vector` by everyone's mean. All add in one order, so all get the same bits."""
-        if self.size == 1:
-            return
+    def share(self, vector: Floats) -> Floats:
+        """(size, length) everyone's vector, by rank. It holds until the next call."""
         # Two sets of slots take turns, so that a quick process cannot overwrite what a slow one still reads.
         self._slots = self._shared((2, self.size, len(vector))) if self._slots is None else self._slots[::-1]
-        np.multiply(vector, 1 / self.size, out=self._slots[0, self.rank])
+        shared: Floats = self._slots[0]
+        shared[self.rank] = vector
         self.gather(None)
-        self._slots[0].sum(axis=0, out=vector)
+        return shared
 
     def _shared(self, shape: tuple[int, ...]) -> Floats:
         with tempfile.TemporaryDirectory(prefix="eights-", ignore_cleanup_errors=True) as folder:
