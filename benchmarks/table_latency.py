@@ -68,7 +68,7 @@ async def play(address: str, settings: argparse.Namespace, rng: random.Random, t
             now, state = time.perf_counter(), json.loads(text)
             noted = any(seat["note"] for seat in state.get("seats", ()))
             if state["type"] in ("closed", "refused") or noted or not state.get("saved", True):
-                raise RuntimeError(f"the table went wrong: {text}")
+                raise RuntimeError(f"the table went wrong: {text!r}")
             if "position" not in state:
                 continue
             if not answered and sent > timings.start:

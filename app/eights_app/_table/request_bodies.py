@@ -1,7 +1,6 @@
 """Reading a request, within limits of size and time."""
 
 import asyncio
-from functools import cache
 from typing import TypeVar
 
 from fastapi import Request
@@ -13,7 +12,6 @@ from eights_app._table.messages import parse_as
 from eights_app._table.refusals import TooLarge, TooSlow
 
 _Parsed = TypeVar("_Parsed")
-_adapter = cache(TypeAdapter)
 
 
 async def body_of(request: Request, what: str, most_bytes: int, seconds: float) -> bytes:
@@ -31,4 +29,4 @@ async def body_of(request: Request, what: str, most_bytes: int, seconds: float) 
 
 async def message_in(request: Request, kind: type[_Parsed], limits: Limits) -> _Parsed:
     body = await body_of(request, "a request", limits.request_bytes, limits.first_message)
-    return parse_as(_adapter(kind), body)
+    return parse_as(TypeAdapter(kind), body)
