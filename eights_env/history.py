@@ -17,8 +17,8 @@ from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 __all__ = ["FIELDS", "HIGH", "KINDS", "from_view"]
 
 MAX_LENGTH = 1024
-KINDS = ("none", "deal", "play", "draw", "pass", "suit", "call", "forfeit")
-FIELDS = ("kind", "seat", "action", "drew", "card", "reshuffled")
+KINDS: tuple[str, ...] = ("none", "deal", "play", "draw", "pass", "suit", "call", "forfeit")
+FIELDS: tuple[str, ...] = ("kind", "seat", "action", "drew", "card", "reshuffled")
 # (fields,) int8: the most that each field can be. The least is 0.
 HIGH = np.array([len(KINDS) - 1, MAX_PLAYERS - 1, NUM_ACTIONS - 1, 2 * NUM_CARDS, NUM_CARDS, 1], np.int8)
 HIGH.flags.writeable = False

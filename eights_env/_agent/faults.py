@@ -22,7 +22,7 @@ class BotFault(IllegalAction):
     def __init__(self, message: "str | BotFault", cause: Cause | None = None, name: str = "") -> None:
         """One argument is the whole text, or a fault to copy: that is how libraries pass on a worker's error."""
         if isinstance(message, BotFault):
-            message, cause, name = message.message, message.cause, message.name
+            cause, name, message = message.cause, message.name, message.message
         elif cause:
             name = name or "the bot"
         super().__init__(message)

@@ -27,7 +27,7 @@ def needs_of(agent: Any, batched: bool, name: str) -> Needs:
     kind, length = getattr(agent, "observations", None), getattr(agent, "history", None)
     scaled = isinstance(kind, str) and kind.strip().lower() == "float32"
     taken = _parameters(agent.act_batch) if batched else {}
-    keywords = [word for word in ("slots", "starts") if word in taken]
+    keywords: list[str] = [word for word in ("slots", "starts") if word in taken]
     if "history" in taken and isinstance(length, int | np.integer) and length:
         keywords.append("history")
     elif "history" in taken and taken["history"].default is inspect.Parameter.empty:
