@@ -83,7 +83,7 @@ def test_commands_exist_as_written(page):
         flags = {flag for parameter in COMMANDS[name].params for flag in parameter.opts}
         assert set(re.findall(r"--[\w-]+", rest)) <= flags | {"--help"}
 
-    targets = re.findall(r"^([\w-]+):", text_of(ROOT / "Makefile"), re.MULTILINE)
+    targets = " ".join(re.findall(r"^([\w -]+):(?!=)", text_of(ROOT / "Makefile"), re.MULTILINE)).split()
     mentioned = re.findall(r"^make ([\w-]+)", "\n".join(typed_lines(page) + quoted_code(page)), re.MULTILINE)
     assert set(mentioned) <= set(targets)
 
