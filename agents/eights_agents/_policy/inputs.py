@@ -20,7 +20,8 @@ class Inputs(NamedTuple):
 
     @property
     def starts(self) -> NDArray[np.int64]:
-        return self.counts.cumsum() - self.counts
+        starts: NDArray[np.int64] = self.counts.cumsum() - self.counts
+        return starts
 
     @property
     def owners(self) -> NDArray[np.int64]:
