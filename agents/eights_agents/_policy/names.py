@@ -8,35 +8,45 @@ class FeatureNames(NamedTuple):
     action: tuple[str, ...]
 
 
-_SUIT_1 = """
+_SUIT = """
 length void next_length next_lacks next_room unseen draw_chance safe linked covered loose_ends points
 previous_room
 """
-_TABLE_1 = """
+_TABLE = """
 my_cards my_closeness my_last_card my_last_two next_cards next_closeness next_last_card next_last_two
-previous_closeness later_closeness best_closeness my_eights have_eight next_eights unseen_eights
-my_points next_points points_lead sharp_points_lead my_draw_twos next_draw_twos my_skips
-stock stock_low stock_empty discards discards_low draw_eight_chance draw_rank_chance spent_eights
-draw_points top_is_eight top_points stuck my_top_rank next_top_rank
+previous_closeness later_closeness best_closeness my_wilds have_wild next_wilds unseen_wilds
+my_points next_points points_lead sharp_points_lead my_penalty_cards next_penalty_cards my_skips
+stock stock_low stock_empty discards discards_low draw_wild_chance draw_rank_chance spent_wilds
+draw_points top_is_wild top_points stuck my_top_rank next_top_rank
 drawn fitted naming penalty passed reshuffled reshuffles next_bluffs
 stall_3 stall_12 stall_12_odd stall_40 stall_250
-two_players three_players four_players players two_decks draw_limit voluntary_0 voluntary_2
-empty_stock_1 empty_stock_2 has_draw_two has_skip no_eight_finish
+two_players three_players four_players players two_decks draw_limit never_draw free_draw
+empty_passes empty_ends has_penalties has_skips no_wild_finish
 points_match penalty_scoring score_lead my_target_near their_target_near at_stake to_win
 """
-_LEAD_1 = """
+_LEAD = """
 empties_suit changes_suit no_turn turn_to_void their_gain my_way_out blocks partners rank_unseen
-rank_draw_chance blocks_fully draw_two skip
+rank_draw_chance blocks_fully is_penalty skip
 """
+# Version 2 adds these.
+_PACK = """
+pack_cards pack_suits wild_share stock_share penalty_share stacking soft_penalty
+my_threat my_worst next_threat next_worst next_armed unseen_threat unseen_worst top_penalty playable_threat
+"""
+_ATTACK = (
+    "card_penalty pending pending_lands reply_chance reply_threat reply_worst my_follow_up can_follow_up"
+)
 
-
-def _version_1() -> FeatureNames:
-    suits = (f"suit{place}_{name}" for place in range(4) for name in _SUIT_1.split())
-    kinds = "is_card", "is_eight", "is_suit", "is_draw", "is_pass", "card_points"
-    return FeatureNames(
-        (*suits, *_TABLE_1.split(), *(f"unused{index}" for index in range(7))),
-        (*kinds, *(f"suit_{name}" for name in _SUIT_1.split()), *_LEAD_1.split()),
-    )
-
-
-NAMES = {1: _version_1()}
+_FIRST = FeatureNames(
+    (
+        *(f"suit{place}_{name}" for place in range(4) for name in _SUIT.split()),
+        *_TABLE.split(),
+        *(f"unused{index}" for index in range(7)),
+    ),
+    (
+        *("is_card", "is_wild", "is_suit", "is_draw", "is_pass", "card_points"),
+        *(f"suit_{name}" for name in _SUIT.split()),
+        *_LEAD.split(),
+    ),
+)
+NAMES = {1: _FIRST, 2: FeatureNames((*_FIRST.position, *_PACK.split()), (*_FIRST.action, *_ATTACK.split()))}
