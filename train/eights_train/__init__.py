@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from eights_train._exploiting import Exploitation, exploit
     from eights_train._network import PolicyNetwork
     from eights_train._sb3_policy import PPO_SETTINGS, EightsPolicy, export
+    from eights_train._self_play_callback import SelfPlayCallback
     from eights_train._training import TrainingRun, train
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "EightsPolicy",
     "Exploitation",
     "PolicyNetwork",
+    "SelfPlayCallback",
     "TrainingRun",
     "Update",
     "exploit",
@@ -34,6 +36,7 @@ _HOMES = {
     "EightsPolicy": "_sb3_policy",
     "PolicyNetwork": "_network",
     "export": "_sb3_policy",
+    "SelfPlayCallback": "_self_play_callback",
     "seat_advantages": "_advantages",
 }
 _EXTRA = ("sb3_contrib", "stable_baselines3", "torch")

@@ -24,10 +24,10 @@ from eights_train._network import WIDTHS, PolicyNetwork, fast_products
 
 # For a few hundred envs. With fewer, raise n_steps so that a rollout still has several batches.
 PPO_SETTINGS: dict[str, Any] = {
-    "n_steps": 48,
-    "batch_size": 2048,
+    "n_steps": 24,
+    "batch_size": 1024,
     "n_epochs": 1,
-    "learning_rate": LinearSchedule(3e-3, 3e-4, end_fraction=1.0),
+    "learning_rate": LinearSchedule(2.5e-3, 1e-4, end_fraction=1.0),
     "gamma": 0.998,
     "gae_lambda": 0.92,
     "ent_coef": 0.01,

@@ -1,0 +1,66 @@
+"""Train stock MaskablePPO in each one-seat environment, and print the table in docs/own-training.md."""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+
+import gymnasium
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+
+from eights_agents import arena
+from eights_env import Rules
+from eights_env.sb3 import EightsVecEnv
+from eights_train import PPO_SETTINGS, EightsPolicy
+
+RULES, ENVS, HANDS = Rules(target=None), 512, 10_000
+_batched = partial(EightsVecEnv, ENVS, RULES)
+_single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
+
+# Each form's environment, and its steps: about as many as fit in 90 CPU-seconds.
+FORMS: dict[str, tuple[Callable[[], VecEnv], int]] = {
+    "default": (_batched, 2_000_000),
+    "float32": (partial(_batched, observations="float32"), 2_000_000),
+    "history": (partial(_batched, history=32), 2_000_000),
+    "skip_forced": (partial(_batched, skip_forced=True), 2_000_000),
+    "version-2": (partial(_batched, observation_version=2), 2_000_000),
+    "DummyVecEnv": (partial(DummyVecEnv, [_single] * 128), 500_000),
+}
+
+
+def measure(form: str, seed: int, steps: int | None) -> str:
+    make, usual_steps = FORMS[form]
+    MaskablePPO(EightsPolicy, make(), **PPO_SETTINGS, device="cpu").learn(1)  # compiles
+    began = time.process_time()
+    model = MaskablePPO(EightsPolicy, make(), **PPO_SETTINGS, seed=seed, device="cpu")
+    model.learn(steps or usual_steps)
+    seconds = time.process_time() - began
+    rated = arena.run([model.policy.network.agent(), "easy"], RULES, games=HANDS, seed=10_000 + seed).agents[
+        0
+    ]
+    low, high = rated.interval
+    return (
+        f"| {form} | {seed} | {model.num_timesteps / 1e6:.1f} | {seconds:.0f} | {rated.win_rate:.1%} "
+        f"[{100 * low:.1f}, {100 * high:.1f}] | {rated.stalled_hands / rated.hands:.1%} |"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.stock_ppo", description=__doc__)
+    parser.add_argument("forms", nargs="*", help=f"any of {', '.join(FORMS)}; all by default")
+    parser.add_argument("--seed", type=int, help="by default, each form has its own")
+    parser.add_argument("--steps", type=int, help="in place of each form's own")
+    given = parser.parse_args()
+    if unknown := [form for form in given.forms if form not in FORMS]:
+        parser.error(f"unknown form {unknown[0]!r}; there are {', '.join(FORMS)}")
+    torch.set_num_threads(1)
+    print("| form | seed | million steps | CPU-seconds | won | stalled |", "|---" * 6 + "|", sep="\n")
+    for form in given.forms or FORMS:
+        seed = list(FORMS).index(form) if given.seed is None else given.seed
+        print(measure(form, seed, given.steps), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""Stock MaskablePPO with our policy, as its users run it."""
+
+import subprocess
+import sys
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3.common.callbacks import CheckpointCallback, EvalCallback
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
+
+from eights_agents import arena, load
+from eights_env import Batch, InputError, Rules
+from eights_env.sb3 import EightsVecEnv
+from eights_train import PPO_SETTINGS, EightsPolicy, export
+
+RULES = Rules.preset("action", target=None, max_moves=60)
+batched = partial(EightsVecEnv, 8, RULES)
+single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
+EVERY_OPTION = {"observations": "float32", "history": 4, "skip_forced": True, "observation_version": 2}
+FORMS = {
+    "batched": batched,
+    **{name: partial(batched, **{name: value}) for name, value in EVERY_OPTION.items()},
+    "single": single,
+    "dummy": lambda: DummyVecEnv([single] * 2),
+    "single with every option": partial(single, **EVERY_OPTION),
+    "scaled rewards": lambda: VecNormalize(batched(), norm_obs=False),
+}
+
+
+def small_model(env, **changes):
+    return MaskablePPO(EightsPolicy, env, **PPO_SETTINGS | {"batch_size": 24, "seed": 1} | changes)
+
+
+def probabilities(model, seen, masks):
+    with torch.no_grad():
+        distribution = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0], masks)
+    return distribution.distribution.probs.numpy()
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return small_model(batched(), learning_rate=3e-3).learn(600)
+
+
+@pytest.fixture(scope="module")
+def positions():
+    batch, bot = Batch(RULES, 200, seed=1), load("random", seed=1)
+    for _ in range(15):
+        batch.step(bot.act_batch(*batch.observe()))
+    return batch.observe()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_it_learns_saves_and_exports_in_every_form(form, tmp_path):
+    model = small_model(FORMS[form]())
+    before = model.policy.network.tensors()
+    model.learn(400 if model.n_envs > 2 else 100).save(tmp_path / "model.zip")
+    after = model.policy.network.tensors()
+    assert not any(np.array_equal(before[name], after[name]) for name in before)
+
+    export(MaskablePPO.load(tmp_path / "model.zip"), tmp_path / "bot.safetensors")
+    bot = load(tmp_path / "bot.safetensors")
+    assert all(np.array_equal(bot.weights.networks[0].tensors[name], after[name]) for name in after)
+    assert bot.observation_version == (2 if "version" in form or "every" in form else 1)
+    assert arena.run([bot, "easy"], RULES, games=4, seed=1).forfeits == 0
+
+
+def test_the_settings_teach_it_to_beat_easy():
+    rules = Rules.preset("must-play", target=None, voluntary_draw="free", max_moves=100)
+    model = MaskablePPO(EightsPolicy, EightsVecEnv(128, rules), **PPO_SETTINGS, seed=1)
+
+    def win_rate():
+        return arena.run([model.policy.network.agent(), "easy"], rules, games=400, seed=2).agents[0].win_rate
+
+    before = win_rate()
+    model.learn(50_000)
+    assert before < 0.3 < 0.45 < win_rate()
+
+
+def test_the_export_plays_the_same_without_pytorch(trained, positions, tmp_path):
+    export(trained, tmp_path / "bot.safetensors")
+    np.savez(tmp_path / "positions.npz", *positions)
+    code = """
+import sys, numpy
+sys.modules["torch"] = None
+from eights_agents import load
+numpy.save("found.npy", load("bot.safetensors").probabilities(*numpy.load("positions.npz").values()))
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    expected, masks = probabilities(trained, *positions), positions[1]
+    assert np.abs(expected - masks / masks.sum(axis=1, keepdims=True)).max() > 0.1
+    assert np.load(tmp_path / "found.npy") == pytest.approx(expected, abs=1e-5)
+
+    with pytest.raises(InputError, match="already exists"):
+        export(trained, tmp_path / "bot.safetensors")
+    export(trained.policy, tmp_path / "bot.safetensors", overwrite=True)
+
+
+def test_predict_takes_a_batch_or_one_observation(trained, positions):
+    seen, masks = positions
+    likeliest = probabilities(trained, seen, masks).argmax(axis=1)
+    assert np.array_equal(trained.predict(seen, action_masks=masks, deterministic=True)[0], likeliest)
+    assert trained.predict(seen[3], action_masks=masks[3], deterministic=True)[0] == likeliest[3]
+    assert masks[np.arange(len(masks)), trained.predict(seen, action_masks=masks)[0]].all()
+
+
+def test_the_policy_alone_saves_and_loads_with_its_widths(positions, tmp_path):
+    model = small_model(batched(), policy_kwargs={"widths": (16, 8, 8, 4)})
+    model.policy.save(tmp_path / "policy.pt")
+    again = EightsPolicy.load(tmp_path / "policy.pt")
+    assert again.network.widths == (16, 8, 8, 4)
+    torch.testing.assert_close(again.state_dict(), model.policy.state_dict())
+
+
+def test_evaluation_and_checkpoints_work_and_a_checkpoint_learns_on(tmp_path):
+    evaluation = MaskableEvalCallback(
+        VecMonitor(batched()), n_eval_episodes=8, eval_freq=30, best_model_save_path=tmp_path, verbose=0
+    )
+    small_model(VecMonitor(batched())).learn(300, callback=[evaluation, CheckpointCallback(30, tmp_path)])
+    assert -1 <= evaluation.best_mean_reward <= 1
+    assert (tmp_path / "best_model.zip").exists()
+    resumed = MaskablePPO.load(tmp_path / "rl_model_240_steps.zip", batched())
+    assert resumed.learn(100, reset_num_timesteps=False).num_timesteps == 240 + 192
+
+
+@pytest.mark.parametrize(
+    ("misuse", "advice"),
+    [
+        (lambda: small_model(VecNormalize(batched())).learn(1), "VecNormalize"),
+        (lambda: small_model(VecNormalize(batched(observations="float32"))).learn(1), "VecNormalize"),
+        (lambda: small_model(VecFrameStack(batched(), 2)), "VecFrameStack"),
+        (lambda: small_model("CartPole-v1"), "59 actions"),
+        (
+            lambda: small_model(batched()).learn(1, EvalCallback(VecMonitor(batched()), eval_freq=1)),
+            "Maskable",
+        ),
+        (lambda: export(MaskablePPO("MlpPolicy", batched()), "unused.safetensors"), "EightsPolicy"),
+    ],
+)
+def test_what_would_learn_nonsense_is_refused(misuse, advice):
+    with pytest.raises(InputError, match=advice):
+        misuse()
