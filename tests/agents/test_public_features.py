@@ -198,7 +198,22 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_overlapping_threads_give_blas_its_threads_back():
+def in_a_thread(function, *arguments):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+@pytest.fixture
+def two_blas_threads():
+    """threadpoolctl ignores all other threads while the one that set a limit lives, so that one ends."""
+    load("normal").act_batch(*played(Rules(), 8))  # loads every BLAS that it will
+    limit = in_a_thread(threadpool_limits, 2, "blas")
+    assert blas_threads() == {2}
+    yield
+    in_a_thread(limit.restore_original_limits)
+
+
+def test_the_first_thread_in_may_be_the_first_out(two_blas_threads):
     entered, may_leave = threading.Event(), threading.Event()
 
     def second():
@@ -206,25 +221,24 @@ def test_overlapping_threads_give_blas_its_threads_back():
             entered.set()
             may_leave.wait()
 
-    with threadpool_limits(2, "blas"):
-        thread = threading.Thread(target=second)
-        with one_blas_thread():
-            thread.start()
-            entered.wait()
+    thread = threading.Thread(target=second)
+    with one_blas_thread():
+        thread.start()
+        entered.wait()
         while_in_use = blas_threads()
-        may_leave.set()
-        thread.join()
-        assert (1 in while_in_use, blas_threads()) == (True, {2})
+    may_leave.set()
+    thread.join()
+    assert (1 in while_in_use, blas_threads()) == (True, {2})
 
 
-def test_two_threads_that_use_a_trained_bot_leave_blas_as_it_was():
-    positions = played(Rules())
+def test_two_threads_that_use_a_trained_bot_leave_blas_as_it_was(two_blas_threads):
+    positions = played(Rules(), 8)
 
     def play(seed):
         bot = load("normal", seed)
-        for _ in range(100):
+        for _ in range(200):
             bot.act_batch(*positions)
 
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(2) as pool:
         list(pool.map(play, (1, 2)))
-        assert blas_threads() == {2}
+    assert blas_threads() == {2}

@@ -8,31 +8,29 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_lock, _users = threading.Lock(), 0
-_changed: list[tuple[Any, int]] = []  # libraries, with the threads that they had
+_limiting = threading.Lock()
 
 
 @cache
-def _libraries() -> Any:
-    """Finding them is slow, and so is their controller's own `limit`."""
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _blas() -> Any:
+    """Finding the libraries is slow."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The setting is the whole process's, so the first thread in saves it and the last one out restores it."""
-    global _users
-    with _lock:
-        if not _users:
-            _changed[:] = [(each, threads) for each in _libraries() if (threads := each.num_threads) != 1]
-            for library, _ in _changed:
-                library.set_num_threads(1)
-        _users += 1
-    try:
+    """The setting may be the whole process's, and only the thread that changed it can be sure to restore it.
+
+    So one thread at a time does both, and the others play on with whatever it is. Calling `set_num_threads`
+    would be quicker than `limit`, but threadpoolctl would then ignore other threads for as long as this one lives.
+    """
+    if all(each.num_threads == 1 for each in _blas().lib_controllers) or not _limiting.acquire(
+        blocking=False
+    ):
         yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
     finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                for library, threads in _changed:
-                    library.set_num_threads(threads)
+        _limiting.release()
