@@ -121,7 +121,9 @@ def main(argv: list[str] | None = None) -> arena.Result:
     # Self-play wins half its games however good it is, so only another player shows what it has learned.
     others = ["easy"] * (rules.players - 1)
     result = arena.run([network.agent(), *others], rules, games=args.eval_games, seed=args.seed + 1)
-    print(result, f"{time.process_time():.0f} CPU-seconds in all", sep="\n")
+    mine = result.agents[0]
+    print(result)
+    print(f"{mine.stalled_hands / mine.hands:.1%} stalled; {time.process_time():.0f} CPU-seconds in all")
     return result
 
 

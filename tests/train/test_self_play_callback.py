@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import closing
 from functools import partial
 
 import gymnasium
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from eights_env import Batch, InputError, Rules
 from eights_env.sb3 import EightsVecEnv
@@ -88,3 +89,22 @@ def test_it_never_silently_does_nothing():
         MaskablePPO("MlpPolicy", "CartPole-v1").learn(1, SelfPlayCallback())
     with pytest.raises(InputError, match="nobody"):
         model_for(EightsVecEnv(4, RULES)).learn(1, SelfPlayCallback(others={"nobody": 1}))
+
+
+def test_another_policy_is_frozen_too():
+    env, callback, met = EightsVecEnv(4, RULES, observations="float32"), SelfPlayCallback(every=96), Met()
+    model = model_for(env, "MlpPolicy")
+    untrained = model.policy.parameters_to_vector()
+    model.learn(3 * 96, [callback, met])
+    first, second, _ = (copy.parameters_to_vector() for copy in callback.pool)
+    assert np.array_equal(first, untrained)
+    assert not np.array_equal(second, untrained)
+    assert {"self@0", "self@96"} <= set(met.names)
+    with pytest.raises(InputError, match="norm_obs"):
+        model_for(VecNormalize(env), "MlpPolicy").learn(1, SelfPlayCallback())
+
+
+def test_the_pool_reaches_other_processes():
+    with closing(SubprocVecEnv([single], "fork")) as env:
+        model_for(env).learn(2 * 96, [SelfPlayCallback(every=96), met := Met()])
+    assert {"self@0", "self@96"} <= set(met.names)

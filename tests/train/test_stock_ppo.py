@@ -136,7 +136,9 @@ def test_evaluation_and_checkpoints_work_and_a_checkpoint_learns_on(tmp_path):
         (lambda: small_model(VecFrameStack(batched(), 2)), "VecFrameStack"),
         (lambda: small_model("CartPole-v1"), "59 actions"),
         (
-            lambda: small_model(batched()).learn(1, EvalCallback(VecMonitor(batched()), eval_freq=1)),
+            lambda: small_model(VecMonitor(batched())).learn(
+                1, EvalCallback(VecMonitor(batched()), eval_freq=1)
+            ),
             "Maskable",
         ),
         (lambda: export(MaskablePPO("MlpPolicy", batched()), "unused.safetensors"), "EightsPolicy"),
