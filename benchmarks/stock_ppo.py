@@ -19,7 +19,7 @@ RULES, ENVS, HANDS = Rules(target=None), 512, 10_000
 _batched = partial(EightsVecEnv, ENVS, RULES)
 _single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
 
-# Each form's environment, and its steps: about as many as fit in 90 CPU-seconds.
+# Each form's environment, and its steps.
 FORMS: dict[str, tuple[Callable[[], VecEnv], int]] = {
     "default": (_batched, 2_000_000),
     "float32": (partial(_batched, observations="float32"), 2_000_000),
