@@ -70,6 +70,12 @@ def test_it_learns_saves_and_exports_in_every_form(form, tmp_path):
     assert arena.run([bot, "easy"], RULES, games=4, seed=1).forfeits == 0
 
 
+@pytest.mark.parametrize("form", ["observations", "history"])
+def test_float32_and_history_change_nothing_that_it_learns(form, trained):
+    model = small_model(FORMS[form](), learning_rate=3e-3).learn(600)
+    torch.testing.assert_close(model.policy.state_dict(), trained.policy.state_dict(), atol=0, rtol=0)
+
+
 def test_the_settings_teach_it_to_beat_easy():
     rules = Rules.preset("must-play", target=None, voluntary_draw="free", max_moves=100)
     model = MaskablePPO(EightsPolicy, EightsVecEnv(128, rules), **PPO_SETTINGS, seed=1)

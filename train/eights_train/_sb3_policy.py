@@ -83,7 +83,7 @@ class EightsPolicy(MaskableActorCriticPolicy):
         actions = logits.argmax(dim=1, keepdim=True) if deterministic else log_probs.exp().multinomial(1)
         return actions[:, 0], values[:, None], log_probs.gather(1, actions)[:, 0]
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: PyTorchObs, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
         return self.forward(observation, deterministic, action_masks)[0]
