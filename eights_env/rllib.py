@@ -48,13 +48,7 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         self.possible_agents = self._aec.possible_agents.copy()
         self.agents = self.possible_agents.copy()
         self.observation_spaces = {
-            agent: spaces.Dict(
-                **{
-                    _KEYS[key]: spaces.Box(0, box.high.astype(np.float32), dtype=np.float32)
-                    for key, box in self._aec.observation_space(agent).items()
-                }
-            )
-            for agent in self.agents
+            agent: _in_float32(self._aec.observation_space(agent)) for agent in self.agents
         }
         self.action_spaces = {agent: common.action_space() for agent in self.agents}
 
@@ -106,3 +100,10 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
             agent: {_KEYS[key]: part.astype(np.float32) for key, part in seen.items()}
             for agent, seen in zip(agents, map(self._aec.observe, agents), strict=True)
         }
+
+
+def _in_float32(space: Any) -> spaces.Dict:
+    boxes: dict[str, Any] = {
+        _KEYS[key]: spaces.Box(0, box.high.astype(np.float32), dtype=np.float32) for key, box in space.items()
+    }
+    return spaces.Dict(**boxes)  # as keywords, they keep their order

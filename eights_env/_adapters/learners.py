@@ -203,9 +203,8 @@ class Learners(OwnsArrays):
     def _with_forced_moves(self, rows: Vector) -> Vector:
         """The actions for rows where an opponent is to move or the learner has no choice."""
         states = self._batch._states
-        actions = np.bitwise_count(states["legal"][rows] - 1).astype(
-            np.int64
-        )  # of a single bit, its position
+        # Of a single bit, this is its position.
+        actions: Vector = np.bitwise_count(states["legal"][rows] - 1).astype(np.int64)
         (theirs,) = (states["current"][rows] != self.seating.learner[rows]).nonzero()
         if theirs.size:
             actions[theirs] = self.seating.moves(self._batch, rows[theirs])
