@@ -12,7 +12,7 @@ __all__ = ["cards_held", "new_key", "states_of", "step_unchecked", "worlds_from"
 
 
 def states_of(batch: Batch) -> Records:
-    """(size,) STATE, not a copy."""
+    """(size,) STATE, not a copy. With the NumPy engine, ask again after any other use of the batch."""
     return batch._states
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from eights_env import observation
 from eights_env._engine import compiled, vectorised
+from eights_env._engine.columns import Rows, working_copy
 from eights_env._engine.state import (
     FORFEIT,
     REWARDS,
@@ -57,6 +58,7 @@ class Batch(OwnsArrays):
     legal action until it is reset. With `history`, each row keeps that many of its hand's last events.
     """
 
+    _working: Rows | None = None  # the NumPy engine's copy of `_records`, and ahead of them while it exists
     _journal: Journal | None = None
     _lanes: Lanes | None = None  # kept once an agent with memory has joined
 
@@ -83,7 +85,7 @@ class Batch(OwnsArrays):
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._seeds, action_stream = np.random.default_rng(seed_or_random(seed)).spawn(2)
         self._action_key, self._actions_taken = int(action_stream.integers(2**63)), 0
-        self._states = new_states(size)
+        self._records = new_states(size)
         self._all_rows = np.arange(size, dtype=np.int64)
         self._endings = np.zeros(size, np.int8)
         self._keep_history(checked_length(history))
@@ -113,15 +115,22 @@ class Batch(OwnsArrays):
             batch._journal.restart(batch._states, batch._all_rows)
         return batch
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"_states": self._states} | vars(self)
+        del state["_records"]
+        return state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(renewed(state))
+        state = renewed(state)
+        state["_records"] = state.pop("_states")
+        super().__setstate__(state)
 
     def __copy__(self) -> Self:
         """Independent, like a copy of a Game: shared rows would be stepped by both."""
         return copy.deepcopy(self)
 
     def __len__(self) -> int:
-        return len(self._states)
+        return len(self._records)
 
     def __repr__(self) -> str:
         return f"<Batch size={self.size} players={self._rules.players} engine={self._engine!r}>"
@@ -132,27 +141,27 @@ class Batch(OwnsArrays):
 
     @property
     def size(self) -> int:
-        return len(self._states)
+        return len(self._records)
 
     @property
     def current(self) -> NDArray[np.int64]:
         """(size,) the seat to move."""
-        return self._states["current"].astype(np.int64)
+        return self._field("current").astype(np.int64)
 
     @property
     def dealer(self) -> NDArray[np.int64]:
         """(size,)"""
-        return self._states["dealer"].astype(np.int64)
+        return self._field("dealer").astype(np.int64)
 
     @property
     def scores(self) -> NDArray[np.int64]:
         """(size, players)"""
-        return self._states["score"][:, : self._rules.players].astype(np.int64)
+        return self._field("score")[:, : self._rules.players].astype(np.int64)
 
     @property
     def done(self) -> NDArray[np.bool_]:
         """(size,) the matches that are over and wait to be reset."""
-        done: NDArray[np.bool_] = self._states["winners"] != 0
+        done: NDArray[np.bool_] = self._field("winners") != 0
         return done
 
     @property
@@ -181,7 +190,7 @@ class Batch(OwnsArrays):
         chosen = self._rows(rows)
         observers = _MOVERS if seats is None else self._seats(seats, len(chosen))
         seen, masks = self._arrays_to_fill(out, len(chosen))
-        observe, states, packed = self._executor().observe, self._states, self._packed
+        observe, states, packed = self._executor().observe, self._playing(), self._packed
         in_parts(
             lambda part: observe(states, packed, chosen[part], observers[part], seen[part], masks[part]),
             len(chosen),
@@ -197,7 +206,7 @@ class Batch(OwnsArrays):
         if self._journal is None:
             raise InputError("this batch keeps no events; make it with history=32, or another length")
         chosen = self._rows(rows)
-        observers = self._states["current"][chosen] if seats is None else self._seats(seats, len(chosen))
+        observers = self._field("current")[chosen] if seats is None else self._seats(seats, len(chosen))
         return self._journal.read(chosen, observers)
 
     def step(self, actions: ArrayLike) -> Outcome:
@@ -205,30 +214,17 @@ class Batch(OwnsArrays):
 
         One illegal action raises IllegalAction and changes no row.
         """
-        given = integer_vector("actions", actions, self.size)
-        # A private copy: it cannot change between the check and its use. Huge unsigned values must not wrap.
-        checked = (given.clip(None, 2**62) if given.dtype == np.uint64 else given).astype(np.int64)
-        first_illegal, states = self._executor().first_illegal, self._states
-        found = in_parts(
-            lambda part: (part.start, first_illegal(states[part], checked[part])), len(states), self._threads
-        )
-        for start, index in found:
-            if index >= 0:
-                row = start + index
-                seat, legal = int(states["current"][row]), int(states["legal"][row])
-                raise refusal(int(given[row]), seat, legal, f"row {row}: ")
-        return self._apply(checked)
+        return self._apply(self._legal(actions))
 
     def advance(self, actions: ArrayLike, out: Observed | None = None) -> Advanced:
         """`step`, then `observe` every row, in one pass. Return observations, masks, rewards and done."""
-        out = self._arrays_to_fill(out, self.size)
-        outcome = self.step(actions)
-        return *self.observe(out=out), *outcome
+        seen, masks = self._arrays_to_fill(out, self.size)
+        return seen, masks, *self._apply(self._legal(actions), seen, masks)
 
     def forfeit(self, rows: ArrayLike) -> Outcome:
         """End these matches, with the seat to move as the only loser. Return what `step` does."""
         chosen = self._rows(rows)
-        if (over := chosen[self._states["winners"][chosen] != 0]).size:
+        if (over := chosen[self._field("winners")[chosen] != 0]).size:
             raise IllegalAction(f"row {over[0]}: nobody can forfeit: the match is over")
         actions = np.full(self.size, -1, np.int64)
         actions[chosen] = FORFEIT
@@ -251,7 +247,7 @@ class Batch(OwnsArrays):
         actions = np.empty(self.size, np.int64)
         choose, states, key, first = (
             self._executor().random_actions,
-            self._states,
+            self._playing(),
             self._action_key,
             self._actions_taken,
         )
@@ -271,10 +267,10 @@ class Batch(OwnsArrays):
     def take(self, rows: ArrayLike) -> Self:
         """An independent batch of these rows, with the same settings."""
         chosen, taken = self._rows(rows), type(self).__new__(type(self))
+        words = self._states.view(np.int64).reshape(self.size, -1)  # faster than copying field by field
         vars(taken).update(vars(self))
         whole_number("the number of rows", len(chosen), 1, MAX_SIZE)
-        taken._states, taken._seeds = new_states(len(chosen)), copy.deepcopy(self._seeds)
-        words = self._states.view(np.int64).reshape(self.size, -1)  # faster than copying field by field
+        taken._records, taken._seeds = new_states(len(chosen)), copy.deepcopy(self._seeds)
         taken._states.view(np.int64)[:] = words[chosen].ravel()
         taken._all_rows, taken._endings = np.arange(len(chosen), dtype=np.int64), self._endings[chosen]
         taken._journal = self._journal and self._journal.take(chosen)
@@ -282,7 +278,7 @@ class Batch(OwnsArrays):
         return taken
 
     def _start(self, rows: NDArray[np.int64], seeds: NDArray[np.int64]) -> None:
-        self._executor().start_matches(self._states, self._packed, rows, seeds)
+        self._executor().start_matches(self._playing(), self._packed, rows, seeds)
         if self._journal:
             self._journal.restart(self._states, rows)
         if self._lanes:
@@ -314,7 +310,7 @@ class Batch(OwnsArrays):
         return out
 
     def _by_seat(self, name: str) -> NDArray[np.bool_]:
-        flags: NDArray[np.bool_] = self._states[name][:, None] >> np.arange(self._rules.players) & 1 != 0
+        flags: NDArray[np.bool_] = self._field(name)[:, None] >> np.arange(self._rules.players) & 1 != 0
         return flags
 
     def _observe_rows(
@@ -322,8 +318,28 @@ class Batch(OwnsArrays):
     ) -> Observed:
         """`observe` for valid rows, without the checks and threads that outweigh the work on a few."""
         seen, masks = np.empty((len(rows), size), np.int8), np.empty((len(rows), NUM_ACTIONS), np.int8)
-        self._executor().observe(self._states, self._packed, rows, seats, seen, masks)
+        self._executor().observe(self._playing(), self._packed, rows, seats, seen, masks)
         return seen, masks
+
+    @property
+    def _states(self) -> Records:
+        """The records, to read or write. With the NumPy engine, ask again after any other call."""
+        if self._working is not None:
+            self._working.columns.store()
+            self._working = None
+        return self._records
+
+    def _playing(self) -> Records | Rows:
+        """What the executor works on."""
+        if self._engine == "numba":
+            return self._records
+        if self._working is None:
+            self._working = working_copy(self._records, self._rules)
+        return self._working
+
+    def _field(self, name: str) -> NDArray[Any]:
+        """One field of `_states`, to read, without the cost of bringing the others up to date."""
+        return self._records[name] if self._working is None else self._working.columns.field(name)
 
     def _executor(self) -> ModuleType:
         return vectorised if self._engine == "numpy" else compiled
@@ -338,12 +354,29 @@ class Batch(OwnsArrays):
             raise InputError(f"a boolean mask of rows must have shape ({self.size},), not {given.shape}")
         return given.nonzero()[0]
 
-    def _apply(self, actions: NDArray[np.int64]) -> Outcome:
+    def _legal(self, actions: ArrayLike) -> NDArray[np.int64]:
+        given = integer_vector("actions", actions, self.size)
+        # A private copy: it cannot change between the check and its use. Huge unsigned values must not wrap.
+        checked = (given.clip(None, 2**62) if given.dtype == np.uint64 else given).astype(np.int64)
+        first_illegal, states = self._executor().first_illegal, self._playing()
+        found = in_parts(
+            lambda part: (part.start, first_illegal(states[part], checked[part])), len(states), self._threads
+        )
+        for start, index in found:
+            if index >= 0:
+                row = start + index
+                seat, legal = int(self._field("current")[row]), int(self._field("legal")[row])
+                raise refusal(int(given[row]), seat, legal, f"row {row}: ")
+        return checked
+
+    def _apply(self, actions: NDArray[np.int64], *observed: NDArray[np.int8]) -> Outcome:
+        """Take legal actions. If observations and masks are given, fill them too."""
         rewards, done = np.empty((self.size, self._rules.players)), np.empty(self.size, np.bool_)
         self._endings = endings = np.empty(self.size, np.int8)
-        step, states, packed = self._executor().step, self._states, self._packed
         kind, autoreset, journal = self._reward, self._autoreset, self._journal
-        before = journal and journal.before_step(states, actions)
+        before = journal and journal.before_step(self._states, actions)
+        executor, states, packed = self._executor(), self._playing(), self._packed
+        step = executor.advance if observed else executor.step
         in_parts(
             lambda part: step(
                 states[part],
@@ -354,12 +387,13 @@ class Batch(OwnsArrays):
                 rewards[part],
                 done[part],
                 endings[part],
+                *[array[part] for array in observed],
             ),
             self.size,
             self._threads,
         )
         if journal and before:
-            journal.after_step(states, before, endings)
+            journal.after_step(self._states, before, endings)
         if self._lanes and autoreset:
             self._lanes.begun += done
         return rewards, done

@@ -11,6 +11,7 @@ import eights_env
 from eights_env import observation
 from eights_env._engine import compiled, dealing, vectorised
 from eights_env._engine.cardsets import cards_in, pile_of, set_bits, without
+from eights_env._engine.columns import rows_of
 from eights_env._engine.roles import pack_of
 from eights_env._engine.state import (
     ENDINGS,
@@ -250,7 +251,7 @@ class Game(OwnsArrays):
 
     def _stack_deal(self, dealer: int, hands: Sequence[Sequence[int]], starter: int) -> None:
         """Replace the hand just dealt with given cards, which the caller has checked the pack can supply."""
-        g, rules = vectorised.rows_of(self._state), vectorised.unpacked(self._rules)
+        g, rules = rows_of(self._state), vectorised.unpacked(self._rules)
         stock = pack_of(rules)
         for seat, hand in enumerate(hands):
             g.hand[seat], g.hand2[seat] = pile = pile_of(hand)

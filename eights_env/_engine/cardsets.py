@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from eights_env._engine.primitives import Ints, State, least, popcount, rule
+from eights_env._engine.primitives import Ints, State, as_index, least, popcount, rule
 from eights_env.cards import NUM_CARDS
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
@@ -22,7 +22,7 @@ def count(once: Ints, twice: Ints) -> Ints:
 
 @rule
 def hand_size(g: State, seat: Ints) -> Ints:
-    return count(g.hand[seat], g.hand2[seat])
+    return count(g.hand[as_index(seat)], g.hand2[as_index(seat)])
 
 
 @rule

@@ -7,10 +7,15 @@ from eights_env._engine import dealing, observing, scoring, turn
 from eights_env._engine.cardsets import has, minus, without
 from eights_env._engine.chance import random_bit, random_word
 from eights_env._engine.jit import kernel
+from eights_env._engine.primitives import jitable, prefetch
 from eights_env._engine.state import POINTS_REWARD, WIN_REWARD, Records
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 
 Vector = NDArray[np.int64]
+
+# Rows that `advance` steps, then observes: they fit the nearest cache. One loop for both runs out of registers.
+_BLOCK = 32
+_ROW_LINES = 8  # cache lines in a state, and in most of an observation
 
 
 @kernel
@@ -29,6 +34,37 @@ def first_illegal(states: Records, actions: Vector) -> int:
     return -1
 
 
+@jitable
+def _step_rows(
+    states: Records,
+    packed: Records,
+    actions: Vector,
+    kind: int,
+    autoreset: bool,
+    rewards: NDArray[np.float64],
+    done: NDArray[np.bool_],
+    endings: NDArray[np.int8],
+    start: int,
+    stop: int,
+) -> None:
+    rules = packed[0]
+    for index in range(start * rules.players, stop * rules.players):
+        rewards.flat[index] = 0.0
+    for row in range(start, stop):
+        g = states[row]
+        if actions[row] < 0:
+            done[row], endings[row] = g.winners != 0, 0
+            continue
+        turn.act(g, rules, actions[row])
+        done[row], endings[row] = g.winners != 0, g.ending
+    # A loop of its own for this rare work keeps the one above small.
+    for row in range(start, stop):
+        if endings[row]:
+            for seat in range(rules.players):
+                rewards[row, seat] = scoring.reward(states[row], rules, seat, kind)
+            dealing.deal_on(states[row], rules, autoreset)
+
+
 @kernel
 def step(
     states: Records,
@@ -41,22 +77,7 @@ def step(
     endings: NDArray[np.int8],
 ) -> None:
     """Take an action in each row, and fill `rewards` (rows, players), `done` and `endings`."""
-    rules = packed[0]
-    for index in range(rewards.size):
-        rewards.flat[index] = 0.0
-    for row in range(len(states)):
-        g = states[row]
-        if actions[row] < 0:
-            done[row], endings[row] = g.winners != 0, 0
-            continue
-        turn.act(g, rules, actions[row])
-        done[row], endings[row] = g.winners != 0, g.ending
-    # A loop of its own for this rare work keeps the one above small.
-    for row in range(len(states)):
-        if endings[row]:
-            for seat in range(rules.players):
-                rewards[row, seat] = scoring.reward(states[row], rules, seat, kind)
-            dealing.deal_on(states[row], rules, autoreset)
+    _step_rows(states, packed, actions, kind, autoreset, rewards, done, endings, 0, len(states))
 
 
 @kernel
@@ -73,6 +94,29 @@ def observe(
         g = states[rows[index]]
         seat = seats[index] if len(seats) else g.current
         observing.observe(g, packed[0], seat, observations[index], masks[index])
+
+
+@kernel
+def advance(
+    states: Records,
+    packed: Records,
+    actions: Vector,
+    kind: int,
+    autoreset: bool,
+    rewards: NDArray[np.float64],
+    done: NDArray[np.bool_],
+    endings: NDArray[np.int8],
+    observations: NDArray[np.int8],
+    masks: NDArray[np.int8],
+) -> None:
+    """`step`, and observe each row from the seat to move while its state is in the nearest cache."""
+    for start in range(0, len(states), _BLOCK):
+        stop = min(start + _BLOCK, len(states))
+        _step_rows(states, packed, actions, kind, autoreset, rewards, done, endings, start, stop)
+        for row in range(start, stop):
+            prefetch(states, row + _BLOCK, _ROW_LINES)
+            prefetch(observations, row + 4, _ROW_LINES)
+            observing.observe(states[row], packed[0], states[row].current, observations[row], masks[row])
 
 
 @kernel

@@ -11,7 +11,7 @@ hold, and `took` is those that it drew itself.
 """
 
 from eights_env._engine.cardsets import ALL_CARDS, hand_size, has, minus, without
-from eights_env._engine.primitives import Ints, PackedRules, State, least, rule, where
+from eights_env._engine.primitives import Ints, PackedRules, State, as_index, least, rule, where
 
 # Rooms are packed side by side, a byte for each suit and four bits for each rank. The top bit of each lane is
 # spare, so that one subtraction compares them all.
@@ -48,12 +48,12 @@ def start_counting(g: State, rules: PackedRules) -> None:
 @rule
 def note_lack(g: State, cards: Ints) -> None:
     """The mover acts as if it held none of these cards, which make up whole ranks."""
-    g.rank_room[g.current] &= ~cards
+    g.rank_room[as_index(g.current)] &= ~cards
 
 
 @rule
 def note_lack_of_suit(g: State) -> None:
-    g.suit_room[g.current] &= ~(0xFF << 8 * g.suit)
+    g.suit_room[as_index(g.current)] &= ~(0xFF << 8 * g.suit)
 
 
 @rule

@@ -10,9 +10,12 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin, overload
 
 from eights_env._engine import chance, primitives
+from eights_env._engine.pipelines import CalleeCompiler, KernelCompiler
 
 # No reference counting and no exceptions, so that everything inlines into one flat loop.
-JIT_FLAGS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+KERNEL_FLAGS = _FLAGS | {"nogil": True, "pipeline_class": KernelCompiler}
+JIT_FLAGS = _FLAGS | {"forceinline": True, "pipeline_class": CalleeCompiler}
 
 _BIT, _BYTE, _INDEX, _WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
@@ -55,6 +58,11 @@ def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _least(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     first, second = _words(context, builder, signature, values)
     return builder.select(builder.icmp_signed("<", first, second), first, second)
+
+
+@_twin(primitives.as_index, types.int64)
+def _as_index(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.and_(*_words(context, builder, signature, values), _WORD(255))
 
 
 @_twin(primitives.popcount, types.int64)
@@ -136,6 +144,21 @@ def _put_copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     start, stop = (context.cast(builder, values[n], signature.args[n], types.int64) for n in (1, 2))
     out, source = (_address(context, builder, signature.args[n], values[n], start, _BYTE) for n in (0, 3))
     cgutils.raw_memcpy(builder, out, source, builder.sub(stop, start), 1)
+    return context.get_dummy_value()
+
+
+@_twin(primitives.prefetch, types.none)
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    row, lines = _words(context, builder, signature, values, first=1)[0], signature.args[2].literal_value
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    data, stride = builder.bitcast(array.data, _BYTE.as_pointer()), builder.extract_value(array.strides, 0)
+    shape = ir.FunctionType(ir.VoidType(), [data.type, _INDEX, _INDEX, _INDEX])
+    hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    for line in range(lines):
+        address = builder.gep(data, [builder.add(builder.mul(row, stride), _WORD(64 * line))])
+        builder.call(
+            hint, [address, _INDEX(1), _INDEX(3), _INDEX(1)]
+        )  # data to write, into the nearest cache
     return context.get_dummy_value()
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from eights_env._engine import turn, vectorised
 from eights_env._engine.cardsets import cards_in, has
+from eights_env._engine.columns import rows_of
 from eights_env._engine.roles import pack_of, penalty_of
 from eights_env._engine.state import Records
 from eights_env._rules import Rules
@@ -101,14 +102,12 @@ def _of_the_turn(state: Records, rules: Rules) -> Iterator[str]:
         yield f"a call is made with two cards in hand, but seat {seat} holds {len(hand)}"
     if g["passes"] >= rules.players:
         yield f"passes must be below {rules.players}, or the hand would be blocked"
-    if g["passes"] and (
-        drawn or naming or g["penalty"] or turn.can_draw(vectorised.rows_of(state), packed)[0]
-    ):
+    if g["passes"] and (drawn or naming or g["penalty"] or turn.can_draw(rows_of(state), packed)[0]):
         yield "passes counts idle turns in a row, which need a stock that had nothing to draw"
     if g["fitted"] and not drawn:
         yield "fitted speaks of the cards drawn this turn, but drawn is 0"
     if drawn and not naming:
-        fitting = int(turn.fitting_cards(vectorised.rows_of(state), packed)[0])
+        fitting = int(turn.fitting_cards(rows_of(state), packed)[0])
         fits = sum(has(fitting, card) for card in hand)
         if g["fitted"] and not fits:
             yield f"a drawn card fitted, but seat {seat} holds none that does"

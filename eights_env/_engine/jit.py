@@ -1,11 +1,10 @@
-"""Compiling with Numba: on first use, with a cache that cannot go stale, and a word when there is a wait."""
+"""Compiling with Numba: on first use, with a cache that cannot go stale."""
 
 import hashlib
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, wraps
+from functools import wraps
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
@@ -41,7 +40,7 @@ def dispatcher(function: Callable[..., Any]) -> Any:
     import numba
     from numba.extending import register_jitable
 
-    from eights_env._engine import intrinsics
+    from eights_env._engine import intrinsics, pipelines
 
     if numba.config.DISABLE_JIT:
         raise InputError(
@@ -49,16 +48,15 @@ def dispatcher(function: Callable[..., Any]) -> Any:
         )
     with _LOCK:
         if function not in _DISPATCHERS:
-            _announce_compiling()
             for callee in set(JITABLE) - _REGISTERED:
                 register_jitable(**intrinsics.JIT_FLAGS)(callee)
                 _REGISTERED.add(callee)
-            digest = hashlib.sha256(Path(intrinsics.__file__).read_bytes())
+            digest = hashlib.sha256(
+                b"".join(Path(str(each.__file__)).read_bytes() for each in (intrinsics, pipelines))
+            )
             digest.update(repr([numba.config.BOUNDSCHECK, *_ingredients(function, set())]).encode())
             function.__qualname__ += f"_{digest.hexdigest()[:12]}"
-            compiled = _DISPATCHERS[function] = numba.njit(nogil=True, _nrt=False, error_model="numpy")(
-                function
-            )
+            compiled = _DISPATCHERS[function] = numba.njit(**intrinsics.KERNEL_FLAGS)(function)
             # With no folder to write to, compile in each process instead.
             with suppress(RuntimeError, AttributeError):
                 compiled.enable_caching()
@@ -92,21 +90,3 @@ def _ingredients(value: Any, seen: set[Any]) -> Iterator[Any]:
 
 def _names_in(code: CodeType) -> tuple[str, ...]:
     return sum((_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)), code.co_names)
-
-
-@cache
-def _announce_compiling() -> None:
-    from numba.core import event
-
-    class Notice(event.Listener):  # type: ignore[misc]
-        given = False
-
-        def on_start(self, compiling: Any) -> None:
-            if not self.given and compiling.data["dispatcher"].py_func in _DISPATCHERS:
-                self.given = True
-                print("eights-env: compiling for this machine; later starts will be quick.", file=sys.stderr)
-
-        def on_end(self, compiling: Any) -> None:
-            pass
-
-    event.register("numba:compile", Notice())

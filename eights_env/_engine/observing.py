@@ -1,6 +1,6 @@
 """What one seat may know, written as an observation or as a game with its secrets removed."""
 
-from collections import namedtuple
+from types import ModuleType
 from typing import Any
 
 from eights_env._engine.cardsets import count, face_down, hand_size
@@ -10,6 +10,7 @@ from eights_env._engine.primitives import (
     Ints,
     PackedRules,
     State,
+    as_index,
     least,
     put_bits,
     put_bytes,
@@ -23,8 +24,9 @@ from eights_env._engine.turn import place_of, seat_left
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 from eights_env.observation import NEWEST, SIZE
 
-# Where each part starts, in a form that Numba takes as constants.
-AT: Any = namedtuple("AT", NEWEST.slices)(*(part.start for part in NEWEST.slices.values()))
+# Where each part starts. Numba reads a module's constants one by one, but would build a whole tuple for each.
+AT: Any = ModuleType("AT")
+vars(AT).update({name: part.start for name, part in NEWEST.slices.items()})
 
 
 @rule
@@ -45,8 +47,11 @@ def _put_seat(g: State, seat: Ints, place: int, out: Bytes) -> None:
 @rule
 def _put_seats(g: State, rules: PackedRules, observer: Ints, held: Ints, out: Bytes) -> None:
     _put_seat(g, observer, 0, out)
-    seat, anyone, several, ones, twos, fours = observer, 0, 0, 0, 0, 0
-    for place in range(1, rules.players):
+    seat = seat_left(rules, observer)
+    _put_seat(g, seat, 1, out)  # outside the loop, which two players then skip
+    anyone = ones = held & g.may_hold[seat]
+    several, twos, fours = 0, 0, 0
+    for place in range(2, rules.players):
         seat = seat_left(rules, seat)
         _put_seat(g, seat, place, out)
         cards = held & g.may_hold[seat]
@@ -63,6 +68,7 @@ def _put_seats(g: State, rules: PackedRules, observer: Ints, held: Ints, out: By
 @rule
 def observe(g: State, rules: PackedRules, seat: Ints, out: Bytes, mask: Bytes) -> None:
     """Write a seat's action mask, and its observation in the version that is as wide as `out`."""
+    seat = as_index(seat)
     put_copy(out, AT.hand_sizes, SIZE, rules.blank)  # the rules, and zeros for absent seats
     if out.shape[-1] > SIZE:
         put_copy(out, SIZE, out.shape[-1], rules.blank)

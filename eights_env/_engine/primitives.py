@@ -51,6 +51,11 @@ def least(first: Ints, second: Ints) -> Ints:
     return np.minimum(first, second)
 
 
+def as_index(value: Ints) -> Ints:
+    """A number from 0 to 255, as it is. Compiled code then need not allow for an index from the end."""
+    return value
+
+
 def popcount(mask: Ints) -> Ints:
     """How many bits are set in a mask that is not negative."""
     if isinstance(mask, int):
@@ -58,7 +63,7 @@ def popcount(mask: Ints) -> Ints:
     return np.bitwise_count(mask).astype(np.int64)
 
 
-_FEW_ROWS = 64
+_FEW_ROWS = 96
 _ROW_STARTS = 64 * np.arange(_FEW_ROWS)
 _BYTE_ONES = 0x0101010101010101
 # [byte * 8 + n] is the position of that byte's nth set bit.
@@ -79,13 +84,8 @@ def nth_bit(mask: Ints, n: Ints) -> Ints:
 
 
 def _put_rows(out: Bytes, start: int, count: int, rows: Bytes) -> None:
-    if count > 16:
-        pieces = [(0, count, f"V{count}")]  # one copy a row, not one a byte
-    else:  # two overlapping integers are quicker still
-        width = 8 if count >= 8 else 4
-        pieces = [(offset, offset + width, f"i{width}") for offset in (0, count - width)]
-    for first, end, lump in pieces:
-        out[:, start + first : start + end].view(lump)[...] = rows[:, first:end].view(lump)
+    lump = f"V{count}"  # one copy a row, not one a byte
+    out[:, start : start + count].view(lump)[...] = rows[:, :count].view(lump)
 
 
 def _bytes_of(word: Ints) -> Bytes:
@@ -128,4 +128,8 @@ def _unpacked(mask: Ints) -> Bytes:
 
 def put_copy(out: Bytes, start: int, stop: int, source: Bytes) -> None:
     """Copy one row of bytes, `source`, from `start` to `stop`. Constant limits are quicker."""
-    out[:, start:stop] = source[start:stop]
+    _put_rows(out, start, stop - start, source[None, start:stop])
+
+
+def prefetch(array: Any, row: int, lines: int) -> None:
+    """In a kernel, start to fetch the first cache lines of a row. Any row is safe; `lines` is a constant."""

@@ -11,7 +11,7 @@ from eights_env._engine.cardsets import (
     without,
 )
 from eights_env._engine.chance import random_bit, random_card_of_pack, random_word
-from eights_env._engine.primitives import Ints, PackedRules, State, least, repeat, rule, when, where
+from eights_env._engine.primitives import Ints, PackedRules, State, as_index, least, repeat, rule, when, where
 from eights_env._engine.roles import answering_cards, penalty_of, skipping_cards
 from eights_env._engine.scoring import end_hand, forfeit
 from eights_env._engine.state import BLOCKED, END, FORFEIT, FREE, LIMITED, NEVER, OUT, RESHUFFLE, STALLED
@@ -34,7 +34,7 @@ def seat_after(rules: PackedRules, seat: Ints, steps: Ints) -> Ints:
 
 @rule
 def seat_left(rules: PackedRules, seat: Ints) -> Ints:
-    return _wrapped(rules, seat + (1 - rules.players))
+    return as_index(_wrapped(rules, seat + (1 - rules.players)))
 
 
 @rule
@@ -67,7 +67,7 @@ def can_draw(g: State, rules: PackedRules) -> Ints:
 @rule
 def legal_actions(g: State, rules: PackedRules) -> Ints:
     """A mask of the mover's actions."""
-    hand = g.hand[g.current]
+    hand = g.hand[as_index(g.current)]
     plays = hand & fitting_cards(g, rules)
     unforced = (plays == 0) | (rules.voluntary_draw == FREE)
     still_looking = (g.fitted == 0) & (rules.voluntary_draw == LIMITED)
@@ -115,7 +115,7 @@ def _reshuffle(g: State, rules: PackedRules) -> None:
 def _take_card(g: State, rules: PackedRules) -> Ints:
     """Move a card from the stock to the mover's hand, and return it."""
     when(g.stock == 0, _reshuffle, g, rules)
-    seat, stock, stock2 = g.current, g.stock, g.stock2
+    seat, stock, stock2 = as_index(g.current), g.stock, g.stock2
     hand, hand2 = g.hand[seat], g.hand2[seat]
     word = random_word(g.key, g.picks)
     card = random_card_of_pack(rules, word, stock, stock2)
@@ -160,7 +160,7 @@ def _finish_play(g: State, rules: PackedRules) -> None:
 
 @rule
 def _play(g: State, rules: PackedRules) -> None:
-    seat, card = g.current, g.action
+    seat, card = as_index(g.current), g.action
     g.hand[seat], g.hand2[seat] = minus(g.hand[seat], g.hand2[seat], 1 << card)
     g.discards, g.discards2 = plus(g.discards, g.discards2, 1 << g.top)
     g.top, g.suit, g.passes = card, card & 3, 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from eights_env._engine import counting, dealing, turn, vectorised
 from eights_env._engine.cardsets import cards_in, has, pile_of
+from eights_env._engine.columns import rows_of
 from eights_env._engine.invariants import contradictions
 from eights_env._engine.roles import pack_of
 from eights_env._engine.state import STATE, Records
@@ -91,7 +92,7 @@ def _built(parts: dict[str, Any], given: Rules | str | None, seed: int) -> tuple
     )
 
     state = np.zeros(1, STATE)
-    g, packed = vectorised.rows_of(state), vectorised.unpacked(rules)
+    g, packed = rows_of(state), vectorised.unpacked(rules)
     g.seed = np.array([seed], np.uint64).view(np.int64)
     g.hand_number = parts.get("hand_number", int(any(scores) and not parts.get("winners")))
     dealing._deal(g, packed)  # for this hand's key; the cards are replaced
@@ -124,7 +125,7 @@ _TURN_PARTS = ("suit", "direction", "naming", "penalty", "drawn", "fitted", "cal
 
 
 def _set_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
-    g = vectorised.rows_of(state)
+    g = rows_of(state)
     for name in _TURN_PARTS:
         if name in parts:
             state[name] = parts[name]

@@ -13,13 +13,14 @@ import eights_env
 # Runs the smallest kernel that uses a rule from another file, and compares it with NumPy.
 PROBE = """
 import numpy as np
-from eights_env._engine import compiled, jit, state, vectorised
+from eights_env import Rules
+from eights_env._engine import columns, compiled, jit, state, vectorised
 
 assert compiled.__file__.startswith(FOLDER)
 states, fast, slow = state.new_states(2000), np.empty(2000, np.int64), np.empty(2000, np.int64)
 states["legal"] = np.random.default_rng(0).integers(1, 2**59, 2000) >> np.arange(2000) % 59
 compiled.random_actions(states, 1, 0, fast)
-vectorised.random_actions(states, 1, 0, slow)
+vectorised.random_actions(columns.working_copy(states, Rules()), 1, 0, slow)
 assert (fast == slow).all()
 kernel = jit.dispatcher(compiled.random_actions.__wrapped__)
 print(fast.sum())

@@ -1,5 +1,6 @@
 """NumPy, Numba and `Game` give the same bits for the same seed."""
 
+import pickle
 import random
 
 import numpy as np
@@ -33,6 +34,24 @@ def test_numpy_and_numba_agree(seed):
             rows = ~fast.done & (chance.random(48) < 0.1)
             assert_same(slow.forfeit(rows), fast.forfeit(rows))
         assert_same([slow._states, slow.endings], [fast._states, fast.endings])
+
+
+@pytest.mark.parametrize("decks", [1, 2])
+def test_numpy_answers_from_its_working_copy_and_hands_it_on(decks):
+    rules = Rules(players=3, decks=decks, max_moves=7, max_hands=2)
+    slow, fast = (Batch(rules, 20, 0, engine, autoreset=False) for engine in ("numpy", "numba"))
+    copiers = [lambda batch: pickle.loads(pickle.dumps(batch)), lambda batch: batch.take(np.arange(20)[::-1])]
+    for copier in copiers * 2:
+        for move in range(15):  # nothing here asks for the records
+            actions = fast.random_actions()
+            assert_same(slow.advance(actions), fast.advance(actions))
+            for batch in (slow, fast):
+                batch.reset([move, 19], seeds=[move, 9])
+            for name in ("current", "dealer", "scores", "done", "winners", "hand_winners"):
+                assert_same([getattr(slow, name)], [getattr(fast, name)])
+            assert_same(slow.observe([5, 2, 5], 1), fast.observe([5, 2, 5], 1))
+        slow, fast = copier(slow), copier(fast)
+    assert_same([slow._states], [fast._states])
 
 
 def test_they_agree_on_more_rows_than_numpy_takes_at_once():
