@@ -1,4 +1,4 @@
-"""The engine's states, of a Game, a Batch or sampled from an observation, for the other packages' fast paths."""
+"""The engine's states, of a Game or a Batch, sampled from an observation or walked in full, for other packages."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,8 +7,9 @@ from eights_env._batch import Batch, Outcome
 from eights_env._engine.state import Records
 from eights_env._game import Game
 from eights_env._sampling import new_key, worlds_from
+from eights_env._tree import Decisions, Replay, Walked, walk
 
-__all__ = ["cards_held", "new_key", "states_of", "step_unchecked", "worlds_from"]
+__all__ = ["Decisions", "Replay", "Walked", "cards_held", "new_key", "states_of", "step_unchecked", "walk", "worlds_from"]
 
 
 def states_of(batch: Batch) -> Records:

@@ -1,0 +1,80 @@
+"""The information states that offer a choice, and playing up to them again in order to ask an agent."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env._batch import Batch
+from eights_env._engine.cardsets import cards_in
+from eights_env._engine.state import Records, copy_states
+from eights_env._events import HandLog
+from eights_env._game import Game, _event
+from eights_env._rules import Rules
+from eights_env._tree.branching import Floats, Vector, stepped, taken
+from eights_env._view import View
+
+
+class Decisions(NamedTuple):
+    """One seat's information states after a certain number of moves.
+
+    A *sequence* is an action in one of them, and so stands for all of the seat's choices up to it. A seat's are
+    numbered by state and then by action, from 1; 0 is the empty sequence.
+    """
+
+    seat: int
+    sequences: slice  # those of these states
+    counts: Vector  # (n,) how many each state has
+    parents: Vector  # (n,) the sequence that leads to each
+    chance: Floats  # (n,) the sum of the cards' probability over its histories
+    # One history for each: (n,) its deal, and (n, moves) its actions and their ways.
+    deals: NDArray[np.int32]
+    actions: NDArray[np.int8]
+    ways: NDArray[np.int32]
+
+
+class Replay:
+    """A batch with a row for each chosen state, which goes from the deal to that state."""
+
+    def __init__(self, rules: Rules, deals: Records, decisions: Decisions, chosen: Vector, history: int) -> None:
+        self._dealt = taken(deals, decisions.deals[chosen].astype(np.int64))
+        self._actions = decisions.actions[chosen].T.astype(np.int64, order="C")
+        self._ways = decisions.ways[chosen].T.astype(np.int64, order="C")
+        self._seat = decisions.seat
+        self._events: list[tuple[NDArray[np.generic], ...]] = []  # for each move, the arguments of `_event`
+        self.batch = Batch._from_states(rules, self._dealt, seed=0, autoreset=False, history=history)
+
+    def turns(self) -> Iterator[tuple[Vector, Vector]]:
+        """Play on, and stop before each move with the rows where the seat makes it, and its actions there."""
+        batch, journal, states = self.batch, self.batch._journal, self.batch._states
+        for actions, ways in zip(self._actions, self._ways, strict=True):
+            seats = batch.current
+            if (rows := (seats == self._seat).nonzero()[0]).size:
+                yield rows, actions[rows]
+            before = journal and journal.before_step(states, actions)
+            after, steps = stepped(batch.rules, states, batch._all_rows, actions, ways)
+            states.view(np.int64)[:] = after.view(np.int64)
+            if journal and before:
+                journal.after_step(states, before, batch.endings)
+            self._events.append((seats, actions, steps["drew"], steps["drew2"], steps["reshuffled"]))
+
+    def finished(self) -> "Replay":
+        for _ in self.turns():
+            pass
+        return self
+
+    def views(self, rows: Vector) -> list[View]:
+        """As the rows stand now, each with its whole history."""
+        rules, states, dealt = self.batch.rules, self.batch._states, self._dealt
+        columns = [
+            [_event(*event)[0] for event in zip(*(part[rows].tolist() for part in move), strict=True)]
+            for move in self._events
+        ]
+        deals = (dealt[name][rows].tolist() for name in ("dealer", "hand", "hand2", "top"))
+        views = []
+        for row, dealer, once, twice, starter, *moves in zip(rows.tolist(), *deals, *columns, strict=True):
+            hands = tuple(map(cards_in, once[: rules.players], twice[: rules.players]))
+            log = HandLog(dealer, hands, starter, moves)
+            views.append(Game._from_state(rules, copy_states(states[row : row + 1]), log).view())
+        return views
