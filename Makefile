@@ -30,7 +30,7 @@ define ADD_VENV
 endef
 
 .PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-training bench-ray demo \
-	example-torchrl example-tianshou
+	bench-exact example-torchrl example-tianshou
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
@@ -67,6 +67,9 @@ bench: install
 
 bench-training: install
 	$(BIN)/python -m benchmarks.training --publish
+
+bench-exact: install
+	$(BIN)/python -m benchmarks.exact
 
 bench-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m benchmarks.ray_overhead --publish

@@ -1,5 +1,6 @@
 """What one seat may know."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any
 
@@ -7,15 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 import eights_env  # Game and Batch stand above View, so it reaches them through the package
+from eights_env._engine import compiled
 from eights_env._engine.cardsets import cards_in, set_bits
 from eights_env._engine.reasons import why_illegal
-from eights_env._engine.state import Records, between_hands, refuse_between_hands
+from eights_env._engine.state import Records, between_hands, pack_rules, refuse_between_hands
 from eights_env._events import Event
 from eights_env._positions import state_to_text, viewed_state_from_text
 from eights_env._rules import Rules
 from eights_env._sampling import Knowledge, new_key, sample_into, sample_state
 from eights_env._support import flag, seed_or_random
 from eights_env.cards import action_text, cards_text, parse_action
+from eights_env.observation import layout_for
 
 actions_in = lru_cache(maxsize=8192)(set_bits)
 
@@ -135,6 +138,17 @@ class View:
     def history(self) -> tuple[Event, ...]:
         """This hand's events, from its deal. Cards that others drew are left out."""
         return tuple(self._log[: self._events])
+
+    @property
+    def information_state(self) -> Hashable:
+        """A key for tables of strategies: equal where the seat has seen the same, in whichever chair it sits.
+
+        It has perfect recall of this hand, as far as `history` goes. Earlier hands count through the scores.
+        """
+        seat, players = self.seat, self.rules.players
+        seen, mask = np.empty(layout_for(self.rules).size, np.int8), np.empty_like(self.action_mask)
+        compiled.observe_once(self._known, pack_rules(self.rules), seat, seen, mask)  # `observation` may vary
+        return seen.tobytes(), *(((event.seat - seat) % players, *event[2:]) for event in self.history)
 
     def why_illegal(self, action: int | str) -> str | None:
         """Why this seat may not take an action, in words for a player; None if it may."""

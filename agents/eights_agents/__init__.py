@@ -4,18 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eights_agents import arena, policy
+    from eights_agents import arena, exact, policy
     from eights_agents._bots.heuristic import Heuristic
     from eights_agents._bots.search import Search
     from eights_agents._loading import load
 
-__all__ = ["Heuristic", "Search", "arena", "load", "policy"]
+__all__ = ["Heuristic", "Search", "arena", "exact", "load", "policy"]
 
 _HOMES = {"Heuristic": "_bots.heuristic", "Search": "_bots.search", "load": "_loading"}
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("arena", "policy"):
+    if name in ("arena", "exact", "policy"):
         return importlib.import_module(f"{__name__}.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -40,9 +40,10 @@ def maker(spec: Spec) -> Callable[[], Agent]:
     if spec.kind == "built-in":
         return partial(named_agent, spec.target, **spec.arguments)
     if spec.kind == "weights":
+        from eights_agents._exact.equilibrium import FILE, Equilibrium
         from eights_agents._policy.shipped import from_file
 
-        make = partial(from_file, spec.target)
+        make = partial(Equilibrium.from_file if FILE.holds(spec.target) else from_file, spec.target)
         check_arguments(make, spec.arguments, spec.text)
         return partial(make, **spec.arguments)
     return partial(CommandAgent, spec.target) if spec.kind == "command" else imported_maker(spec)

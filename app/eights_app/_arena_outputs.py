@@ -21,7 +21,7 @@ from eights_env._support import (
     write_file,
 )
 
-_STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
+STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 
 _Form = Callable[[Result], str]
 
@@ -39,7 +39,7 @@ class Outputs:
 
     @property
     def uses_standard_output(self) -> bool:
-        return any(path in _STANDARD_OUTPUT for path, _ in self._documents)
+        return any(path in STANDARD_OUTPUT for path, _ in self._documents)
 
     @property
     def _documents(self) -> list[tuple[Path, _Form]]:
@@ -50,17 +50,17 @@ class Outputs:
     @contextmanager
     def reserved(self) -> Iterator[None]:
         """Before any game, so that no run ends with nowhere to go. The arena locks its folder and record."""
-        if self.record in _STANDARD_OUTPUT:
+        if self.record in STANDARD_OUTPUT:
             raise InputError("--record needs a file")
         taken = {made_folder(self.out).resolve() / name for name in FOLDER_FILES} if self.out else set()
         for path in filter(None, (*(path for path, _ in self._documents), self.record)):
-            place = Path("-") if path in _STANDARD_OUTPUT else check_writable(path, overwrite=True)
+            place = Path("-") if path in STANDARD_OUTPUT else check_writable(path, overwrite=True)
             if place in taken:
                 raise InputError(f"two outputs would both be written to {path}")
             taken.add(place)
         with ExitStack() as locks:
             for path, form in self._documents:
-                if path not in _STANDARD_OUTPUT:
+                if path not in STANDARD_OUTPUT:
                     locks.enter_context(locked_file(path))
                     if self.overwrite or self._was_written_from_folder(path, form):
                         self._replaceable.add(path)
@@ -69,9 +69,9 @@ class Outputs:
 
     def write_documents(self, result: Result) -> None:
         # Standard output last, since its reader can keep us waiting.
-        for path, form in sorted(self._documents, key=lambda each: each[0] in _STANDARD_OUTPUT):
+        for path, form in sorted(self._documents, key=lambda each: each[0] in STANDARD_OUTPUT):
             text = form(result)
-            if path in _STANDARD_OUTPUT:
+            if path in STANDARD_OUTPUT:
                 with self.printing():
                     sys.stdout.buffer.write(text.encode())
             elif not _holds(path, text):

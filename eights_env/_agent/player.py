@@ -10,6 +10,7 @@ from eights_env._agent.adapting import as_agent
 from eights_env._agent.faults import BotFault, action_id, guarded, illegal
 from eights_env._agent.memory import Copies, Slots, Watch
 from eights_env._agent.needs import Needs, needs_of, version_of
+from eights_env._agent.only_rules import allows, check_only_rules
 from eights_env._agent.protocol import plays_batches, reset_agent, unchecked_twin
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits
@@ -42,6 +43,7 @@ class Player:
         self._plain = self.needs == Needs()
         # An agent's own `act` is not told its slot, and would have to convert what it observes.
         self._moves_by_batch = self.batched and not (self._plain or hasattr(agent, "relayed_needs"))
+        self._only_rules = getattr(agent, "only_rules", None)
         self._slots, self._watch = Slots(agent), Watch(agent, name)
         self._copies = Copies(agent, name) if self.needs.copies else None
         self._checked_rules: Rules | None = None
@@ -51,8 +53,11 @@ class Player:
         """Raise InputError, in its name, if the agent cannot observe these rules. Call it before play begins."""
         if self._layout:
             self._layout.check(rules, self.name)
+        check_only_rules(self._only_rules, rules, self.name)
 
     def can_play(self, rules: Rules) -> bool:
+        if not allows(self._only_rules, rules):
+            return False
         return not self._layout or self._layout.version >= layout_for(rules).version
 
     def join(self, batch: Batch) -> None:
@@ -75,7 +80,7 @@ class Player:
     def move(self, view: View) -> int:
         """In the only match that it plays, from one `reset` to the next."""
         if self._plain:
-            return self.call(self._move, self.agent, self._readable(view))
+            return self.call(self._move, self.agent, self.readable(view))
         told: dict[str, Any] = {}
         if self.needs.slots or self._copies:
             seat, match = np.array([view.seat]), np.ones(1, np.int64)
@@ -140,7 +145,8 @@ class Player:
         """Observations of any version, in the one that the agent reads."""
         return self._layout.converted(observations, self.name) if self._layout else observations
 
-    def _readable(self, view: View) -> View:
+    def readable(self, view: View) -> View:
+        """The view, with its observation in the version and type that the agent reads."""
         if self._layout and self._layout.size != len(view.observation):
             view = view._observing(self.observed(view.observation))
         return view._observing(scaled(view.observation)) if self.needs.scaled else view
@@ -161,7 +167,7 @@ class Player:
     def _move_in_slot(self, view: View, told: dict[str, Any], index: int) -> int:
         copies = self._copies
         agent = copies.of(int(told["slots"][index]), told["starts"][index]) if copies else self.agent
-        return self._move(agent, self._readable(view))
+        return self._move(agent, self.readable(view))
 
     def _move(self, agent: Any, view: View) -> int:
         action = action_id(agent.act(view))

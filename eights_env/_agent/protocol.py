@@ -33,6 +33,8 @@ class Agent(Protocol):
 
     `observations = "float32"` scales what it observes from 0 to 1.
 
+    `only_rules`, a `Rules`, has any other rules refused before play begins.
+
     `reset(seed)` is called before a match, or before a batch of them. The seed says nothing about the cards.
 
     `observation_version` names the layout that it reads, or is None for whichever the rules need. Without it,

@@ -59,9 +59,15 @@ def legal_flags(legal: Vector) -> NDArray[np.bool_]:
 
 def moves_in(rules: Rules, states: Records) -> Moves:
     rows, actions = (np.ascontiguousarray(each) for each in legal_flags(states["legal"]).nonzero())
-    ways = np.empty(len(rows))
-    _count_ways(states, pack_rules(rules), rows, actions, new_states(1), ways)
-    return Moves(rows, actions, ways)
+    once, twice, size, _ = draws_of(rules, states, rows, actions)
+    return Moves(rows, actions, _CHOOSE[count(once, twice), size])
+
+
+def draws_of(rules: Rules, states: Records, rows: Vector, actions: Vector) -> Vector:
+    """(4, n): the pile that each move takes cards from by chance, how many, and 1 if it first takes the stock."""
+    draws = np.empty((4, len(rows)), np.int64)
+    _find_draws(states, pack_rules(rules), rows, actions, np.empty(1, states.dtype), draws)
+    return draws
 
 
 def stepped(
@@ -107,14 +113,15 @@ def _joined(once: int, twice: int, other: int, other2: int) -> tuple[int, int]:
 
 
 @kernel
-def _count_ways(
-    states: Records, packed: Records, rows: Vector, actions: Vector, scratch: Records, ways: Floats
+def _find_draws(
+    states: Records, packed: Records, rows: Vector, actions: Vector, scratch: Records, draws: Vector
 ) -> None:
     for index in range(len(rows)):
-        scratch[0] = states[rows[index]]
+        before = states[rows[index]]
+        scratch[0] = before
         turn.act(scratch[0], packed[0], actions[index])
-        once, twice, size = _choice(states[rows[index]], scratch[0], actions[index])
-        ways[index] = _CHOOSE[count(once, twice), size]
+        draws[0, index], draws[1, index], draws[2, index] = _choice(before, scratch[0], actions[index])
+        draws[3, index] = scratch[0].reshuffles != before.reshuffles
 
 
 @kernel

@@ -12,7 +12,7 @@ from eights_env._engine.state import Records, copy_states
 from eights_env._events import HandLog
 from eights_env._game import Game, _event
 from eights_env._rules import Rules
-from eights_env._tree.branching import Floats, Vector, stepped, taken
+from eights_env._tree.branching import Floats, Vector, legal_flags, stepped, taken
 from eights_env._view import View
 
 
@@ -37,13 +37,21 @@ class Decisions(NamedTuple):
 class Replay:
     """A batch with a row for each chosen state, which goes from the deal to that state."""
 
-    def __init__(self, rules: Rules, deals: Records, decisions: Decisions, chosen: Vector, history: int) -> None:
+    def __init__(
+        self, rules: Rules, deals: Records, decisions: Decisions, chosen: Vector, history: int
+    ) -> None:
         self._dealt = taken(deals, decisions.deals[chosen].astype(np.int64))
         self._actions = decisions.actions[chosen].T.astype(np.int64, order="C")
         self._ways = decisions.ways[chosen].T.astype(np.int64, order="C")
         self._seat = decisions.seat
         self._events: list[tuple[NDArray[np.generic], ...]] = []  # for each move, the arguments of `_event`
         self.batch = Batch._from_states(rules, self._dealt, seed=0, autoreset=False, history=history)
+        self.rows = self.batch._all_rows
+
+    @property
+    def legal(self) -> NDArray[np.bool_]:
+        """(rows, NUM_ACTIONS)"""
+        return legal_flags(self.batch._states["legal"])
 
     def turns(self) -> Iterator[tuple[Vector, Vector]]:
         """Play on, and stop before each move with the rows where the seat makes it, and its actions there."""
@@ -53,7 +61,7 @@ class Replay:
             if (rows := (seats == self._seat).nonzero()[0]).size:
                 yield rows, actions[rows]
             before = journal and journal.before_step(states, actions)
-            after, steps = stepped(batch.rules, states, batch._all_rows, actions, ways)
+            after, steps = stepped(batch.rules, states, self.rows, actions, ways)
             states.view(np.int64)[:] = after.view(np.int64)
             if journal and before:
                 journal.after_step(states, before, batch.endings)

@@ -48,7 +48,9 @@ class Pick(NamedTuple):
 
     def odds(self) -> Odds:
         candidates, later = self.candidates(), self.size - len(self.taken) - 1
-        return _normalised((copy, comb(len(candidates) - 1 - at, later)) for at, copy in enumerate(candidates))
+        return _normalised(
+            (copy, comb(len(candidates) - 1 - at, later)) for at, copy in enumerate(candidates)
+        )
 
     def then(self, copy: int) -> Self:
         return self._replace(taken=(*self.taken, copy))

@@ -20,16 +20,16 @@ _MOST_MOVES = 1000  # followed by the estimate
 
 
 def too_large(size: str) -> InputError:
-    return InputError(
-        f"this game is too large to walk: {size}; the presets tiny and small fit"
-    )
+    return InputError(f"this game is too large to walk: {size}; the presets tiny and small fit")
 
 
 def refuse_unwalkable(rules: Rules) -> None:
-    deals = _log_deals(rules)
+    deals = log_deals(rules)
     histories, whole = log_histories(rules)
     size = f"{'about' if whole else 'more than'} {_rounded(histories)} histories"
-    if wrong := [name for name, needed in (("players", 2), ("target", None)) if getattr(rules, name) != needed]:
+    if wrong := [
+        name for name, needed in (("players", 2), ("target", None)) if getattr(rules, name) != needed
+    ]:
         found = " and ".join(setting(name, getattr(rules, name)) for name in wrong)
         large = f", and one hand is too large, with {size}" if histories > math.log10(MAX_HISTORIES) else ""
         raise InputError(
@@ -50,7 +50,7 @@ def log_histories(rules: Rules) -> tuple[float, bool]:
     """
     rng = np.random.default_rng(0)
     states = Batch(rules, _PARTICLES, seed=0)._states
-    widths = [_log_deals(rules)]
+    widths = [log_deals(rules)]
     width = widths[0]
     while len(states) and len(widths) <= _MOST_MOVES:
         states["key"] = rng.integers(2**63, size=len(states))  # or twins would draw alike
@@ -63,8 +63,8 @@ def log_histories(rules: Rules) -> tuple[float, bool]:
     return float(np.logaddexp.reduce(np.array(widths) * math.log(10)) / math.log(10)), not len(states)
 
 
-def _log_deals(rules: Rules) -> float:
-    """With two decks, the copies of a card count as different."""
+def log_deals(rules: Rules) -> float:
+    """The decimal logarithm of their number, roughly. With two decks, the copies of a card count as different."""
     packed, dealt = unpacked(rules), rules.cards_dealt
     once, twice = pack_of(packed)
     cards, starters = count(once, twice), count(once & packed.starters, twice & packed.starters)

@@ -92,7 +92,9 @@ class _Walk:
         self._links.append(_Link(rows.astype(np.int32), actions.astype(np.int8), ways[on].astype(np.int32)))
         # Who moved, how many cards they took and any reshuffle all follow from the actions.
         cards = _numbered(steps["drew"], steps["drew2"])
-        recall = [_numbered(depth.recall[seat, rows] << 6 | actions, cards * (movers == seat)) for seat in SEATS]
+        recall = [
+            _numbered(depth.recall[seat, rows] << 6 | actions, cards * (movers == seat)) for seat in SEATS
+        ]
         return _Depth(after, chance[on], np.array(recall), sequences[:, on])
 
     def _note_decisions(self, depth: _Depth) -> Vector:
@@ -111,7 +113,9 @@ class _Walk:
             parents = depth.sequences[seat, examples].astype(np.int64)
             chance = np.bincount(state, depth.chance[rows]).astype(np.float64)
             sequences = slice(start, self._sequences[seat])
-            self._decisions.append(Decisions(seat, sequences, own, parents, chance, *self._paths_to(examples)))
+            self._decisions.append(
+                Decisions(seat, sequences, own, parents, chance, *self._paths_to(examples))
+            )
         return firsts
 
     def _paths_to(self, rows: Vector) -> tuple[NDArray[np.int32], NDArray[np.int8], NDArray[np.int32]]:

@@ -1,7 +1,9 @@
 """Two bots that think about nothing."""
 
+from abc import abstractmethod
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
 from eights_env._engine.api import nth_bit, popcount
@@ -13,15 +15,31 @@ def _any_of(masks: Bytes, rng: np.random.Generator) -> NDArray[np.int64]:
     return np.where(legal != 0, chosen, -1)
 
 
-class Uniform(BatchedAgent):
+class _Indifferent(BatchedAgent):
+    """Takes each of the actions that it considers as often as any other."""
+
+    @abstractmethod
+    def _considered(self, masks: Bytes) -> Bytes: ...
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float64]:
+        """(n, 59) the probability of each action; all zero where none is legal."""
+        considered = self._considered(self._checked(observations, masks)[1]) != 0
+        shares: NDArray[np.float64] = considered / np.maximum(considered.sum(axis=1, keepdims=True), 1)
+        return shares
+
+    def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
+        return _any_of(self._considered(masks), self._rng)
+
+
+class Uniform(_Indifferent):
     """Any legal action, needless draws included."""
 
-    def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        return _any_of(masks, self._rng)
+    def _considered(self, masks: Bytes) -> Bytes:
+        return masks
 
 
-class RandomCard(BatchedAgent):
+class RandomCard(_Indifferent):
     """A random card; draws only when stuck."""
 
-    def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        return _any_of(sensible(masks, only_when_stuck=True), self._rng)
+    def _considered(self, masks: Bytes) -> Bytes:
+        return sensible(masks, only_when_stuck=True)

@@ -48,18 +48,26 @@ def stated_probabilities(player: Player) -> Question | None:
     if callable(getattr(agent, "action_probabilities", None)):
         return lambda replays: _checked(player, _from_views, replays().finished())
     # A subclass that overrides only `act` inherits probabilities that are no longer its own.
-    if callable(getattr(agent, "probabilities", None)) and plays_batches(agent) == hasattr(agent, "act_batch"):
+    if callable(getattr(agent, "probabilities", None)) and plays_batches(agent) == hasattr(
+        agent, "act_batch"
+    ):
         return lambda replays: _checked(player, _from_observations, replays().finished())
     return None
 
 
-def _checked(player: Player, read: Callable[[Player, Replay], Floats], replay: Replay) -> tuple[Floats, Replay]:
+def _checked(
+    player: Player, read: Callable[[Player, Replay], Floats], replay: Replay
+) -> tuple[Floats, Replay]:
     weights, legal = player.call(read, player, replay), replay.legal
     if weights.shape != legal.shape:
-        raise BotFault(f"gave probabilities of shape {weights.shape}, not {legal.shape}", "illegal", player.name)
+        raise BotFault(
+            f"gave probabilities of shape {weights.shape}, not {legal.shape}", "illegal", player.name
+        )
     weights = np.where(legal, weights, 0.0)
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(axis=1).all()):
-        raise BotFault("gave probabilities that are no distribution over the legal moves", "illegal", player.name)
+        raise BotFault(
+            "gave probabilities that are no distribution over the legal moves", "illegal", player.name
+        )
     return weights[None], replay
 
 
@@ -67,7 +75,9 @@ def _from_observations(player: Player, replay: Replay) -> Floats:
     seen, masks = replay.batch.observe()
     seen = player.observed(seen)
     told = {"history": replay.batch.history()} if "history" in player.needs.keywords else {}
-    given = player.agent.probabilities(observation.scaled(seen) if player.needs.scaled else seen, masks, **told)
+    given = player.agent.probabilities(
+        observation.scaled(seen) if player.needs.scaled else seen, masks, **told
+    )
     return np.asarray(given, np.float64)
 
 

@@ -88,7 +88,9 @@ class Equilibrium:
         found[found] = known[at[found]] == keys[found]
         hits = rows[found]
         within, actions = result[hits].nonzero()
-        result[hits[within], actions] = self._table["probabilities"][runs(self._starts[at[found]], counts[hits])]
+        result[hits[within], actions] = self._table["probabilities"][
+            runs(self._starts[at[found]], counts[hits])
+        ]
         return rows[~found]
 
 
@@ -122,7 +124,11 @@ def _averaged(keys: Vector, counts: Vector, weights: Floats) -> dict[str, NDArra
     distinct, examples, entry = np.unique(keys, return_index=True, return_inverse=True)
     own = counts[examples]
     totals = np.bincount(runs(starts_of(own)[entry], counts), weights).astype(np.float64)
-    return {"keys": distinct, "counts": own.astype(np.uint8), "probabilities": shares(totals, own).astype(np.float32)}
+    return {
+        "keys": distinct,
+        "counts": own.astype(np.uint8),
+        "probabilities": shares(totals, own).astype(np.float32),
+    }
 
 
 def _state_keys(seen: Bytes, masks: Bytes, events: Bytes) -> Vector:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class Solution:
     iterations: int
     information_states: int
     histories: int
-    agent: Equilibrium
+    agent: Equilibrium = field(repr=False)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the agent as a safetensors file, which `load` and every command take."""
@@ -49,8 +49,14 @@ def solve(
     progress: Callable[[int, float], None] | None = None,
 ) -> Solution:
     """Iterate until the exploitability is within `tolerance`. `progress` is told the iterations and that figure."""
-    if isinstance(tolerance, bool) or not isinstance(tolerance, int | float) or not FINEST_TOLERANCE <= tolerance <= 1:
-        raise InputError(f"tolerance must be a number from {FINEST_TOLERANCE:f} to 1, not {quoted(tolerance)}")
+    if (
+        isinstance(tolerance, bool)
+        or not isinstance(tolerance, int | float)
+        or not FINEST_TOLERANCE <= tolerance <= 1
+    ):
+        raise InputError(
+            f"tolerance must be a number from {FINEST_TOLERANCE:f} to 1, not {quoted(tolerance)}"
+        )
     form = form_of(game)
     learners, iterations = [_Learner(form, seat) for seat in SEATS], 0
     while True:
@@ -65,7 +71,9 @@ def solve(
             progress(iterations, gap)
         if gap <= tolerance:
             agent, value = equilibrium_from(form, strategies), (leader - dealer) / 2
-            return Solution(form.rules, value, gap, iterations, form.information_states, form.histories, agent)
+            return Solution(
+                form.rules, value, gap, iterations, form.information_states, form.histories, agent
+            )
 
 
 class _Learner:

@@ -26,6 +26,7 @@ class GuardedAgent:
         self.player = Player(make())
         self.batched, self.observation_version = self.player.batched, self.player.observation_version
         self.relayed_needs = self.player.needs
+        self.only_rules = getattr(self.player.agent, "only_rules", None)
         self._seed: int | None = None  # of a reset that is still to be done
 
     def reset(self, seed: int) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,15 @@ class Container(NamedTuple):
     def save(self, path: str | os.PathLike[str], tensors: Tensors, note: dict[str, Any]) -> None:
         metadata = {self.key: json.dumps(note | {"sha256": _checksum(tensors, note)})}
         write_file(path, safetensors.numpy.save(dict(tensors), metadata), overwrite=True)
+
+    def holds(self, path: str | os.PathLike[str]) -> bool:
+        """Whether a file says that it is of this kind."""
+        with (
+            suppress(safetensors.SafetensorError, OSError),
+            safetensors.safe_open(os.fspath(path), "numpy") as file,
+        ):
+            return self.key in (file.metadata() or {})
+        return False
 
     def load(self, path: str | os.PathLike[str]) -> tuple[Tensors, dict[str, Any]]:
         """Raises InputError, naming the file, if it is missing, damaged, foreign or from a later release."""

@@ -16,6 +16,7 @@ INTERRUPTED = 130
 _EXTRAS = {
     **dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib", "tensorboard"), "train"),
     **dict.fromkeys(("argon2", "fastapi", "platformdirs", "starlette", "uvicorn", "websockets"), "table"),
+    **dict.fromkeys(("pyspiel", "open_spiel"), "openspiel"),
     "ray": "ray",
 }
 

@@ -7,6 +7,8 @@ import typer
 
 from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, changed_fields, chosen_rules
 
+GAMES = 4000
+
 SeedFlag = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
 StartFlag = Annotated[
     str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
@@ -76,7 +78,7 @@ def exploit(
     players: PlayersFlag = None,
     settings: SetFlag = None,
     start: StartFlag = None,
-    games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = 4000,
+    games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = GAMES,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,
     seed: SeedFlag = None,
     cores: CoresFlag = None,
@@ -84,12 +86,38 @@ def exploit(
     resume: ResumeFlag = False,
     overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Train nothing, and walk the whole game. [default rules: tiny]")
+    ] = False,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="With --exact: tries in each state, for a random agent.")
+    ] = None,
+    json: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --exact: write the result; - is standard output."),
+    ] = None,
 ) -> None:
     """Train a best response to a frozen agent, to see how exploitable it is.
 
     It plays single classic hands. With --rules it plays those rules as they are, so `--rules classic` means
     whole matches to 100; add `--set target=none` for single hands.
     """
+    from eights_env import InputError
+
+    training = {"minutes": minutes, "start": start, "out": out, "cores": cores, "resume": resume or None}
+    training |= {"games": None if games == GAMES else games, "device": None if device == "cpu" else device}
+    for name, value in (training if exact else {"samples": samples, "json": json}).items():
+        if value is not None:
+            raise InputError(
+                f"--{name} " + ("is for training, so not for --exact" if exact else "needs --exact")
+            )
+    if exact:
+        from eights_app._exact import report_exploitability
+
+        chosen = chosen_rules(rules or "tiny", players, settings)
+        report_exploitability(agent, chosen, samples, seed or 0, json, overwrite, allow_pickle)
+        return
+
     import eights_train
     from eights_app._training import progress_bar, report_exploiter
 

@@ -1,0 +1,97 @@
+"""Exact answers in the terminal and in files."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from eights_agents import exact
+from eights_app._arena_outputs import STANDARD_OUTPUT
+from eights_env import InputError, Rules
+from eights_env._support import check_writable, locked_file, locked_folder, printable, write_file
+
+POLICY_FILE = "policy.safetensors"  # as in a training run, so that the folder names the agent
+
+
+def report_exploitability(
+    agent: str,
+    rules: Rules,
+    samples: int | None,
+    seed: int,
+    path: Path | None,
+    overwrite: bool,
+    allow_pickle: bool,
+) -> None:
+    with _reserved(path, overwrite):
+        found = exact.exploitability(agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle)
+        states = f"{found.information_states:,} information states"
+        if found.exact:
+            digits = 6
+            source = "its probabilities" if found.method == "probabilities" else "its one choice"
+            method = f"This is exact, from {source} in each of {states}."
+        else:
+            digits = 4
+            method = (
+                f"This is sampled, not exact: the agent is random and states no probabilities, so it was asked "
+                f"{found.samples:,} times in each of {states} (seed {found.seed}).\n"
+                f"Sampling tends to overstate it. The held-out figure, which tends to understate it, is "
+                f"{found.held_out:.4f}; more --samples bring them closer."
+            )
+        lines = [
+            f"The exploitability of {printable(agent)} is {found.exploitability:.{digits}f}: a best response's mean "
+            f"reward is {found.as_leader:+.{digits}f} when it leads, and {found.as_dealer:+.{digits}f} when it deals.",
+            method,
+        ]
+        _deliver(lines, found.to_dict(), path, overwrite)
+
+
+def report_solution(
+    rules: Rules, tolerance: float, out: Path | None, path: Path | None, overwrite: bool
+) -> None:
+    with ExitStack() as held:
+        if out is not None:
+            policy = check_writable(
+                held.enter_context(locked_folder(out, [POLICY_FILE])) / POLICY_FILE, overwrite
+            )
+            if path is not None and path.resolve() == policy:
+                raise InputError(f"two outputs would both be written to {path}")
+        held.enter_context(_reserved(path, overwrite))
+        with Console(stderr=True).status("Walking the game") as status:
+            found = exact.solve(
+                rules,
+                tolerance=tolerance,
+                progress=lambda done, gap: status.update(f"Iteration {done:,}: exploitability {gap:.6f}"),
+            )
+        lines = [
+            f"The leader's mean reward under best play is {found.value:+.6f}, to within {found.exploitability:.1e}.",
+            f"That took {found.iterations:,} iterations over {found.information_states:,} information states "
+            f"({found.histories:,} histories).",
+        ]
+        if out is not None:
+            found.save(out / POLICY_FILE, overwrite)
+            lines.append(f"The equilibrium is {out / POLICY_FILE}.")
+        _deliver(lines, found.to_dict(), path, overwrite)
+
+
+@contextmanager
+def _reserved(path: Path | None, overwrite: bool) -> Iterator[None]:
+    """Before the work, so that it does not end with nowhere to go."""
+    if path is None or path in STANDARD_OUTPUT:
+        yield
+        return
+    with locked_file(path):
+        check_writable(path, overwrite)
+        yield
+
+
+def _deliver(lines: list[str], result: dict[str, Any], path: Path | None, overwrite: bool) -> None:
+    print(*lines, sep="\n", file=sys.stderr if path in STANDARD_OUTPUT else sys.stdout)
+    text = json.dumps(result, indent=2) + "\n"
+    if path in STANDARD_OUTPUT:
+        sys.stdout.write(text)
+    elif path is not None:
+        write_file(path, text, overwrite)

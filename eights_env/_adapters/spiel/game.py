@@ -1,0 +1,158 @@
+"""OpenSpiel's `Game` and `State`."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import pyspiel
+
+from eights_env._adapters.spiel.nodes import Node
+from eights_env._adapters.spiel.observing import Observer, recalled
+from eights_env._adapters.spiel.parameters import DEFAULTS, read_parameters
+from eights_env._engine.cardsets import count
+from eights_env._engine.roles import pack_of
+from eights_env._engine.vectorised import unpacked
+from eights_env._rules import MAX_PLAYERS
+from eights_env._support import InputError
+from eights_env._tree.odds import Odds, copies_of
+from eights_env._tree.size import log_deals
+from eights_env._view import View
+from eights_env.cards import NUM_ACTIONS, NUM_CARDS, action_text, cards_text
+
+NAME = "eights_env"
+GAME_TYPE = pyspiel.GameType(
+    short_name=NAME,
+    long_name="Crazy Eights (eights-env)",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=MAX_PLAYERS,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification=DEFAULTS,
+)
+
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_LONGEST = 2**29  # OpenSpiel adds such lengths in 32 bits
+# Tabular algorithms walk a small game again and again, so its nodes are kept. All of tiny's fit.
+_FEW_DEALS, _NODES_KEPT = 5000, 2**17
+
+
+class EightsGame(pyspiel.Game):  # type: ignore[misc]
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        rules, events, spelt = read_parameters(params or {})
+        # OpenSpiel takes this as the limit on chance nodes too: the pack, and one more for each card played.
+        in_hand = rules.max_moves + count(*pack_of(unpacked(rules)))
+        info = pyspiel.GameInfo(
+            num_distinct_actions=NUM_ACTIONS,
+            max_chance_outcomes=NUM_CARDS * rules.decks,
+            num_players=rules.players,
+            min_utility=-1.0,
+            max_utility=1.0,
+            utility_sum=0.0,
+            max_game_length=min(in_hand * (rules.max_hands if rules.target else 1), _LONGEST),
+        )
+        super().__init__(GAME_TYPE, info, spelt)
+        self.rules, self._events, self._root = rules, events, Node.before_deal(rules)
+        self._then = lru_cache(_NODES_KEPT if log_deals(rules) < math.log10(_FEW_DEALS) else 0)(Node.then)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.get_parameters(),)
+
+    def new_initial_state(self) -> "EightsState":
+        return EightsState(self, self._root)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        if params or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            raise InputError(f"{NAME} observes all that is public and one player's cards, with no parameters")
+        return Observer(self.rules, kind.perfect_recall, self._events)
+
+    def state_from(self, view: View, seed: int | None = None) -> "EightsState":
+        """A state that looks as `view` does to its seat, with the hidden cards sampled.
+
+        Its `history()` begins with the deal of the hand in play.
+        """
+        players = self.rules.players
+        first = (view.dealer - view.hand_number + 1) % players  # the seat of player 0
+        logs = view.sample(seed)._logs
+        if not logs:
+            raise InputError(
+                "an OpenSpiel state needs the hand's events from its deal, and this view lacks them"
+            )
+        (log,), scores = logs, view.scores[first:] + view.scores[:first]
+        later = view.hand_number or any(scores)
+        state = EightsState(
+            self, Node.before_deal(self.rules, view.hand_number, scores) if later else self._root
+        )
+        for hand in (*log.hands[first:], *log.hands[:first], (log.starter,)):
+            state._take_cards(list(hand))
+        for move in log.moves:
+            state.apply_action(move.action)
+            if move.drew:
+                state._take_cards(list(move.cards))
+        return state
+
+
+class EightsState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: EightsGame, node: Node) -> None:
+        super().__init__(game)
+        self._node = node
+
+    def current_player(self) -> int:
+        node = self._node
+        return _CHANCE if node.deal or node.drawing else _TERMINAL if node.game.done else node.game.current
+
+    def is_terminal(self) -> bool:
+        return self._node.game.done
+
+    def chance_outcomes(self) -> Odds:
+        return self._node.odds()
+
+    def returns(self) -> list[float]:
+        return list(self._node.game.rewards())
+
+    def view(self, player: int | None = None) -> View:
+        """What our agents are given; by default for the player to move."""
+        if self.is_chance_node():
+            raise InputError("a chance node has no view: apply its outcome first")
+        return self._node.game.view(player)
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "EightsState":
+        if self.is_terminal():
+            raise InputError("a finished match cannot be resampled")
+        game: EightsGame = self.get_game()
+        return game.state_from(self.view(player), int(sampler() * 2**53))
+
+    def __str__(self) -> str:
+        node = self._node
+        if node.deal:
+            hands = [*node.deal.hands, [copy % NUM_CARDS for copy in node.deal.pick.taken]]
+            return f"scores {node.game.scores}; dealing {' / '.join(map(cards_text, hands))}"
+        lines = [recalled(node, player) for player in range(node.game.rules.players)]
+        taken = [copy % NUM_CARDS for copy in node.drawing.pick.taken] if node.drawing else []
+        return "\n".join(lines + [f"drawing {cards_text(taken)}"] * bool(taken))
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return list(self._node.game.legal_actions)
+
+    def _apply_action(self, action: int) -> None:
+        self._node = self.get_game()._then(self._node, int(action))
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player != _CHANCE:
+            return action_text(action)
+        return f"{action_text(action % NUM_CARDS)}{' (second copy)' * (action >= NUM_CARDS)}"
+
+    def _take_cards(self, cards: list[int]) -> None:
+        """Apply the chance outcomes that bring a whole hand, or all the cards of an action."""
+        for card in self._node.drawing.certain if self._node.drawing else ():
+            cards.remove(card)
+        for copy in copies_of(cards):
+            self.apply_action(copy)
