@@ -9,7 +9,17 @@ from eights_env._game import Game
 from eights_env._sampling import new_key, worlds_from
 from eights_env._tree import Decisions, Replay, Walked, walk
 
-__all__ = ["Decisions", "Replay", "Walked", "cards_held", "new_key", "states_of", "step_unchecked", "walk", "worlds_from"]
+__all__ = [
+    "Decisions",
+    "Replay",
+    "Walked",
+    "cards_held",
+    "new_key",
+    "states_of",
+    "step_unchecked",
+    "walk",
+    "worlds_from",
+]
 
 
 def states_of(batch: Batch) -> Records:

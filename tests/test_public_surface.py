@@ -35,11 +35,13 @@ NO_CONSTRUCTOR = (
     "Agent",
     "AgentResult",
     "Comparison",
+    "Exploitability",
     "IllegalAction",
     "InputError",
     "Interrupted",
     "Record",
     "Result",
+    "Solution",
     "View",
 )
 

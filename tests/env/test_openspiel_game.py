@@ -67,7 +67,7 @@ def test_a_view_from_any_chair_becomes_the_same_state():
 
 @pytest.fixture(scope="module")
 def trained():
-    game = load_game("tiny", max_moves=1)
+    game = load_game("tiny", ranks="678", hand_size=1, voluntary_draw="limited", max_moves=4)
     solver = cfr.CFRPlusSolver(game)
     solver.evaluate_and_update_policy()
     solver.evaluate_and_update_policy()

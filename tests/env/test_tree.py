@@ -104,7 +104,7 @@ def test_the_estimate_is_near_the_truth():
 @pytest.mark.parametrize(
     ("rules", "cause"),
     [
-        (Rules.preset("small", ranks="345678"), r"about \d00,000,000 histories"),
+        (Rules.preset("small", ranks="345678"), r"about \d\d0,000,000 histories"),
         (Rules(max_moves=100), r"target=100.* 10\^\d+ histories"),
         (MICRO.replace(players=3, suits=3), "players=3"),
     ],

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from eights_agents._bots.batched import Bytes, checked_batch
+from eights_agents._bots.batched import Bytes
 from eights_agents._exact.tree import SEATS, Floats, SequenceForm, Vector, runs, shares, starts_of
 from eights_agents._policy.container import Container
 from eights_env import Rules, View, observation
@@ -67,7 +67,7 @@ class Equilibrium:
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike, history: ArrayLike) -> Floats:
         """(n, 59) the probability of each action. `history` is (n, self.history, fields)."""
-        seen, legal = checked_batch(observations, masks)
+        seen, legal = observation.checked_batch(observations, masks)
         seen, events = self._layout.converted(seen, self._name), np.asarray(history, np.int8)
         if events.shape != (shape := (len(seen), self.history, len(FIELDS))):
             raise InputError(f"{self._name} needs a history of shape {shape}, not {events.shape}")
