@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eights_env._engine import dealing, scoring, turn, vectorised
 from eights_env._engine.cardsets import count, hand_size, minus, pile_of, plus, without
+from eights_env._engine.columns import working_copy
 from eights_env._engine.jit import kernel
 from eights_env._engine.primitives import State, jitable, nth_bit, popcount
 from eights_env._engine.roles import pack_of
@@ -41,13 +42,14 @@ def dealt_states(rules: Rules) -> tuple[Records, Floats]:
         merged[key] = merged.get(key, 0.0) + probability
     starters, *hands = np.array(list(merged), np.int64).T.copy()
     states, packed = new_states(len(merged)), vectorised.unpacked(rules)
-    g, stock = vectorised.rows_of(states), pack_of(packed)
+    g, stock = working_copy(states, rules), pack_of(packed)
     for seat in range(rules.players):
         g.hand[seat], g.hand2[seat] = hand = hands[2 * seat : 2 * seat + 2]
         stock = without(*stock, *hand)
     g.stock, g.stock2 = stock
     g.dealer = rules.players - 1
     dealing.open_play(g, packed, starters)
+    g.columns.store()
     return states, np.array(list(merged.values()))
 
 

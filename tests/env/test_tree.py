@@ -82,6 +82,18 @@ def test_the_walk_is_a_plain_recursion_over_games_and_their_keys():
     assert reach @ walked.payoffs == pytest.approx(value)
 
 
+def test_two_decks_are_walked_at_the_engines_odds():
+    rules = MICRO.replace(decks=2, draw_two_rank="7", starter="acts", last_card_penalty=1, max_moves=3)
+    walked, plans = walk(rules), np.ones((2, 10**5))
+    for layer in walked.decisions:
+        plan = plans[layer.seat]
+        plan[layer.sequences] = (plan[layer.parents] / layer.counts).repeat(layer.counts)
+    value = np.take_along_axis(plans, walked.final_sequences, axis=1).prod(axis=0) @ walked.payoffs
+    batch = Batch(rules, 100_000, seed=0, autoreset=False)
+    rewards = sum(batch.step(batch.random_actions())[0] for _ in range(rules.max_moves))
+    assert rewards[np.arange(batch.size), 1 - batch.dealer].mean() == pytest.approx(value, abs=0.01)
+
+
 def test_a_key_ignores_the_chair_and_hidden_cards_but_not_the_past():
     def key(dealer, hands, *actions):
         game = Game(Rules(hand_size=3), seed=0)
