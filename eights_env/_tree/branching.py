@@ -42,7 +42,8 @@ def dealt_states(rules: Rules) -> tuple[Records, Floats]:
         merged[key] = merged.get(key, 0.0) + probability
     starters, *hands = np.array(list(merged), np.int64).T.copy()
     states, packed = new_states(len(merged)), vectorised.unpacked(rules)
-    g, stock = working_copy(states, rules), pack_of(packed)
+    g: State = working_copy(states, rules)
+    stock = pack_of(packed)
     for seat in range(rules.players):
         g.hand[seat], g.hand2[seat] = hand = hands[2 * seat : 2 * seat + 2]
         stock = without(*stock, *hand)

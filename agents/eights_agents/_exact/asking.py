@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._exact.tree import SEATS, Floats, SequenceForm, Vector
+from eights_agents._outside.command import CommandAgent
 from eights_env import View, observation
 from eights_env._access import Replay
 from eights_env._agent import BotFault, Player, Watch, action_id, illegal, plays_batches
@@ -28,7 +29,7 @@ def weights_from(form: SequenceForm, player: Player, question: Question, parts: 
         weights = np.zeros((parts, form.sizes[seat]))
         weights[:, 0] = 1
         for layer in form.layers[seat]:
-            (reached,) = weights[:, layer.parents].any(axis=0).nonzero()
+            reached = np.flatnonzero(weights[:, layer.parents].sum(axis=0))
             for sequences, replays in form.replays(layer, reached, history):
                 answers, replay = question(replays)
                 weights[:, sequences] = answers[:, replay.legal]
@@ -101,7 +102,8 @@ class Choices:
 
     def __init__(self, player: Player, samples: int, seed: int) -> None:
         self._player, self._samples, self._seed, self._resets = player, samples, seed, 0
-        self._watch = Watch(player.agent, player.name)
+        # What a program's stand-in remembers is only what it has sent.
+        self._watch = Watch(None if isinstance(player.agent, CommandAgent) else player.agent, player.name)
 
     def __call__(self, replays: Replays) -> tuple[Floats, Replay]:
         replay = replays()
@@ -111,7 +113,7 @@ class Choices:
             actions, on_course = attempt()
             counts[on_course.astype(np.int64), sample % HALVES, replay.rows, actions] += 1
         strays, rest = counts
-        return np.where(rest.any(axis=(0, 2))[:, None], rest, strays), replay
+        return np.where(rest.sum(axis=(0, 2))[:, None] > 0, rest, strays), replay
 
     def _reset(self) -> None:
         self._resets += 1

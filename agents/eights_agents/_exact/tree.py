@@ -99,12 +99,14 @@ class SequenceForm:
 
 
 def starts_of(counts: Vector) -> Vector:
-    return counts.cumsum() - counts
+    starts: Vector = counts.cumsum() - counts
+    return starts
 
 
 def runs(firsts: Vector, counts: Vector) -> Vector:
     """So many numbers from each of `firsts` on, joined."""
-    return (firsts - starts_of(counts)).repeat(counts) + np.arange(counts.sum())
+    numbers: Vector = (firsts - starts_of(counts)).repeat(counts) + np.arange(counts.sum())
+    return numbers
 
 
 def shares(weights: Floats, counts: Vector) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from eights_env._adapters.spiel.game import NAME, EightsGame, EightsState
 from eights_env._agent import check_only_rules
+from eights_env._game import Game
 from eights_env._support import InputError, quoted, seed_or_random
 from eights_env._view import View
 from eights_env.history import MAX_LENGTH
@@ -20,9 +21,17 @@ class _SpielAgent:
         self._game, self.only_rules = game, game.rules
         self.history = min(game.rules.max_moves + 1, MAX_LENGTH)  # batched environments keep so many events
         self.reset()
+        self._warm_up()
 
     def reset(self, seed: int | None = None) -> None:
         self._rng = np.random.default_rng(seed_or_random(seed))
+
+    def _warm_up(self) -> None:
+        """Compile now, so that the arena does not count that as time for a move."""
+        played = Game(self.only_rules, seed=0)
+        played.step(played.legal_actions[0])
+        if not played.done:
+            self._state_for(played.view())
 
     def _state_for(self, view: View) -> EightsState:
         """Its hidden cards are sampled, so a policy that looks at them learns nothing."""

@@ -28,7 +28,7 @@ def parameters_for(rules: Rules) -> dict[str, Any]:
 
 # OpenSpiel fills in every default, so a rule's must mean "as the preset has it". A flag has no third value for
 # that, but no preset changes one.
-DEFAULTS = {"preset": "classic", "history": HISTORY} | {
+DEFAULTS: dict[str, Any] = {"preset": "classic", "history": HISTORY} | {
     name: {int: -1, str: "preset"}.get(type(_parameter(name, value)), value)
     for name, value in Rules().to_dict().items()
 }
