@@ -53,6 +53,12 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         self._steps = 0  # and resets, ever
         self._game: Game | None = None
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_senses" not in state:  # release 1.0 pickled it, and did not note whether it was seeded
+            self._senses, self._skips = Senses(observation.layout(1), "int8", 0), False
+            self._lineage, self._steps = Lineage(seeded=state["_game"] is not None, copied=True), 0
+        vars(self).update(state)
+
     @property
     def game(self) -> Game:
         """The match, with every card. Step the environment, not this."""
@@ -207,6 +213,8 @@ class _FirstInfo(dict[str, Any]):
 
 class CrazyEightsParallel(turn_based_aec_to_parallel_wrapper):  # type: ignore[misc]
     """PettingZoo's conversion, except that every info names the active agent, and none changes later."""
+
+    _passes = False  # for those that release 1.0 pickled
 
     def __init__(self, aec_env: CrazyEightsAEC, pass_off_turn: bool) -> None:
         super().__init__(aec_env)

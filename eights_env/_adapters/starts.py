@@ -16,9 +16,9 @@ from eights_env._support import InputError, quoted, suggestion
 class Lineage:
     """Tells when a never-seeded environment has been copied, and so would deal what its original does."""
 
-    def __init__(self) -> None:
-        self.seeded = False
-        self._process: int | None = os.getpid()  # a fork copies without pickling
+    def __init__(self, seeded: bool = False, copied: bool = False) -> None:
+        self.seeded = seeded
+        self._process = None if copied else os.getpid()  # a fork copies without pickling
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_process": None}

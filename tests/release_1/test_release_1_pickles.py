@@ -57,6 +57,9 @@ def test_a_pettingzoo_environment_plays_on_alike(both):
         seen = new.last()[0]
         assert np.array_equal(old.last()[0]["observation"], seen["observation"])
         old.step(seen["action_mask"].argmax()), new.step(seen["action_mask"].argmax())
+    old.reset(), new.reset()
+    assert np.array_equal(old.last()[0]["observation"], new.last()[0]["observation"])
+    assert next(iter(old.agent_iter())) == new.agent_selection
 
 
 if __name__ == "__main__":
