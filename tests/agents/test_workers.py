@@ -13,14 +13,14 @@ from eights_agents.arena._executors import local
 from eights_env import Rules
 
 SCRIPT = """
-import functools, os
+import functools, os, threading
 from eights_agents import arena
 
-PARENT = os.getpid()
+PARENT, LOCK = os.getpid(), threading.Lock()
 
 @functools.cache
 def cached(action):
-    return action
+    return action and cached(action - 1) + 1
 
 class Bot:
     def act(self, view):
@@ -49,9 +49,14 @@ def test_a_scripts_own_bot_plays_in_the_users_environment_and_prints_to_standard
     assert run.stderr.count("True") == run.stderr.count("False") == len(run.stderr.split()) / 2 > 0
 
 
+def test_a_scripts_cached_helper_goes_to_the_workers_too(tmp_path):
+    run = run_script(tmp_path, "assert cached(3) == 3 and cached.cache_info().currsize == 4")
+    assert (run.stdout, run.stderr) == ("0\n", "")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("cached(0)", "cannot be sent to workers"), ("os._exit(1)", "a worker process died")],
+    [("LOCK.locked()", "cannot be sent to workers"), ("os._exit(1)", "a worker process died")],
 )
 def test_a_failure_is_one_line(tmp_path, line, message):
     run = run_script(tmp_path, line)

@@ -1,5 +1,6 @@
 """Playing units on this machine. An executor yields what `play_unit` returns, in the order of the units."""
 
+import io
 import itertools
 import multiprocessing
 import os
@@ -9,7 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from multiprocessing import Pipe, connection
 from typing import Any
 
@@ -32,6 +33,7 @@ _LOKY_SETTINGS = {
     "PYTHONWARNINGS": os.environ.get("PYTHONWARNINGS", "") + ",ignore:resource_tracker",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
 }
+_CACHED: Any = type(cache(int))
 
 _sent_roster = b""  # in a worker
 
@@ -52,12 +54,29 @@ def _usable(workers: int) -> int:
     return min(workers or loky.cpu_count(), _MOST_ON_WINDOWS if sys.platform == "win32" else MAX_WORKERS)
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Unlike pickle, cloudpickle can send what a script or a notebook defines, except its cached functions."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _CACHED) and _is_scripted(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _is_scripted(function: Any) -> bool:
+    return function.__module__ == "__main__" or "<locals>" in getattr(function, "__qualname__", "")
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
 def pickled(roster: Roster) -> bytes:
     try:
-        # Unlike pickle, cloudpickle can send a class that was defined in a script or a notebook.
-        return bytes(cloudpickle.dumps(roster))
+        _Pickler(sent := io.BytesIO()).dump(roster)
     except Exception as error:
         raise _unsendable(error) from error
+    return sent.getvalue()
 
 
 def unpickled(sent: bytes) -> Roster:
