@@ -196,14 +196,20 @@ def scaled(observations: NDArray[np.int8]) -> NDArray[np.float32]:
     return np.divide(observations, _layout_of(observations).high, dtype=np.float32)
 
 
-def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-    """Both as contiguous int8, fit for compiled code. Observations that `scaled` made are scaled back."""
+def checked_masks(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[Any], NDArray[np.int8]]:
+    """The observations with only their shape checked, and the masks as contiguous int8."""
     seen, legal = np.asarray(observations), np.asarray(masks)
     if seen.ndim != 2 or seen.shape[1] not in SIZES or legal.shape != (len(seen), NUM_ACTIONS):
         raise InputError(
             f"observations and masks must have shapes (n, {' or '.join(map(str, SIZES))}) and "
             f"(n, {NUM_ACTIONS}), not {seen.shape} and {legal.shape}"
         )
+    return seen, np.require(legal if legal.dtype == DTYPE else legal != 0, DTYPE, ("C", "W"))
+
+
+def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """Both as contiguous int8, fit for compiled code. Observations that `scaled` made are scaled back."""
+    seen, legal = checked_masks(observations, masks)
     high = _layout_of(seen).high
     if seen.dtype != DTYPE:
         # Unscaled, the number of players is above 1.
@@ -214,8 +220,7 @@ def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[np
         seen = whole.astype(DTYPE)
     if np.count_nonzero(seen.view(np.uint8).max(axis=0, initial=0) > high.view(np.uint8)):
         raise InputError(ALTERED)
-    legal = legal if legal.dtype == DTYPE else legal != 0
-    return np.require(seen, DTYPE, ("C", "W")), np.require(legal, DTYPE, ("C", "W"))
+    return np.require(seen, DTYPE, ("C", "W")), legal
 
 
 def read_rules(observation: NDArray[Any]) -> Rules:

@@ -224,6 +224,16 @@ def test_our_bots_read_scaled_observations_and_refuse_altered_ones(name):
             load(name).act_batch(altered, masks)
 
 
+@pytest.mark.parametrize("name", ["uniform", "random"])
+def test_bots_that_read_only_masks_check_only_the_shape_of_observations(name):
+    seen, masks = Batch(Rules(), 20, seed=0).observe()
+    assert np.array_equal(
+        load(name, seed=1).act_batch(-seen, masks), load(name, seed=1).act_batch(seen, masks)
+    )
+    with pytest.raises(InputError, match="shapes"):
+        load(name).act_batch(seen[:, 1:], masks)
+
+
 def test_a_fault_can_be_rebuilt_from_one_argument():
     fault = BotFault("exited with status 3", "exit", "the opponent")
     for twin in (BotFault(fault), BotFault(str(fault)), pickle.loads(pickle.dumps(fault))):

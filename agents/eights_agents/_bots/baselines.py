@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_env import observation
 from eights_env._engine.api import nth_bit, popcount
 
 
@@ -26,6 +27,9 @@ class _Indifferent(BatchedAgent):
         considered = self._considered(self._checked(observations, masks)[1]) != 0
         shares: NDArray[np.float64] = considered / np.maximum(considered.sum(axis=1, keepdims=True), 1)
         return shares
+
+    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
+        return observation.checked_masks(observations, masks)  # it reads no observation
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
         return _any_of(self._considered(masks), self._rng)
