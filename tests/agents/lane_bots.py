@@ -1,7 +1,10 @@
 """Bots that keep state in every sort of place. Each one's moves depend on that state."""
 
+import os
 import random
+import time
 import zlib
+from pathlib import Path
 from random import randrange
 
 import numpy as np
@@ -92,3 +95,55 @@ class RarelyDraws(Rarely):
 class RarelyRaises(Rarely):
     def lapse(self):
         raise KeyError
+
+
+def is_due():
+    """Only once in all processes."""
+    flag = Path(os.environ["LAPSE_FLAG"])
+    is_first = not flag.exists()
+    flag.touch()
+    return is_first
+
+
+class OnceRaises(Rarely):
+    def lapse(self):
+        return 1 // (not is_due())
+
+
+class OnceExits(Rarely):
+    def lapse(self):
+        return is_due() and os._exit(3)
+
+
+class OnceHangs(Rarely):
+    def lapse(self):
+        return is_due() and time.sleep(999)
+
+
+class OnceIsLate(Rarely):
+    def lapse(self):
+        time.sleep(2.2 * is_due())
+        return 0
+
+
+class OnceFailsToReset:
+    def reset(self, seed):
+        if seed == int(os.environ["LAPSE_SEED"]) and is_due():
+            raise KeyError
+
+    def act(self, view):
+        return pick(view, 0)
+
+
+class TripsOverItsOtherMatches:
+    """In turn it never fails."""
+
+    def reset(self, seed):
+        self.pending, COUNTS[0] = False, 0
+
+    def act(self, view):
+        if COUNTS[0] and not self.pending:
+            raise KeyError
+        self.pending |= view.hand[:2] == (0, 1)
+        COUNTS[0] = int(self.pending)
+        return pick(view, 0)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import arena_bots
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from eights_agents import arena
 from eights_agents.arena._executors import parcels
+from eights_agents.arena._play import side_by_side
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_agents.arena._play.sizing import games_in_unit
 from eights_agents.arena._play.units import Unit, UnitSizes, units_of
@@ -87,19 +89,20 @@ def test_units_cover_the_deals_alike_from_any_of_their_starts(deals, first, most
 def test_parcels_bring_every_unit_back_once_in_order_and_soon(seconds, workers):
     clock, longest = [0.0], [0.0]
 
-    def play_units(units, roster):
-        for unit in units:
-            clock[0] += seconds[unit]
-            yield unit
+    def play_unit(unit, roster):
+        clock[0] += seconds[unit.first]
+        return unit.first
 
     def fetch(parcel):
-        returned = parcels.play_parcel(parcel, None)
+        returned = parcels.play_parcel(parcel, SimpleNamespace(entrants=[1, 2], rules=Rules()))
         longest[0] = max(longest[0], returned.seconds)
         return returned
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parcels, "play_units", play_units)
+        patch.setattr(side_by_side, "play_unit", play_unit)
+        patch.setattr(side_by_side, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
         patch.setattr(parcels, "perf_counter", lambda: clock[0])
-        found = list(parcels.in_order(iter(range(len(seconds))), list, fetch, lambda: workers))
+        units = (Unit(0, first, 1, batched=True, record=False) for first in range(len(seconds)))
+        found = list(parcels.in_order(units, list, fetch, lambda: workers))
     assert found == list(range(len(seconds)))
     assert longest[0] < 8.1

@@ -12,6 +12,8 @@ from eights_agents._outside.outline import MAX_BYTES, Outliner
 from eights_agents.arena._play import side_by_side
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_agents.arena._play.units import Unit, play_unit
+from eights_agents.arena._statistics.streams import agent_seed
+from eights_agents.arena._statistics.tally import FORFEITS
 from eights_env import Rules
 
 BOTS = Path(__file__).with_name("lane_bots.py")
@@ -33,7 +35,7 @@ def tries_at_sharing(monkeypatch, names, rules=ONE_HAND, units=UNITS):
 
     def noted(units, roster):
         plays = together(units, roster)
-        if plays:
+        if plays and isinstance(plays, list):
             held[-1] = True
         return plays
 
@@ -68,6 +70,41 @@ def test_a_bot_whose_matches_would_mingle_plays_in_turn(name, monkeypatch):
 @pytest.mark.parametrize("name", ["RarelyShares", "RarelyLearns", "RarelyDraws", "RarelyRaises"])
 def test_a_late_surprise_has_the_matches_played_again_in_turn(name, monkeypatch):
     assert tries_at_sharing(monkeypatch, [name, "easy"]) == [False]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("OnceRaises", "error"),
+        ("OnceExits", "exit"),
+        ("OnceHangs", "timeout"),
+        ("OnceIsLate", "timeout"),
+        ("OnceFailsToReset", "error"),
+    ],
+)
+def test_a_fault_that_does_not_repeat_is_forfeited_as_it_is_in_turn(name, cause, monkeypatch, tmp_path):
+    monkeypatch.setenv("LAPSE_SEED", str(agent_seed(3, 9, 0)))
+    monkeypatch.setattr(side_by_side, "_MOST_SECONDS", math.inf)
+    monkeypatch.setattr(hosted, "_SHARED_SECONDS", 1.0)
+    again, replays = side_by_side._again_in_turn, []
+    monkeypatch.setattr(side_by_side, "_again_in_turn", lambda *given: replays.append(1) or again(*given))
+    entrants = entrants_for([f"{BOTS}:{name}", "easy"], None, False)
+
+    def played(flag, play):
+        monkeypatch.setenv("LAPSE_FLAG", str(tmp_path / flag))
+        with Roster(entrants, ONE_HAND, 2, False) as roster:
+            return list(play(roster))
+
+    shared = played("shared", lambda roster: side_by_side.play_units(UNITS, roster))
+    assert replays == [1]
+    assert sum(each.tally.counts[FORFEITS + cause][0] for each in shared) == 1
+    (failed,) = (number for number, each in enumerate(shared) if each.tally.forfeits)
+    in_turn = played("in turn", lambda roster: [play_unit(UNITS[failed], roster)])
+    assert outcomes([shared[failed]]) == outcomes(in_turn)
+
+
+def test_a_fault_that_sharing_caused_is_not_forfeited(monkeypatch):
+    assert tries_at_sharing(monkeypatch, ["TripsOverItsOtherMatches", "easy"]) == [False]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,10 @@ from eights_env._agent import BotFault, Player, guarded
 _Result = TypeVar("_Result")
 
 
+def too_slow(seconds: float) -> BotFault:
+    return BotFault(f"gave no answer within {seconds:g} s", "timeout")
+
+
 class GuardedAgent:
     """A bot without `reset` is replaced by a new one from `make` instead, so that it remembers no deal.
 
@@ -52,5 +56,5 @@ class GuardedAgent:
         started = time.perf_counter()
         result = call()
         if time.perf_counter() - started > self._move_timeout * moves:
-            raise BotFault(f"gave no answer within {self._move_timeout:g} s", "timeout")
+            raise too_slow(self._move_timeout)
         return result

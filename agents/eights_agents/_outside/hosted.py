@@ -6,8 +6,8 @@ Requests are pickled calls to host.Host. Answers are JSON, since the bot could w
 import os
 import pickle
 import sys
+import tempfile
 import threading
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._outside.compiling import NOTICE
+from eights_agents._outside.guarded import too_slow
+from eights_agents._outside.marker import BLANK, NOWHERE, marker_in
 from eights_agents._outside.program import CHILD_SETTINGS, START_SECONDS, Program
 from eights_agents._outside.protocol import read_object
 from eights_agents._outside.specs import Spec
@@ -23,12 +25,20 @@ from eights_env._agent import CAUSES, BotFault, Needs, ViewSender, ViewsSender
 from eights_env._support import InputError, printable
 
 RESET_SECONDS = 10.0  # or the move timeout, if that is longer
-_SHARED_SECONDS = 2.0  # for a round trip that many matches share, or the move timeout if that is shorter
+_SHARED_SECONDS = 2.0  # after so long, a round trip that many matches share starts no further move
 _MAX_LINE = 2**22
 _HOST = sys.executable, "-P", "-m", "eights_agents._outside.host"
 
 # Set in a host while it loads its bot. A file that enters itself in the arena would start hosts without end.
 loading_a_bot = threading.Event()
+
+
+class FaultInOneMatch(BotFault):
+    """The bot's own, at the seed or position with this `number` among those of a shared round trip."""
+
+    def __init__(self, fault: BotFault, number: int) -> None:
+        super().__init__(fault)
+        self.number = number
 
 
 class HostedAgent:
@@ -39,6 +49,7 @@ class HostedAgent:
             raise InputError('it runs the arena when imported; put that under if __name__ == "__main__"')
         self._spec, self._rules, self._move_timeout, self._echo = spec, rules, move_timeout, echo
         self.may_share = True  # until it fails, or is found to keep what matches side by side would muddle
+        self._marker: memoryview | None = None
         self.reset(0)
         try:
             self._start()
@@ -61,19 +72,25 @@ class HostedAgent:
         """Whether it may now play matches side by side. It must first have shown how it plays one."""
         if not (self.may_share and self._has_moved):
             return False
-        with suppress(BotFault):
+        try:
             self.may_share = self._call(RESET_SECONDS, "lanes.are_possible") is True
+            if self.may_share and self._marker is None:
+                with tempfile.NamedTemporaryFile(buffering=0) as file:
+                    file.write(BLANK)
+                    self._marker = marker_in(file.name)
+                    self._call(RESET_SECONDS, "lanes.mark_in", file.name)
+        except (BotFault, OSError):
+            self.may_share = False
         return self.may_share
 
     def begin_matches(self, seeds: list[int]) -> ViewsSender:
         """Each gets a lane, in this order. Add the positions for `act_in_matches` to what is returned."""
-        self._call(RESET_SECONDS, "lanes.begin", seeds)
+        self._call_for_each(max(RESET_SECONDS, self._move_timeout), "lanes.begin", seeds)
         self._positions = ViewsSender(self._rules, len(seeds))
         return self._positions
 
     def act_in_matches(self) -> list[int]:
-        seconds = min(self._move_timeout, _SHARED_SECONDS)
-        actions: list[int] = self._call(seconds, "lanes.act", *self._positions.pack())
+        actions: list[int] = self._call_for_each(self._move_timeout, "lanes.act", *self._positions.pack())
         return actions
 
     def end_matches(self) -> None:
@@ -91,7 +108,7 @@ class HostedAgent:
     def _start(self) -> None:
         imports = {"PYTHONPATH": os.pathsep.join(str(folder or os.curdir) for folder in sys.path)}
         self._program = Program(_HOST, _MAX_LINE, self._echo, os.environ | CHILD_SETTINGS | imports)
-        self._is_reset, self._has_moved, self._views = False, False, ViewSender()
+        self._is_reset, self._has_moved, self._views, self._marker = False, False, ViewSender(), None
         loaded = self._call(START_SECONDS, "load", self._spec, self._rules)
         if "missing" in loaded or "problem" in loaded:
             self._program.kill()
@@ -116,6 +133,17 @@ class HostedAgent:
             self._call(max(RESET_SECONDS, self._move_timeout), "reset", self._seed)
             self._is_reset = True
 
+    def _call_for_each(self, seconds: float, method: str, *arguments: Any) -> Any:
+        """A round trip for many matches, each of which has `seconds`."""
+        try:
+            return self._call(seconds + _SHARED_SECONDS, method, seconds, _SHARED_SECONDS, *arguments)
+        except BotFault as fault:
+            number, is_late = self._marker[0] if self._marker else NOWHERE, fault.cause == "timeout"
+            # Output is counted for the whole trip, and a move that waits for Numba has longer.
+            if number == NOWHERE or fault.cause == "flood" or (is_late and self._has_compiled):
+                raise
+            raise FaultInOneMatch(too_slow(seconds) if is_late else fault, number) from None
+
     def _call(self, seconds: float, *request: Any) -> Any:
         try:
             return self._answer(seconds, request)
@@ -125,7 +153,8 @@ class HostedAgent:
 
     def _answer(self, seconds: float, request: tuple[Any, ...]) -> Any:
         line = self._program.ask(pickle.dumps(request), seconds)
-        if line == NOTICE:
+        self._has_compiled = line == NOTICE
+        if self._has_compiled:
             line = self._program.ask(b"", seconds + START_SECONDS)
         try:
             answer = read_object(line)

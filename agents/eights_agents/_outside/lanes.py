@@ -7,14 +7,16 @@ from one match to the next. Both are checked as they play.
 import copy
 import random
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eights_agents._outside.guarded import GuardedAgent
+from eights_agents._outside.guarded import GuardedAgent, too_slow
+from eights_agents._outside.marker import NOWHERE, marker_in
 from eights_agents._outside.outline import Outliner
-from eights_env import Rules
+from eights_env import Rules, View
 from eights_env._agent import BotFault, ViewsReceiver, guarded
 
 _CLOSELY_WATCHED_TRIPS, _TRIPS_BETWEEN_CHECKS = 128, 16
@@ -70,6 +72,9 @@ class Lanes:
     def note_move(self, seconds: float) -> None:
         self._lead_of_quick_moves += 1 if seconds < _SLOW_SECONDS else -4  # it leads while 80% are quick
 
+    def mark_in(self, path: str) -> None:
+        self._marker = marker_in(path)
+
     def are_possible(self) -> bool:
         """Judged by the matches that the first bot has played. It leaves that bot as it is."""
         outline, agent = self._outliner.of, self._first.player.agent
@@ -87,28 +92,16 @@ class Lanes:
         except Exception:
             return False
 
-    def begin(self, seeds: list[int]) -> None:
+    def begin(self, seconds: float, slack: float, seeds: list[int]) -> None:
         while len(self._bots) < len(seeds):
             self._bots.append(GuardedAgent(lambda: guarded(self._make)))
-        self._views, self._states = ViewsReceiver(self._rules), []
-        for bot, seed in zip(self._bots, seeds, strict=False):
-            seed_globals(seed)
-            bot.reset(seed)
-            bot.prepare()
-            self._states.append([generator.get() for generator in self._swapped])
+        self._views, self._states = ViewsReceiver(self._rules), list[list[Any]]()
+        self._each(self._reset, enumerate(seeds), seconds, slack, self._check_shared)
         self._idle = [generator for generator in _generators() if generator not in self._swapped]
         self._idle_states = self._outliner.of([generator.get() for generator in self._idle])
 
-    def act(self, *packed: Any) -> list[int]:
-        actions = []
-        for lane, view in self._views.unpack(*packed):
-            if not self._swapped:
-                actions.append(self._bots[lane].player.move(view))
-                continue
-            for generator, state in zip(self._swapped, self._states[lane], strict=True):
-                generator.set(state)
-            actions.append(self._bots[lane].player.move(view))
-            self._states[lane] = [generator.get() for generator in self._swapped]
+    def act(self, seconds: float, slack: float, *packed: Any) -> list[int]:
+        actions = self._each(self._move, self._views.unpack(*packed), seconds, slack, self.end)
         self._trips += 1
         if self._trips <= _CLOSELY_WATCHED_TRIPS or not self._trips % _TRIPS_BETWEEN_CHECKS:
             guarded(self._check_shared)  # a change may be undone before the end
@@ -120,6 +113,53 @@ class Lanes:
             raise BotFault("drew from another global generator")
         if not guarded(self._have_forgotten, self._bots[: len(self._states)]):
             raise BotFault("remembers across matches")
+
+    def _each(
+        self,
+        call: Callable[[int, Any], Any],
+        requests: Iterable[tuple[int, Any]],
+        seconds: float,
+        slack: float,
+        check: Callable[[], None],
+    ) -> list[Any]:
+        """Each call has `seconds`, and none starts after `slack`.
+
+        The marker stays on a call that fails, unless `check` finds that sharing may be to blame.
+        """
+        answers, marker, started = [], self._marker, time.perf_counter()
+        last_start = started + slack
+        for number, (lane, request) in enumerate(requests):
+            if started > last_start:
+                marker[0] = NOWHERE
+                raise BotFault("has become slow")
+            marker[0] = number
+            try:
+                answers.append(call(lane, request))
+                deadline, started = started + seconds, time.perf_counter()
+                if started > deadline:
+                    raise too_slow(seconds)
+            except BotFault:
+                marker[0] = NOWHERE
+                guarded(check)
+                marker[0] = number
+                raise
+        marker[0] = NOWHERE
+        return answers
+
+    def _reset(self, lane: int, seed: int) -> None:
+        seed_globals(seed)
+        self._bots[lane].reset(seed)
+        self._bots[lane].prepare()
+        self._states.append([generator.get() for generator in self._swapped])
+
+    def _move(self, lane: int, view: View) -> int:
+        if not self._swapped:
+            return self._bots[lane].player.move(view)
+        for generator, state in zip(self._swapped, self._states[lane], strict=True):
+            generator.set(state)
+        action = self._bots[lane].player.move(view)
+        self._states[lane] = [generator.get() for generator in self._swapped]
+        return action
 
     def _check_shared(self) -> None:
         if self._outliner.of(self._shared) != self._as_loaded:

@@ -14,6 +14,7 @@ from typing import IO, cast
 import psutil
 
 from eights_agents._outside import pipes, reaper
+from eights_agents._outside.guarded import too_slow
 from eights_env._agent import BotFault
 from eights_env._support import printable, printable_lines
 
@@ -115,7 +116,7 @@ class Program:
                 return b""
             exited, left = self._process.poll() is not None, max(0.0, deadline - time.monotonic())
             if not exited and not left:
-                raise BotFault(f"gave no answer within {seconds:g} s", "timeout")
+                raise too_slow(seconds)
         return line
 
     def _exit_fault(self) -> BotFault:

@@ -27,11 +27,8 @@ class Returned(NamedTuple):
 
 
 def play_parcel(parcel: list[Unit], roster: Roster) -> Returned:
-    started, plays = perf_counter(), []
-    for played in play_units(parcel, roster):
-        plays.append(played)
-        if perf_counter() - started > _MOST_SECONDS:
-            break
+    started = perf_counter()
+    plays = list(play_units(parcel, roster, _MOST_SECONDS))
     return Returned(plays, perf_counter() - started)
 
 

@@ -11,6 +11,7 @@ class Match:
         self.first_dealer, self._plays_may_draw = self.game.dealer, bool(rules.last_card_penalty)
         # Each seat's agent, and which of its instances sits there.
         self.instances = [(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
+        self.actions: list[int] = []
         self.moves, self.needless_draws = [0] * len(agents), [0] * len(agents)
         self.seconds, self.largest_hands = [0.0] * len(agents), [rules.cards_dealt] * len(agents)
 
@@ -18,6 +19,7 @@ class Match:
         game = self.game
         seat = game.current
         self.moves[seat] += 1
+        self.actions.append(action)
         if action == DRAW and game.legal_actions[0] < NUM_CARDS:
             self.needless_draws[seat] += 1
         game.step(action)

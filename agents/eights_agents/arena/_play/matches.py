@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,15 @@ from eights_env.records import Record
 
 def unasked(cause: Cause) -> BotFault:
     return BotFault("was not asked, since it kept failing", cause)
+
+
+class Lapse(NamedTuple):
+    """A bot's fault in an earlier attempt at a match."""
+
+    fault: BotFault
+    seat: int
+    move: int  # how many the seat had made
+    actions: list[int]  # of that attempt; none if it failed as the match began
 
 
 class Matches:
@@ -48,6 +58,7 @@ class Matches:
         self.forfeited_by = np.full(len(seating), -1)  # the agent
         self.tally = Tally.empty(len(roster.entrants))
         self.records: list[str] = []
+        self.lapses: dict[int, Lapse] = {}  # by match; each is a forfeit even if it does not happen again
 
     @property
     def finishers(self) -> frozenset[int]:
@@ -57,7 +68,11 @@ class Matches:
     def play(self) -> None:
         for index in range(len(self._seating)):
             match = self.begin(index)
-            if fault := self._play_one(index, match):
+            fault = self._play_one(index, match)
+            if not fault and (lapse := self.lapses.get(index)):
+                match = self._up_to(lapse, index, lapse.actions or match.actions)
+                fault = None if match.game.done else lapse.fault
+            if fault:
                 game = match.game
                 self._count_forfeit(index, match.agents[game.current], fault, len(game.view().history) - 1)
                 game.forfeit()
@@ -106,6 +121,14 @@ class Matches:
             match.seconds[view.seat] += time.perf_counter() - started
             match.step(action)
         return None
+
+    def _up_to(self, lapse: Lapse, index: int, actions: list[int]) -> Match:
+        match = self.begin(index)
+        for action in actions:
+            if match.game.current == lapse.seat and match.moves[lapse.seat] == lapse.move:
+                break
+            match.step(action)
+        return match
 
     def _count_forfeit(self, index: int, agent: int, fault: BotFault, moves_in_hand: int) -> None:
         self.forfeited_by[index], self._reasons[index] = agent, fault.message
