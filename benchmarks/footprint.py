@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks import probes
-from benchmarks.measuring import Effort, Table, checks
+from benchmarks.measuring import Effort, Table, checks, figure, spread
 from eights_env._engine.state import STATE
 
 _NOTICE = "compiling"
@@ -24,7 +24,7 @@ def memory(effort: Effort) -> Table:
         ("State of a game", f"{STATE.itemsize} bytes", "512 bytes", STATE.itemsize <= 512),
         (
             f"Peak of a process with {games:,} games and their observations",
-            f"{peak:.2f} GB",
+            f"{peak:.1f} GB",
             "1.5 GB",
             peak <= 1.5,
         ),
@@ -48,14 +48,14 @@ def _help_seconds() -> float:
 
 def startup(effort: Effort) -> Table:
     heavy = probes.run("imports").value
-    asking = statistics.median(_help_seconds() for _ in range(effort.repeats))
+    asking = [_help_seconds() for _ in range(effort.repeats)]
     with tempfile.TemporaryDirectory() as scratch:
         copy, own_cache = (
             _fresh_copy(Path(scratch, "writable")),
             {"NUMBA_CACHE_DIR": "", "PYTHONSAFEPATH": ""},
         )
         first, *later = (probes.run("first_step", folder=copy, variables=own_cache) for _ in range(4))
-        again = statistics.median(each.seconds for each in later)
+        again = [each.seconds for each in later]
 
         dealing = copy / "eights_env/_engine/dealing.py"
         dealing.write_text(dealing.read_text().replace(_RULE, _CHANGED_RULE))
@@ -78,12 +78,12 @@ def startup(effort: Effort) -> Table:
         ),
         (
             "First start, to the first step",
-            f"{first.seconds:.1f} s, {'with' if said else 'without'} a notice",
+            f"{figure(first.seconds)} s in one run, {'with' if said else 'without'} a notice",
             "20 s, with a notice",
             said and first.seconds < 20,
         ),
-        ("Later starts", f"{again:.2f} s", "2 s", again < 2),
-        ("`eights --help`", f"{asking:.2f} s", "0.5 s", asking < 0.5),
+        ("Later starts", spread(again, " s"), "2 s", statistics.median(again) < 2),
+        ("`eights --help`", spread(asking, " s"), "0.5 s", statistics.median(asking) < 0.5),
         ("A rule changed after compiling", "obeyed" if obeyed else "ignored", "obeyed", obeyed),
         ("No folder to write a cache to", "same result" if works else "other result", "same result", works),
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.measuring import Table
+from benchmarks.measuring import TARGET_COLUMNS, Table
 from eights_env._support import replacing
 
 _PACKAGES = ("eights-env", "numpy", "numba", "open-spiel", "shimmy", "rlcard")
@@ -29,7 +29,7 @@ def publish(tables: Mapping[str, Table], page: Path) -> None:
     text = page.read_text(encoding="utf-8")
     for name, block in {
         "machine": machine(),
-        **{name: each.markdown() for name, each in tables.items()},
+        **{name: each.markdown(TARGET_COLUMNS) for name, each in tables.items()},
     }.items():
         before, marker, rest = text.partition(f"<!-- {name} -->")
         _, end, after = rest.partition("<!-- end -->")

@@ -29,4 +29,12 @@ def installed() -> Path:
 
 def environment() -> dict[str, str]:
     """For a process that is to import release 1.0. Start it with `python -P`, or outside the repository."""
-    return os.environ | {"PYTHONPATH": str(installed())}
+    return _importing_from(installed(), _ROOT)
+
+
+def todays_environment() -> dict[str, str]:
+    return _importing_from(_ROOT, *(_ROOT / folder for folder in ("agents", "train", "app")))
+
+
+def _importing_from(*folders: Path) -> dict[str, str]:
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}

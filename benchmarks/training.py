@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks import page, release_1
-from benchmarks.measuring import Table, checks, per_second
+from benchmarks.measuring import Effort, Table, figure, spread, verdict
 from benchmarks.probes import ROOT
 
 # Spelt out, so that both releases do the same work whatever their defaults are.
@@ -47,7 +47,7 @@ def rates(settings: dict[str, Any], cores: int, released: bool) -> Rates:
         done = subprocess.run(
             [sys.executable, "-m", "eights_app", *train],
             cwd=folder,
-            env=release_1.environment() if released else None,
+            env=release_1.environment() if released else release_1.todays_environment(),
             capture_output=True,
             text=True,
         )
@@ -61,8 +61,8 @@ def rates(settings: dict[str, Any], cores: int, released: bool) -> Rates:
     return Rates(steps / (cpu[last.step] - cpu[first.step]), steps / (last.wall_time - first.wall_time))
 
 
-def measure(steps: int, repeats: int, cores: int) -> tuple[Table, Table]:
-    """The page's table, and the targets. Runs are interleaved, and a ratio is of neighbouring runs."""
+def measure(steps: int, repeats: int, cores: int) -> Table:
+    """Runs are interleaved, and a ratio is of neighbouring runs."""
     found: dict[str, list[list[Rates]]] = defaultdict(list)
     for seed in range(repeats):
         for name, recipe in RECIPES.items():
@@ -70,25 +70,22 @@ def measure(steps: int, repeats: int, cores: int) -> tuple[Table, Table]:
             settings = recipe | {"steps": steps, "seed": seed}
             found[name].append([rates(settings, *run) for run in ((1, True), (1, False), (cores, False))])
 
-    rows, targets = [], []
+    rows = []
     for name, runs in found.items():
         gains = [one.cpu / old.cpu for old, one, _ in runs]
         scalings = [many.wall / one.wall for _, one, many in runs]
         old_rate, one_rate, many_rate = (
-            per_second(median(run.wall for run in column)) for column in zip(*runs, strict=True)
+            figure(median(run.wall for run in column)) for column in zip(*runs, strict=True)
         )
-        rows.append((name, old_rate, one_rate, _spread(gains), many_rate, _spread(scalings)))
-        for label, ratios, target in (
-            ("one core over release 1.0", gains, _OVER_RELEASE_1),
-            (f"{cores} cores over one", scalings, _OVER_ONE_CORE),
-        ):
-            targets.append((f"{name}: {label}", _spread(ratios), f"{target}x", median(ratios) >= target))
+        measured = old_rate, one_rate, spread(gains, "x"), many_rate, spread(scalings, "x")
+        met = verdict(median(gains) >= _OVER_RELEASE_1), verdict(median(scalings) >= _OVER_ONE_CORE)
+        rows.append((name, *measured, f"{_OVER_RELEASE_1}x, {_OVER_ONE_CORE}x", ", ".join(met)))
     header = "Recipe", "Release 1.0, one core", "One core", "Over 1.0", f"{cores} cores", "Over one core"
-    return Table(header, list(rows)), checks(*targets)
+    return Table((*header, "Target", "Met"), list(rows))
 
 
-def _spread(ratios: list[float]) -> str:
-    return f"{median(ratios):.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
+def training(effort: Effort) -> Table:
+    return measure(effort.training_steps, effort.long_repeats, cores=2)
 
 
 def main() -> None:
@@ -100,8 +97,8 @@ def main() -> None:
     given = parser.parse_args()
     if given.steps < 200_000 or given.repeats < 1 or given.cores < 2:
         parser.error("give at least 200000 steps, 1 repeat and 2 cores")
-    table, targets = measure(given.steps, given.repeats, given.cores)
-    print(page.machine(), table.markdown(), targets.markdown(), sep="\n\n")
+    table = measure(given.steps, given.repeats, given.cores)
+    print(page.machine(), table.markdown(), sep="\n\n")
     if given.publish:
         page.publish({"training": table}, ROOT / "docs" / "training.md")
 

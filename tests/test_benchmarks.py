@@ -21,7 +21,9 @@ def module(monkeypatch):
 def test_repeats_are_interleaved_and_rates_are_decisions_over_time(module):
     measuring, calls = module("measuring"), []
     workloads = {name: lambda name=name: calls.append(name) or 10 * len(name) for name in ("a", "bb")}
-    found = measuring.samples(workloads, measuring.Effort(2, 1.5, 0, 0), itertools.count().__next__)
+    found = measuring.samples(
+        workloads, measuring.QUICK._replace(repeats=2, seconds=1.5), itertools.count().__next__
+    )
     assert calls == ["a", "bb"] * 3
     assert found == {"a": [5, 5], "bb": [10, 10]}
 
@@ -45,10 +47,24 @@ def test_publishing_rewrites_only_the_sections_measured(module, tmp_path):
     before = page.read_text(encoding="utf-8")
     lines = {"Numba": {1: 2.0, 4: 8.0}, "NumPy": {1: 1.0, 4: 3.0}}
     for cell in ("stale figure", "fresh figure"):
-        module("page").publish({"sizes": table(("Check",), [(cell,)], lines)}, page)
+        module("page").publish(
+            {"sizes": table(("Check", "Target", "Met"), [(cell, "9x", "NO")], lines)}, page
+        )
     after = page.read_text(encoding="utf-8")
-    assert "| fresh figure |" in after
+    assert "| Check |\n| --- |\n| fresh figure |\n" in after
     assert "stale figure" not in after
     assert after.partition("## Threads")[2] == before.partition("## Threads")[2]
     assert (tmp_path / "images/speed.png").read_bytes().startswith(b"\x89PNG")
-    assert all(f"<!-- {name} -->" in before for name in module("__main__").SECTIONS)
+    for name, path in module("__main__").PAGES.items():
+        assert f"<!-- {name} -->" in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ([0.996, 1.234, 0.0456], "1.0x (0.046-1.2)"),
+        ([1, 9.96, 20, 30, 40, 12_345, 1e9], "30x (10-12,000)"),
+    ],
+)
+def test_a_figure_is_a_median_with_its_spread_to_two_digits(module, values, shown):
+    assert module("measuring").spread(values, "x") == shown
