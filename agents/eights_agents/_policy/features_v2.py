@@ -1,4 +1,4 @@
-"""A network's inputs for observation version 2: version 1's columns, then the pack and its penalty cards.
+"""A network's inputs for observation version 2: version 1's, the pack and its penalty cards, then `control_v2`.
 
 Version 1's columns speak of wild cards and penalty cards, whichever those are. No column names a rank either, so
 one network can play many rule sets. Weights files depend on every detail here, as in `features_v1`.
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.beliefs import MINE, NEXT, UNSEEN, Floats
 from eights_agents._bots.reading import which
-from eights_agents._policy import features_v1
+from eights_agents._policy import control_v2, features_v1
+from eights_agents._policy.control_v2 import describe_control, describe_replies, likely_cards
 from eights_agents._policy.features_v1 import describe_decision, inputs_by, put
 from eights_agents._policy.inputs import Inputs
 from eights_env._engine.api import (
@@ -32,9 +33,15 @@ from eights_env._engine.api import (
 from eights_env.cards import CALL, NAME_SUIT, NUM_CARDS
 
 OBSERVATION_VERSION = 2
-POSITION_WIDTH = features_v1.POSITION_WIDTH + 16
-ACTION_WIDTH = features_v1.ACTION_WIDTH + 8
-CRITIC_WIDTH = features_v1.CRITIC_WIDTH
+_POSITION_CONTROL, _ACTION_CONTROL = (
+    features_v1.POSITION_WIDTH + 16,
+    features_v1.ACTION_WIDTH + 8,
+)  # first columns
+POSITION_WIDTH = _POSITION_CONTROL + control_v2.POSITION_WIDTH
+ACTION_WIDTH = _ACTION_CONTROL + control_v2.ACTION_WIDTH
+CRITIC_WIDTH = (
+    features_v1.CRITIC_WIDTH + 2
+)  # it is also told how the opponent has fared, and what a decision costs
 
 
 @jitable
@@ -109,6 +116,12 @@ def _fill(
         _describe_pack(seen, cards, penalties, answers, out)
         for index in range(first, filled if penalties else first):
             _describe_attack(seen, cards, penalties, answers, actions[index], action_features[index])
+        likely = likely_cards(seen, cards)
+        pile = describe_control(seen, cards, likely, out, _POSITION_CONTROL)
+        for index in range(first, filled):
+            describe_replies(
+                seen, cards, likely, pile, actions[index], action_features[index], _ACTION_CONTROL
+            )
 
 
 def describe(observations: Bytes, masks: Bytes) -> Inputs:

@@ -36,6 +36,15 @@ my_threat my_worst next_threat next_worst next_armed unseen_threat unseen_worst 
 _ATTACK = (
     "card_penalty pending pending_lands reply_chance reply_threat reply_worst my_follow_up can_follow_up"
 )
+_CONTROL = """
+known my_blocks can_block their_blocks my_own_suits their_own_suits my_own_ranks their_own_ranks
+my_draw_fits my_draws my_draw_fails my_draw_is_wild more_cards safe_lead next_honest hand_age
+"""
+_REPLIES = """
+draw_fits draws draw_fails draw_is_wild replies forces_pass
+reply_blocks_me any_reply_blocks_me i_block_reply i_block_every_reply
+drawn_blocks_me any_drawn_blocks_me i_block_drawn i_block_every_drawn next_blocks their_blocks_after
+"""
 
 _FIRST = FeatureNames(
     (
@@ -49,4 +58,8 @@ _FIRST = FeatureNames(
         *_LEAD.split(),
     ),
 )
-NAMES = {1: _FIRST, 2: FeatureNames((*_FIRST.position, *_PACK.split()), (*_FIRST.action, *_ATTACK.split()))}
+_SECOND = FeatureNames(
+    (*_FIRST.position, *_PACK.split(), *_CONTROL.split()),
+    (*_FIRST.action, *_ATTACK.split(), *_REPLIES.split()),
+)
+NAMES = {1: _FIRST, 2: _SECOND}
