@@ -29,7 +29,7 @@ def about_points(rules: Any) -> str:
 
 def about_suits(rules: Any) -> str:
     *first, last = SUIT_NAMES[: rules.suits]
-    return f"The only suits are {', '.join(first)} and {last}." * (rules.suits < len(SUITS))
+    return f"The only suits are {', '.join(first)} and {last}." if rules.suits < len(SUITS) else ""
 
 
 def about_draw_two(rules: Any) -> str:

@@ -23,7 +23,7 @@ def read(tmp_path, text, encoding="utf-8"):
 
 
 def test_built_in_recipes_load():
-    assert built_in_recipes() == ["hard", "normal", "quick"]
+    assert built_in_recipes() == ["hard", "hard-1", "normal", "normal-1", "quick"]
     assert all(read_recipe(name.upper()).stages for name in built_in_recipes())
 
 
@@ -92,14 +92,14 @@ def plan_for(recipe, **request):
     "asked", [{"changes": {"players": 4}}, {"changes": {"draw_limit": 1}}, {"rules": Rules.preset("action")}]
 )
 def test_a_specialist_whose_tables_are_changed_away_is_not_trained(asked, capsys):
-    recipe = plan_for("hard", **asked).recipe
+    recipe = plan_for("hard-1", **asked).recipe
     assert (recipe.specialists, [stage.name for stage in recipe.stages]) == ([], ["crowd", "crowd-2"])
     assert "duel-6 is left out" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("asked", [{}, {"changes": {"max_moves": 500}}, {"rules": Rules()}])
 def test_a_specialist_whose_tables_stay_its_own_is_kept(asked, capsys):
-    recipe, written = plan_for("hard", **asked).recipe, read_recipe("hard")
+    recipe, written = plan_for("hard-1", **asked).recipe, read_recipe("hard-1")
     assert (recipe.specialists, len(recipe.stages)) == (written.specialists, len(written.stages))
     assert not capsys.readouterr().err
 

@@ -16,12 +16,13 @@ from eights_env._engine.api import (
     seat_after,
 )
 
+HIDDEN_WIDTH = 16
 POINTS_LEAD = 10  # the column that is positive for a seat that holds the fewest points
 
 
 @kernel
 def fill_critic_features(states: Records, packed: Records, rows: NDArray[np.int64], out: Floats) -> None:
-    """Fill (rows, CRITIC_WIDTH), for the seats to move."""
+    """Fill the first HIDDEN_WIDTH columns of (rows, CRITIC_WIDTH), for the seats to move."""
     rules = packed[0]
     for index in range(len(rows)):
         g, row = states[rows[index]], out[index]

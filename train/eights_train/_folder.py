@@ -36,6 +36,10 @@ from eights_train._checkpoint import Checkpoint, load_checkpoint
 from eights_train._recipe import Recipe, Stage, parse_recipe
 
 FORMAT_VERSION = 2  # version 1 named no design
+_IN_RELEASE_1 = {
+    "normal": "normal-1",
+    "hard": "hard-1",
+}  # what these bots and recipes meant to a plan of version 1
 _MAX_PLAN_BYTES = 2**22
 _OWN_FILES = (
     *("run.json", "policy.safetensors", "checkpoint.safetensors", "log.csv", "curve.png"),
@@ -69,6 +73,7 @@ class RunFolder:
         self.allow_pickle, self.resume, self.overwrite = allow_pickle, resume, overwrite
         self.policy, self.checkpoint = path / "policy.safetensors", path / "checkpoint.safetensors"
         self._plan = path / "run.json"
+        self.renamed: dict[str, str] = {}  # names whose meaning has changed since the run began
 
     def stage_file(self, name: str) -> Path:
         return self.path / "stages" / f"{name}.safetensors"
@@ -126,6 +131,7 @@ class RunFolder:
             "minutes": plan.minutes,
             "cpu_time": plan.cpu_time,
             "design": plan.design._asdict(),
+            "renamed": self.renamed,
         }
         stored["recipe"] = plan.recipe.model_dump(mode="json")
         write_file(self._plan, json.dumps(stored, indent=1), overwrite=True)
@@ -140,6 +146,7 @@ class RunFolder:
                 raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1 and 2")
             recipe, minutes, cpu_time = itemgetter("recipe", "minutes", "cpu_time")(stored)
             design = Design() if version == 1 else Design(**stored["design"])
+            self.renamed = dict(_IN_RELEASE_1 if version == 1 else stored.get("renamed", {}))
             if design.features_version not in FEATURES or design.architecture not in ARCHITECTURES:
                 raise InputError(f"{self._plan} trains {design}, which this release does not have")
         except InputError:
@@ -173,6 +180,7 @@ class RunFolder:
         """The agent that a recipe names: an earlier stage, a scripted hoarder, or anything that `load` takes."""
         if name.lower() in (stage.name for stage in earlier):
             return PolicyAgent.from_file(self.stage_file(name.lower()))
+        name = self.renamed.get(name.strip().lower(), name)
         return hoarder_named(name) or load(name, allow_pickle=self.allow_pickle)
 
     def export(self, plan: Plan, stages: dict[str, Weights], finished: bool) -> None:

@@ -169,5 +169,6 @@ class FusedNetwork(PolicyNetwork):
         parts = dict(self.layers.named_parameters())
         layers = Layers({name: part.detach().numpy() for name, part in parts.items()})
         done = Pass(layers, inputs, self._told(inputs, critic_features))
-        found: Any = _Evaluate.apply(done, self._taken(inputs, actions), list(parts), *parts.values())
+        apply: Any = _Evaluate.apply
+        found = apply(done, self._taken(inputs, actions), list(parts), *parts.values())
         return found[0], found[1], found[2]

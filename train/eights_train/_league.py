@@ -65,6 +65,7 @@ class League:
                 self.members[-1].reset(int(rng.integers(2**63)))
         self.is_self = np.array([member.agent is None for member in self.members])
         self.is_built_in = np.array([member.built_in for member in self.members])
+        self.costs = np.array([stage.decision_costs.get(m.name, 0) for m in self.members], np.float32)
         self._past = [index for index, member in enumerate(self.members) if member.name == PAST]
         self._weigh()
 
@@ -89,12 +90,14 @@ class League:
         given, rewards = np.array([(member.weight, member.reward) for member in self.members]).T
         weights = given * (_FLOOR + (1 - rewards) / 2) ** self._stage.focus
         self._shares = weights / weights.sum()
+        # (members, 2) for the critic, which cannot tell whom it is playing from the cards.
+        self.critic_notes = np.column_stack([rewards, 300 * self.costs]).astype(np.float32)
 
     def pick(self, count: int, seated: NDArray[np.int64]) -> NDArray[np.int64]:
         """Opponents for new matches, given those now seated. Long matches must not crowd out short ones."""
         wanted = self._shares * (len(seated) + count)
         short = np.maximum(wanted - np.bincount(seated, minlength=len(wanted)), 0) + 1e-9 * wanted
-        bounds = short.cumsum()
+        bounds: NDArray[np.float64] = short.cumsum()
         return bounds[:-1].searchsorted(bounds[-1] * self._rng.random(count), side="right")
 
     def note(self, parts: Sequence[Results]) -> Results:

@@ -17,7 +17,7 @@ from eights_env._access import states_of, step_unchecked
 from eights_env._engine.api import ENDINGS, Records, kernel, nth_bit, pack_rules, popcount
 from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS
-from eights_train._critic_features import fill_critic_features
+from eights_train._critic_features import HIDDEN_WIDTH, fill_critic_features
 from eights_train._league import League, Results
 from eights_train._openings import UNSCRIPTED, follow_scripts, pick_depths
 from eights_train._recipe import Stage
@@ -157,6 +157,7 @@ class LeagueEnv(VecEnv):
             may_wait = _STRAGGLERS * self.num_envs
         for table, part in zip(self._playing, self._parts, strict=True):
             self._reseat(table, rewards[part], done[part])
+        rewards[self._turns.games, self._turns.seats] -= self._costs
         return self._next_turns(), rewards, done, []
 
     def take_results(self) -> Results:
@@ -210,6 +211,11 @@ class LeagueEnv(VecEnv):
         critic_features = np.empty((len(games), self._features.CRITIC_WIDTH), np.float32)
         for table, rows, part in self._by_table(games):
             fill_critic_features(states_of(table.batch), table.packed, rows, critic_features[part])
+        if critic_features.shape[1] > HIDDEN_WIDTH:
+            critic_features[:, HIDDEN_WIDTH:] = self._league.critic_notes[opponents[games]]
+        moves = self._joined([states_of(table.batch)["moves"] for table in self._playing])[games]
+        factors = np.where(moves >= self._stage.long_hand, self._stage.long_hand_factor, 1)
+        self._costs = self._league.costs[opponents[games]] * factors
         self._turns = Turns(games, current[games], inputs, critic_features)
         return self._turns
 

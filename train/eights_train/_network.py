@@ -40,8 +40,8 @@ class PolicyNetwork(nn.Module):
     """Scores each legal action from its own features, and values the position.
 
     `widths` are those of the position's two layers, the action's layer and the critic's. The optional
-    `critic_features` (n, 16) reach the value alone, so they may describe hidden cards. Under `torch.autocast`
-    the scores and values are still worked out in float32.
+    `critic_features` (n, 16; 18 in version 2) reach the value alone, so they may describe hidden cards. Under
+    `torch.autocast` the scores and values are still worked out in float32.
     """
 
     def __init__(self, widths: Sequence[int] = WIDTHS, features_version: int = 1) -> None:
@@ -102,7 +102,7 @@ class PolicyNetwork(nn.Module):
             return (hidden * readout.index_select(0, owners)).sum(dim=1), owners, layers.value(critic)[:, 0]
 
     def _tensor(self, array: Any) -> Tensor:
-        return torch.as_tensor(array, device=self.layers["value"].bias.device)
+        return torch.as_tensor(array, device=next(self.parameters()).device)
 
     def tensors(self) -> Tensors:
         """A copy of the weights as NumPy arrays, named as in a weights file."""

@@ -106,7 +106,7 @@ def _design_for(recipe: Recipe, find: Find) -> Design:
     able = [version for version, features in FEATURES.items() if needed <= features.OBSERVATION_VERSION]
     if not able:
         raise InputError(f"no features read observation version {needed}, which these rules need")
-    designs, earlier = [Design(min(able))], set[str]()
+    designs, earlier = [Design(recipe.features or min(able))], set[str]()
     for stage in recipe.stages:
         if stage.start is not None and stage.start.lower() not in earlier:
             designs.insert(0, _trained(stage.start, find).weights.design)

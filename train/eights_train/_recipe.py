@@ -6,9 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
-from eights_agents._policy import Design, Network, Tensors, Weights
+from eights_agents._policy import FEATURES, Design, Network, Tensors, Weights
 from eights_env import Rules
 from eights_env._rules import FIELDS
 from eights_env._support import (
@@ -22,6 +30,7 @@ from eights_env._support import (
     refuse_ambiguous,
     suggestion,
 )
+from eights_train._rounds import written_out
 
 FOLDER = Path(__file__).with_name("recipes")
 MAX_TABLES = 1000
@@ -96,6 +105,15 @@ class Stage(_Section):
     snapshot_every: Whole = Field(default=2_000_000, ge=1)
     snapshots: Few = Field(default=4, ge=1, le=64)
     scripted_openings: Share = 0.0  # of the matches against itself
+    decision_costs: dict[
+        str, Share
+    ] = {}  # by opponent: what each of the learner's decisions takes from its reward
+    long_hand: Whole = Field(default=150, ge=1, le=100_000)  # moves, after which those costs are multiplied
+    long_hand_factor: Number = Field(default=1.0, ge=0, le=1000)
+
+    # A recipe replaces a stage that has these by the plain stages of `_rounds`.
+    rounds: Few = Field(default=1, ge=1, le=30)
+    exploiter: dict[str, Any] | None = None
 
     learning_rate: Schedule = (2e-3, 1e-4)
     entropy: Schedule = (0.02, 0.005)
@@ -117,6 +135,8 @@ class Stage(_Section):
         self.table_mix()
         if self.checks and not self.judges:
             raise InputError("checks need at least one of judges")
+        for name in self.decision_costs.keys() - self.opponents.keys():
+            raise InputError(f"decision_costs names {quoted(name)}, which is not one of the opponents")
         if self.rollout < max(self.minibatch, 8 * self.games):
             raise InputError("rollout must be at least minibatch, and at least 8 times games")
         return self
@@ -166,10 +186,17 @@ class Specialist(_Section):
         return {name: getattr(rules, name) for name in FIELDS if name in self.when}
 
 
+def _in_rounds(stages: list[Stage]) -> list[Stage]:
+    return [Stage(**settings) for stage in stages for settings in written_out(stage.model_dump())]
+
+
 class Recipe(_Section):
     version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
     seed: Whole = Field(default=0, ge=0, le=MAX_SEED)
-    stages: list[Stage] = Field(min_length=1, max_length=200)
+    features: Few | None = Field(
+        default=None, ge=1, le=max(FEATURES)
+    )  # by default, the earliest that will do
+    stages: Annotated[list[Stage], AfterValidator(_in_rounds)] = Field(min_length=1, max_length=200)
     ship: Name | None = None  # the stage that plays wherever no specialist does; by default the last
     specialists: list[Specialist] = []
 
@@ -205,7 +232,7 @@ def read_recipe(name_or_file: str) -> Recipe:
             f"unknown recipe {quoted(name_or_file)}{suggestion(name_or_file, names)}: "
             f"give {', '.join(names)} or a TOML file"
         )
-    settings = read_settings(path, verbatim=("opponents",))
+    settings = read_settings(path, verbatim=("opponents", "decision_costs"))
     # Stage settings at the top of the file are every stage's defaults; with no stages they make the only one.
     defaults = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
     for key in defaults:

@@ -16,7 +16,7 @@ from eights_train._checkpoint import Watcher
 from eights_train._folder import Plan, RunFolder
 from eights_train._logs import Logs
 from eights_train._planning import Request, planned
-from eights_train._recipe import read_recipe
+from eights_train._recipe import Recipe, read_recipe
 from eights_train._workers import started_workers
 
 MAX_CORES = 256
@@ -66,8 +66,23 @@ def train(
     folder = RunFolder(out, allow_pickle, resume, overwrite)
     with folder.locked():
         earlier = folder.earlier_plan()
-        base = earlier.recipe if earlier and recipe is None else read_recipe(os.fspath(recipe or "quick"))
+        base = _recipe_for(recipe, folder, earlier)
         return carry_out(planned(base, request, folder, earlier), folder, cores, device, progress)
+
+
+def _recipe_for(asked: str | os.PathLike[str] | None, folder: RunFolder, earlier: Plan | None) -> Recipe:
+    """A run goes on with its own recipe if none is named, or if its name has since gone to another recipe."""
+    name = os.fspath(asked or "quick")
+    if earlier is not None and asked is None:
+        return earlier.recipe
+    recipe = read_recipe(folder.renamed.get(name.strip().lower(), name))
+    if (
+        earlier is not None
+        and name.strip().lower() in folder.renamed
+        and recipe.shipped == earlier.recipe.shipped
+    ):
+        return earlier.recipe
+    return recipe
 
 
 def carry_out(
