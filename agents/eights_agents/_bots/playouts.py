@@ -52,7 +52,7 @@ def _suit_merit(g: State, rules: PackedRules, suit: int, follower: int) -> float
 
 
 @jitable
-def _usual_move(g: State, rules: PackedRules, luck: int) -> int:
+def usual_move(g: State, rules: PackedRules, luck: int) -> int:
     """Keep wild cards, stay in long suits, and lead what the next player lacks."""
     legal = g.legal
     if has(legal, CALL):
@@ -87,10 +87,22 @@ def _usual_move(g: State, rules: PackedRules, luck: int) -> int:
 
 
 @jitable
-def _chance_of_match(g: State, rules: PackedRules) -> float:
-    """For seat 0, once a hand has ended: its share of the win, or an estimate from the scores."""
+def finish_hand(g: State, rules: PackedRules, luck: int) -> None:
+    """After a playout's first move, make the usual ones until the hand is scored."""
+    for _ in range(_LONGEST_PLAYOUT - 1):
+        if g.ending:
+            return
+        act(g, rules, usual_move(g, rules, luck))
+    if not g.ending:
+        g.ending = STALLED
+        end_hand(g, rules)
+
+
+@jitable
+def chance_of_match(g: State, rules: PackedRules, player: int) -> float:
+    """For one seat, once a hand has ended: its share of the win, or an estimate from the scores."""
     if g.winners:
-        return float(has(g.winners, 0) / popcount(g.winners))
+        return float(has(g.winners, player) / popcount(g.winners))
     typical_gain = _POINTS_IN_A_HAND * (rules.players - 1 if rules.scoring == COLLECT else 1)
     typical_gain = 1 if rules.scoring == WINS else typical_gain
     highest = 0
@@ -101,7 +113,7 @@ def _chance_of_match(g: State, rules: PackedRules) -> float:
     scale = (-1 if rules.scoring == PENALTY else 1) / (typical_gain * math.sqrt(hands_to_go))
     rivals = 0.0
     for seat in range(rules.players):
-        rivals += math.exp(min((g.score[seat] - g.score[0]) * scale, 50.0))
+        rivals += math.exp(min((g.score[seat] - g.score[player]) * scale, 50.0))
     return 1 / rivals
 
 
@@ -130,13 +142,7 @@ def add_values(
         luck = random_word(key, trial)
         for index in range(len(actions)):
             scratch[0] = worlds[trial % len(worlds)]
-            g.key, action = luck, actions[index]
-            for _ in range(_LONGEST_PLAYOUT):
-                act(g, rules, action)
-                if g.ending:
-                    break
-                action = _usual_move(g, rules, luck)
-            if not g.ending:
-                g.ending = STALLED
-                end_hand(g, rules)
-            totals[index] += _chance_of_match(g, rules)
+            g.key = luck
+            act(g, rules, actions[index])
+            finish_hand(g, rules, luck)
+            totals[index] += chance_of_match(g, rules, 0)

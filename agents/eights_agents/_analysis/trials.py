@@ -1,0 +1,99 @@
+"""Trying moves in deals that fit a view. Nothing here is given a hidden card."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._bots.playouts import chance_of_match, finish_hand, usual_move
+from eights_env import View
+from eights_env._access import states_of
+from eights_env._engine.api import ALL_CARDS, Records, act, has, is_wild, kernel, pack_rules, popcount
+from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
+
+_MATCH, _HAND, _FOLLOWED = range(3)
+
+
+class Gain(NamedTuple):
+    mean: float
+    error: float  # the standard error
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Each of `actions`, played out in the same deals with the same luck."""
+
+    actions: tuple[int, ...]
+    results: NDArray[np.float64]  # (3, actions, deals)
+
+    def chance(self, action: int) -> float:
+        """Of winning the match. If it outlasts the hand, the rest is estimated from the scores."""
+        return self._mean(_MATCH, action)
+
+    def hand_chance(self, action: int) -> float:
+        return self._mean(_HAND, action)
+
+    def followed(self, action: int) -> float:
+        """The chance that the next player then holds a card that fits, wild cards aside."""
+        return self._mean(_FOLLOWED, action)
+
+    def best(self, among: Sequence[int]) -> int:
+        return max(among, key=self.chance)
+
+    def gain(self, action: int, over: int) -> Gain:
+        one, other = (self.results[_MATCH, self.actions.index(each)] for each in (action, over))
+        differences = one - other
+        return Gain(float(differences.mean()), float(differences.std(ddof=1)) / math.sqrt(len(differences)))
+
+    def _mean(self, measure: int, action: int) -> float:
+        return float(self.results[measure, self.actions.index(action)].mean())
+
+
+def try_moves(view: View, actions: Sequence[int], deals: int, rng: np.random.Generator) -> Trials:
+    """Legal `actions` of the seat to move, in `deals` new deals of the cards that it cannot see."""
+    worlds = states_of(view.sample_batch(deals, int(rng.integers(2**63))))
+    results, scratch = np.empty((3, len(actions), deals)), np.empty(1, worlds.dtype)
+    _play_out(worlds, pack_rules(view.rules), np.array(actions, np.int64), scratch, results)
+    return Trials(tuple(actions), results)
+
+
+def declines_to_play(view: View, action: int) -> bool:
+    """Whether it is a draw or a pass by a seat that could play a card."""
+    return action in (DRAW, PASS) and view.legal_actions[0] < NUM_CARDS
+
+
+def alternatives(view: View, action: int) -> list[int]:
+    """The other moves of ordinary play, which calls last card, and draws or passes only when stuck."""
+    legal = view.legal_actions
+    if CALL in legal:
+        return [] if action == CALL else [CALL]
+    others = [each for each in legal if each not in (action, DRAW, PASS)]
+    wild = [each for each in others if is_wild(view.rules, each)]
+    spare = wild if is_wild(view.rules, action) else wild[1:]  # one wild card is as good as another
+    return [each for each in others if each not in spare]
+
+
+@kernel
+def _play_out(
+    worlds: Records,
+    packed: Records,
+    actions: NDArray[np.int64],
+    scratch: Records,
+    results: NDArray[np.float64],
+) -> None:
+    rules, g = packed[0], scratch[0]
+    for deal in range(len(worlds)):
+        for index in range(len(actions)):
+            scratch[0] = worlds[deal]
+            seat, luck = int(g.current), g.seed  # the sample's own, not the game's
+            act(g, rules, actions[index])
+            if g.naming:
+                act(g, rules, usual_move(g, rules, luck))
+            answers = g.legal & ALL_CARDS & ~rules.wild_cards
+            results[_FOLLOWED, index, deal] = g.current != seat and answers != 0
+            finish_hand(g, rules, luck)
+            results[_MATCH, index, deal] = chance_of_match(g, rules, seat)
+            results[_HAND, index, deal] = has(g.hand_winners, seat) / popcount(g.hand_winners)
