@@ -38,7 +38,9 @@ class PoorSuit(Faulty):
     def instead(self, view, move, plain, wild):
         if move < NAME_SUIT:
             return move
-        return min(view.legal_actions, key=lambda name: sum(card % 4 == name - NAME_SUIT for card in view.hand))
+        return min(
+            view.legal_actions, key=lambda name: sum(card % 4 == name - NAME_SUIT for card in view.hand)
+        )
 
 
 class EasyLead(Faulty):

@@ -15,11 +15,21 @@ from eights_env._engine.api import ALL_CARDS, Records, act, has, is_wild, kernel
 from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
 
 _MATCH, _HAND, _FOLLOWED = range(3)
+_Z = 1.959964  # 95%
+
+# Work is counted in moves played out, not in seconds, so that a seed repeats. These take as long as so many.
+_WORK_OF_A_CALL = 25_000
+_WORK_OF_AN_EVENT = 700  # in the history that the sampler reads
+_WORK_OF_A_HAND_DEALT = 30
 
 
 class Gain(NamedTuple):
     mean: float
     error: float  # the standard error
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.mean - _Z * self.error, self.mean + _Z * self.error
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Trials:
 
     actions: tuple[int, ...]
     results: NDArray[np.float64]  # (3, actions, deals)
+    work: int
 
     def chance(self, action: int) -> float:
         """Of winning the match. If it outlasts the hand, the rest is estimated from the scores."""
@@ -43,6 +54,11 @@ class Trials:
     def best(self, among: Sequence[int]) -> int:
         return max(among, key=self.chance)
 
+    def joined(self, later: "Trials") -> "Trials":
+        """The actions that were tried again, in both sets of deals."""
+        earlier = self.results[:, [self.actions.index(action) for action in later.actions]]
+        return Trials(later.actions, np.concatenate([earlier, later.results], axis=2), self.work + later.work)
+
     def gain(self, action: int, over: int) -> Gain:
         one, other = (self.results[_MATCH, self.actions.index(each)] for each in (action, over))
         differences = one - other
@@ -56,8 +72,9 @@ def try_moves(view: View, actions: Sequence[int], deals: int, rng: np.random.Gen
     """Legal `actions` of the seat to move, in `deals` new deals of the cards that it cannot see."""
     worlds = states_of(view.sample_batch(deals, int(rng.integers(2**63))))
     results, scratch = np.empty((3, len(actions), deals)), np.empty(1, worlds.dtype)
-    _play_out(worlds, pack_rules(view.rules), np.array(actions, np.int64), scratch, results)
-    return Trials(tuple(actions), results)
+    moves = _play_out(worlds, pack_rules(view.rules), np.array(actions, np.int64), scratch, results)
+    dealing = _WORK_OF_AN_EVENT * len(view.history) + _WORK_OF_A_HAND_DEALT * view.rules.players * deals
+    return Trials(tuple(actions), results, _WORK_OF_A_CALL + dealing + moves)
 
 
 def declines_to_play(view: View, action: int) -> bool:
@@ -65,15 +82,21 @@ def declines_to_play(view: View, action: int) -> bool:
     return action in (DRAW, PASS) and view.legal_actions[0] < NUM_CARDS
 
 
-def alternatives(view: View, action: int) -> list[int]:
-    """The other moves of ordinary play, which calls last card, and draws or passes only when stuck."""
+def ordinary_moves(view: View) -> list[int]:
+    """Those of a player who calls last card, and draws or passes only when stuck."""
     legal = view.legal_actions
     if CALL in legal:
-        return [] if action == CALL else [CALL]
-    others = [each for each in legal if each not in (action, DRAW, PASS)]
-    wild = [each for each in others if is_wild(view.rules, each)]
-    spare = wild if is_wild(view.rules, action) else wild[1:]  # one wild card is as good as another
-    return [each for each in others if each not in spare]
+        return [CALL]
+    spare = [each for each in legal if is_wild(view.rules, each)][1:]  # one wild card is as good as another
+    return [each for each in legal if each not in spare and not declines_to_play(view, each)]
+
+
+def alternatives(view: View, action: int) -> list[int]:
+    """The ordinary moves that differ from this one."""
+    wild = is_wild(view.rules, action)
+    return [
+        each for each in ordinary_moves(view) if each != action and not (wild and is_wild(view.rules, each))
+    ]
 
 
 @kernel
@@ -83,8 +106,9 @@ def _play_out(
     actions: NDArray[np.int64],
     scratch: Records,
     results: NDArray[np.float64],
-) -> None:
-    rules, g = packed[0], scratch[0]
+) -> int:
+    """Fill `results`, and return the number of moves made."""
+    rules, g, moves = packed[0], scratch[0], 0
     for deal in range(len(worlds)):
         for index in range(len(actions)):
             scratch[0] = worlds[deal]
@@ -97,3 +121,5 @@ def _play_out(
             finish_hand(g, rules, luck)
             results[_MATCH, index, deal] = chance_of_match(g, rules, seat)
             results[_HAND, index, deal] = has(g.hand_winners, seat) / popcount(g.hand_winners)
+            moves += g.moves - worlds[deal].moves
+    return moves

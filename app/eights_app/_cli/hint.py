@@ -5,20 +5,27 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules, rules_to_seat
 
 MAX_WORLDS = 1_000_000
 
 
 def hint(
-    hand: Annotated[str, typer.Option(metavar="CARDS", help='Your cards, as in "9H 8S 4C".')],
-    top: Annotated[str, typer.Option(metavar="CARD", help="The top card of the pile.")],
+    position: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[POSITION]",
+            help="A position as text, such as `eights review` prints. Or give --hand, --top and --others.",
+        ),
+    ] = None,
+    hand: Annotated[str | None, typer.Option(metavar="CARDS", help='Your cards, as in "9H 8S 4C".')] = None,
+    top: Annotated[str | None, typer.Option(metavar="CARD", help="The top card of the pile.")] = None,
     others: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="COUNTS", help='How many cards each opponent holds, from your left: 3, or "3 5".'
         ),
-    ],
+    ] = None,
     suit: Annotated[
         str | None, typer.Option("--suit", metavar="SUIT", help="The suit in force, on a wild card.")
     ] = None,
@@ -48,7 +55,7 @@ def hint(
     settings: SetFlag = None,
     allow_pickle: AllowPickle = False,
 ) -> None:
-    """Show a bot's moves in a position, and its chance of winning the hand."""
+    """Show a bot's moves in a position, a reason, and its chance of winning the hand."""
     from eights_agents._loading import parse_spec
     from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.advice import advice_lines
@@ -59,31 +66,43 @@ def hint(
 
     if worlds is not None:
         whole_number("--worlds", worlds, 1, MAX_WORLDS)
-    counts = _typed_numbers("--others", others)
-    chosen = rules_to_seat(len(counts), rules, players, settings)
-    if len(counts) not in (1, chosen.players - 1):
-        raise InputError(
-            f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
-        )
-    parts = {
-        "hand": _typed_cards("--hand", hand),
-        "others": " ".join(counts * ((chosen.players - 1) // len(counts))),
-        "top": _typed_cards("--top", top),
-        "suit": suit is not None and SUIT_NAMES[parse_suit(suit)],
-        "discards": _typed_cards("--discards", discards),
-        "penalty": penalty,
-        "drawn": drawn,
-        "naming": naming and "yes",
-        "direction": reverse and "right",
-        "scores": scores is not None and " ".join(_typed_numbers("--scores", scores)),
-    }
-    view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
+    if position is not None:
+        if any((hand, top, others, suit, discards, penalty, drawn, naming, reverse, scores)):
+            raise InputError("give the position as text or by flags such as --hand, not both")
+        named = rules is not None or players is not None or settings
+        view = View.from_text(position, chosen_rules(rules, players, settings) if named else None)
+        if not view.legal_actions:
+            raise InputError("the match is over" if view.done else f"it is not the turn of seat {view.seat}")
+    elif hand is None or top is None or others is None:
+        missing = "--hand" if hand is None else "--top" if top is None else "--others"
+        raise InputError(f"{missing} is missing: give --hand, --top and --others, or a position as text")
+    else:
+        counts = _typed_numbers("--others", others)
+        chosen = rules_to_seat(len(counts), rules, players, settings)
+        if len(counts) not in (1, chosen.players - 1):
+            raise InputError(
+                f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
+            )
+        parts = {
+            "hand": _typed_cards("--hand", hand),
+            "others": " ".join(counts * ((chosen.players - 1) // len(counts))),
+            "top": _typed_cards("--top", top),
+            "suit": suit is not None and SUIT_NAMES[parse_suit(suit)],
+            "discards": _typed_cards("--discards", discards),
+            "penalty": penalty,
+            "drawn": drawn,
+            "naming": naming and "yes",
+            "direction": reverse and "right",
+            "scores": scores is not None and " ".join(_typed_numbers("--scores", scores)),
+        }
+        view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
     screen = Screen()
     if agent is None:
-        agent = usual_bot("hard", chosen)
-        if note := stand_in_note(["hard"], chosen):
+        agent = usual_bot("hard", view.rules)
+        if note := stand_in_note(["hard"], view.rules):
             screen.say(note)
-    specs = [parse_spec(each, allow_pickle) for each in (agent, *[against or agent] * (chosen.players - 1))]
+    seats = range(view.rules.players)
+    specs = [parse_spec(agent if seat == view.seat else against or agent, allow_pickle) for seat in seats]
     for line in advice_lines(view, specs, seed_or_random(seed), worlds):
         screen.say(line)
 

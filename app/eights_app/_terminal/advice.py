@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from eights_agents import load
-from eights_agents._analysis import move_probabilities, tries_needed, winning_chance
+from eights_agents._analysis import advise, move_probabilities, tries_needed, winning_chance
 from eights_agents._loading import Spec
 from eights_app._terminal.narration import action_label
 from eights_env import Rules, View
@@ -43,7 +43,7 @@ def advice_lines(
     rivals = " and ".join(dict.fromkeys(spec.text for seat, spec in enumerate(specs) if seat != view.seat))
     with seated(specs, seed, view.rules) as players:
         try:
-            yield from _move_lines(players[view.seat], view)
+            yield from _move_lines(players[view.seat], view, seed)
             seconds = SECONDS if worlds is None else math.inf
             outlook = winning_chance(players, view, worlds or WORLDS, private_seed(seed, "worlds"), seconds)
         except BotFault as fault:
@@ -53,9 +53,10 @@ def advice_lines(
     yield f"  {adviser} in your seat against {rivals}, in {counted(played, 'deal')} of the unseen cards"
 
 
-def _move_lines(player: Player, view: View) -> Iterator[str]:
+def _move_lines(player: Player, view: View, seed: int | None) -> Iterator[str]:
     shares, tries = player.call(move_probabilities, player.agent, view), tries_needed(player.agent)
     measure = f"frequencies in {tries} tries" if tries and len(shares) > 1 else "probabilities"
     yield f"Moves of {player.name}, with their {measure}:"
     for action, share in shares.items():
         yield f"  {action_label(action):<8} {share:>6.1%}  {'#' * round(share * _BAR)}"
+    yield advise(view, next(iter(shares)), private_seed(seed, "reason")).sentence
