@@ -41,6 +41,7 @@ NO_CONSTRUCTOR = (
     "Interrupted",
     "Record",
     "Result",
+    "Review",
     "Solution",
     "View",
 )

@@ -5,13 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eights_agents import arena, exact, policy
+    from eights_agents._analysis.result import Review
+    from eights_agents._analysis.reviewing import review, review_record
     from eights_agents._bots.heuristic import Heuristic
     from eights_agents._bots.search import Search
     from eights_agents._loading import load
 
-__all__ = ["Heuristic", "Search", "arena", "exact", "load", "policy"]
+__all__ = ["Heuristic", "Review", "Search", "arena", "exact", "load", "policy", "review", "review_record"]
 
-_HOMES = {"Heuristic": "_bots.heuristic", "Search": "_bots.search", "load": "_loading"}
+_HOMES = {
+    "Heuristic": "_bots.heuristic",
+    "Search": "_bots.search",
+    "load": "_loading",
+    "Review": "_analysis.result",
+    "review": "_analysis.reviewing",
+    "review_record": "_analysis.reviewing",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,8 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,9 @@ from rich.console import Console
 
 from eights_agents import exact
 from eights_app._arena_outputs import STANDARD_OUTPUT
+from eights_app._reserving import reserved
 from eights_env import InputError, Rules
-from eights_env._support import check_writable, locked_file, locked_folder, printable, write_file
+from eights_env._support import check_writable, locked_folder, printable, write_file
 
 POLICY_FILE = "policy.safetensors"  # as in a training run, so that the folder names the agent
 
@@ -26,7 +26,7 @@ def report_exploitability(
     overwrite: bool,
     allow_pickle: bool,
 ) -> None:
-    with _reserved(path, overwrite):
+    with reserved(path, overwrite):
         found = exact.exploitability(agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle)
         states = f"{found.information_states:,} information states"
         if found.exact:
@@ -59,7 +59,7 @@ def report_solution(
             )
             if path is not None and path.resolve() == policy:
                 raise InputError(f"two outputs would both be written to {path}")
-        held.enter_context(_reserved(path, overwrite))
+        held.enter_context(reserved(path, overwrite))
         with Console(stderr=True).status("Walking the game") as status:
             found = exact.solve(
                 rules,
@@ -75,17 +75,6 @@ def report_solution(
             found.save(out / POLICY_FILE, overwrite)
             lines.append(f"The equilibrium is {out / POLICY_FILE}.")
         _deliver(lines, found.to_dict(), path, overwrite)
-
-
-@contextmanager
-def _reserved(path: Path | None, overwrite: bool) -> Iterator[None]:
-    """Before the work, so that it does not end with nowhere to go."""
-    if path is None or path in STANDARD_OUTPUT:
-        yield
-        return
-    with locked_file(path):
-        check_writable(path, overwrite)
-        yield
 
 
 def _deliver(lines: list[str], result: dict[str, Any], path: Path | None, overwrite: bool) -> None:

@@ -14,7 +14,7 @@ from eights_env._support import printable
 from eights_env.cards import SUITS
 from eights_env.rendering._text import SYMBOLS, painted, table_text
 
-_LETTERS = str.maketrans(SYMBOLS + "…", SUITS + "~")
+LETTERS = str.maketrans(SYMBOLS + "…", SUITS + "~")
 
 
 class Screen:
@@ -45,7 +45,7 @@ class Screen:
             ) or [""]:
                 text = painted(part)
                 self._console.print(
-                    Text.from_ansi(text if self._has_symbols else text.translate(_LETTERS), style=style)
+                    Text.from_ansi(text if self._has_symbols else text.translate(LETTERS), style=style)
                 )
 
     def table(self, position: Game | View, names: Sequence[str]) -> None:

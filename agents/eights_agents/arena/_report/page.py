@@ -1,103 +1,44 @@
 """A result as one HTML page that needs no other file, no network and no script."""
 
-import base64
-import io
 import math
-import warnings
-from collections.abc import Iterable, Sequence
-from html import escape
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from eights_agents._pages import document, grid, paragraph, picture
 from eights_agents.arena._report import wording
 from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, labels
-from eights_env._support import printable, printable_lines, setting
+from eights_env._support import printable, setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
 _LONGEST_LABEL = 28
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1d2530; background: #fff; margin: 2rem auto;
-       max-width: 62rem; padding: 0 1rem; overflow-wrap: anywhere }
-h1 { margin-bottom: 0 } h2 { margin: 2rem 0 .25rem; font-size: 1.2rem }
-p { margin: .4rem 0 } .quiet { color: #56616e }
-.verdict, .warning { padding: .6rem .9rem; border-left: 4px solid; white-space: pre-line; margin: .8rem 0 }
-.verdict { background: #eaf2fb; border-color: #2166ac }
-.warning { background: #fff5e0; border-color: #c77c02 }
-.wide { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #d9dee4; white-space: nowrap }
-th:first-child { text-align: left; white-space: normal; min-width: 7rem; max-width: 20rem }
-thead th { color: #56616e; font-weight: 600 } img { max-width: 100% }
-"""
 
 
 def page(result: Figures) -> str:
     order = wording.ranked(result)
-    parts = ["<h1>Crazy Eights arena</h1>", _paragraph(wording.heading(result), "quiet")]
+    parts = ["<h1>Crazy Eights arena</h1>", paragraph(wording.heading(result), "quiet")]
     if isinstance(result, FiguresWithVerdict):
-        parts.append(_paragraph(str(result), "verdict"))
-    parts += [_paragraph(warning, "warning") for warning in result.warnings]
+        parts.append(paragraph(str(result), "verdict"))
+    parts += [paragraph(warning, "warning") for warning in result.warnings]
     parts += [
         "<h2>Standings</h2>",
-        _grid(wording.standings(result)),
-        _paragraph(wording.key(result), "quiet"),
+        grid(wording.standings(result)),
+        paragraph(wording.key(result), "quiet"),
     ]
     if result.games and len(order) > 1:
         parts += [
             "<h2>Ratings</h2>",
-            _paragraph("Elo points with 95% intervals. The agents here average 0.", "quiet"),
-            _picture(_ratings_plot(result, order), "A plot of the ratings above"),
+            paragraph("Elo points with 95% intervals. The agents here average 0.", "quiet"),
+            picture(_ratings_plot(result, order), "A plot of the ratings above"),
             "<h2>Head to head</h2>",
-            _paragraph(wording.MATRIX_KEY, "quiet"),
-            _picture(_matrix_plot(result, order), "A plot of the head-to-head shares below"),
-            _grid(wording.matrix(result, intervals=True)),
+            paragraph(wording.MATRIX_KEY, "quiet"),
+            picture(_matrix_plot(result, order), "A plot of the head-to-head shares below"),
+            grid(wording.matrix(result, intervals=True)),
         ]
-    parts += ["<h2>Play</h2>", _grid(wording.habits(result)), *map(_paragraph, wording.play(result))]
+    parts += ["<h2>Play</h2>", grid(wording.habits(result)), *map(paragraph, wording.play(result))]
     rules = ", ".join(setting(name, value) for name, value in result.rules.to_dict().items())
-    parts += ["<h2>Rules</h2>", _paragraph(rules), _paragraph(f"eights-env {result.version}", "quiet")]
-    body = "\n".join(parts)
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Crazy Eights arena</title>
-<style>{_STYLE}</style>
-</head>
-<body>
-{body}
-</body>
-</html>
-"""
-
-
-def _text(text: str) -> str:
-    return escape(printable_lines(text))
-
-
-def _paragraph(text: str, kind: str = "") -> str:
-    return f'<p class="{kind}">{_text(text)}</p>' if kind else f"<p>{_text(text)}</p>"
-
-
-def _grid(rows: Sequence[Sequence[str]]) -> str:
-    def cells(tag: str, texts: Iterable[str]) -> str:
-        return "".join(f"<{tag}>{_text(text)}</{tag}>" for text in texts)
-
-    body = "\n".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows[1:])
-    return f'<div class="wide"><table><thead><tr>{cells("th", rows[0])}</tr></thead>\n{body}</table></div>'
-
-
-def _picture(figure: Figure, description: str) -> str:
-    """As an image, in which nothing can run. Its text stays text, so the browser's fonts draw any name."""
-    file = io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "eights"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(file, format="svg", bbox_inches="tight", pad_inches=0.25, metadata={"Date": None})
-    data = base64.b64encode(file.getvalue()).decode()
-    return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
+    parts += ["<h2>Rules</h2>", paragraph(rules), paragraph(f"eights-env {result.version}", "quiet")]
+    return document("Crazy Eights arena", parts)
 
 
 def _short_labels(result: Figures, order: list[int]) -> list[str]:
