@@ -15,6 +15,9 @@ from eights_env._engine.api import ALL_CARDS, Records, act, has, is_wild, kernel
 from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
 
 _MATCH, _HAND, _FOLLOWED = range(3)
+# Seats have likings that change from deal to deal. Against fixed ones, a move could score by a trap that
+# catches nobody else.
+_WHIM = 0.3
 _Z = 1.959964  # 95%
 
 # Work is counted in moves played out, not in seconds, so that a seed repeats. These take as long as so many.
@@ -72,7 +75,7 @@ def try_moves(view: View, actions: Sequence[int], deals: int, rng: np.random.Gen
     """Legal `actions` of the seat to move, in `deals` new deals of the cards that it cannot see."""
     worlds = states_of(view.sample_batch(deals, int(rng.integers(2**63))))
     results, scratch = np.empty((3, len(actions), deals)), np.empty(1, worlds.dtype)
-    moves = _play_out(worlds, pack_rules(view.rules), np.array(actions, np.int64), scratch, results)
+    moves = _play_out(worlds, pack_rules(view.rules), np.array(actions, np.int64), _WHIM, scratch, results)
     dealing = _WORK_OF_AN_EVENT * len(view.history) + _WORK_OF_A_HAND_DEALT * view.rules.players * deals
     return Trials(tuple(actions), results, _WORK_OF_A_CALL + dealing + moves)
 
@@ -104,6 +107,7 @@ def _play_out(
     worlds: Records,
     packed: Records,
     actions: NDArray[np.int64],
+    whim: float,
     scratch: Records,
     results: NDArray[np.float64],
 ) -> int:
@@ -115,10 +119,10 @@ def _play_out(
             seat, luck = int(g.current), g.seed  # the sample's own, not the game's
             act(g, rules, actions[index])
             if g.naming:
-                act(g, rules, usual_move(g, rules, luck))
+                act(g, rules, usual_move(g, rules, luck, whim))
             answers = g.legal & ALL_CARDS & ~rules.wild_cards
             results[_FOLLOWED, index, deal] = g.current != seat and answers != 0
-            finish_hand(g, rules, luck)
+            finish_hand(g, rules, luck, whim)
             results[_MATCH, index, deal] = chance_of_match(g, rules, seat)
             results[_HAND, index, deal] = has(g.hand_winners, seat) / popcount(g.hand_winners)
             moves += g.moves - worlds[deal].moves

@@ -40,6 +40,7 @@ _VOID = 3.0  # for leading a suit that the next player lacks
 _SAME_RANK = 0.5  # against playing a card whose rank could change the suit later
 _PER_POINT = 0.05  # for a card dumped when the next player is about to go out
 _ATTACK = 3.0  # for a penalty or skip then
+_TIE_BREAK = 1e-4
 _ABOUT_TO_GO_OUT = 2  # cards
 _VOID_CHANCE = 0.6 ** np.arange(256)  # by the room for the suit
 
@@ -52,8 +53,11 @@ def _suit_merit(g: State, rules: PackedRules, suit: int, follower: int) -> float
 
 
 @jitable
-def usual_move(g: State, rules: PackedRules, luck: int) -> int:
-    """Keep wild cards, stay in long suits, and lead what the next player lacks."""
+def usual_move(g: State, rules: PackedRules, luck: int, whim: float) -> int:
+    """Keep wild cards, stay in long suits, and lead what the next player lacks.
+
+    `luck` gives each move a liking of 0 to 31, and each of those is worth `whim` in merit.
+    """
     legal = g.legal
     if has(legal, CALL):
         return CALL
@@ -72,7 +76,7 @@ def usual_move(g: State, rules: PackedRules, luck: int) -> int:
         card = choices & -choices
         choices ^= card
         action = popcount(card - 1)
-        merit = 1e-4 * (luck >> action & 0x1F)
+        merit = whim * (luck >> action & 0x1F)
         if g.naming:
             merit += _suit_merit(g, rules, action - NAME_SUIT, follower)
         else:
@@ -87,12 +91,12 @@ def usual_move(g: State, rules: PackedRules, luck: int) -> int:
 
 
 @jitable
-def finish_hand(g: State, rules: PackedRules, luck: int) -> None:
+def finish_hand(g: State, rules: PackedRules, luck: int, whim: float) -> None:
     """After a playout's first move, make the usual ones until the hand is scored."""
     for _ in range(_LONGEST_PLAYOUT - 1):
         if g.ending:
             return
-        act(g, rules, usual_move(g, rules, luck))
+        act(g, rules, usual_move(g, rules, luck, whim))
     if not g.ending:
         g.ending = STALLED
         end_hand(g, rules)
@@ -144,5 +148,5 @@ def add_values(
             scratch[0] = worlds[trial % len(worlds)]
             g.key = luck
             act(g, rules, actions[index])
-            finish_hand(g, rules, luck)
+            finish_hand(g, rules, luck, _TIE_BREAK)
             totals[index] += chance_of_match(g, rules, 0)
