@@ -16,11 +16,20 @@ from eights_agents._analysis.mistakes import Choice, Finding, choices_in, costli
 from eights_agents._analysis.reasons import HABITS, habit_title
 from eights_agents._analysis.result import Review
 from eights_agents._analysis.sheet import MANY_MATCHES, Habit
-from eights_agents.arena._play.roster import entrants_for
-from eights_agents.arena._statistics.intervals import Z95, students_t
+from eights_agents._analysis.trials import Gain
 from eights_env import HandResult, Rules
+from eights_env._agent import name_of
 from eights_env._rules import as_rules
-from eights_env._support import MAX_SEED, InputError, hashed_seed, quoted, warn, whole_number
+from eights_env._support import (
+    MAX_NAME,
+    MAX_SEED,
+    InputError,
+    hashed_seed,
+    printable,
+    quoted,
+    warn,
+    whole_number,
+)
 from eights_env.records import Record, read
 
 MAX_GAMES = 2000
@@ -47,7 +56,7 @@ def review(
     `effort` scales the playouts, and the matches too unless `games` says how many. A seed repeats the review.
     """
     chosen, (games, seed) = as_rules(rules), _checked(games, effort, seed)
-    player, opponent = (each.name for each in entrants_for([agent, against], None, allow_pickle))
+    player, opponent = _name(agent), _name(against)
     agents, records = [agent, *[against] * (chosen.players - 1)], list[Record]()
     names = [player, *[opponent if opponent != player else "its opponent"] * (chosen.players - 1)]
 
@@ -103,6 +112,11 @@ def review_record(
         raise InputError(f"the record has no {wanted}; its players are {', '.join(list(names)[:10])}")
     called = {record.players[seat] for _, record, seats in matches for seat in seats}
     return _review(called.pop() if len(called) == 1 else f"seat {player}", None, matches, effort, seed)
+
+
+def _name(agent: Any) -> str:
+    name = os.fspath(agent).strip() if isinstance(agent, str | os.PathLike) else name_of(agent)
+    return printable(name)[:MAX_NAME]
 
 
 def _is(player: str | int, seat: int, name: str) -> bool:
@@ -177,10 +191,11 @@ def _habit(
         totals[choice.match, choice.view.seat] += cost.mean / share
     mean, count = sum(totals.values()) / len(places), len(places)
     if count >= MANY_MATCHES:
-        reach = students_t(Z95, count - 1) * float(np.std(list(totals.values()), ddof=1)) / math.sqrt(count)
+        # Over count - 3, it has the variance of Student's t.
+        error = float(np.std(list(totals.values()), ddof=3)) / math.sqrt(count)
     else:  # too few to speak for other matches: only the playouts' luck, and that of which choices were judged
         variance = sum(share * each.cost.error**2 + (1 - share) * each.cost.mean**2 for each in findings)
-        reach = Z95 * math.sqrt(variance) / share / count
+        error = math.sqrt(variance) / share / count
     return Habit(
-        name, habit_title(name, rules), mean, (mean - reach, mean + reach), len(findings) / share / count
+        name, habit_title(name, rules), mean, Gain(mean, error).interval, len(findings) / share / count
     )
