@@ -138,7 +138,8 @@ def _parse_penalties(name: str, value: Any) -> Penalties:
     """From a mapping, or from text such as `QS:5,2:2`."""
     form = f"{name} must give a number to each rank or card, as in QS:5,2:2, or be none"
     if isinstance(value, str) and from_text(value) is not None:
-        words = re.findall(r"[^\s,]+", ":".join(side.strip() for side in value.split(":")))
+        tight = ":".join(side.strip() for side in value.split(":"))
+        words = re.findall(r"[^\s,][^,:]*+[^\s,]*+", tight)  # a card's name may hold spaces
         pairs: list[Any] = [word.split(":") for word in words]
     elif isinstance(value, Mapping):
         pairs = list(value.items())

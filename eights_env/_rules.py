@@ -232,7 +232,7 @@ class Rules:
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], /, **fields: Any) -> Self:
         """Read a TOML or JSON file of fields, which may start from a `preset`. `fields` override it."""
-        settings = read_settings(path)
+        settings = read_settings(path, verbatim=("penalty_cards",))
         try:
             _refuse_unknown(settings, ("version", "preset", *FIELDS), "setting")
             check_version(settings.pop("version", RULES_FILE_VERSION), RULES_FILE_VERSION)

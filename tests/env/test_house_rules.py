@@ -47,6 +47,8 @@ def test_ranks_have_one_form(spelling):
     [
         ("a.toml", 'preset = "queen-of-spades"\npenalty_cards = { QS = 5, 10h = 1 }'),
         ("a.toml", 'preset = "queen-of-spades"\npenalty_cards = "QS:5, TH:1"'),
+        ("a.toml", 'preset = "queen-of-spades"\npenalty_cards = "queen of spades: 5 10 of hearts:1"'),
+        ("a.toml", 'preset = "queen-of-spades"\n[penalty_cards]\n"Queen of Spades" = 5\n"10 H" = 1'),
         ("a.json", '{"preset": "queen-of-spades", "penalty_cards": {"Q♠": 5.0, "10H": 1}}'),
     ],
 )
@@ -93,6 +95,8 @@ def test_any_typed_value_is_read_or_refused_by_its_field(name, value):
         ({"penalty_cards": "QS:11"}, "for QS must be a whole number from 1 to 10"),
         ({"penalty_cards": "QS:5,qs:4"}, "QS twice"),
         ({"penalty_cards": "QS"}, "as in QS:5"),
+        ({"penalty_cards": "QS 2:2"}, "as in QS:5"),
+        ({"penalty_cards": "QS:1,000"}, "as in QS:5"),
         ({"penalty_cards": "QX:5"}, "'QX' is no rank or card"),
         ({"ranks": "5678", "suits": 2}, "hand_size must be from 1 to 2 .* 4 of the 8 cards undealt, not 7"),
         ({"ranks": "5678", "suits": 2, "hand_size": 1, "players": 5}, "players must be at most 4"),

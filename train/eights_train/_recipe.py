@@ -232,7 +232,7 @@ def read_recipe(name_or_file: str) -> Recipe:
             f"unknown recipe {quoted(name_or_file)}{suggestion(name_or_file, names)}: "
             f"give {', '.join(names)} or a TOML file"
         )
-    settings = read_settings(path, verbatim=("opponents", "decision_costs"))
+    settings = read_settings(path, verbatim=("opponents", "decision_costs", "penalty_cards"))
     # Stage settings at the top of the file are every stage's defaults; with no stages they make the only one.
     defaults = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
     for key in defaults:
