@@ -172,7 +172,9 @@ class Ledger:
             return
         if digest_of(first) != digest:
             raise FileNotFoundError(
-                errno.ENOENT, f"the finished run's record is no longer in {first}; --overwrite plays it again"
+                errno.ENOENT,
+                f"{self._folder} keeps no copy of its finished run's record, which is no longer in {first}; "
+                "add --overwrite to play the run again",
             )
         copy(first, record)
 
