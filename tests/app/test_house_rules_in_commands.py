@@ -18,7 +18,7 @@ HINT = ["hint", "--hand", "7C 8D", "--top", "7D", "--others", "2", "--worlds", "
 def test_a_bot_that_can_play_stands_in_and_is_named(words, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("help\nquit\n"))
     status, out, _ = run_command([*words, "--rules", "mau-mau"], monkeypatch, capsys)
-    assert (status, "search stands in for hard" in out, "eight and name" in out) == (0, True, False)
+    assert (status, "normal stands in for hard" in out, "eight and name" in out) == (0, True, False)
 
 
 @pytest.mark.parametrize(
@@ -47,11 +47,7 @@ def test_a_wild_card_cannot_be_typed_with_a_suit_that_the_pack_lacks():
 @pytest.mark.parametrize("preset", ["queen-of-spades", "mau-mau", "tiny"])
 def test_the_server_offers_only_what_can_be_played(preset):
     catalog = make_catalog([], *rules_by_size(preset, None, None), allow_pickle=False)
-    assert (
-        {catalog.opponent, catalog.filler, catalog.coach}
-        <= set(catalog.agents)
-        == {"Easy", "Watcher", "Search"}
-    )
+    assert {catalog.opponent, catalog.filler, catalog.coach} <= set(catalog.agents) == {"Easy", "Normal"}
     defaults = {name: catalog.describe()[name] for name in ("race", "draw_limit", "action_cards")}
     assert catalog.rules_for(Create(**creation("Easy") | defaults)) == Rules.preset(preset)
     assert not catalog.rules_for(Create(**creation("Easy"))).penalty_cards

@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
 
-from eights_env import Rules
+from eights_agents import load
+from eights_agents._policy import PolicyAgent
+from eights_env import Batch, Rules
 from eights_train._folder import RunFolder
-from eights_train._planning import Request, planned
+from eights_train._planning import Request, planned, starting_tensors
 from eights_train._recipe import Stage, built_in_recipes, read_recipe
 
 TEXT = """steps = 1000
@@ -166,3 +169,19 @@ def test_three_decimals_are_read_where_thousands_cannot_be_meant(tmp_path):
     (stage,) = read(tmp_path, text).stages
     assert (stage.steps, stage.discount, stage.learning_rate) == (10**6, 1, (1, 0.125))
     assert (stage.epochs, stage.temperature) == (2, 1.125)
+
+
+@pytest.mark.parametrize("name", ["normal", "hard"])
+@pytest.mark.parametrize("players", [3, 8])
+def test_a_built_in_recipe_takes_any_number_of_players(name, players):
+    stages = plan_for(name, changes={"players": players}).recipe.stages
+    assert {rules.players for stage in stages for rules in stage.table_mix()} == {players}
+
+
+def test_weights_of_release_1_start_a_run_with_later_features_and_play_as_they_did():
+    plan = plan_for("normal", start="normal-1")
+    (stage,) = plan.recipe.stages
+    widened = PolicyAgent(stage.weights(starting_tensors(stage, plan.design, load), plan.design))
+    seen = Batch(size=50, seed=1).observe()
+    assert plan.design.features_version == 2
+    np.testing.assert_allclose(widened.probabilities(*seen), load("normal-1").probabilities(*seen), atol=1e-4)

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from eights_agents._policy import FEATURES, Design, PolicyAgent, Tensors
 from eights_env import Rules, observation
 from eights_env._agent import Player
@@ -47,15 +49,29 @@ def _changed(recipe: Recipe, request: Request) -> Recipe:
     fields = {one_of("a rule", name, FIELDS): value for name, value in (request.changes or {}).items()}
     if "target" in fields:
         fields["single_hand"] = False
-    whole = recipe.model_dump()
+    whole, cut_short = recipe.model_dump(), list[str]()
     if request.seed is not None:
         whole["seed"] = request.seed
     for stage in whole["stages"]:
         stage |= request.settings or {}
         stage["start"] = stage["start"] or (request.start and agent_name(request.start))
         tables = [stored_fields(request.rules)] if request.rules else stage["tables"]
-        stage["tables"] = [table | fields for table in tables]
+        changed = [table | fields for table in tables]
+        possible = [table for table in changed if _is_possible(table)] if fields else changed
+        stage["tables"] = possible or changed  # with none left, the recipe's refusal gives the reason
+        if 0 < len(possible) < len(changed):
+            cut_short.append(stage["name"])
+    if cut_short:
+        warn(f"the tables that cannot be played with those changes are left out of {', '.join(cut_short)}")
     return parse_recipe(whole, "the recipe")
+
+
+def _is_possible(table: dict[str, Any]) -> bool:
+    try:
+        Stage(name="trial", steps=1, tables=[table])
+    except ValueError:
+        return False
+    return True
 
 
 def agent_name(agent: object) -> str:
@@ -139,8 +155,14 @@ def starting_tensors(stage: Stage, design: Design, find: Find) -> Tensors | None
     if stage.start is None:
         return None
     weights, mix = _trained(stage.start, find).weights, stage.table_mix()
-    if weights.design != design:
+    if weights.design.architecture != design.architecture:
         raise InputError(
             f"cannot start from {stage.start!r}: it has {weights.design}, and this run needs {design}"
         )
-    return weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors
+    tensors = weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors
+    # Later features only add columns, and with no weight on those the network plays as it did.
+    shapes = design.tensor_shapes(design.network.widths_of(tensors))
+    return {
+        name: np.pad(tensor, [(0, more) for more in np.subtract(shapes[name], tensor.shape)])
+        for name, tensor in tensors.items()
+    }

@@ -32,7 +32,7 @@ def hard_1(skill: float = 1) -> PolicyAgent:
 
 def normal(skill: float = 1) -> PolicyAgent:
     """Trained; plays like a good person at the table, and draws only when stuck."""
-    return with_skill(_weights("normal-1"), skill, "normal")
+    return with_skill(_weights("normal"), skill, "normal")
 
 
 def hard(skill: float = 1) -> PolicyAgent:
