@@ -8,12 +8,12 @@ from typing import TypeVar, cast
 from rich.console import Console
 from rich.text import Text
 
-from eights_agents.arena import Comparison, Interrupted, Result
+from eights_agents.arena import Comparison, Interrupted, League, Result
 from eights_agents.arena._outputs import NotSaved, wording
 from eights_app._arena_outputs import Outputs
 from eights_app._arena_progress import showing_progress
 from eights_app._terminal.columns import figures_grid, make_console
-from eights_env._support import InputError, printable_lines, warn
+from eights_env._support import InputError, counted, printable, printable_lines, warn
 
 _Found = TypeVar("_Found", bound=Result)
 
@@ -50,11 +50,9 @@ def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Fo
 def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
     # Files that are still to come would stop the same command from resuming.
     is_due = result.complete or (result.games > 0 and not outputs.out)
-    notes = (
-        [f"{resumed:,} of these games were played earlier, and read from {outputs.out}."] if resumed else []
-    )
+    notes = _origins(result, outputs, resumed)
     try:  # files first, since printing can be made to wait
-        if result.forfeits and (path := outputs.write_forfeits(result)):
+        if path := outputs.write_forfeits(result):
             notes.append(f"To watch the first forfeit: eights replay {path}")
         if is_due:
             outputs.write_documents(result)
@@ -68,6 +66,16 @@ def _deliver(result: Result, outputs: Outputs, resumed: int) -> None:
         if aside or len(outputs.failures) > failures:
             with suppress(OSError):
                 sys.stderr.write(_shown(make_console(stderr=True), result, notes))
+
+
+def _origins(result: Result, outputs: Outputs, resumed: int) -> list[str]:
+    if not isinstance(result, League):
+        return [f"{resumed:,} of these games were played earlier, and read from {outputs.out}."] * bool(
+            resumed
+        )
+    dropped = f"No longer entered: {', '.join(result.dropped)}. Their games are kept, in case they return."
+    played = f"Played {counted(result.new_games, 'new game')}. The league is kept in {outputs.out}."
+    return [dropped, played] if result.dropped else [played]
 
 
 def _shown(console: Console, result: Result, notes: list[str]) -> str:
@@ -98,9 +106,9 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
     if result.warnings or notes:
         console.print()
     for warning in result.warnings:
-        say(warning, "yellow")
+        say(printable(warning), "yellow")
     for note in notes:
-        say(note)
+        say(printable(note))
     if isinstance(result, Comparison):
         console.print()
         say(str(result), "bold")

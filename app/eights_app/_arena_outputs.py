@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eights_agents.arena import Result
+from eights_agents.arena import League, Result
 from eights_agents.arena._outputs import FOLDER_FILES, FORFEITS_FILE, RESULT_FILE, as_csv, as_html, as_json
 from eights_env._support import (
     InputError,
@@ -80,8 +80,11 @@ class Outputs:
 
     def write_forfeits(self, result: Result) -> Path | None:
         """Each agent's first, earliest first. No other file is replaced, and a repeated run adds none."""
-        forfeits = sorted(result.to_dict()["tally"]["forfeits"].values(), key=lambda each: each["game"])
-        text = "".join(each["record"] for each in forfeits)
+        firsts = result.to_dict()["tally"]["forfeits"].values() if result.forfeits else ()
+        text = "".join(each["record"] for each in sorted(firsts, key=lambda each: each["game"]))
+        text += "".join(each.record for each in result.set_aside) if isinstance(result, League) else ""
+        if not text:
+            return None
         path = self.out / FORFEITS_FILE if self.out else _place_for_forfeits(result.seed, text)
         with noting_failure(path, self.failures):
             write_file(path, text, overwrite=True)

@@ -43,6 +43,11 @@ def own_helpers(file: Path) -> Iterator[None]:
         sys.modules.update(hidden)
 
 
+def helper_places(file: Path) -> list[Path]:
+    """The files and packages beside it that it imports, directly or through each other. Nothing is run."""
+    return sorted(map(_place, _helpers_of(file)[0].values()))
+
+
 def _helpers_of(file: Path) -> tuple[dict[str, ModuleSpec], set[str]]:
     """The neighbours that it imports, directly or through each other, and those imported inside functions."""
     helpers: dict[str, ModuleSpec] = {}

@@ -16,12 +16,12 @@ from eights_env._support import InputError, quoted, suggestion
 Kind = Literal["built-in", "plug-in", "weights", "zip", "file", "module", "command"]
 FORMS = "a name, FILE.safetensors, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM"
 
-_RUNNERS = {".js": "node", ".mjs": "node", ".ts": "node", ".rb": "ruby", ".pl": "perl", ".lua": "lua"}
-_RUNNERS |= {".sh": "sh", ".jl": "julia", ".r": "Rscript", ".php": "php", ".jar": "java -jar"}
+RUNNERS = {".js": "node", ".mjs": "node", ".ts": "node", ".rb": "ruby", ".pl": "perl", ".lua": "lua"}
+RUNNERS |= {".sh": "sh", ".jl": "julia", ".r": "Rscript", ".php": "php", ".jar": "java -jar"}
 _CHECKPOINTS = ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".onnx", ".npz", ".h5", ".keras", ".joblib"
 # By suffix, how to name what is no weights file.
 _OTHER_FILES = {
-    **{suffix: f'name a program by its command, as in "cmd:{run} {{}}"' for suffix, run in _RUNNERS.items()},
+    **{suffix: f'name a program by its command, as in "cmd:{run} {{}}"' for suffix, run in RUNNERS.items()},
     **dict.fromkeys((".exe", ".out", ""), 'it is no weights file; name a program as in "cmd:{}"'),
     **dict.fromkeys(_CHECKPOINTS, 'a checkpoint needs a bot that opens it, as in "bot.py:Make(path={})"'),
 }

@@ -1,8 +1,36 @@
 """Is this bot better than that one, and how sure is that? docs/arena.md is the guide."""
 
-from eights_agents.arena._result import Comparison, Result
+from typing import TYPE_CHECKING, Any
+
+from eights_agents.arena._check.checking import check
+from eights_agents.arena._check.findings import Checkup, Finding
+from eights_agents.arena._result import Comparison, League, Result
 from eights_agents.arena._running import Interrupted, compare, run
 from eights_agents.arena._statistics.figures import AgentResult
 from eights_agents.arena._statistics.intervals import Estimate
 
-__all__ = ["AgentResult", "Comparison", "Estimate", "Interrupted", "Result", "compare", "run"]
+if TYPE_CHECKING:
+    from eights_agents.arena._league.running import league
+
+__all__ = [
+    "AgentResult",
+    "Checkup",
+    "Comparison",
+    "Estimate",
+    "Finding",
+    "Interrupted",
+    "League",
+    "Result",
+    "check",
+    "compare",
+    "league",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "league":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from eights_agents.arena._league.running import league  # imports Pydantic
+
+    return league

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict
+from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, LeagueFigures
 from eights_agents.arena._statistics.run import Run
 from eights_agents.arena._storage.export import as_csv, as_dict
 from eights_env._support import InputError, write_file
@@ -16,7 +16,7 @@ class Result(Figures):
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Result":
-        """The Result or Comparison in a file that `save` or `--json` wrote, or in an `--out` folder."""
+        """The Result, Comparison or League in a file that `save` or `--json` wrote, or in an `--out` folder."""
         from eights_agents.arena._storage.reading import load_run  # imports Pydantic
 
         return result_of(load_run(Path(path)))
@@ -38,7 +38,16 @@ class Comparison(Result, FiguresWithVerdict):
     """Made by `compare`. The win rates' intervals allow for the early stop; the other intervals do not."""
 
 
+class League(Result, LeagueFigures):
+    """Made by `league`. Its agents are the entries that are rated, in order of name."""
+
+    new_games = 0  # played by the call that made it, apart from trials
+    dropped: tuple[str, ...] = ()  # entries that the call before it had, and this one did not
+
+
 def result_of(run: Run) -> Result:
+    if run.setup.league:
+        return League(run)
     return (Result if run.setup.test is None else Comparison)(run)
 
 

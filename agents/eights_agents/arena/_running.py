@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from numbers import Real
 from pathlib import Path
-from typing import TypedDict, Unpack, cast
+from typing import TypedDict, TypeVar, Unpack, cast
 
 import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
@@ -16,7 +16,7 @@ from eights_agents.arena._executors.local import MAX_WORKERS, play_all
 from eights_agents.arena._executors.parcels import Plays
 from eights_agents.arena._executors.ray_executor import play_on_ray
 from eights_agents.arena._play.patience import Notices, dismissed
-from eights_agents.arena._play.roster import Given, Roster, entrants_for
+from eights_agents.arena._play.roster import Given, Roster, entrants_for, listed
 from eights_agents.arena._play.sizing import games_in_first_unit, games_in_unit
 from eights_agents.arena._play.units import Unit, UnitSizes, units_of
 from eights_agents.arena._result import Comparison, Result, result_of
@@ -30,6 +30,8 @@ from eights_env._rules import as_rules
 from eights_env._support import MAX_SEED, InputError, noting_failure, quoted, suggestion, warn, whole_number
 
 MAX_GAMES = 10**12
+
+_Found = TypeVar("_Found", bound=Result)
 
 
 class RunSettings(TypedDict, total=False):
@@ -64,15 +66,21 @@ def run(
     games: int = 1000,
     seed: int | None = None,
     workers: int = 1,
+    *,
+    against: Iterable[Given] | None = None,
     **options: Unpack[RunSettings],
 ) -> Result:
     """Play `games` matches, rounded up to whole rotations, among agents given as objects or as for `load`.
 
-    A seed gives the same result with any number of `workers`; 0 uses every core.
-    docs/arena.md lists the other arguments.
+    A seed gives the same result with any number of `workers`; 0 uses every core. With `against`, each agent
+    plays only that panel, which follows the agents in the result. docs/arena.md lists the other arguments.
     """
     games = whole_number("games", games, 1, MAX_GAMES)
-    return _conduct(agents, as_rules(rules), games, seed, workers, None, options)
+    panel = [] if against is None else listed("against", against)
+    everyone = [*listed("agents", agents), *panel]
+    if against is not None and not 0 < len(panel) < len(everyone):
+        raise InputError("a gauntlet needs at least one agent, and at least one to play against")
+    return _conduct(everyone, as_rules(rules), games, seed, workers, None, options, len(panel))
 
 
 def compare(
@@ -90,7 +98,7 @@ def compare(
 
     The chance of a wrong verdict is at most `error`. At a larger table the two share the seats equally.
     """
-    test = SequentialTest(_number("margin", margin, 0.5), _number("error", error, 0.5))
+    test = SequentialTest(positive_number("margin", margin, 0.5), positive_number("error", error, 0.5))
     games = whole_number("max_games", max_games, 1, MAX_GAMES)
     return cast(Comparison, _conduct([a, b], as_rules(rules), games, seed, workers, test, options))
 
@@ -103,23 +111,26 @@ def _conduct(
     workers: int,
     test: SequentialTest | None,
     settings: RunSettings,
+    panel: int = 0,
 ) -> Result:
-    for name in settings.keys() - RunSettings.__optional_keys__:
-        raise TypeError(f"unknown argument {quoted(name)}{suggestion(name, RunSettings.__optional_keys__)}")
+    refuse_unknown(settings, RunSettings.__optional_keys__)
     workers = whole_number("workers", workers, 0, MAX_WORKERS)
     address = None if settings.get("ray") is None else checked_address(settings["ray"], workers)
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    move_timeout = _number("move_timeout", settings.get("move_timeout", MOVE_SECONDS), math.inf)
+    move_timeout = positive_number("move_timeout", settings.get("move_timeout", MOVE_SECONDS), math.inf)
     entrants = entrants_for(agents, settings.get("names"), settings.get("allow_pickle", False))
-    schedule = schedule_for(len(entrants), rules.players)
+    schedule = schedule_for(len(entrants), rules.players, panel)
     progress = settings.get("progress") or (lambda played, most: None)
     ledger = Ledger(settings.get("out"), settings.get("record"), settings.get("overwrite", False))
 
-    with closing(ledger), Roster(entrants, rules, move_timeout, settings.get("show_output", False)) as roster:
+    echo = settings.get("show_output", False)
+    with closing(ledger), Roster(entrants, rules, move_timeout, echo, panel) as roster:
         batched = roster.load_all()
         if seed is None:
             seed = secrets.randbits(52) if ledger.seed is None else ledger.seed  # exact in any reader of JSON
-        setup = Setup(eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test)
+        setup = Setup(
+            eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test, panel
+        )
         ledger.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs))
 
         def execute(units: Iterator[Unit]) -> Plays:
@@ -143,16 +154,26 @@ def _conduct(
                         if decided():
                             break
         except KeyboardInterrupt:
-            stop = Interrupted(finished())
-            for failure in ledger.failures:
-                warn(failure)
-            raise stop from None
-        result = finished()
-        if ledger.failures:
-            error = NotSaved("; ".join(ledger.failures))
-            error.result = result
-            raise error
-        return result
+            return concluded(finished(), ledger.failures, interrupted=True)
+        return concluded(finished(), ledger.failures, interrupted=False)
+
+
+def concluded(result: _Found, failures: list[str], interrupted: bool) -> _Found:
+    """Unless it must be raised with Ctrl-C, or with the outputs that could not be written."""
+    if interrupted:
+        for failure in failures:
+            warn(failure)
+        raise Interrupted(result) from None
+    if failures:
+        error = NotSaved("; ".join(failures))
+        error.result = result
+        raise error
+    return result
+
+
+def refuse_unknown(settings: Iterable[str], known: frozenset[str]) -> None:
+    for name in set(settings) - known:
+        raise TypeError(f"unknown argument {quoted(name)}{suggestion(name, known)}")
 
 
 def _unit_sizes(
@@ -185,7 +206,7 @@ def _entered(
                     break  # the units under way would still ask it
 
 
-def _number(name: str, value: object, below: float) -> float:
+def positive_number(name: str, value: object, below: float) -> float:
     if (
         isinstance(value, Real)
         and not isinstance(value, bool)

@@ -22,9 +22,15 @@ _EXTRAS = {
 
 
 class _Command(TyperCommand):
-    """Looks at every whole number before Typer does, to say what to write in place of --games 1.000."""
+    """Looks at every whole number before Typer does, to say what to write in place of --games 1.000.
+
+    A flag whose metavar ends in `...` takes all the words up to the next flag.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for option in self.params:
+            if option.opts[0].startswith("--") and (option.metavar or "").endswith("..."):
+                args = _repeating(option.opts[0], args)
         given, _, _ = self.make_parser(ctx).parse_args(list(args))
         parameters = inspect.signature(self.callback).parameters if self.callback else {}
         for option in self.params:
@@ -32,6 +38,18 @@ class _Command(TyperCommand):
             if name in given and _is_whole(parameters[name].annotation):
                 _check_number(option.opts[0], given[name])
         return super().parse_args(ctx, args)
+
+
+def _repeating(flag: str, words: list[str]) -> list[str]:
+    """With the flag before each of its values, since Typer gives a flag only one."""
+    spread, in_list = list[str](), False
+    for word in words:
+        if word.startswith("-"):
+            in_list = word.partition("=")[0] == flag
+        elif in_list and spread[-1] != flag:
+            spread.append(flag)
+        spread.append(word)
+    return spread
 
 
 def _is_whole(annotation: object) -> bool:

@@ -20,11 +20,11 @@ _REQUIREMENTS = {
 _NOT_MET = 1
 
 
-def _flag(name: str, metavar: str | None, text: str) -> Any:
+def flag(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text)
 
 
-_AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
+AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
 
 
 @dataclass(frozen=True)
@@ -35,36 +35,34 @@ class Flags:
     players: PlayersFlag = None
     settings: SetFlag = None
     seed: Annotated[
-        int | None, _flag("--seed", "S", "Fixes every game. By default a random one is reported.")
+        int | None, flag("--seed", "S", "Fixes every game. By default a random one is reported.")
     ] = None
-    workers: Annotated[int, _flag("--workers", "N", "Processes that play; 0 is one for each core.")] = 1
+    workers: Annotated[int, flag("--workers", "N", "Processes that play; 0 is one for each core.")] = 1
     ray: Annotated[
-        str | None, _flag("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local to start it.")
+        str | None, flag("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local to start it.")
     ] = None
     names: Annotated[
-        list[str] | None, _flag("--name", "TEXT", "What to call the agents: give it once for each.")
+        list[str] | None, flag("--name", "TEXT", "What to call the agents: give it once for each.")
     ] = None
     move_timeout: Annotated[
-        float, _flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
+        float, flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
     ] = 10.0
     allow_pickle: AllowPickle = False
-    show_output: Annotated[bool, _flag("--show-output", None, "Show what bots print, on standard error.")] = (
+    show_output: Annotated[bool, flag("--show-output", None, "Show what bots print, on standard error.")] = (
         False
     )
-    json: Annotated[Path | None, _flag("--json", "FILE", "Write the whole result; - is standard output.")] = (
+    json: Annotated[Path | None, flag("--json", "FILE", "Write the whole result; - is standard output.")] = (
         None
     )
     csv: Annotated[
-        Path | None, _flag("--csv", "FILE", "Write a row for each agent; - is standard output.")
+        Path | None, flag("--csv", "FILE", "Write a row for each agent; - is standard output.")
     ] = None
-    report: Annotated[Path | None, _flag("--report", "FILE", "Write an HTML page with plots.")] = None
-    record: Annotated[Path | None, _flag("--record", "FILE", "Write every match, for `eights replay`.")] = (
-        None
-    )
+    report: Annotated[Path | None, flag("--report", "FILE", "Write an HTML page with plots.")] = None
+    record: Annotated[Path | None, flag("--record", "FILE", "Write every match, for `eights replay`.")] = None
     out: Annotated[
-        Path | None, _flag("--out", "DIR", "Keep progress here; the same command then resumes.")
+        Path | None, flag("--out", "DIR", "Keep progress here; the same command then resumes.")
     ] = None
-    overwrite: Annotated[bool, _flag("--overwrite", None, "Replace files, or another run in --out.")] = False
+    overwrite: Annotated[bool, flag("--overwrite", None, "Replace files, or another run in --out.")] = False
 
     def conduct(self, play: Callable[..., Any], has_end: bool) -> Any:
         """Call `arena.run`, or its like, as the flags say. Show, save and return its result."""
@@ -79,9 +77,13 @@ class Flags:
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads flags from a signature, so there the fields of Flags stand for the first parameter."""
-    shared = inspect.signature(Flags).parameters
+    """Typer reads flags from a signature, so there the fields of Flags stand for the first parameter.
+
+    A parameter of the command's own takes the place of the field of its name.
+    """
     _, *own = inspect.signature(command).parameters.values()
+    fields = inspect.signature(Flags).parameters
+    shared = {name: field for name, field in fields.items() if all(name != each.name for each in own)}
 
     @wraps(command)
     def call(**given: Any) -> None:
@@ -94,8 +96,11 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 @with_flags
 def arena(
     flags: Flags,
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=_AGENT)],
-    games: Annotated[int, _flag("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=AGENT)],
+    games: Annotated[int, flag("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
+    against: Annotated[
+        list[str] | None, flag("--against", "AGENT...", "A gauntlet: each agent plays only this panel.")
+    ] = None,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals.
 
@@ -103,20 +108,20 @@ def arena(
     """
     from eights_agents.arena import run
 
-    flags.conduct(partial(run, agents, games=games), has_end=True)
+    flags.conduct(partial(run, agents, games=games, against=against), has_end=True)
 
 
 @with_flags
 def compare(
     flags: Flags,
-    a: Annotated[str, typer.Argument(metavar="A", help=_AGENT)],
+    a: Annotated[str, typer.Argument(metavar="A", help=AGENT)],
     b: Annotated[str, typer.Argument(metavar="B", help="Likewise.")],
-    margin: Annotated[str, _flag("--margin", "SHARE", "Win rates this near to 50% count as level.")] = "2%",
-    error: Annotated[str, _flag("--error", "SHARE", "The greatest chance of a wrong verdict.")] = "5%",
-    max_games: Annotated[int, _flag("--max-games", "N", "Give up undecided after this many.")] = 1_000_000,
+    margin: Annotated[str, flag("--margin", "SHARE", "Win rates this near to 50% count as level.")] = "2%",
+    error: Annotated[str, flag("--error", "SHARE", "The greatest chance of a wrong verdict.")] = "5%",
+    max_games: Annotated[int, flag("--max-games", "N", "Give up undecided after this many.")] = 1_000_000,
     require: Annotated[
         str | None,
-        _flag("--require", "|".join(_REQUIREMENTS), "Exit with status 1 unless A is shown to be this."),
+        flag("--require", "|".join(_REQUIREMENTS), "Exit with status 1 unless A is shown to be this."),
     ] = None,
 ) -> None:
     """Play until A or B is shown better, or the two level.

@@ -65,7 +65,7 @@ def pack(roster: Roster) -> Bundle:
         for place in places:
             if place.is_dir() and place in (Path.home(), Path(place.anchor)):
                 raise InputError(f"Ray would be sent all of {place}; give {entrant.name} a folder of its own")
-            for file in _files_in(place):
+            for file in files_in(place):
                 if file not in sizes:
                     sizes[file] = file.stat().st_size
                     total += sizes[file]
@@ -124,7 +124,7 @@ def _is_environment(folder: Path) -> bool:
     return any(os.access(folder / name, os.F_OK) for name in ("pyvenv.cfg", "conda-meta"))
 
 
-def _files_in(place: Path) -> Iterator[Path]:
+def files_in(place: Path) -> Iterator[Path]:
     """Without what is hidden, cached, unreadable, or part of a virtual environment."""
     if place.is_file():
         yield place

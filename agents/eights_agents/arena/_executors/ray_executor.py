@@ -93,6 +93,7 @@ def _play(version: str, stored: tuple[Any], parcel: list[Unit]) -> Returned | Ex
         return InputError(f"{node} has eights-env {eights_env.__version__}, and this machine has {version}")
     try:
         roster = _unpacked(stored[0])
+        (roster.among(parcel[0].pair) if parcel[0].pair else roster).load_all()
     except (InputError, ModuleNotFoundError, OSError) as error:
         return InputError(f"on {node}: {error}")
     try:
@@ -107,6 +108,4 @@ def _unpacked(reference: Any) -> Roster:
     bundle: Bundle = imported_ray().get(reference)
     folder = tempfile.mkdtemp(prefix="eights-ray-")
     reaper.watch(folder)
-    roster = bundle.unpack(Path(folder))
-    roster.load_all()
-    return roster
+    return bundle.unpack(Path(folder))

@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -23,23 +22,25 @@ MAX_FILES = 10_000
 
 def fingerprint(roster: Roster, agent: int) -> str:
     """Folders store it, so a change in how it is worked out needs a migration."""
-    spec, bot = roster.entrants[agent].source, roster.player(agent).agent
+    spec = roster.entrants[agent].source
     if not isinstance(spec, Spec):
         raise InputError("a run that can be resumed needs its agents as names or files, not as objects")
     if spec.kind != "built-in":
-        parts = _files(spec, bot)
+        parts = _files(spec, roster, agent)
     else:  # not its source, which changes far more often than its play
+        bot = roster.player(agent).agent
         parts = _networks(bot) if isinstance(bot, PolicyAgent) else _moves(roster.player(agent))
     return hashlib.sha256(b"".join([*parts, *_arguments(spec)])).hexdigest()[:16]
 
 
-def _files(spec: Spec, bot: Any) -> Iterator[bytes]:
+def _files(spec: Spec, roster: Roster, agent: int) -> Iterator[bytes]:
+    """Only a module or a plug-in must be loaded to find them."""
     if spec.kind == "command":
         names = [word for word in command_words(spec.target) if os.path.isfile(word)]  # noqa: PTH113
     else:
-        names = [bot.source if spec.kind in ("module", "plug-in") else spec.target]
+        names = [roster.player(agent).agent.source if spec.kind in ("module", "plug-in") else spec.target]
     yield os.fsencode(spec.attribute if spec.kind in ("file", "weights", "zip") else spec.text)
-    yield from map(_digest, filter(None, names))
+    yield from map(digest, filter(None, names))
 
 
 def _arguments(spec: Spec) -> Iterator[bytes]:
@@ -48,16 +49,16 @@ def _arguments(spec: Spec) -> Iterator[bytes]:
         yield ascii((name, sorted(map(ascii, value)) if isinstance(value, set) else value)).encode()
     for path in map(Path, spec.paths()):
         if path.is_file():
-            yield _digest(path)
+            yield digest(path)
         elif not Path.cwd().is_relative_to(path.resolve()):  # which may well hold the run's own folder
             inside = list(itertools.islice(path.rglob("*"), MAX_FILES + 1))
             if len(inside) > MAX_FILES:
                 raise InputError(f"{spec.text} names a folder of over {MAX_FILES:,} files; name one of them")
             kept = (each for each in sorted(inside) if "__pycache__" not in each.parts)
-            yield from map(_digest, filter(Path.is_file, kept))
+            yield from map(digest, filter(Path.is_file, kept))
 
 
-def _digest(path: str | Path) -> bytes:
+def digest(path: str | Path) -> bytes:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 

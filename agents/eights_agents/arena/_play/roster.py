@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from eights_agents._bots.search import Search
 from eights_agents._loading import checked_agent, maker
@@ -14,11 +14,15 @@ from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import HostedAgent
 from eights_agents._outside.specs import Spec, parse_spec
-from eights_agents.arena._statistics.schedule import MAX_AGENTS
+from eights_agents.arena._statistics.schedule import MAX_AGENTS, Schedule, schedule_for
 from eights_env import Agent, Rules, View
 from eights_env._agent import Model, Player, described, name_of, plays_batches
 from eights_env._support import MAX_NAME, InputError, quoted
 
+# A league's pairings keep this many outside bots running, in each process that plays.
+MOST_RUNNING = 16
+
+_Item = TypeVar("_Item")
 Given = str | os.PathLike[str] | Agent | Callable[[View], int | str] | Model
 
 
@@ -35,22 +39,33 @@ class Entrant:
         return type(self.source).__module__.startswith("eights_agents.")
 
 
+def listed(argument: str, agents: Iterable[_Item]) -> list[_Item]:
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        raise InputError(f"{argument} must be a list, not {quoted(agents)}")
+    return list(agents)
+
+
 def entrants_for(
     agents: Iterable[Given], names: Iterable[str] | None, allow_pickle: bool
 ) -> tuple[Entrant, ...]:
-    if isinstance(agents, str) or not isinstance(agents, Iterable):
-        raise InputError(f"agents must be a list, not {quoted(agents)}")
     sources = [_source(agent, allow_pickle) for agent in agents]
     if not 1 <= len(sources) <= MAX_AGENTS:
         raise InputError(f"the arena takes from 1 to {MAX_AGENTS} agents, not {len(sources)}")
     if names is None:
         names = [source.text if isinstance(source, Spec) else name_of(source) for source in sources]
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
-    if len(listed) != len(sources) or not all(isinstance(name, str) for name in listed):
-        raise InputError(f"give one name for each of the {len(sources)} agents, not {quoted(names)}")
-    # A file's name can hold lone surrogates, which are not text.
-    texts = [name.encode(errors="replace").decode()[:MAX_NAME] for name in listed]
-    return tuple(map(Entrant, texts, sources))
+    return tuple(map(Entrant, checked_names(names, len(sources)), sources))
+
+
+def checked_names(names: Iterable[str], count: int) -> list[str]:
+    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
+    if len(given) != count or not all(isinstance(name, str) for name in given):
+        raise InputError(f"give one name for each of the {count} agents, not {quoted(names)}")
+    return list(map(as_name, given))
+
+
+def as_name(text: str) -> str:
+    """A file's name can hold lone surrogates, which are not text."""
+    return text.encode(errors="replace").decode()[:MAX_NAME]
 
 
 def _source(agent: Given, allow_pickle: bool) -> Spec | Agent:
@@ -71,15 +86,18 @@ def _gains_from_batches(player: Any) -> bool:
 class Roster:
     """Makes instances as they are needed, and keeps them until it is closed. It pickles without them."""
 
-    def __init__(self, entrants: tuple[Entrant, ...], rules: Rules, move_timeout: float, echo: bool) -> None:
+    def __init__(
+        self, entrants: tuple[Entrant, ...], rules: Rules, move_timeout: float, echo: bool, panel: int = 0
+    ) -> None:
         self.entrants, self.rules, self.move_timeout, self.echo = entrants, rules, move_timeout, echo
+        self.panel = panel  # in a gauntlet, how many of the last entrants the others play against
         self.on_forfeit: Callable[[int, str], None] = lambda agent, reason: None  # in this process alone
         self._players: dict[tuple[int, int], Player] = {}
         self._in_use: set[int] = set()  # the ids of the caller's own objects that are playing
-        self._closers = ExitStack()
+        self._closers: dict[int, ExitStack] = {}  # by agent, for its processes; the longest unused is first
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.entrants, self.rules, self.move_timeout, self.echo)
+        return type(self), (self.entrants, self.rules, self.move_timeout, self.echo, self.panel)
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +108,23 @@ class Roster:
     def close(self) -> None:
         self._players.clear()
         self._in_use.clear()
-        self._closers.close()
+        with ExitStack() as closers:
+            while self._closers:
+                closers.push(self._closers.popitem()[1])
+
+    def among(self, agents: tuple[int, ...]) -> "Roster":
+        """These agents as a roster of their own, which borrows its instances. Idle bots make room for them."""
+        for agent in self._closers.keys() & agents:
+            self._closers[agent] = self._closers.pop(agent)
+        idle = [agent for agent in self._closers if agent not in agents]
+        for agent in idle[: max(0, len(idle) + len(agents) - MOST_RUNNING)]:
+            self._players = {key: player for key, player in self._players.items() if key[0] != agent}
+            self._closers.pop(agent).close()
+        return _Part(self, agents)
+
+    @property
+    def schedule(self) -> Schedule:
+        return schedule_for(len(self.entrants), self.rules.players, self.panel)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -100,7 +134,7 @@ class Roster:
         """An instance that no other agent or copy shares. Unless it is ours, it raises only BotFault."""
         if (agent, copy_number) not in self._players:
             entrant = self.entrants[agent]
-            self._players[agent, copy_number] = Player(self._make(entrant), entrant.name, trusted=True)
+            self._players[agent, copy_number] = Player(self._make(agent), entrant.name, trusted=True)
         return self._players[agent, copy_number]
 
     def load_all(self) -> bool:
@@ -110,7 +144,8 @@ class Roster:
             player.check(self.rules)
         return all(_gains_from_batches(player.agent) for player in players)
 
-    def _make(self, entrant: Entrant) -> Any:
+    def _make(self, agent: int) -> Any:
+        entrant = self.entrants[agent]
         source = entrant.source
         if not isinstance(source, Spec):
             lend = partial(self._lend, entrant)
@@ -122,7 +157,7 @@ class Roster:
             if source.kind == "command"
             else HostedAgent(source, self.rules, self.move_timeout, self.echo)
         )
-        self._closers.callback(player.close)
+        self._closers.setdefault(agent, ExitStack()).callback(player.close)
         return player
 
     def _lend(self, entrant: Entrant) -> Any:
@@ -137,3 +172,14 @@ class Roster:
                 f"cannot copy the agent {entrant.name} ({described(error)}); "
                 "give it a reset(seed) method, and pass a separate instance for each seat"
             ) from error
+
+
+class _Part(Roster):
+    def __init__(self, whole: Roster, agents: tuple[int, ...]) -> None:
+        entrants = tuple(whole.entrants[agent] for agent in agents)
+        super().__init__(entrants, whole.rules, whole.move_timeout, whole.echo)
+        self._whole, self._agents = whole, agents
+        self.on_forfeit = lambda agent, reason: whole.on_forfeit(agents[agent], reason)
+
+    def player(self, agent: int, copy_number: int = 0) -> Player:
+        return self._whole.player(self._agents[agent], copy_number)

@@ -4,6 +4,7 @@ This is only a short cut to the outcome of playing them in turn. At any fault or
 and played in turn after all. A match in which a bot failed is forfeited even if the fault does not repeat.
 """
 
+import itertools
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +17,6 @@ from eights_agents.arena._play.match import Match
 from eights_agents.arena._play.matches import Lapse
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import Dealt, Played, Unit, play_unit
-from eights_agents.arena._statistics.schedule import schedule_for
 from eights_env._agent import BotFault, Player
 
 MOST_MATCHES = 128
@@ -91,7 +91,14 @@ class _Table(NamedTuple):
 def play_units(units: Sequence[Unit], roster: Roster, seconds: float = math.inf) -> Iterator[Played]:
     """What `play_unit` gives for each. After `seconds`, the rest may be left."""
     deadline = time.perf_counter() + seconds
-    done, legs = 0, schedule_for(len(roster.entrants), roster.rules.players).legs
+    for pair, own in itertools.groupby(units, lambda unit: unit.pair):
+        yield from _play_units(list(own), roster.among(pair) if pair else roster, deadline)
+        if time.perf_counter() > deadline:
+            return
+
+
+def _play_units(units: Sequence[Unit], roster: Roster, deadline: float) -> Iterator[Played]:
+    done, legs = 0, roster.schedule.legs
     while done < len(units):
         group = units[done : done + max(1, MOST_MATCHES // (legs * units[done].deals))]
         before = done

@@ -12,7 +12,6 @@ import numpy as np
 
 from eights_agents._policy import PolicyAgent
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._statistics.schedule import schedule_for
 from eights_env import Batch, Rules
 from eights_env._agent import Player, moves_of, named_agent
 
@@ -93,7 +92,7 @@ def _moves_in_hand(roster: Roster) -> float:
     ]
     for player in players:
         player.reset(0)
-    schedule = schedule_for(len(players), roster.rules.players)
+    schedule = roster.schedule
     tables = np.linspace(0, schedule.tables - 1, _TRIAL_DEALS).round().astype(np.int64)
     seating = np.take_along_axis(schedule.members[tables], schedule.chairs[tables], axis=1)
     batch, rows, hands = Batch(roster.rules, _TRIAL_DEALS, seed=0), np.arange(_TRIAL_DEALS), 0

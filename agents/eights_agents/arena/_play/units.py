@@ -10,7 +10,7 @@ import numpy as np
 from eights_agents.arena._play.batched_matches import BatchedMatches
 from eights_agents.arena._play.matches import Matches
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._statistics.schedule import Ints, Schedule, schedule_for
+from eights_agents.arena._statistics.schedule import Ints, Schedule
 from eights_agents.arena._statistics.streams import words
 from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
 from eights_env._agent import Cause
@@ -25,6 +25,7 @@ class Unit:
     batched: bool
     record: bool
     dismissed: Mapping[int, Cause] = field(default_factory=dict)  # agents that forfeit without being asked
+    pair: tuple[int, ...] = ()  # in a league, the agents that play it, as if they were the whole roster
 
 
 class Played(NamedTuple):
@@ -47,7 +48,7 @@ class Dealt:
     """A unit's matches, before and after they are played."""
 
     def __init__(self, unit: Unit, roster: Roster) -> None:
-        self._schedule = schedule = schedule_for(len(roster.entrants), roster.rules.players)
+        self._schedule = schedule = roster.schedule
         self._tables = schedule.tables_of(unit.first, unit.deals)
         self._members = schedule.seating(unit.seed, unit.first, unit.deals)
         self.seating = schedule.members[self._tables[:, None, None], self._members].reshape(

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from eights_agents._pages import document, grid, paragraph, picture
 from eights_agents.arena._report import wording
-from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, labels
+from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, LeagueFigures, labels
 from eights_env._support import printable, setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
@@ -16,7 +16,8 @@ _LONGEST_LABEL = 28
 
 def page(result: Figures) -> str:
     order = wording.ranked(result)
-    parts = ["<h1>Crazy Eights arena</h1>", paragraph(wording.heading(result), "quiet")]
+    title = f"Crazy Eights {'league' if isinstance(result, LeagueFigures) else 'arena'}"
+    parts = [f"<h1>{title}</h1>", paragraph(wording.heading(result), "quiet")]
     if isinstance(result, FiguresWithVerdict):
         parts.append(paragraph(str(result), "verdict"))
     parts += [paragraph(warning, "warning") for warning in result.warnings]
@@ -38,7 +39,7 @@ def page(result: Figures) -> str:
     parts += ["<h2>Play</h2>", grid(wording.habits(result)), *map(paragraph, wording.play(result))]
     rules = ", ".join(setting(name, value) for name, value in result.rules.to_dict().items())
     parts += ["<h2>Rules</h2>", paragraph(rules), paragraph(f"eights-env {result.version}", "quiet")]
-    return document("Crazy Eights arena", parts)
+    return document(title, parts)
 
 
 def _short_labels(result: Figures, order: list[int]) -> list[str]:

@@ -1,8 +1,9 @@
 """A result as rows and sentences, for the terminal and the report alike."""
 
+import itertools
 import math
 
-from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, labels
+from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, LeagueFigures, labels
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_env import Rules
 from eights_env._rules import differences, presets_for
@@ -13,16 +14,20 @@ MATRIX_KEY = "Of the wins that went to the row or the column when both played, t
 
 
 def ranked(result: Figures) -> list[int]:
-    """The agents, best first."""
-    rates = [agent.win_rate for agent in result.agents]
-    return sorted(
-        range(len(rates)), key=lambda agent: math.inf if math.isnan(rates[agent]) else -rates[agent]
-    )
+    """The agents, best first. Flagged ones come last, and a gauntlet's panel after all its candidates."""
+
+    def place(index: int) -> tuple[float, ...]:
+        agent = result.agents[index]
+        rates = agent.win_rate_without_flagged.value, agent.win_rate
+        return agent.in_panel, agent.flagged, *(math.inf if math.isnan(rate) else -rate for rate in rates)
+
+    return sorted(range(len(result.agents)), key=place)
 
 
 def heading(result: Figures) -> str:
+    each = f" ({result.games_per_pairing:,} a pairing)" if isinstance(result, LeagueFigures) else ""
     return (
-        f"{result.games:,} games on {result.deals:,} deals, {result.rules.players} seats, "
+        f"{result.games:,} games{each} on {result.deals:,} deals, {result.rules.players} seats, "
         f"{rules_name(result.rules)}, seed {result.seed}"
     )
 
@@ -35,27 +40,45 @@ def rules_name(rules: Rules) -> str:
 
 
 def standings(result: Figures) -> Rows:
-    rows = [["agent", "games", "win rate, %", "rating", "points a hand"]]
+    """A column that would say nothing is left out."""
+    forfeits, unflagged = result.forfeits or isinstance(result, LeagueFigures), _has_two_rates(result)
+    rows = [["agent", "games", "win rate, %", "without flagged", "rating", "points a hand", "forfeits"]]
     for index in ranked(result):
         agent = result.agents[index]
-        figures = (
-            _shown(Estimate(agent.win_rate, *agent.interval), ".1f", 100),
-            _shown(agent.rating, "+z.0f"),
-            _shown(agent.points_per_hand, _points_form(result)),
+        rows.append(
+            [
+                labels(result)[index] + " (panel)" * agent.in_panel,
+                f"{agent.games:,}",
+                _shown(Estimate(agent.win_rate, *agent.interval), ".1f", 100),
+                _shown(agent.win_rate_without_flagged, ".1f", 100),
+                _shown(agent.rating, "+z.0f"),
+                _shown(agent.points_per_hand, _points_form(result)),
+                "flagged: " * agent.flagged + f"{agent.forfeits:,}",
+            ]
         )
-        rows.append([labels(result)[index], f"{agent.games:,}", *figures])
-    return rows
+    wanted = True, True, True, unflagged, True, True, forfeits
+    return [list(itertools.compress(row, wanted)) for row in rows]
+
+
+def _has_two_rates(result: Figures) -> bool:
+    return any(agent.flagged for agent in result.agents) and any(
+        not math.isnan(agent.win_rate_without_flagged.value) for agent in result.agents
+    )
 
 
 def key(result: Figures) -> str:
-    even = 1 / min(len(result.agents), result.rules.players)
-    text = f"Brackets hold 95% intervals. Equal agents would each win {100 * even:.3g}%."
+    members = result.games // result.deals if result.deals else min(len(result.agents), result.rules.players)
+    text = f"Brackets hold 95% intervals. Equal agents would each win {100 / members:.3g}%."
     if isinstance(result, FiguresWithVerdict):
         sure = 100 * (1 - result.error)
         level = "" if sure == 95 else f", at {sure:g}%"
         text = f"Brackets hold 95% intervals. Those of the win rates allow for the early stop{level}."
-    if len(result.agents) < result.rules.players:
+    if members < result.rules.players:
         text += " Copies of the agents filled the seats, and their wins are added together."
+    if any(agent.in_panel for agent in result.agents):
+        text += " Each candidate met only the panel, so compare win rates within each group."
+    if _has_two_rates(result):
+        text += " The order is by win rate in the games without a flagged agent."
     return text + (" Points count against a player." if result.rules.scoring == "penalty" else "")
 
 
@@ -79,7 +102,7 @@ def habits(result: Figures) -> Rows:
         rows.append(
             [
                 labels(result)[index],
-                _duration(agent.seconds_per_move),
+                duration(agent.seconds_per_move),
                 needless,
                 _whole(agent.largest_hand),
                 f"{agent.stalled_hands:,}",
@@ -121,7 +144,7 @@ def _shown(estimate: Estimate, form: str, scale: float = 1.0) -> str:
     return f"{value} [{low}, {high}]"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if math.isnan(seconds):
         return "-"
     scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "\u00b5s")

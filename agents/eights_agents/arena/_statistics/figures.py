@@ -2,12 +2,13 @@
 
 import io
 import math
+from collections import Counter
 from functools import cached_property
 from statistics import NormalDist
 
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_agents.arena._statistics.ratings import find_cycle
-from eights_agents.arena._statistics.run import Run
+from eights_agents.arena._statistics.run import FORFEIT_LIMIT, Run
 from eights_agents.arena._statistics.tally import FORFEITS
 from eights_env import records
 
@@ -25,6 +26,7 @@ class Figures:
         self.median_hand_moves, self.p95_hand_moves = run.hand_length(50), run.hand_length(95)
         self.agents = tuple(AgentResult(run, index) for index in range(len(run.setup.names)))
         self.forfeits = sum(agent.forfeits for agent in self.agents)
+        self._league = run.setup.league
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.games:,} games: {', '.join(map(str, self.agents))}>"
@@ -46,12 +48,11 @@ class Figures:
         everyone = range(len(self.agents))
         # Every pair is a chance to be fooled, so each must be that much surer.
         z = NormalDist().inv_cdf(1 - 0.025 / max(1, math.comb(len(everyone), 2)))
-        return find_cycle(
-            {
-                one: [other for other in everyone if self._run.versus(other, one, z).low > 0.5]
-                for one in everyone
-            }
-        )
+
+        def beats(one: int, other: int) -> bool:
+            return self.head_to_head[one][other].low > 0.5 and self._run.versus(one, other, z).low > 0.5
+
+        return find_cycle({one: [other for other in everyone if beats(other, one)] for one in everyone})
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -59,6 +60,7 @@ class Figures:
         found = (
             [] if self.complete else [f"Interrupted: these figures are from the first {self.games:,} games."]
         )
+        found += self._absences()
         if self.cycle:
             chain = " beats ".join(labels(self)[agent] for agent in (*self.cycle, self.cycle[0]))
             found.append(f"The results form a cycle, which one rating each hides: {chain}.")
@@ -70,6 +72,11 @@ class Figures:
                 )
             if unasked := self._run.tally.counts["unasked"][index]:
                 found.append(f"{label} kept failing, so it was not asked in {unasked:,} of those games.")
+            if agent.flagged and len(self.agents) > 1:
+                found.append(
+                    f"{label} is flagged, for forfeiting more than {FORFEIT_LIMIT:.0%} of its games. "
+                    "Its opponents' win rates and ratings include the wins that this gave them."
+                )
         if len(self.agents) > 1 and any(agent.win_rate in (0, 1) for agent in self.agents):
             found.append("An agent won all of its games or none, so the ratings may understate the gaps.")
         if self.stalled_hands > 0.01 * self.hands:
@@ -78,6 +85,24 @@ class Figures:
                 "and were scored as blocked."
             )
         return tuple(found)
+
+    def _absences(self) -> list[str]:
+        if not self._league:
+            return []
+        return [f"{each.name} did not load: {each.reason}" for each in self._league.not_loaded] + [
+            f"{each.name} is set aside: it forfeited {each.forfeits:,} of its {each.games:,} "
+            f"{'trial games' if each.in_trial else f'games, more than {FORFEIT_LIMIT:.0%}'}. "
+            f"The first time, it {each.first_forfeit}"
+            for each in self._league.set_aside
+        ]
+
+
+class LeagueFigures(Figures):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        assert run.setup.league is not None
+        self.games_per_pairing = run.setup.league.games
+        self.set_aside, self.not_loaded = run.setup.league.set_aside, run.setup.league.not_loaded
 
 
 class AgentResult:
@@ -101,6 +126,8 @@ class AgentResult:
             for name, count in causes.items()
             if name not in run.tally.unknown
         }
+        self.flagged = run.is_flagged(index)  # it forfeited more than FORFEIT_LIMIT of its games
+        self.in_panel = index >= len(run.setup.names) - run.setup.panel
         self._forfeit = run.tally.forfeits.get(index)
         # What it did: `raised KeyError: 3 (bot.py, line 7)`.
         self.first_forfeit = self._forfeit.reason if self._forfeit else None
@@ -118,6 +145,12 @@ class AgentResult:
     @property
     def interval(self) -> tuple[float, float]:
         return self._wins.low, self._wins.high
+
+    @cached_property
+    def win_rate_without_flagged(self) -> Estimate:
+        """In the games that had no flagged agent."""
+        others = self._run.without_flagged
+        return self._wins if others is self._run else others.wins(self._index)
 
     @cached_property
     def rating(self) -> Estimate:
@@ -171,7 +204,8 @@ class FiguresWithVerdict(Figures):
 def labels(figures: Figures) -> list[str]:
     """The agents' names, with their positions added where two are alike."""
     names = [agent.name for agent in figures.agents]
-    return [f"{name} #{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+    counts = Counter(names)
+    return [f"{name} #{at}" if counts[name] > 1 else name for at, name in enumerate(names, 1)]
 
 
 def _divided(total: float, count: int) -> float:

@@ -5,6 +5,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eights_agents.arena._statistics.tally import Floats
 
@@ -56,16 +57,29 @@ def share(moments: Floats, z: float = Z95) -> Estimate:
     return estimate._replace(high=min(estimate.high, 1.0))
 
 
-def scatter(moments: Floats) -> Floats:
+def scatter(moments: Floats, places: NDArray[np.int64] | None = None, size: int = 0) -> Floats:
     """(k, k): the covariance of k summed residuals, from the moments (tables, 1 + k, 1 + k) of (1, them).
 
     The schedule, not chance, decides how often each table plays, so differences between tables are no noise.
     They are taken out once every table has enough deals to show its own mean.
+
+    With `places` (tables, k), each table has only those of `size` residuals, and the answer is (size, size).
     """
     deals, sums, products = moments[:, 0, 0], moments[:, 0, 1:], moments[:, 1:, 1:]
-    total: Floats = products.sum(axis=0)
+
+    def total(squares: Floats) -> Floats:
+        return squares.sum(axis=0) if places is None else summed_squares(squares, places, size)
+
     if len(moments) == 1 or deals.min() < _DEALS_FOR_A_TABLE_OF_ITS_OWN:
-        return total
+        return total(products)
     within = products - sums[:, :, None] * sums[:, None] / deals[:, None, None]
-    overall = sums.sum(axis=0)
-    return np.asarray(np.tensordot(deals / (deals - 1), within, 1) + np.outer(overall, overall) / deals.sum())
+    overall = sums.sum(axis=0) if places is None else np.bincount(places.ravel(), sums.ravel(), size)
+    return total((deals / (deals - 1))[:, None, None] * within) + np.outer(overall, overall) / deals.sum()
+
+
+def summed_squares(squares: Floats, places: NDArray[np.int64], size: int) -> Floats:
+    """(size, size): the sum of `squares` (n, k, k), each in the rows and columns of its `places` (n, k)."""
+    cells = places[:, :, None] * size + places[:, None]
+    return np.asarray(np.bincount(cells.ravel(), squares.ravel(), size * size), np.float64).reshape(
+        size, size
+    )

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from eights_agents.arena._statistics.intervals import Z95, Estimate, scatter
-from eights_agents.arena._statistics.schedule import Schedule
+from eights_agents.arena._statistics.schedule import Ints, Schedule
 from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 
 ELO = 400 / math.log(10)
@@ -20,29 +20,38 @@ _MOST_STEPS = 200
 class _Likelihood:
     """A seat wins with a chance in proportion to exp(its agent's strength).
 
-    That is Bradley-Terry for two seats, and the first place of Plackett-Luce for more. `line_ups` (kinds,
-    agents) gives the seats that each agent has in each kind of game, and `games` (kinds,) their numbers.
+    That is Bradley-Terry for two seats, and the first place of Plackett-Luce for more. Each kind of game has
+    `members` (members, kinds), who hold `copies` (members, kinds) seats, and is played `games` (kinds,) times.
     """
 
-    def __init__(self, line_ups: Floats, games: Floats, wins: Floats, imagined_wins: float) -> None:
-        agents = len(wins)
-        self._line_ups = np.vstack([line_ups, np.ones(agents)])
-        self._games, self._wins = np.append(games, imagined_wins * agents), wins + imagined_wins
+    def __init__(
+        self, members: Ints, copies: Floats, games: Floats, wins: Floats, imagined_wins: float
+    ) -> None:
+        self._agents = agents = len(wins)
+        self._members, self._copies, self._games = members, copies, games
+        self._cells = (members[:, None] * agents + members).ravel()  # in an (agents, agents) matrix
+        self._imagined_games, self._wins = imagined_wins * agents, wins + imagined_wins
         self.best = np.zeros(agents)
         self.best = self.farthest(np.zeros(agents), 0.0)
 
-    def chances(self, strengths: Floats) -> Floats:
-        weights = self._line_ups * np.exp(strengths)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    def chances(self, strengths: Floats) -> tuple[Floats, Floats]:
+        """(members, kinds) in the real games, and (agents,) in the imagined ones, which seat everyone."""
+        powers = np.exp(strengths)
+        weights = self._copies * powers[self._members]
+        return weights / weights.sum(axis=0), powers / powers.sum()
 
     def loss(self, strengths: Floats) -> float:
-        return float(self._games @ np.log(self._line_ups @ np.exp(strengths)) - self._wins @ strengths)
+        powers = np.exp(strengths)
+        real = self._games @ np.log((self._copies * powers[self._members]).sum(axis=0))
+        return float(real + self._imagined_games * np.log(powers.sum()) - self._wins @ strengths)
 
     def slope_and_curvature(self, strengths: Floats) -> tuple[Floats, Floats]:
-        each = self.chances(strengths)
-        expected = self._games @ each
+        (each, imagined), agents = self.chances(strengths), self._agents
+        both = np.bincount(self._cells, ((self._games * each)[:, None] * each).ravel(), agents * agents)
+        shared = both.reshape(agents, agents) + self._imagined_games * np.outer(imagined, imagined)
+        expected = shared.sum(axis=1)
         # Adding a number to every strength changes no chance; the 1 keeps every step's mean at 0.
-        return expected - self._wins, np.diag(expected) - each.T @ (self._games[:, None] * each) + 1
+        return expected - self._wins, np.diag(expected) - shared + 1
 
     def farthest(self, direction: Floats, extra_loss: float) -> Floats:
         """The strengths that go farthest in `direction` for this much loss; with none, the best.
@@ -70,25 +79,25 @@ class Ratings:
         agents, tables = schedule.agents, sorted(tally.moments)
         kept = np.r_[DEALS, Columns(schedule.legs, schedule.seats)["wins"]]
         scale = np.where(kept == DEALS, 1.0, 1 / WHOLE_WIN)
-        moments = np.array([tally.moments[table][np.ix_(kept, kept)] for table in tables])
+        moments = np.array([tally.moments[table] for table in tables])[:, kept[:, None], kept]
         moments *= np.outer(scale, scale)
-        seated = np.eye(agents)[schedule.members[tables]]  # (tables, members, agents)
-        line_ups = (np.array([schedule.copies(table) for table in tables]) @ seated).reshape(-1, agents)
-        games, wins = (
-            moments[:, 0, 0].repeat(schedule.legs),
-            np.einsum("tm,tma->a", moments[:, 0, 1:], seated),
+        members, legs = schedule.members[tables], schedule.legs
+        games = (  # a kind for each leg of each table
+            np.ascontiguousarray(members.repeat(legs, axis=0).T),
+            np.ascontiguousarray(schedule.copies(tables).reshape(-1, legs).T, np.float64),
+            moments[:, 0, 0].repeat(legs),
+            np.asarray(np.bincount(members.ravel(), moments[:, 0, 1:].ravel(), agents), np.float64),
         )
-        self._fit = _Likelihood(line_ups, games, wins, _WINS_FOR_THE_FIT)
+        self._fit = _Likelihood(*games, _WINS_FOR_THE_FIT)
 
         # The likelihood takes games to be independent, and a deal's are not. The sandwich estimate, with
         # deals as its clusters, gives the factor by which each rating's variance differs for that.
-        smooth = _Likelihood(line_ups, games, wins, 2 * _DEALS_FOR_THE_NOISE)
-        fitted = smooth.chances(smooth.best)
-        expected = fitted[:-1].reshape(len(tables), schedule.legs, agents).sum(axis=1)
-        residual = np.zeros((len(tables), 1 + agents, len(kept)))  # to a deal's wins less those expected
-        residual[:, 0, 0], residual[:, 1:, 0], residual[:, 1:, 1:] = 1, -expected, seated.transpose(0, 2, 1)
-        swept = 2 * (np.eye(agents) - fitted[-1])
-        noise = scatter(residual @ moments @ residual.transpose(0, 2, 1))
+        smooth = _Likelihood(*games, 2 * _DEALS_FOR_THE_NOISE)
+        fitted, imagined = smooth.chances(smooth.best)
+        residual = np.tile(np.eye(1 + legs), (len(tables), 1, 1))  # to a deal's wins less those expected
+        residual[:, 1:, 0] = -fitted.T.reshape(len(tables), legs, legs).sum(axis=1)
+        swept = 2 * (np.eye(agents) - imagined)
+        noise = scatter(residual @ moments @ residual.transpose(0, 2, 1), members, agents)
         noise += _DEALS_FOR_THE_NOISE * swept.T @ swept
         self._directions = np.eye(agents) - 1 / agents
         inverse = np.linalg.solve(smooth.slope_and_curvature(smooth.best)[1], self._directions)

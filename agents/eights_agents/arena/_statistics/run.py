@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from eights_agents.arena._statistics.intervals import UNKNOWN, Z95, Estimate, ratio, share
 from eights_agents.arena._statistics.ratings import Ratings
-from eights_agents.arena._statistics.schedule import schedule_for
+from eights_agents.arena._statistics.schedule import Schedule, pairings, schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest, Verdict
 from eights_agents.arena._statistics.tally import (
     DEALS,
@@ -23,6 +23,33 @@ from eights_agents.arena._statistics.tally import (
 )
 from eights_env import Rules
 
+FORFEIT_LIMIT = 0.05  # an agent that forfeits more than this share of its games is flagged
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A league's entry that forfeited too often to be rated."""
+
+    name: str
+    forfeits: int
+    games: int
+    first_forfeit: str  # what it did
+    record: str  # of that match, as a line of a record file
+    in_trial: bool  # so it met no other entry
+
+
+@dataclass(frozen=True)
+class NotLoaded:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class LeagueFacts:
+    games: int  # for each pairing
+    set_aside: tuple[SetAside, ...]
+    not_loaded: tuple[NotLoaded, ...]
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -34,12 +61,19 @@ class Setup:
     names: tuple[str, ...]
     deals: int  # as planned; for a comparison, the most
     test: SequentialTest | None = None
+    panel: int = 0  # in a gauntlet, how many of the last agents the others play against
+    league: LeagueFacts | None = None
+
+    @property
+    def schedule(self) -> Schedule:
+        agents, seats = len(self.names), self.rules.players
+        return pairings(agents, seats) if self.league else schedule_for(agents, seats, self.panel)
 
 
 class Run:
     def __init__(self, setup: Setup, tally: Tally, seconds: float = 0.0) -> None:
         self.setup, self.tally, self.seconds, self.deals = setup, tally, seconds, tally.deals
-        self.schedule = schedule_for(len(setup.names), setup.rules.players)
+        self.schedule = setup.schedule
         self.at = Columns(self.schedule.legs, self.schedule.seats)
         self._whole = WHOLE_WIN * self.schedule.legs  # the wins in a deal
 
@@ -56,7 +90,7 @@ class Run:
         if measure in self.tally.unknown:
             return math.nan
         tables: Iterable[int] = self.tally.moments if agent is None else self._members[agent]
-        return sum(int(self.tally.moments[table][DEALS, self.at[measure]].sum()) for table in tables)
+        return int(self._totals[np.ix_(list(tables), self.at[measure])].sum())
 
     def count(self, name: str, agent: int | None = None) -> float:
         """Of all agents, or of one."""
@@ -64,6 +98,19 @@ class Run:
         return (
             math.nan if name in self.tally.unknown else int(counts.sum() if agent is None else counts[agent])
         )
+
+    def is_flagged(self, agent: int) -> bool:
+        games = self.total("deals", agent) * self.schedule.legs
+        return bool(games and self.tally.forfeited[agent] / games > FORFEIT_LIMIT)
+
+    @cached_property
+    def without_flagged(self) -> "Run":
+        """With only the tables at which no flagged agent sat. Its counts are still those of all."""
+        flagged = {at for agent, own in enumerate(self._members) if self.is_flagged(agent) for at in own}
+        if not flagged:
+            return self
+        moments = {table: sums for table, sums in self.tally.moments.items() if table not in flagged}
+        return Run(replace(self.setup, test=None), replace(self.tally, moments=moments))
 
     def hand_length(self, percentile: int) -> float:
         """The fewest moves within which so many percent of the hands ended."""
@@ -93,7 +140,7 @@ class Run:
 
     def versus(self, one: int, other: int, z: float = Z95) -> Estimate:
         wins, ours, theirs = self.at["wins"], self._members[one], self._members[other]
-        shared = [table for table in ours if table in theirs and one != other]
+        shared = sorted(ours.keys() & theirs.keys()) if one != other else []
         return _share([self._picked(at, wins[ours[at]], wins[[ours[at], theirs[at]]]) for at in shared], z)
 
     def points_per_hand(self, agent: int) -> Estimate:
@@ -110,6 +157,14 @@ class Run:
     @cached_property
     def ratings(self) -> Ratings:
         return Ratings(self.tally, self.schedule)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        """(tables, columns)"""
+        totals = np.zeros((self.schedule.tables, len(self.at.names)))
+        for table, moments in self.tally.moments.items():
+            totals[table] = moments[DEALS]
+        return totals
 
     @cached_property
     def _members(self) -> list[dict[int, int]]:

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents.arena._statistics.streams import words
+from eights_env._support import InputError
 
 Ints = NDArray[np.int64]
 
 MAX_AGENTS = 64
+MAX_ENTRIES = 200  # in a league
+_MOST_GAUNTLET_TABLES = 4096
 _MOST_TABLES = 252  # every choice from ten agents; with more, and over two seats, only some tables play
 
 
@@ -30,20 +33,22 @@ class Schedule:
     @property
     def legs(self) -> int:
         """How many games a deal is played in."""
-        return min(self.agents, self.seats)
+        return int(self.members.shape[1])
 
     def deals_for(self, games: int) -> int:
         """The fewest deals that make `games` games in whole rotations and whole rounds of the tables."""
-        step = self.tables if self.agents >= self.seats else math.lcm(self.agents, self.seats) // self.legs
+        step = self.tables
+        if self.agents == self.legs < self.seats:
+            step = math.lcm(self.agents, self.seats) // self.legs
         return step * -(-games // (step * self.legs))
 
     def tables_of(self, first: int, deals: int) -> Ints:
         return np.arange(first, first + deals) % self.tables
 
-    def copies(self, table: int) -> Ints:
-        """(legs, members): how many seats each member has in each leg."""
-        counts = np.bincount(self.chairs[table], minlength=self.legs)
-        return np.array([np.roll(counts, leg) for leg in range(self.legs)])
+    def copies(self, tables: int | list[int]) -> Ints:
+        """(..., legs, members): how many seats each member has in each leg of a table, or of several."""
+        counts = (self.chairs[tables][..., None] == np.arange(self.legs)).sum(axis=-2)
+        return np.stack([np.roll(counts, leg, axis=-1) for leg in range(self.legs)], axis=-2)
 
     def seating(self, seed: int, first: int, deals: int) -> Ints:
         """(deals, legs, seats): which member of the deal's table has each seat. Each has each seat once."""
@@ -65,9 +70,12 @@ class Schedule:
 
 
 @lru_cache(maxsize=64)
-def schedule_for(agents: int, seats: int) -> Schedule:
+def schedule_for(agents: int, seats: int, panel: int = 0) -> Schedule:
+    """With a `panel`, a gauntlet: each of the other agents meets only the last so many."""
+    if panel:
+        return _gauntlet(agents, seats, panel)
     if agents >= seats:
-        everyone = seats == 2 or math.comb(agents, seats) <= _MOST_TABLES
+        everyone = seats <= 2 or math.comb(agents, seats) <= _MOST_TABLES
         members = (
             np.array(list(itertools.combinations(range(agents), seats)))
             if everyone
@@ -79,6 +87,31 @@ def schedule_for(agents: int, seats: int) -> Schedule:
     extras = itertools.combinations(range(agents), spare) if 1 < spare < agents - 1 else [tuple(range(spare))]
     chairs = np.array([[*range(agents)] * copies + [*extra] for extra in extras])
     return Schedule(agents, seats, np.tile(np.arange(agents), (len(chairs), 1)), chairs)
+
+
+@lru_cache(maxsize=8)
+def pairings(agents: int, seats: int) -> Schedule:
+    """A league's: every two agents have a table, which copies of them fill."""
+    pairs = np.array(list(itertools.combinations(range(agents), 2)), np.int64).reshape(-1, 2)
+    return _seated(agents, seats, pairs)
+
+
+def _gauntlet(agents: int, seats: int, panel: int) -> Schedule:
+    candidates = agents - panel
+    rivals = np.arange(panel)[None] if panel < seats else schedule_for(panel, seats - 1).members
+    groups = np.array([[one, *(candidates + others)] for others in rivals for one in range(candidates)])
+    if len(groups) > _MOST_GAUNTLET_TABLES:
+        raise InputError(
+            f"this gauntlet needs {len(groups):,} tables, and the limit is {_MOST_GAUNTLET_TABLES:,}: "
+            "give a smaller panel"
+        )
+    return _seated(agents, seats, groups)
+
+
+def _seated(agents: int, seats: int, groups: Ints) -> Schedule:
+    """Each of `groups` (groups, members) sits as it would in a run of its own."""
+    chairs = schedule_for(groups.shape[1], seats).chairs
+    return Schedule(agents, seats, groups.repeat(len(chairs), axis=0), np.tile(chairs, (len(groups), 1)))
 
 
 def _zigzags(seats: int) -> Ints:

@@ -86,5 +86,10 @@ class Tally:
         )
 
     @property
+    def forfeited(self) -> NDArray[np.int64]:
+        """(agents,) games, whatever the cause."""
+        return np.asarray(sum(each for name, each in self.counts.items() if name.startswith(FORFEITS)))
+
+    @property
     def deals(self) -> int:
         return sum(int(moments[DEALS, DEALS]) for moments in self.moments.values())

@@ -2,7 +2,10 @@
 
 import csv
 import io
+import json
 import math
+from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,17 +13,20 @@ import numpy as np
 from eights_agents.arena._statistics.figures import AgentResult, Figures
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_agents.arena._statistics.run import Run
+from eights_agents.arena._statistics.tally import Tally
 from eights_env._rules import stored_fields
 from eights_env._support import printable
 
 FORMAT, PROGRESS_FORMAT = "eights-arena", "eights-arena-progress"
 FORMAT_VERSION, CSV_VERSION = 2, 2
-PROGRESS_FILE, RESULT_FILE = "progress.json", "result.json"
+PROGRESS_FILE, RESULT_FILE, LEAGUE_FILE = "progress.json", "result.json", "league.json"
+
+triangle = cache(np.triu_indices)  # the part of a symmetric matrix that is stored
 
 
 def restorable(run: Run, format_name: str) -> dict[str, Any]:
     """The part of a file from which everything else in it can be worked out again."""
-    setup, tally, triangle = run.setup, run.tally, np.triu_indices(len(run.at.names))
+    setup, tally = run.setup, run.tally
     return {
         "format": format_name,
         "format_version": FORMAT_VERSION,
@@ -30,20 +36,27 @@ def restorable(run: Run, format_name: str) -> dict[str, Any]:
         "agents": [{"name": name} for name in setup.names],
         "planned_deals": setup.deals,
         "test": vars(setup.test).copy() if setup.test else None,
+        **({"panel": setup.panel} if setup.panel else {}),
+        **({"league": json.loads(json.dumps(asdict(setup.league)))} if setup.league else {}),  # as lists
         "timing": {"seconds": run.seconds, "agent_seconds": tally.seconds.tolist()},
-        "tally": {
-            "counts": {name: counts.tolist() for name, counts in tally.counts.items()},
-            "columns": list(run.at.names),
-            "moments": {
-                str(table): " ".join(f"{value:.0f}" for value in moments[triangle])
-                for table, moments in sorted(tally.moments.items())
-            },
-            "hand_lengths": {str(moves): hands for moves, hands in sorted(tally.hand_lengths.items())},
-            "largest_hands": {str(agent): cards for agent, cards in sorted(tally.largest_hands.items())},
-            "unknown": sorted(tally.unknown),
-            "shares": {str(wins): deals for wins, deals in sorted(tally.shares.items())},
-            "forfeits": {str(agent): vars(first).copy() for agent, first in sorted(tally.forfeits.items())},
+        "tally": stored_tally(tally, run.at.names),
+    }
+
+
+def stored_tally(tally: Tally, columns: list[str]) -> dict[str, Any]:
+    """All but its seconds."""
+    return {
+        "counts": {name: counts.tolist() for name, counts in tally.counts.items()},
+        "columns": list(columns),
+        "moments": {
+            str(table): " ".join(map(str, map(int, moments[triangle(len(columns))].tolist())))
+            for table, moments in sorted(tally.moments.items())
         },
+        "hand_lengths": {str(moves): hands for moves, hands in sorted(tally.hand_lengths.items())},
+        "largest_hands": {str(agent): cards for agent, cards in sorted(tally.largest_hands.items())},
+        "unknown": sorted(tally.unknown),
+        "shares": {str(wins): deals for wins, deals in sorted(tally.shares.items())},
+        "forfeits": {str(agent): vars(first).copy() for agent, first in sorted(tally.forfeits.items())},
     }
 
 
@@ -56,7 +69,7 @@ def as_dict(result: Figures, run: Run) -> dict[str, Any]:
         **{name: getattr(result, name) for name in counts},
         "moves_per_hand": _or_none(result.moves_per_hand),
         **_hand_moves(result),
-        "agents": [_agent_fields(agent) | _largest_hand(agent) for agent in result.agents],
+        "agents": [_agent_fields(agent) | _largest_hand(agent) | _standing(agent) for agent in result.agents],
         "head_to_head": [[_rate(estimate) for estimate in row] for row in result.head_to_head],
         "seats": [_rate(estimate) for estimate in result.seat_win_rates],
         "cycle": list(result.cycle),
@@ -69,21 +82,32 @@ def as_dict(result: Figures, run: Run) -> dict[str, Any]:
 def as_csv(result: Figures) -> str:
     rows = []
     for agent in result.agents:
-        row: dict[str, Any] = {}
-        for key, value in _agent_fields(agent).items():
-            if key.endswith("interval"):
-                stem = key.removesuffix("interval") or "win_rate_"
-                row[f"{stem}low"], row[f"{stem}high"] = value or (None, None)
-            elif key != "forfeits_by_cause":
-                row[key] = _inert(value) if isinstance(value, str) else value
+        row = _cells(_agent_fields(agent))
         timing = _or_none(agent.seconds_per_move)
         row |= {"seconds_per_move": timing, "seed": result.seed, "format_version": CSV_VERSION}
-        rows.append(row | _largest_hand(agent) | _hand_moves(result))  # after version 1's columns
+        # After version 1's columns.
+        rows.append(row | _largest_hand(agent) | _hand_moves(result) | _cells(_standing(agent)))
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
+
+
+def _cells(fields: dict[str, Any]) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for key, value in fields.items():
+        if key.endswith("interval"):
+            stem = key.removesuffix("interval") or "win_rate_"
+            row[f"{stem}low"], row[f"{stem}high"] = value or (None, None)
+        elif key != "forfeits_by_cause":
+            row[key] = _inert(value) if isinstance(value, str) else value
+    return row
+
+
+def _standing(agent: AgentResult) -> dict[str, Any]:
+    rate = _fields("win_rate_without_flagged", "without_flagged_interval", agent.win_rate_without_flagged)
+    return {"flagged": agent.flagged, "in_panel": agent.in_panel, **rate}
 
 
 def _agent_fields(agent: AgentResult) -> dict[str, Any]:

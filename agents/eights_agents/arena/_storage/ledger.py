@@ -14,7 +14,13 @@ from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import Played, UnitSizes
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.tally import Tally
-from eights_agents.arena._storage.export import PROGRESS_FILE, PROGRESS_FORMAT, RESULT_FILE, restorable
+from eights_agents.arena._storage.export import (
+    LEAGUE_FILE,
+    PROGRESS_FILE,
+    PROGRESS_FORMAT,
+    RESULT_FILE,
+    restorable,
+)
 from eights_agents.arena._storage.spool import Spool, copy, digest_of
 from eights_env._support import (
     InputError,
@@ -31,7 +37,7 @@ if TYPE_CHECKING:
 
 SPOOL_FILE, FORFEITS_FILE = "progress.records", "forfeits.jsonl"
 OTHER_FILES = SPOOL_FILE, RESULT_FILE, FORFEITS_FILE  # what a run may keep beside its progress
-FOLDER_FILES = PROGRESS_FILE, *OTHER_FILES
+FOLDER_FILES = PROGRESS_FILE, LEAGUE_FILE, *OTHER_FILES
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
@@ -97,7 +103,7 @@ class Ledger:
         began = time.monotonic()
         if not self._finished:
             self._save()
-        self._plan_next_save(began)
+        self._next_save = next_save(began)
 
     def add(self, played: Played) -> None:
         tally, patience, deals, size = self.state
@@ -113,7 +119,7 @@ class Ledger:
             began = time.monotonic()
             with warning_on_failure(self._folder / PROGRESS_FILE):
                 self._save()
-            self._plan_next_save(began)
+            self._next_save = next_save(began)
 
     def finish(self) -> Run:
         """Put the record in place, unless the run is to be resumed. What cannot be written joins `failures`."""
@@ -186,6 +192,8 @@ class Ledger:
             return None
         from eights_agents.arena._storage.reading import load  # imports Pydantic
 
+        if (self._folder / LEAGUE_FILE).exists():
+            raise InputError(f"{self._folder} holds a league: choose another folder")
         if not check_writable(self._folder / PROGRESS_FILE, overwrite=True).exists():
             for name in OTHER_FILES:
                 check_writable(self._folder / name, self._overwrite)
@@ -206,6 +214,7 @@ class Ledger:
         kept = spool.stat().st_size if spool.exists() else delivered
         alike = {
             "agents": then.names == now.names and len(file.fingerprints) == len(now.names),
+            "--against": then.panel == now.panel,
             "rules": then.rules == now.rules,
             "test": then.test == now.test,
             "number of games": then.deals == now.deals,
@@ -243,6 +252,7 @@ class Ledger:
         }
         write_file(self._folder / PROGRESS_FILE, json.dumps(progress) + "\n", overwrite=True)
 
-    def _plan_next_save(self, began: float) -> None:
-        """A large field or a slow disk must not spend the run's time on saving."""
-        self._next_save = time.monotonic() + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - began))
+
+def next_save(began: float) -> float:
+    """After a save that began then. A large field or a slow disk must not spend the run's time on saving."""
+    return time.monotonic() + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - began))

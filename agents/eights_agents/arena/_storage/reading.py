@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from eights_agents.arena._statistics.run import Run, Setup
-from eights_agents.arena._statistics.schedule import MAX_AGENTS, schedule_for
+from eights_agents.arena._statistics.run import LeagueFacts, Run, Setup
+from eights_agents.arena._statistics.schedule import MAX_AGENTS, MAX_ENTRIES, Schedule
 from eights_agents.arena._statistics.sequential import SequentialTest
 from eights_agents.arena._statistics.tally import (
     HAND_LENGTHS,
@@ -24,14 +26,17 @@ from eights_agents.arena._storage import version_1
 from eights_agents.arena._storage.export import (
     FORMAT,
     FORMAT_VERSION,
+    LEAGUE_FILE,
     PROGRESS_FILE,
     PROGRESS_FORMAT,
     RESULT_FILE,
+    triangle,
 )
 from eights_env import Rules
 from eights_env._support import MAX_SEED, InputError, quoted, read_text
 
 MAX_BYTES = 2**28
+_MISFIT = "its tally does not fit its agents and rules"
 
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
 _Fraction = Annotated[float, Field(gt=0, lt=0.5)]
@@ -51,7 +56,7 @@ class _Timing(BaseModel):
     agent_seconds: list[FiniteFloat]
 
 
-class _Tally(BaseModel):
+class StoredTally(BaseModel):
     counts: dict[str, list[_Count]]
     columns: Annotated[list[str], Field(max_length=1000)]
     moments: dict[_Count, str]
@@ -66,11 +71,13 @@ class _File(BaseModel):
     version: str
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
     rules: dict[str, Any]
-    agents: Annotated[list[_Agent], Field(min_length=1, max_length=MAX_AGENTS)]
+    agents: Annotated[list[_Agent], Field(min_length=1, max_length=MAX_ENTRIES)]
     planned_deals: _Count
     test: _Test | None
     timing: _Timing
-    tally: _Tally
+    tally: StoredTally
+    panel: _Count = 0
+    league: LeagueFacts | None = None
     # Only in a progress file.
     fingerprints: list[str] = []
     move_timeout: str = ""  # as text, since it may be infinite
@@ -89,12 +96,19 @@ class Stored(NamedTuple):
 
 
 def load_run(path: Path) -> Run:
-    if path.is_dir() and not (path / RESULT_FILE).exists():
+    if path.is_dir() and not (path / RESULT_FILE).exists() and not (path / LEAGUE_FILE).exists():
         return load(path / PROGRESS_FILE, PROGRESS_FORMAT).run
     return load(path / RESULT_FILE if path.is_dir() else path, FORMAT).run
 
 
 def load(path: Path, format_name: str) -> Stored:
+    data = read_json(path, format_name, FORMAT_VERSION)
+    with blaming(path):
+        file = _File.model_validate(version_1.upgraded(data) if data["format_version"] == 1 else data)
+        return Stored(_rebuilt(file), file)
+
+
+def read_json(path: Path, format_name: str, latest: int) -> dict[str, Any]:
     text = read_text(path, MAX_BYTES)
     try:
         data = json.loads(text)
@@ -102,14 +116,17 @@ def load(path: Path, format_name: str) -> Stored:
         raise InputError(f"{path} is damaged: it is not JSON") from None
     if not isinstance(data, dict) or data.get("format") != format_name:
         raise InputError(f"{path} is not in the format {format_name}")
-    version = data.get("format_version")
-    if version not in (1, FORMAT_VERSION):
-        raise InputError(
-            f"{path} has format version {quoted(version)}; this release reads 1 to {FORMAT_VERSION}"
-        )
+    if (version := data.get("format_version")) not in range(1, latest + 1):
+        known = f"1 to {latest}" if latest > 1 else "1"
+        raise InputError(f"{path} has format version {quoted(version)}; this release reads {known}")
+    return data
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """For making sense of what a file holds."""
     try:
-        file = _File.model_validate(version_1.upgraded(data) if version == 1 else data)
-        return Stored(_rebuilt(file), file)
+        yield
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
@@ -118,14 +135,29 @@ def load(path: Path, format_name: str) -> Stored:
 
 
 def _rebuilt(file: _File) -> Run:
-    names, rules, stored = tuple(agent.name for agent in file.agents), Rules(**file.rules), file.tally
-    schedule = schedule_for(len(names), rules.players)
-    columns, empty = Columns(schedule.legs, schedule.seats).names, Tally.empty(len(names))
+    names = tuple(agent.name for agent in file.agents)
+    if (
+        (file.test and len(names) != 2)
+        or len(file.patience) not in (0, len(names))
+        or file.panel >= len(names)
+        or (len(names) > MAX_AGENTS and not file.league)
+    ):
+        raise InputError(_MISFIT)
+    test = SequentialTest(file.test.margin, file.test.error) if file.test else None
+    rules, planned = Rules(**file.rules), file.planned_deals
+    setup = Setup(file.version, rules, file.seed, names, planned, test, file.panel, file.league)
+    return Run(
+        setup, rebuilt_tally(file.tally, file.timing.agent_seconds, setup.schedule), file.timing.seconds
+    )
+
+
+def rebuilt_tally(stored: StoredTally, seconds: list[float], schedule: Schedule) -> Tally:
+    columns, empty = Columns(schedule.legs, schedule.seats).names, Tally.empty(schedule.agents)
     unknown = {name.partition(".")[0] for name in columns if name not in stored.columns}
     unknown |= {HAND_LENGTHS, LARGEST_HANDS} - stored.model_fields_set
     tally = Tally(
         empty.counts | {name: np.array(counts, np.int64) for name, counts in stored.counts.items()},
-        np.array(file.timing.agent_seconds),
+        np.array(seconds),
         {table: _square(text, stored.columns, columns) for table, text in stored.moments.items()},
         Counter(stored.shares),
         stored.forfeits,
@@ -134,18 +166,14 @@ def _rebuilt(file: _File) -> Run:
         Counter(stored.largest_hands),
     )
     if (
-        {len(each) for each in (tally.seconds, *tally.counts.values())} != {len(names)}
+        {len(each) for each in (tally.seconds, *tally.counts.values())} != {schedule.agents}
         or tally.unknown & version_1.MEASURES  # which every release has kept
-        or max(tally.moments, default=0) >= schedule.tables
-        or tally.shares.total() != (tally.deals if len(names) == 2 else 0)
-        or (file.test and len(names) != 2)
-        or len(file.patience) not in (0, len(names))
+        or max(tally.moments, default=-1) >= schedule.tables
+        or max((*tally.forfeits, *tally.largest_hands), default=0) >= schedule.agents
+        or tally.shares.total() != (tally.deals if schedule.agents == 2 else 0)
     ):
-        raise InputError("its tally does not fit its agents and rules")
-    test = SequentialTest(file.test.margin, file.test.error) if file.test else None
-    return Run(
-        Setup(file.version, rules, file.seed, names, file.planned_deals, test), tally, file.timing.seconds
-    )
+        raise InputError(_MISFIT)
+    return tally
 
 
 def _square(text: str, stored: list[str], wanted: list[str]) -> Floats:
@@ -158,6 +186,8 @@ def _square(text: str, stored: list[str], wanted: list[str]) -> Floats:
     ):
         raise InputError("its tally holds impossible sums")
     matrix = np.zeros((size + 1, size + 1))  # the last column stands for any that is missing
-    matrix[np.triu_indices(size)] = matrix.T[np.triu_indices(size)] = values
+    matrix[triangle(size)] = matrix.T[triangle(size)] = values
+    if stored == wanted:
+        return matrix[:size, :size]
     order = [stored.index(name) if name in stored else size for name in wanted]
     return matrix[np.ix_(order, order)]

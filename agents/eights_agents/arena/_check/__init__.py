@@ -1,0 +1,1 @@
+"""A quick examination of one bot, for its author."""

@@ -1,0 +1,145 @@
+"""The entries that an organiser's agents and folders come to. Finding them runs none of their code."""
+
+# Unlike those of pathlib, the tests in os.path raise nothing, whatever was typed.
+# ruff: noqa: PTH111, PTH112, PTH113
+
+import os
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from eights_agents._outside.neighbours import helper_places
+from eights_agents._outside.specs import RUNNERS
+from eights_agents.arena._play.roster import as_name
+from eights_agents.arena._statistics.schedule import MAX_ENTRIES
+from eights_env._agent import installed_agents
+from eights_env._support import InputError, quoted
+
+_PROGRAM_STARTS = b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90"
+_LIBRARIES = ".so", ".dll", ".dylib", ".pyd", ".o", ".class"
+_DEFINES_A_BOT = re.compile(rb"^\s*(def\s+act(_batch)?\b|act\s*=)", re.MULTILINE)
+_READS_INPUT = re.compile(rb"\bstdin\b|\binput\(")
+_MOST_READ = 2**20
+
+
+class Source(NamedTuple):
+    """An agent or a folder of bots, as it was typed."""
+
+    text: str
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    agent: str  # as `load` takes it; empty for a folder in which no bot was found
+    home: Path | None = None  # a folder of its own, all of which is part of it
+    folder: str = ""  # the folder of bots in which it was found
+
+
+def entries_in(sources: Iterable[Source], own_folder: Path) -> list[Entry]:
+    """In order of name, whatever the order of the sources. A bot that is given twice enters once."""
+    found = sorted(
+        {entry for source in set(sources) for entry in _entries_of(source, own_folder.resolve())},
+        key=lambda entry: (not entry.folder, entry.name, entry.agent),
+    )
+    entries = list({_identity(entry): entry for entry in reversed(found)}.values())
+    counts = Counter(entry.name for entry in entries)
+    entries = [
+        replace(entry, name=as_name(Path(entry.folder, entry.name).as_posix()))
+        if entry.folder and counts[entry.name] > 1
+        else entry
+        for entry in entries
+    ]
+    for name, count in Counter(entry.name for entry in entries).items():
+        if count > 1:
+            raise InputError(f"{count} entries are called {quoted(name)}; give each a name of its own")
+    if len(entries) > MAX_ENTRIES:
+        raise InputError(f"a league takes up to {MAX_ENTRIES} entries, not {len(entries):,}")
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _identity(entry: Entry) -> object:
+    if entry.agent.lower() in installed_agents():
+        return entry.agent.lower()
+    return os.path.realpath(entry.agent) if os.path.isfile(entry.agent) else entry.agent or entry.home
+
+
+def _entries_of(source: Source, own_folder: Path) -> Iterator[Entry]:
+    text = source.text.strip()
+    path, name = Path(os.path.expanduser(text)), as_name(source.name or text)
+    if text.lower() in installed_agents() or not text:
+        yield Entry(name, text or " ")
+    elif os.path.isdir(path) and not _is_run(path):
+        for entry in _in_folder(path, own_folder):
+            prefix = f"{source.name}/" if source.name else ""
+            yield replace(entry, name=as_name(prefix + entry.name), folder=str(path))
+    else:
+        yield Entry(name, _agent_in(path) if os.path.isfile(path) and _is_program(path) else text)
+
+
+def _in_folder(folder: Path, own_folder: Path) -> Iterator[Entry]:
+    for path in _candidates(folder):
+        if _is_run(path) or not path.is_dir():
+            yield Entry(path.name, _agent_in(path))
+        elif path.resolve() != own_folder:
+            bots = _bots_of_one_author(path)
+            if not bots:
+                yield Entry(path.name, "", path)
+            for bot in bots:
+                yield Entry(f"{path.name}/{bot.name}" if len(bots) > 1 else path.name, _agent_in(bot), path)
+
+
+def _candidates(folder: Path) -> list[Path]:
+    """The files that may be bots and the folders that may hold one, without the helpers of any."""
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
+    scripts = [path for path in paths if path.suffix.lower() == ".py" and os.path.isfile(path)]
+    helpers = {place.name for file in scripts for place in helper_places(file.absolute())}
+    helpers -= {file.name for file in scripts if _DEFINES_A_BOT.search(_start_of(file))}
+    suffixes = ".py", ".safetensors", ".zip", *RUNNERS
+    return [
+        path
+        for path in paths
+        if path.name not in helpers
+        and (os.path.isdir(path) or path.suffix.lower() in suffixes or _is_program(path))
+    ]
+
+
+def _bots_of_one_author(folder: Path) -> list[Path]:
+    """Beside a bot in code, other scripts are taken for its tools, and weights for its data."""
+    files: list[Path] = []
+    with suppress(OSError):
+        files = [path for path in _candidates(folder) if not path.is_dir()]
+    scripts = [file for file in files if file.suffix.lower() == ".py" and not _is_program(file)]
+    bots = [file for file in scripts if _DEFINES_A_BOT.search(_start_of(file))]
+    return bots or list(filter(_is_program, files)) or scripts or files
+
+
+def _agent_in(path: Path) -> str:
+    """With a folder in front, so that it is taken neither for a bot's name nor for a program on PATH."""
+    text = os.path.join(os.curdir, path)  # noqa: PTH118  (pathlib would drop the dot)
+    return f"cmd:{shlex.quote(text)}" if _is_program(path) else text
+
+
+def _is_run(path: Path) -> bool:
+    return os.path.isfile(path / "policy.safetensors") and not any(path.glob("*.py"))
+
+
+def _is_program(path: Path) -> bool:
+    """By its contents, since some disks call every file executable, and some archives none."""
+    start, suffix = _start_of(path), path.suffix.lower()
+    if suffix in (*_LIBRARIES, ".safetensors") or not start.startswith(_PROGRAM_STARTS):
+        return False
+    return suffix != ".py" or (os.access(path, os.X_OK) and bool(_READS_INPUT.search(start)))
+
+
+def _start_of(path: Path) -> bytes:
+    if os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as file:  # loading it will say what is wrong
+            return file.read(_MOST_READ)
+    return b""

@@ -1,0 +1,94 @@
+"""`eights league` and `eights check`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from eights_app._cli.arena import AGENT, Flags, flag, with_flags
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
+
+_FAILED = 1
+_MoveTimeout = Annotated[
+    float | None,
+    flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits. At first, 10."),
+]
+
+
+@with_flags
+def league(
+    flags: Flags,
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that keeps the league.")],
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[AGENT|FOLDER...]",
+            help="All the entries, and folders of bots. By default, as last time.",
+        ),
+    ] = None,
+    games: Annotated[int | None, flag("--games", "N", "For each pairing. At first, 100.")] = None,
+    add: Annotated[bool, flag("--add", None, "Keep the earlier entries and folders too.")] = False,
+    replay: Annotated[
+        list[str] | None, flag("--replay", "NAME", "Play this entry again, though it seems unchanged.")
+    ] = None,
+    move_timeout: _MoveTimeout = None,
+) -> None:
+    """Keep standings, playing only what new or changed entries need.
+
+    Settings that are left out stay as they were. Outside bots run with all your rights: this is no sandbox.
+    """
+    from eights_agents import arena
+
+    def play(out: Path, rules: Any, **settings: Any) -> Any:
+        settings |= {"add": add, "replay": replay or (), "move_timeout": move_timeout}
+        has_rules = flags.rules or flags.players is not None or flags.settings
+        return arena.league(out, agents or (), rules if has_rules else None, games, **settings)
+
+    replace(flags, out=out).conduct(play, has_end=True)
+
+
+def check(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help=AGENT)],
+    rules: RulesFlag = None,
+    players: PlayersFlag = None,
+    settings: SetFlag = None,
+    seed: Annotated[int, flag("--seed", "S", "Another gives other deals.")] = 0,
+    move_timeout: Annotated[
+        float, flag("--move-timeout", "SECONDS", "A move that takes longer fails.")
+    ] = 10.0,
+    allow_pickle: AllowPickle = False,
+    show_output: Annotated[
+        bool, flag("--show-output", None, "Show what it prints, on standard error.")
+    ] = False,
+    json: Annotated[Path | None, flag("--json", "FILE", "Write the findings; - is standard output.")] = None,
+    overwrite: Annotated[bool, flag("--overwrite", None, "Replace that file.")] = False,
+) -> None:
+    """Find whether a bot loads, plays legally, repeats and is quick enough.
+
+    Without rules, it meets every phase of the game. A failure gives exit status 1.
+    """
+    import sys
+    from json import dumps
+
+    from eights_agents import arena
+    from eights_env._support import check_writable, write_file
+
+    to_screen = json == Path("-")
+    if json and not to_screen:
+        check_writable(json, overwrite)
+    chosen = chosen_rules(rules, players, settings) if rules or players is not None or settings else None
+    found = arena.check(
+        agent, chosen, seed, move_timeout=move_timeout, allow_pickle=allow_pickle, show_output=show_output
+    )
+    print(found, file=sys.stderr if to_screen else sys.stdout)
+    text = dumps(found.to_dict(), indent=2) + "\n"
+    if to_screen:
+        sys.stdout.write(text)
+    elif json:
+        write_file(json, text, overwrite)
+    if not found.passed:
+        raise typer.Exit(_FAILED)
+
+
+COMMANDS = [league, check]

@@ -1,0 +1,90 @@
+"""`check` finds each planted fault, and only that one."""
+
+import random
+import time
+
+import pytest
+
+from eights_agents import arena
+from eights_agents.arena._check import checking
+from eights_agents.arena._check.phases import PHASES
+from eights_env import View
+from eights_env.cards import CALL, DRAW, NAME_SUIT, PASS
+
+SITUATIONS = {
+    "naming a suit": lambda view: NAME_SUIT in view.legal_actions,
+    "facing a penalty": lambda view: view.penalty > 0,
+    "an empty stock": lambda view: view.stock_size == 0,
+    "having to pass": lambda view: view.legal_actions == (PASS,),
+    "the call": lambda view: CALL in view.legal_actions,
+}
+
+
+@pytest.fixture(autouse=True)
+def _few_matches(monkeypatch):
+    monkeypatch.setattr(checking, "_MATCHES", 3)
+
+
+def failures(checkup):
+    return {each.name: each for each in checkup.findings if each.status == "failed"}
+
+
+@pytest.mark.parametrize(
+    "bot",
+    [
+        "easy",
+        lambda view: view.legal_actions[0],
+        lambda view: DRAW if DRAW in view.legal_actions else view.legal_actions[0],
+    ],
+    ids=["easy", "plays", "hoards"],
+)
+def test_a_sound_bot_passes_in_every_phase(bot):
+    checkup = arena.check(bot)
+    assert checkup.passed
+    assert {each.name for each in checkup.findings if each.status == "ok"} >= {*PHASES, "repeating"}
+
+
+@pytest.mark.parametrize("phase", SITUATIONS)
+def test_a_fault_in_one_phase_is_found_with_its_position(phase):
+    checkup = arena.check(lambda view: 99 if SITUATIONS[phase](view) else view.legal_actions[0])
+    assert not checkup.passed
+    assert phase in failures(checkup)
+    for failure in failures(checkup).values():
+        assert SITUATIONS[phase](View.from_text(failure.position))
+        assert failure.position in str(checkup)
+
+
+def test_given_rules_skip_the_phases_that_they_lack():
+    checkup = arena.check(lambda view: 99 if view.penalty else view.legal_actions[0], "classic")
+    assert checkup.passed
+    assert {each.name for each in checkup.findings if each.status == "skipped"} >= {
+        "facing a penalty",
+        "the call",
+    }
+
+
+def test_unseeded_choices_do_not_repeat():
+    rng = random.Random(1)
+    assert list(failures(arena.check(lambda view: rng.choice(view.legal_actions)))) == ["repeating"]
+
+
+def test_act_batch_is_checked_too():
+    class Twofold:
+        def act(self, view):
+            return view.legal_actions[0]
+
+        def act_batch(self, observations, masks):
+            return masks[:, :DRAW].argmax(axis=1)
+
+    (failure,) = failures(arena.check(Twofold())).values()
+    assert failure.name == "act_batch"
+    assert View.from_text(failure.position).legal_actions[0] >= DRAW
+
+
+def test_one_timeout_ends_the_check():
+    asked = []
+    checkup = arena.check(
+        lambda view: asked.append(time.sleep(0.02)) or view.legal_actions[0], move_timeout=0.01
+    )
+    assert len(asked) == 1
+    assert "speed" in failures(checkup)
