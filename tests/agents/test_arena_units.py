@@ -94,7 +94,7 @@ def test_parcels_bring_every_unit_back_once_in_order_and_soon(seconds, workers):
         return unit.first
 
     def fetch(parcel):
-        returned = parcels.play_parcel(parcel, SimpleNamespace(entrants=[1, 2], rules=Rules()))
+        returned = parcels.play_parcel(parcel, SimpleNamespace(schedule=SimpleNamespace(legs=2)))
         longest[0] = max(longest[0], returned.seconds)
         return returned
 

@@ -1,7 +1,9 @@
 """`check` finds each planted fault, and only that one."""
 
+import json
 import random
 import time
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +63,28 @@ def test_given_rules_skip_the_phases_that_they_lack():
         "facing a penalty",
         "the call",
     }
+
+
+def test_a_bot_made_for_one_set_of_rules_is_checked_under_those(tmp_path):
+    (bot := tmp_path / "bot.py").write_text(
+        "from eights_env import Rules\nclass Bot:\n    only_rules = Rules.preset('must-play')\n"
+        "    def act(self, view): return view.legal_actions[0]\n"
+    )
+    checkup = arena.check(bot)
+    assert checkup.passed
+    assert "must-play" in next(each.detail for each in checkup.findings if each.name == "the call")
+    assert list(failures(arena.check(bot, "classic"))) == ["loading"]
+
+
+def test_the_json_keeps_the_fields_of_version_1():
+    stored = json.loads((Path(__file__).parents[1] / "fixtures" / "formats" / "check-v1.json").read_text())
+    found = arena.check(
+        lambda view: 99 if NAME_SUIT in view.legal_actions else view.legal_actions[0]
+    ).to_dict()
+    assert found.keys() >= stored.keys()
+    assert found["findings"][0].keys() >= stored["findings"][0].keys()
+    assert {each["name"] for each in found["findings"]} >= {each["name"] for each in stored["findings"]}
+    assert all(View.from_text(each["position"]) for each in stored["findings"] if each["position"])
 
 
 def test_unseeded_choices_do_not_repeat():

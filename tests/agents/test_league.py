@@ -79,8 +79,8 @@ def test_stopping_and_raising_the_games_change_nothing(monkeypatch):
     agents = ["easy", "random", "bots"]
     with pytest.raises(arena.Interrupted) as stop:
         arena.league("kept", agents, progress=stop_at(19), **TERMS)
-    assert (stop.value.result.complete, stop.value.result.games) == (False, 22)
-    assert arena.league("kept").new_games == 6 * 8 - 22
+    assert (stop.value.result.complete, stop.value.result.games) == (False, 20)
+    assert arena.league("kept").new_games == 6 * 8 - 20
     more = arena.league("kept", games=14)
     assert more.new_games == 5 * 6 + 14  # the batched pairing had ended inside a unit
     assert figures(more) == figures(arena.league("fresh", agents, **TERMS | {"games": 14}))
@@ -112,6 +112,12 @@ def test_entries_that_fail_are_listed_and_leave_no_trace_in_the_standings():
         assert figures(result)[key] == clean[key]
     assert arena.league("kept").new_games == 0
     assert arena.Result.load("kept").set_aside == result.set_aside
+
+
+def test_an_entry_that_hangs_now_and_then_meets_nobody():
+    write_program(Path("bots/dozes"), "legal[0] if seed % 5 else time.sleep(99)")
+    result = arena.league("kept", ["bots/dozes", "easy", "random"], move_timeout=0.1, **TERMS)
+    assert ([each.in_trial for each in result.set_aside], result.new_games) == ([True], 8)
 
 
 def test_an_unchanged_entry_that_has_stopped_loading_is_listed():

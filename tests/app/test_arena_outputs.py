@@ -160,7 +160,7 @@ def test_a_repeat_goes_on_from_progress_that_fell_behind_the_files(eights, monke
 
 
 def test_a_failed_periodic_save_warns_and_the_run_goes_on(monkeypatch, capfd):
-    monkeypatch.setattr(ledger.Ledger, "_plan_next_save", lambda self, _: setattr(self, "_next_save", 0))
+    monkeypatch.setattr(ledger, "next_save", lambda began: 0)
     told = []
     fail_to_place(monkeypatch, "progress.json", lambda: bool(told) and told[-1] < 6)
     assert arena.run(**CALL, out="k", progress=lambda played, _: told.append(played)).complete

@@ -69,5 +69,7 @@ def test_check_gives_a_status_and_a_position_that_hint_takes(eights):
     (failure,) = (each for each in json.loads(out)["findings"] if each["status"] == "failed")
     assert (status, failure["name"]) == (1, "naming a suit")
     assert eights("hint", failure["position"])[0] == 0
-    status, out, _ = eights("check", "missing.py")
-    assert (status, "no such file" in out) == (1, True)
+    Path("junk.safetensors").write_text("junk")
+    status, out, _ = eights("check", "junk.safetensors")
+    assert (status, out.split()[:2]) == (1, ["FAILED", "loading"])
+    assert eights("check", "missing.py")[0] == 2

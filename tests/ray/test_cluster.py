@@ -125,6 +125,16 @@ def test_a_dead_worker_and_a_dead_node_change_nothing(user, cluster, tmp_path):
     assert (tmp_path / "ray.jsonl").read_text() == (tmp_path / "workers.jsonl").read_text()
 
 
+def test_a_league_on_ray_equals_one_played_here(user, cluster, tmp_path):
+    agents = "bots/taste.py", "mine.safetensors", "easy", "nobody"
+    options = "--games", "4", "--seed", "5", "--set", "target=none", "--move-timeout", "600", "--json", "-"
+    found = eights(user.home, "league", tmp_path / "ray", *agents, *options, "--ray", cluster.address)
+    expected = eights(user.home, "league", tmp_path / "here", *agents, *options)
+    assert found.returncode == 0, found.stderr
+    assert untimed(json.loads(found.stdout)) == untimed(json.loads(expected.stdout))
+    assert json.loads(found.stdout)["games"] == 12
+
+
 def test_an_open_connection_is_used_and_left_open(user, cluster, monkeypatch):
     monkeypatch.syspath_prepend(user.home / "bots")
     picky, hand = importlib.import_module("taste").Picky(), Rules(target=None)

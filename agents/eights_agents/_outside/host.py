@@ -17,6 +17,7 @@ from eights_agents._outside.lanes import Lanes, seed_globals
 from eights_agents._outside.specs import Spec
 from eights_env import Rules
 from eights_env._agent import BotFault, ViewReceiver
+from eights_env._rules import stored_fields
 from eights_env._support import InputError
 
 
@@ -35,10 +36,12 @@ class Host:
         loading_a_bot.clear()
         self.lanes = Lanes(self._bot, make, rules)
         module = sys.modules.get(self._bot.player.agent.__module__)
+        only = self._bot.only_rules
         return {
             "batched": self._bot.batched,
             "observation_version": self._bot.observation_version and int(self._bot.observation_version),
             "needs": self._bot.relayed_needs,
+            "only_rules": stored_fields(only) if isinstance(only, Rules) else None,
             "source": getattr(module, "__file__", None),
         }
 

@@ -119,6 +119,7 @@ class HostedAgent:
         self.observation_version: int | None = loaded["observation_version"]
         scaled, history, keywords, copies = loaded["needs"]
         self.relayed_needs = Needs(scaled, history, tuple(keywords), copies)
+        self.only_rules = None if loaded["only_rules"] is None else Rules(**loaded["only_rules"])
         self.source: str | None = loaded["source"]
 
     def _prepare(self) -> None:

@@ -49,17 +49,23 @@ def check(
 ) -> Checkup:
     """Find whether an agent loads, plays legally in every phase, repeats under a seed and is quick enough.
 
-    Without `rules`, it plays the classic ones and house rules that bring in every other phase.
+    Without `rules`, it plays the classic ones and house rules that bring in every other phase, unless
+    it has `only_rules`.
     """
     all_rules = USUAL_RULES if rules is None else (as_rules(rules),)
     seed = whole_number("seed", seed, 0, MAX_SEED)
     exam = _Exam(keyed_rng("check", seed), positive_number("move_timeout", move_timeout, math.inf))
     entrants = entrants_for([agent], None, allow_pickle)
+    left = list(all_rules)
     try:
         with suppress(_TimedOut):
-            for each in all_rules:
-                with Roster(entrants, each, exam.move_timeout, show_output) as roster:
-                    exam.sit(roster, is_last=each is all_rules[-1])
+            while left:
+                with Roster(entrants, left.pop(0), exam.move_timeout, show_output) as roster:
+                    only = getattr(exam.load(roster).agent, "only_rules", None)
+                    if all_rules is USUAL_RULES and isinstance(only, Rules):
+                        all_rules, left = (only,), [only]
+                    else:
+                        exam.sit(roster, is_last=not left)
     except InputError as error:
         reason = str(error).removeprefix(f"cannot load the agent {entrants[0].name}: ")
         return Checkup(entrants[0].name, seed, (Finding(_LOADING, "failed", reason),))
@@ -75,11 +81,14 @@ class _Exam:
     failures: dict[str, Finding] = field(default_factory=dict)  # the first of each
     seconds: list[float] = field(default_factory=list)  # of each legal move
 
-    def sit(self, roster: Roster, is_last: bool) -> None:
+    def load(self, roster: Roster) -> Player:
         started = time.perf_counter()
-        batched = roster.load_all()
+        player = roster.player(0)
         self.loading_seconds = self.loading_seconds or time.perf_counter() - started
-        player, rules = roster.player(0), roster.rules
+        return player
+
+    def sit(self, roster: Roster, is_last: bool) -> None:
+        batched, player, rules = roster.load_all(), roster.player(0), roster.rules
         matches, deadline = list[_Played](), time.perf_counter() + _PLAYING_SECONDS
         while len(matches) < _MATCHES and time.perf_counter() < deadline:
             matches.append(self._match(player, rules, len(matches), deadline))
@@ -186,7 +195,9 @@ class _Exam:
         if moves := self.asked[_REPEATING]:
             found.append(Finding(_REPEATING, "ok", f"the same {counted(moves, 'move')} from the same seeds"))
         else:
-            found.append(Finding(_REPEATING, "skipped", absent if stopped else "it made no legal move"))
+            found.append(
+                Finding(_REPEATING, "skipped", absent if stopped else "it failed at once in every match")
+            )
         return [self.failures.get(finding.name, finding) for finding in (*found, self._speed())]
 
     def _speed(self) -> Finding:

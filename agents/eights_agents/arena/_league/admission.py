@@ -15,11 +15,12 @@ from eights_agents.arena._play.fingerprints import MAX_FILES, digest, fingerprin
 from eights_agents.arena._play.roster import Entrant, Roster
 from eights_agents.arena._play.units import Unit, play_unit
 from eights_agents.arena._statistics.run import NotLoaded, SetAside
-from eights_agents.arena._statistics.tally import Tally
+from eights_agents.arena._statistics.tally import FORFEITS, Tally
 from eights_env._support import InputError, hashed_seed, warn
 
-# A bot that hangs would otherwise cost a timeout in every game of every pairing.
-_TRIAL_DEALS, _TRIAL_FORFEITS = 8, 4
+# A bot that hangs would otherwise cost timeouts in every pairing. One that has run out of time sits the long
+# trial too. Each is (deals, the forfeits that fail it), and a bot within FORFEIT_LIMIT seldom fails either.
+_SHORT_TRIAL, _LONG_TRIAL = (8, 4), (50, 12)
 
 _CANNOT_LOAD = InputError, ModuleNotFoundError, OSError
 
@@ -80,13 +81,16 @@ class Field:
     def _trial(self, roster: Roster, batched: bool) -> SetAside | None:
         name, tally = roster.names[0], Tally.empty(2)
         seed = hashed_seed("trial", self.store.terms.seed, name, size=8)
-        for deal in range(_TRIAL_DEALS):
+        for deal in range(_LONG_TRIAL[0]):
+            is_short = deal < _SHORT_TRIAL[0]
+            if not is_short and not tally.counts[FORFEITS + "timeout"][0]:
+                break
             had_forfeited = bool(tally.forfeits)
             tally += play_unit(Unit(seed, deal, 1, batched, record=False), roster).tally
             if first := tally.forfeits.get(0):
                 if not had_forfeited:
                     warn(f"{name} forfeits a trial game: it {first.reason}")
-                if (forfeits := int(tally.forfeited[0])) >= _TRIAL_FORFEITS:
+                if (forfeits := int(tally.forfeited[0])) >= (_SHORT_TRIAL if is_short else _LONG_TRIAL)[1]:
                     return SetAside(
                         name, forfeits, 2 * tally.deals, first.reason, first.record, in_trial=True
                     )
