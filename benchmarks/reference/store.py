@@ -1,0 +1,36 @@
+"""A section's results, saved after each job so that a run can stop at any time."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from eights_env._support import write_file
+
+FOLDER = Path(__file__).parent / "results"
+SEEDS = (0, 1, 2)
+
+Found = dict[str, Any]
+Jobs = Mapping[str, Callable[[], Found]]
+
+
+def stored(section: str) -> dict[str, Found]:
+    path = FOLDER / f"{section}.json"
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+def store(section: str, results: Mapping[str, Found]) -> None:
+    lines = ",\n".join(f"{json.dumps(job)}: {json.dumps(found)}" for job, found in results.items())
+    write_file(FOLDER / f"{section}.json", f"{{\n{lines}\n}}\n", overwrite=True)
+
+
+def complete(section: str, jobs: Jobs) -> None:
+    """Do the jobs that have no result yet."""
+    results = stored(section)
+    for name, job in jobs.items():
+        if name not in results:
+            began = time.process_time()
+            results[name] = job() | {"cpu_seconds": round(time.process_time() - began, 1)}
+            store(section, results)
+            print(f"{section}/{name}: {results[name]['cpu_seconds']:.0f} CPU-seconds", flush=True)
