@@ -4,14 +4,25 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eights_agents import arena, exact, policy
+    from eights_agents import arena, benchmark, exact, policy
     from eights_agents._analysis.result import Review
     from eights_agents._analysis.reviewing import review, review_record
     from eights_agents._bots.heuristic import Heuristic
     from eights_agents._bots.search import Search
     from eights_agents._loading import load
 
-__all__ = ["Heuristic", "Review", "Search", "arena", "exact", "load", "policy", "review", "review_record"]
+__all__ = [
+    "Heuristic",
+    "Review",
+    "Search",
+    "arena",
+    "benchmark",
+    "exact",
+    "load",
+    "policy",
+    "review",
+    "review_record",
+]
 
 _HOMES = {
     "Heuristic": "_bots.heuristic",
@@ -24,7 +35,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("arena", "exact", "policy"):
+    if name in ("arena", "benchmark", "exact", "policy"):
         return importlib.import_module(f"{__name__}.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,7 +1,8 @@
 """Making an agent from its name, file, module or command."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.importing import checked_agent, imported_maker, run_theirs
 from eights_agents._outside.specs import Spec, command_words, parse_spec
-from eights_env._agent import Agent, check_arguments, named_agent, reset_agent
+from eights_env._agent import Agent, Player, check_arguments, name_of, named_agent, reset_agent
 from eights_env._support import MAX_SEED, InputError, whole_number
 
 __all__ = ["Spec", "checked_agent", "command_words", "load", "maker", "parse_spec"]
@@ -33,6 +34,17 @@ def load(
     if seed is not None:
         run_theirs(parsed, lambda: reset_agent(agent, seed))
     return agent
+
+
+@contextmanager
+def player_for(agent: Any, allow_pickle: bool) -> Iterator[Player]:
+    """In this process, for an agent or anything that `load` takes. One that is loaded here is closed again."""
+    if isinstance(agent, str | os.PathLike):
+        with closing(Player(load(agent, allow_pickle=allow_pickle), os.fspath(agent))) as player:
+            yield player
+    else:
+        checked = checked_agent(agent, getattr(agent, "__name__", name_of(agent)))
+        yield Player(checked, name_of(checked))
 
 
 def maker(spec: Spec) -> Callable[[], Agent]:

@@ -9,8 +9,9 @@ from html import escape
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from eights_env._support import printable_lines
+from eights_env._support import printable, printable_lines
 
+_LONGEST_LABEL = 28
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1d2530; background: #fff; margin: 2rem auto;
        max-width: 62rem; padding: 0 1rem; overflow-wrap: anywhere }
@@ -64,10 +65,22 @@ def grid(rows: Sequence[Sequence[str]]) -> str:
 
 
 def picture(figure: Figure, description: str) -> str:
-    """As an image, in which nothing can run. Its text stays text, so the browser's fonts draw any name."""
-    file = io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "eights"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(file, format="svg", bbox_inches="tight", pad_inches=0.25, metadata={"Date": None})
-    data = base64.b64encode(file.getvalue()).decode()
+    """As an image, in which nothing can run."""
+    data = base64.b64encode(drawn(figure, "svg")).decode()
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
+
+
+def drawn(figure: Figure, form: str) -> bytes:
+    """As `svg` or `pdf`. Text stays text: a browser's fonts then draw any name, and journals refuse Type 3."""
+    file, undated = io.BytesIO(), {"Date" if form == "svg" else "CreationDate": None}
+    fonts = rc_context({"svg.fonttype": "none", "svg.hashsalt": "eights", "pdf.fonttype": 42})
+    with fonts, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(file, format=form, bbox_inches="tight", pad_inches=0.25, metadata=undated)
+    return file.getvalue()
+
+
+def shortened(name: str) -> str:
+    """For a plot. The end of a long name is the part that tells it from others."""
+    name = printable(name)
+    return name if len(name) <= _LONGEST_LABEL else "\u2026" + name[1 - _LONGEST_LABEL :]

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,8 @@ def report_exploitability(
     allow_pickle: bool,
 ) -> None:
     with reserved(path, overwrite):
-        found = exact.exploitability(agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle)
+        with redirect_stdout(sys.stderr):  # the bot runs in this process, and may print
+            found = exact.exploitability(agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle)
         states = f"{found.information_states:,} information states"
         if found.exact:
             digits = 6

@@ -31,7 +31,9 @@ class Player:
     What the agent itself raises becomes a BotFault too, unless it is `trusted`: then it keeps its traceback.
     """
 
-    def __init__(self, agent: Any, name: str = "the bot", trusted: bool = False) -> None:
+    def __init__(
+        self, agent: Any, name: str = "the bot", trusted: bool = False, copies: bool = False
+    ) -> None:
         agent = as_agent(agent)
         self.agent, self.name, self._trusted = agent, name, trusted
         self.batched = plays_batches(agent)
@@ -39,6 +41,8 @@ class Player:
         self.observation_version = version_of(agent, self.batched)
         self._layout = None if self.observation_version is None else layout(self.observation_version)
         self.needs = needs_of(agent, self.batched, name)
+        if copies:  # it was found to remember, though it does not say so
+            self.needs = self.needs._replace(copies=True)
         self.batched &= not self.needs.copies
         self._plain = self.needs == Needs()
         # An agent's own `act` is not told its slot, and would have to convert what it observes.

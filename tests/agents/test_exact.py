@@ -136,12 +136,35 @@ def test_a_random_agent_without_probabilities_is_sampled_and_says_so(tiny):
     assert exact.exploitability(Shy(), tiny, samples=32) == found
 
 
-def test_undeclared_memory_is_warned_of(short):
+def test_undeclared_memory_is_found_however_deep_it_lies(short, capsys):
     class Undeclared(ByMemory):
         remembers = None
 
-    with pytest.warns(UserWarning, match="remembers"):
-        exact.exploitability(Undeclared(), short, samples=2)
+    class Nested:
+        def __init__(self):
+            self.parts = {"inner": Undeclared()}
+
+        def act(self, view):
+            return self.parts["inner"].act(view)
+
+    expected = exact.exploitability(ByTurn(), short).exploitability
+    assert not capsys.readouterr().err
+    for kind in (Undeclared, Nested):
+        found = exact.exploitability(kind(), short)
+        assert (found.exact, found.exploitability) == (True, expected)
+        assert "remembers = False" in capsys.readouterr().err
+
+
+def test_a_random_generator_is_no_memory(short, capsys):
+    class Dicer:
+        def reset(self, seed):
+            self.rng = np.random.default_rng(seed)
+
+        def act(self, view):
+            return self.rng.choice(view.legal_actions)
+
+    assert not exact.exploitability(Dicer(), short, samples=2).exact
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize("given", [0.0, -1.0, np.nan])

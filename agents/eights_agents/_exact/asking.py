@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_agents._exact.memory import remembers
 from eights_agents._exact.tree import SEATS, Floats, SequenceForm, Vector
-from eights_agents._outside.command import CommandAgent
 from eights_env import View, observation
 from eights_env._access import Replay
-from eights_env._agent import BotFault, Player, Watch, action_id, illegal, plays_batches
+from eights_env._agent import BotFault, Player, action_id, illegal, plays_batches
 from eights_env._support import hashed_seed
 from eights_env.cards import NUM_ACTIONS
 
@@ -35,10 +35,6 @@ def weights_from(form: SequenceForm, player: Player, question: Question, parts: 
                 weights[:, sequences] = answers[:, replay.legal]
         found.append(weights)
     return found
-
-
-def remembers(player: Player) -> bool:
-    return player.needs.slots or player.needs.copies
 
 
 def stated_probabilities(player: Player) -> Question | None:
@@ -102,8 +98,6 @@ class Choices:
 
     def __init__(self, player: Player, samples: int, seed: int) -> None:
         self._player, self._samples, self._seed, self._resets = player, samples, seed, 0
-        # What a program's stand-in remembers is only what it has sent.
-        self._watch = Watch(None if isinstance(player.agent, CommandAgent) else player.agent, player.name)
 
     def __call__(self, replays: Replays) -> tuple[Floats, Replay]:
         replay = replays()
@@ -146,14 +140,12 @@ class Choices:
         def attempt() -> tuple[Vector, NDArray[np.bool_]]:
             actions, on_course = np.empty(len(views), np.int64), np.ones(len(views), np.bool_)
             self._reset()
-            self._watch.before()
             for row, view in enumerate(views):
                 if remembers(player):
                     self._reset()
                 for turn, action in earlier[row]:
                     on_course[row] &= player.move(turn) == action
                 actions[row] = player.move(view)
-            self._watch.after(len(views))
             return actions, on_course
 
         return attempt

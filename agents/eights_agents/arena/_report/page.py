@@ -5,13 +5,12 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from eights_agents._pages import document, grid, paragraph, picture
+from eights_agents._pages import document, grid, paragraph, picture, shortened
 from eights_agents.arena._report import wording
 from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, LeagueFigures, labels
-from eights_env._support import printable, setting
+from eights_env._support import setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
-_LONGEST_LABEL = 28
 
 
 def page(result: Figures) -> str:
@@ -43,9 +42,7 @@ def page(result: Figures) -> str:
 
 
 def _short_labels(result: Figures, order: list[int]) -> list[str]:
-    """The end of a long name is the part that tells it from others."""
-    names = [printable(labels(result)[agent]) for agent in order]
-    return [name if len(name) <= _LONGEST_LABEL else "\u2026" + name[1 - _LONGEST_LABEL :] for name in names]
+    return [shortened(labels(result)[agent]) for agent in order]
 
 
 def _ratings_plot(result: Figures, order: list[int]) -> Figure:

@@ -1,0 +1,88 @@
+"""The suites. A released one never changes: a better one gets the next number. A test pins each by a digest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from eights_env import Rules
+
+LATEST = "eights-1"
+
+
+class Pairing(NamedTuple):
+    """The agent has one seat, and copies of `opponent` have the others. Each deal is played from every seat."""
+
+    opponent: str
+    games: int
+    seed: int  # of its deals
+
+
+@dataclass(frozen=True)
+class Task:
+    """Its score is the exploitability if it has `samples`, and otherwise the mean win rate over its panel."""
+
+    name: str
+    fields: Mapping[str, Any]  # of its rules
+    panel: tuple[Pairing, ...]
+    samples: int | None = None  # in each state, for a random agent that states no probabilities
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(**self.fields)
+
+
+def _panel(first_seed: int, games: Mapping[str, int]) -> tuple[Pairing, ...]:
+    """Each opponent has deals of its own, so that their results are independent."""
+    return tuple(Pairing(*each, seed) for seed, each in enumerate(games.items(), first_seed))
+
+
+# Every field is spelled out, so that no change to a preset reaches the suite.
+_CLASSIC = {
+    "players": 2,
+    "decks": 1,
+    "hand_size": None,
+    "target": 100,
+    "scoring": "collect",
+    "eight_points": 50,
+    "draw_limit": None,
+    "voluntary_draw": "limited",
+    "empty_stock": "reshuffle",
+    "draw_two_rank": None,
+    "skip_rank": None,
+    "reverse_rank": None,
+    "starter": "inert",
+    "finish_on_eight": True,
+    "last_card_penalty": 0,
+    "max_moves": 1000,
+    "max_hands": 1000,
+    "ranks": "23456789TJQKA",
+    "suits": 4,
+    "wild_rank": "8",
+    "penalty_cards": None,
+    "stacking": True,
+}
+_MUST_PLAY = _CLASSIC | {"target": None, "voluntary_draw": "never"}
+_TINY = _MUST_PLAY | {"ranks": "5678", "suits": 2, "hand_size": 2, "empty_stock": "pass"}
+_SMALL = _TINY | {"ranks": "45678", "hand_size": 3}
+_ACTION = _CLASSIC | {
+    "players": 4,
+    "target": None,
+    "draw_two_rank": "2",
+    "skip_rank": "J",
+    "reverse_rank": "A",
+}
+
+_SCRIPTED = ("random", "easy", "watcher")  # the trained two cannot observe a short pack
+_EVERYONE = (*_SCRIPTED, "normal-1", "hard-1")
+# A hand against hard-1 is many times as long as any other.
+_MATCHES = dict.fromkeys(_EVERYONE, 1000) | {"hard-1": 200}
+
+SUITES: Mapping[str, tuple[Task, ...]] = {
+    "eights-1": (
+        Task("tiny", _TINY, _panel(8_001_100, dict.fromkeys(_SCRIPTED, 10_000)), samples=512),
+        Task("small", _SMALL, _panel(8_001_200, dict.fromkeys(_SCRIPTED, 10_000)), samples=32),
+        Task("must-play", _MUST_PLAY, _panel(8_001_300, dict.fromkeys(_EVERYONE, 10_000))),
+        Task("action", _ACTION, _panel(8_001_400, dict.fromkeys(_EVERYONE, 8_000))),
+        Task("classic", _CLASSIC, _panel(8_001_500, _MATCHES)),
+    )
+}
