@@ -30,7 +30,7 @@ define ADD_VENV
 endef
 
 .PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-training bench-ray demo \
-	bench-exact example-torchrl example-tianshou
+	bench-reference example-torchrl example-tianshou
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
@@ -68,8 +68,8 @@ bench: install
 bench-training: install
 	$(BIN)/python -m benchmarks.training --publish
 
-bench-exact: install
-	$(BIN)/python -m benchmarks.exact
+bench-reference: install
+	$(BIN)/python -m benchmarks.reference
 
 bench-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m benchmarks.ray_overhead --publish

@@ -42,6 +42,7 @@ NO_CONSTRUCTOR = (
     "Record",
     "Result",
     "Review",
+    "Score",
     "Solution",
     "View",
 )

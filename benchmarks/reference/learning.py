@@ -1,6 +1,7 @@
 """Learning curves of stock MaskablePPO: exploitability on `tiny`, and wins against `easy` under `must-play`."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 from benchmarks.reference.store import SEEDS, Found, Jobs
-from eights_agents import arena, exact
+from eights_agents import arena, benchmark, exact
 from eights_env import Rules
 from eights_env._support import made_folder
 from eights_env.sb3 import EightsVecEnv
@@ -77,10 +78,16 @@ def _trained(task: str, method: str, seed: int) -> Found:
     return {"curve": curve.points}
 
 
+def _on_the_suite(method: str) -> Found:
+    agents = [_agent(MaskablePPO.load(_model_file(method, seed), device="cpu")) for seed in SEEDS]
+    return {"score": asdict(benchmark.run({method: agents}, "must-play").score(method, "must-play"))}
+
+
 def jobs() -> Jobs:
-    return {
+    training = {
         f"{task}/{method}/{seed}": partial(_trained, task, method, seed)
         for task in _RULES
         for seed in SEEDS
         for method in METHODS
     }
+    return training | {f"must-play/suite/{method}": partial(_on_the_suite, method) for method in METHODS}

@@ -4,20 +4,18 @@ import math
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from open_spiel.python import policy, rl_agent_policy, rl_environment
-from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts
+from open_spiel.python.algorithms import cfr, exploitability
 from open_spiel.python.pytorch import nfsp
 
 from benchmarks.reference.learning import tiny_tree
 from benchmarks.reference.store import SEEDS, Found, Jobs
-from eights_agents import arena, exact
-from eights_env.openspiel import BotAgent, PolicyAgent, load_game
+from eights_agents import exact
+from eights_env.openspiel import PolicyAgent, load_game
 
-ITERATIONS, SIMULATIONS = 10, 30
+ITERATIONS = 10
 _MEASURED_AFTER = (0, 2_500, 10_000)  # hands of NFSP
-_HANDS = 400
 
 
 def _ours(game: Any, found: Any) -> float:
@@ -62,14 +60,5 @@ def _nfsp(seed: int) -> Found:
     return {"curve": curve}
 
 
-def _ismcts() -> Found:
-    game, rng = load_game("tiny"), np.random.RandomState(0)  # the kind that it takes
-    evaluator = mcts.RandomRolloutEvaluator(random_state=rng)
-    bot = ismcts.ISMCTSBot(game, evaluator, 2, SIMULATIONS, random_state=rng)
-    result = arena.run([BotAgent(game, bot), "uniform"], rules="tiny", games=_HANDS, seed=0)
-    first = result.agents[0]
-    return {"won": [first.win_rate, *first.interval], "hands": result.games, "stalled": result.stalled_hands}
-
-
 def jobs() -> Jobs:
-    return {"CFR+": _cfr, **{f"tiny/NFSP/{seed}": partial(_nfsp, seed) for seed in SEEDS}, "ISMCTS": _ismcts}
+    return {"CFR+": _cfr, **{f"tiny/NFSP/{seed}": partial(_nfsp, seed) for seed in SEEDS}}

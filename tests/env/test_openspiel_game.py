@@ -1,4 +1,4 @@
-"""Our game inside OpenSpiel. `make bench-exact` runs its algorithms on the whole of `tiny`."""
+"""Our game inside OpenSpiel. `make bench-reference` runs CFR+ and NFSP on the whole of `tiny`."""
 
 import pickle
 
@@ -93,6 +93,12 @@ def test_its_bots_enter_the_arena_and_batches():
     batch = Batch("tiny", 4, seed=0, history=agent.history)
     for _ in range(8):
         batch.step(Player(agent).moves(batch, np.arange(4)))
+
+
+def test_the_compiled_ismcts_is_refused_before_it_can_crash():
+    bot = pyspiel.ISMCTSBot(0, pyspiel.RandomRolloutEvaluator(1, 0), 2.0, 20)
+    with pytest.raises(InputError, match=r"algorithms\.ismcts"):
+        BotAgent(load_game("tiny"), bot)
 
 
 def test_its_rl_environment_pays_the_engines_rewards():

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyspiel
 
 from eights_env._adapters.spiel.game import NAME, EightsGame, EightsState
 from eights_env._agent import check_only_rules
@@ -63,6 +64,12 @@ class BotAgent(_SpielAgent):
     """Plays a bot whose `step(state)` needs no word of earlier moves, such as ISMCTS."""
 
     def __init__(self, game: EightsGame, bot: Any) -> None:
+        # It calls back without Python's lock, and never asks a Python state to resample.
+        if isinstance(bot, pyspiel.ISMCTSBot):
+            raise InputError(
+                "pyspiel.ISMCTSBot crashes on a game that is written in Python: "
+                "use open_spiel.python.algorithms.ismcts.ISMCTSBot"
+            )
         super().__init__(game)
         self._bot = bot
 

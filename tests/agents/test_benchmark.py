@@ -1,0 +1,184 @@
+"""The benchmark: that its suite stays as it is, its statistics, its gaps and its files."""
+
+import csv
+import hashlib
+import io
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from benchmark_helpers import shrunk
+
+from eights_agents import benchmark, load
+from eights_agents._policy.shipped import FOLDER
+from eights_agents.benchmark import Result, Score
+from eights_agents.benchmark._scores import over_panel, over_seeds
+from eights_agents.benchmark._suites import SUITES
+from eights_env import InputError, Rules
+
+FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
+FIXTURE = FORMATS / "benchmark-v1.json"
+
+
+def digest(value):
+    return hashlib.sha256(value if isinstance(value, bytes) else repr(value).encode()).hexdigest()[:16]
+
+
+# A failure of the next two means that published figures no longer hold. Undo the change, or add a new suite.
+def test_the_first_suite_is_defined_as_released():
+    tasks = [(task.name, task.fields, [*map(tuple, task.panel)], task.samples) for task in SUITES["eights-1"]]
+    weights = [digest((FOLDER / f"{name}.safetensors").read_bytes()) for name in ("normal-1", "hard-1")]
+    assert digest((tasks, weights)) == "DEFINED"
+
+
+def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
+    seen = []
+
+    def witness(view):
+        """Its moves follow from its cards, so what it sees follows from the deals and the panel's moves."""
+        seen.append((view.seat, tuple(view.hand), tuple(view.hand_sizes), tuple(view.legal_actions)))
+        return view.legal_actions[0]
+
+    found = {}
+    for task in SUITES["eights-1"]:
+        panel = tuple(each._replace(games=2 if task.rules.target else 24) for each in task.panel)
+        monkeypatch.setitem(SUITES, "eights-1", (replace(task, panel=panel, samples=None),))
+        assert benchmark.run([witness]).scores[0].forfeits == 0
+        found[task.name], seen[:] = digest(sorted(seen)), []
+    assert found == {}
+
+
+def test_the_tasks_are_the_presets_that_they_are_named_after():
+    changes = {"must-play": {"target": None}, "action": {"target": None, "players": 4}}
+    for task in SUITES["eights-1"]:
+        assert task.rules == Rules.preset(task.name, **changes.get(task.name, {}))
+
+
+def rate(value, error=0.0, **fields):
+    return Score("m", "a", "t", None, "win_rate", value, value - error, value + error, **fields)
+
+
+def test_an_interval_across_seeds_is_students_with_the_error_of_the_deals():
+    mean = over_seeds([rate(0.50), rate(0.52), rate(0.54)])
+    assert (mean.agent, mean.seeds) == (None, 3)
+    assert (mean.value, mean.high - mean.value) == pytest.approx((0.52, 4.302653 * 0.02 / 3**0.5))
+    alike = over_seeds([rate(0.5, 0.01, games=10)] * 3)
+    assert (alike.low, alike.high, alike.games) == pytest.approx((0.49, 0.51, 30))
+    assert over_seeds([rate(0.01), rate(0.99)]).low == 0
+
+
+def test_opponents_weigh_alike_however_many_games_they_played():
+    mean = over_panel([rate(0.2, 0.03, games=10), rate(0.6, 0.04, games=1000)])
+    assert (mean.value, mean.low, mean.high) == pytest.approx((0.4, 0.375, 0.425))
+
+
+def test_what_an_agent_cannot_play_is_a_named_gap(monkeypatch):
+    shrunk(monkeypatch)
+
+    class OnlyTiny:
+        only_rules = Rules.preset("tiny")
+
+        def act(self, view):
+            raise KeyError("no such state")
+
+    methods = {"old": "normal-1", "mixed": ["uniform", "normal-1"], "new": "uniform", "broken": OnlyTiny()}
+    result = benchmark.run(methods, ["TINY", "must_play"])
+    assert result.score("new", "tiny").value == pytest.approx(0.208763, abs=1e-6)
+    for method in ("old", "mixed"):
+        assert "normal-1 knows only observation version 1" in result.score(method, "tiny").gap
+        assert result.score(method, "tiny").value is None
+    assert "no such state" in result.score("broken", "tiny").gap
+    assert "made for" in result.score("broken", "must-play").gap
+    mixed, old, new = (result.score(name, "must-play").value for name in ("mixed", "old", "new"))
+    assert (mixed, old > new) == (pytest.approx((old + new) / 2), True)
+    assert "Gap in tiny for old" in str(result)
+    assert b"no such state" in result.render("html")
+
+
+def test_forfeits_count_as_lost_and_are_told(monkeypatch):
+    shrunk(monkeypatch)
+    result = benchmark.run({"cheat": lambda view: "pass"}, "must-play")
+    score = result.score("cheat", "must-play")
+    assert (score.value, score.forfeits) == (0, score.games)
+    assert "forfeited" in str(result)
+
+
+def test_ctrl_c_keeps_the_tasks_that_had_ended(monkeypatch):
+    shrunk(monkeypatch)
+
+    def progress(played, most):
+        if played > 0.6 * most:
+            raise KeyboardInterrupt
+
+    with pytest.raises(benchmark.Interrupted) as stop:
+        benchmark.run(["random"], ["must-play", "action"], progress=progress)
+    result = stop.value.result
+    assert (result.complete, result.score("random", "must-play").gap) == (False, None)
+    assert "interrupted" in result.score("random", "action").gap
+
+
+def test_agents_of_one_name_stay_apart(monkeypatch):
+    shrunk(monkeypatch)
+    result = benchmark.run([load("easy"), load("watcher")], "must-play")
+    assert len({score.method for score in result.summary}) == 2
+
+
+@pytest.mark.parametrize(
+    ("agents", "options", "cause"),
+    [
+        ("easy", {}, "list"),
+        ([], {}, "from 1"),
+        ({"ppo": []}, {}, "needs a name and an agent"),
+        ({"ppo": ["easy", "Easy"]}, {}, "twice"),
+        (["easy", "missing.safetensors"], {}, "no such file"),
+        (["easy"], {"tasks": ["tinny"]}, "tiny"),
+        (["easy"], {"tasks": []}, "at least one"),
+        (["easy"], {"suite": "eights-2"}, "eights-1"),
+        (["easy"], {"workers": -1}, "workers"),
+        (["easy"], {"move_timeout": 0}, "move_timeout"),
+    ],
+)
+def test_bad_input_is_refused_before_any_game(agents, options, cause):
+    with pytest.raises(InputError, match=cause):
+        benchmark.run(agents, **options, progress=lambda *_: pytest.fail("it began"))
+
+
+def test_the_first_format_opens_whole():
+    result, stored = Result.load(FIXTURE), json.loads(FIXTURE.read_text())
+    assert result.to_dict()["scores"] == stored["scores"]
+    for row, before in zip(result.to_dict()["summary"], stored["summary"], strict=True):
+        assert row == pytest.approx(before)
+    rows, before = (
+        list(csv.reader(io.StringIO(text)))
+        for text in (result.render("csv").decode(), (FORMATS / "benchmark-v1.csv").read_text())
+    )
+    assert (rows[0], rows[-len(result.scores) :]) == (before[0], before[-len(result.scores) :])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": "eights-arena"}, "not a result"),
+        ({"format_version": 2}, "version 2"),
+        ({"suite": "eights-9"}, "eights-9"),
+        ({"scores": []}, "damaged"),
+        ({"scores": [{"method": 1}]}, "damaged"),
+        ({"scores": json.loads(FIXTURE.read_text())["scores"][:-1]}, "damaged"),
+    ],
+)
+def test_another_file_is_refused(tmp_path, change, cause):
+    (path := tmp_path / "r.json").write_text(json.dumps(json.loads(FIXTURE.read_text()) | change))
+    with pytest.raises(InputError, match=cause):
+        Result.load(path)
+
+
+def test_names_stay_text_in_every_form():
+    result, name = Result.load(FIXTURE), "=<script>$\\x$\x1b"
+    renamed = (replace(score, method=name) if score.method == "plain" else score for score in result.scores)
+    result = replace(result, scores=tuple(renamed))
+    assert "\x1b" not in str(result)
+    assert b",'=<script>" in result.render("csv")
+    for form in ("html", "svg"):
+        assert b"&lt;script&gt;$\\x$" in (text := result.render(form))
+        assert b"<script>" not in text
