@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,9 +10,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 from benchmarks.reference.store import SEEDS, Found, Jobs
-from eights_agents import arena, benchmark, exact
+from eights_agents import benchmark, exact
+from eights_agents.arena._running import run_in_units
 from eights_env import Rules
-from eights_env._support import made_folder
 from eights_env.sb3 import EightsVecEnv
 from eights_train import PPO_SETTINGS, EightsPolicy, SelfPlayCallback
 
@@ -22,7 +21,6 @@ _ENVS, _HANDS = 512, 4000
 _ROLLOUT = _ENVS * PPO_SETTINGS["n_steps"]
 _RULES = {"tiny": Rules.preset("tiny"), "must-play": Rules.preset("must-play", target=None)}
 _MEASURED_AFTER = {"tiny": (0, 2, 5, 10, 17, 25), "must-play": (0, 4, 10, 20, 34, 50)}  # rollouts
-_MODELS = Path("runs/reference")
 
 
 class _Curve(BaseCallback):
@@ -54,12 +52,8 @@ def _exploitability(agent: Any) -> Found:
 
 
 def _against_easy(agent: Any) -> Found:
-    result = arena.run([agent, "easy"], _RULES["must-play"], _HANDS, seed=10_000)
+    result = run_in_units([agent, "easy"], _RULES["must-play"], _HANDS, 10_000, _HANDS, workers=1)
     return {"value": result.agents[0].win_rate, "stalled": result.stalled_hands / result.hands}
-
-
-def _model_file(method: str, seed: int) -> Path:
-    return _MODELS / f"{method}-{seed}.zip"
 
 
 def _trained(task: str, method: str, seed: int) -> Found:
@@ -72,22 +66,16 @@ def _trained(task: str, method: str, seed: int) -> Found:
     curve = _Curve(_exploitability if task == "tiny" else _against_easy, _MEASURED_AFTER[task])
     self_play = [SelfPlayCallback(every=2 * _ROLLOUT)] if method == "self-play" else []
     model.learn(_MEASURED_AFTER[task][-1] * _ROLLOUT, callback=[curve, *self_play])
-    if task == "must-play":
-        made_folder(_MODELS)
-        model.save(_model_file(method, seed))
-    return {"curve": curve.points}
-
-
-def _on_the_suite(method: str) -> Found:
-    agents = [_agent(MaskablePPO.load(_model_file(method, seed), device="cpu")) for seed in SEEDS]
-    return {"score": asdict(benchmark.run({method: agents}, "must-play").score(method, "must-play"))}
+    if task == "tiny":  # where the curve's last point is already the suite's score
+        return {"curve": curve.points}
+    score = benchmark.run({method: _agent(model)}, task).score(method, task)
+    return {"curve": curve.points, "score": asdict(score)}
 
 
 def jobs() -> Jobs:
-    training = {
+    return {
         f"{task}/{method}/{seed}": partial(_trained, task, method, seed)
         for task in _RULES
         for seed in SEEDS
         for method in METHODS
     }
-    return training | {f"must-play/suite/{method}": partial(_on_the_suite, method) for method in METHODS}

@@ -69,11 +69,8 @@ def _learning() -> Table:
     for method in _METHODS:
         ends = [run["curve"][-1] for run in _runs("tiny", method)]
         seeds = [Score(method, "", "tiny", None, "exploitability", end["value"]) for end in ends]
-        on_suite = stored("learning").get(f"must-play/suite/{method}")
-        cells = (
-            shown(over_seeds(seeds)) if seeds else "",
-            shown(Score(**on_suite["score"])) if on_suite else "",
-        )
+        on_suite = [Score(**run["score"]) for run in _runs("must-play", method)]
+        cells = [shown(over_seeds(scores)) if scores else "" for scores in (seeds, on_suite)]
         if any(cells):
             rows.append((f"`{method}`" if method.endswith("Policy") else method, *cells))
     if cfr := stored("spiel").get("CFR+"):

@@ -12,6 +12,8 @@ from eights_env._support import InputError
 from eights_env._view import View
 from eights_env.cards import NUM_ACTIONS
 
+_STOCK_POLICIES = "sb3_contrib.common.maskable.policies"
+
 
 class Model(Protocol):
     def predict(self, observation: Any) -> Any: ...
@@ -91,12 +93,17 @@ class ModelAgent:
 
     def _likeliest(self, given: Any, legal: NDArray[np.bool_]) -> Any:
         policy = self._policy
-        if self._takes_masks:
+        is_stock = type(policy).__module__ == _STOCK_POLICIES and policy.share_features_extractor
+        if self._takes_masks and not is_stock:
             return policy.predict(given, deterministic=True, action_masks=legal)[0]
         policy.set_training_mode(False)
         tensor, _ = policy.obs_to_tensor(given)
-        by_value = hasattr(policy, "q_net")
-        scores = policy.q_net(tensor) if by_value else policy.get_distribution(tensor).distribution.logits
+        if is_stock:  # its `predict` builds and checks three distributions, which costs more than the network
+            scores = policy.action_net(policy.mlp_extractor.forward_actor(policy.extract_features(tensor)))
+        elif hasattr(policy, "q_net"):
+            scores = policy.q_net(tensor)
+        else:
+            scores = policy.get_distribution(tensor).distribution.logits
         return np.where(legal, scores.detach().cpu().numpy(), -np.inf).argmax(axis=1)
 
 

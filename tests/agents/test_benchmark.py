@@ -29,7 +29,7 @@ def digest(value):
 def test_the_first_suite_is_defined_as_released():
     tasks = [(task.name, task.fields, [*map(tuple, task.panel)], task.samples) for task in SUITES["eights-1"]]
     weights = [digest((FOLDER / f"{name}.safetensors").read_bytes()) for name in ("normal-1", "hard-1")]
-    assert digest((tasks, weights)) == "DEFINED"
+    assert digest((tasks, weights)) == "030d7e3a83455109"
 
 
 def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
@@ -46,7 +46,13 @@ def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
         monkeypatch.setitem(SUITES, "eights-1", (replace(task, panel=panel, samples=None),))
         assert benchmark.run([witness]).scores[0].forfeits == 0
         found[task.name], seen[:] = digest(sorted(seen)), []
-    assert found == {}
+    assert found == {
+        "tiny": "9266c93b6700b36c",
+        "small": "9aa0163e8627f0be",
+        "must-play": "ebaf23e63d0049e8",
+        "action": "b8ddf42e9da82aec",
+        "classic": "a9cdaffe63cc0b6e",
+    }
 
 
 def test_the_tasks_are_the_presets_that_they_are_named_after():

@@ -83,6 +83,19 @@ def run(
     return _conduct(everyone, as_rules(rules), games, seed, workers, None, options, len(panel))
 
 
+def run_in_units(
+    agents: Iterable[Given],
+    rules: Rules,
+    games: int,
+    seed: int,
+    unit_games: int,
+    workers: int,
+    **options: Unpack[RunSettings],
+) -> Result:
+    """`run`, with the size of a batched unit fixed. That size decides the bots' random choices."""
+    return _conduct(agents, rules, games, seed, workers, None, options, unit_games=unit_games)
+
+
 def compare(
     a: Given,
     b: Given,
@@ -112,6 +125,7 @@ def _conduct(
     test: SequentialTest | None,
     settings: RunSettings,
     panel: int = 0,
+    unit_games: int | None = None,
 ) -> Result:
     refuse_unknown(settings, RunSettings.__optional_keys__)
     workers = whole_number("workers", workers, 0, MAX_WORKERS)
@@ -131,7 +145,7 @@ def _conduct(
         setup = Setup(
             eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test, panel
         )
-        ledger.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs))
+        ledger.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs, unit_games))
 
         def execute(units: Iterator[Unit]) -> Plays:
             return play_on_ray(units, roster, address) if address else play_all(units, roster, workers)
@@ -177,8 +191,10 @@ def refuse_unknown(settings: Iterable[str], known: frozenset[str]) -> None:
 
 
 def _unit_sizes(
-    roster: Roster, batched: bool, games: int, test: SequentialTest | None, legs: int
+    roster: Roster, batched: bool, games: int, test: SequentialTest | None, legs: int, fixed: int | None
 ) -> UnitSizes:
+    if batched and fixed:
+        return UnitSizes(math.ceil(fixed / legs), math.ceil(fixed / legs))
     if test:  # a close comparison takes about this many
         games = int(min(games, (2 / max(test.margin, 1e-6)) ** 2))
     most = games_in_unit(roster, batched, games)

@@ -13,7 +13,7 @@ from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import Spec
 from eights_agents.arena._executors.local import MAX_WORKERS
 from eights_agents.arena._play.roster import Given, entrants_for
-from eights_agents.arena._running import positive_number
+from eights_agents.arena._running import positive_number, run_in_units
 from eights_agents.benchmark._result import Result
 from eights_agents.benchmark._scores import Measure, Score, over_panel
 from eights_agents.benchmark._suites import LATEST, SUITES, Pairing, Task
@@ -183,11 +183,12 @@ class _Scorer:
 
     def _play(self, entry: _Entry, task: Task, pairing: Pairing) -> arena.Result:
         table = [entry.agent, *[pairing.opponent] * (task.rules.players - 1)]
-        return arena.run(
+        return run_in_units(
             table,
             task.rules,
             pairing.games,
             pairing.seed,
+            pairing.unit,
             progress=lambda played, _: self._report(played),
             **self._settings,
         )

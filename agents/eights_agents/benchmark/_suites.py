@@ -15,6 +15,9 @@ class Pairing(NamedTuple):
     opponent: str
     games: int
     seed: int  # of its deals
+    # Games that a batched agent plays together. The arena would start an outside bot on a few at a time, and
+    # each lot lasts as long as its longest game. It also fixes the opponent's random choices.
+    unit: int = 5000
 
 
 @dataclass(frozen=True)
