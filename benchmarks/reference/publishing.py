@@ -9,8 +9,7 @@ from matplotlib.ticker import EngFormatter
 from benchmarks.measuring import Table
 from benchmarks.page import publish
 from benchmarks.reference.bots import BOTS
-from benchmarks.reference.spiel import ITERATIONS
-from benchmarks.reference.store import Found, stored
+from benchmarks.reference.store import ITERATIONS, Found, stored
 from eights_agents._pages import drawn
 from eights_agents.benchmark import Score
 from eights_agents.benchmark._scores import over_seeds

@@ -10,11 +10,10 @@ from open_spiel.python.algorithms import cfr, exploitability
 from open_spiel.python.pytorch import nfsp
 
 from benchmarks.reference.learning import tiny_tree
-from benchmarks.reference.store import SEEDS, Found, Jobs
+from benchmarks.reference.store import ITERATIONS, SEEDS, Found, Jobs
 from eights_agents import exact
 from eights_env.openspiel import PolicyAgent, load_game
 
-ITERATIONS = 10
 _MEASURED_AFTER = (0, 2_500, 10_000)  # hands of NFSP
 
 

@@ -10,6 +10,7 @@ from eights_env._support import write_file
 
 FOLDER = Path(__file__).parent / "results"
 SEEDS = (0, 1, 2)
+ITERATIONS = 10  # of CFR+
 
 Found = dict[str, Any]
 Jobs = Mapping[str, Callable[[], Found]]

@@ -29,29 +29,42 @@ def digest(value):
 def test_the_first_suite_is_defined_as_released():
     tasks = [(task.name, task.fields, [*map(tuple, task.panel)], task.samples) for task in SUITES["eights-1"]]
     weights = [digest((FOLDER / f"{name}.safetensors").read_bytes()) for name in ("normal-1", "hard-1")]
-    assert digest((tasks, weights)) == "030d7e3a83455109"
+    assert digest((tasks, weights)) == "de7ee46082d86a19"
+
+
+class Witness:
+    """Its moves follow from its cards, so what it is asked follows from the deals and the panel's moves."""
+
+    observation_version = 2
+
+    def __init__(self):
+        self.asked = []
+
+    def reset(self, seed):
+        """So that the arena plays this instance, and no copy."""
+
+    def act(self, view):
+        raise AssertionError("it plays in batches")
+
+    def act_batch(self, observations, masks):
+        self.asked.append(masks.copy())
+        return masks.argmax(axis=1)
 
 
 def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
-    seen = []
-
-    def witness(view):
-        """Its moves follow from its cards, so what it sees follows from the deals and the panel's moves."""
-        seen.append((view.seat, tuple(view.hand), tuple(view.hand_sizes), tuple(view.legal_actions)))
-        return view.legal_actions[0]
-
     found = {}
     for task in SUITES["eights-1"]:
         panel = tuple(each._replace(games=2 if task.rules.target else 24) for each in task.panel)
         monkeypatch.setitem(SUITES, "eights-1", (replace(task, panel=panel, samples=None),))
+        witness = Witness()
         assert benchmark.run([witness]).scores[0].forfeits == 0
-        found[task.name], seen[:] = digest(sorted(seen)), []
+        found[task.name] = digest(sorted(row.tobytes() for masks in witness.asked for row in masks))
     assert found == {
-        "tiny": "9266c93b6700b36c",
-        "small": "9aa0163e8627f0be",
-        "must-play": "ebaf23e63d0049e8",
-        "action": "b8ddf42e9da82aec",
-        "classic": "a9cdaffe63cc0b6e",
+        "tiny": "e772f49164630ed1",
+        "small": "c1c3aa2c3509d371",
+        "must-play": "41c3ada31175ad8d",
+        "action": "cf58a373952f17a9",
+        "classic": "043efaf756597159",
     }
 
 
@@ -59,6 +72,13 @@ def test_the_tasks_are_the_presets_that_they_are_named_after():
     changes = {"must-play": {"target": None}, "action": {"target": None, "players": 4}}
     for task in SUITES["eights-1"]:
         assert task.rules == Rules.preset(task.name, **changes.get(task.name, {}))
+
+
+def test_an_outside_batched_agent_gets_whole_units_from_the_start(monkeypatch, capsys):
+    shrunk(monkeypatch)
+    benchmark.run([witness := Witness()], "must-play")
+    assert len(witness.asked[0]) == 20  # it leads in half of the 40 games
+    assert not capsys.readouterr().err
 
 
 def rate(value, error=0.0, **fields):
@@ -102,12 +122,13 @@ def test_what_an_agent_cannot_play_is_a_named_gap(monkeypatch):
     assert b"no such state" in result.render("html")
 
 
-def test_forfeits_count_as_lost_and_are_told(monkeypatch):
+def test_forfeits_count_as_lost_and_are_told(monkeypatch, capsys):
     shrunk(monkeypatch)
     result = benchmark.run({"cheat": lambda view: "pass"}, "must-play")
     score = result.score("cheat", "must-play")
     assert (score.value, score.forfeits) == (0, score.games)
     assert "forfeited" in str(result)
+    assert "act_batch" in capsys.readouterr().err  # and so it is slow
 
 
 def test_ctrl_c_keeps_the_tasks_that_had_ended(monkeypatch):

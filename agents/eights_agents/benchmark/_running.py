@@ -12,12 +12,12 @@ from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import Spec
 from eights_agents.arena._executors.local import MAX_WORKERS
-from eights_agents.arena._play.roster import Given, entrants_for
+from eights_agents.arena._play.roster import Given, entrants_for, gains_from_batches
 from eights_agents.arena._running import positive_number, run_in_units
 from eights_agents.benchmark._result import Result
 from eights_agents.benchmark._scores import Measure, Score, over_panel
 from eights_agents.benchmark._suites import LATEST, SUITES, Pairing, Task
-from eights_env._support import MAX_NAME, InputError, one_of, printable, quoted, whole_number
+from eights_env._support import MAX_NAME, InputError, one_of, printable, quoted, warn, whole_number
 
 Progress = Callable[[int, int], object]
 _STOPPED = "the run was interrupted"
@@ -126,8 +126,8 @@ def _identity(source: object, given: object) -> object:
     return target, source.attribute, source.arguments
 
 
-def _refusals(entry: _Entry, tasks: Iterable[Task], allow_pickle: bool) -> dict[str, str]:
-    """By task, why the agent cannot play it."""
+def _refusals(entry: _Entry, tasks: Sequence[Task], allow_pickle: bool) -> dict[str, str]:
+    """By task, why the agent cannot play it. A slow one is told so now."""
     refusals = {}
     with player_for(entry.agent, allow_pickle) as player:
         for task in tasks:
@@ -135,6 +135,13 @@ def _refusals(entry: _Entry, tasks: Iterable[Task], allow_pickle: bool) -> dict[
                 player.check(task.rules)
             except InputError as error:
                 refusals[task.name] = str(error)
+        if not gains_from_batches(player.agent) and any(
+            task.name != "tiny" for task in tasks if task.name not in refusals
+        ):
+            warn(
+                f"{entry.name} is asked for one move at a time, so this takes many minutes, or hours if it is slow. "
+                "An act_batch that decides many at once is far faster"
+            )
     return refusals
 
 

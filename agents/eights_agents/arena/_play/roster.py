@@ -76,7 +76,7 @@ def _source(agent: Given, allow_pickle: bool) -> Spec | Agent:
     return checked_agent(agent, getattr(agent, "__name__", type(agent).__name__))
 
 
-def _gains_from_batches(player: Any) -> bool:
+def gains_from_batches(player: Any) -> bool:
     if isinstance(player, GuardedAgent | HostedAgent):
         return player.batched
     # The search bot takes its rows one by one, so a batch would only hold back progress and idle the workers.
@@ -142,7 +142,7 @@ class Roster:
         players = [self.player(agent) for agent in range(len(self.entrants))]
         for player in players:
             player.check(self.rules)
-        return all(_gains_from_batches(player.agent) for player in players)
+        return all(gains_from_batches(player.agent) for player in players)
 
     def _make(self, agent: int) -> Any:
         entrant = self.entrants[agent]
