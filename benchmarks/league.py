@@ -1,4 +1,4 @@
-"""What it costs to keep a league of 100 Python bots: `python -m benchmarks.league`."""
+"""What it costs to keep a league of 100 small programs: `python -m benchmarks.league`."""
 
 import argparse
 import os
@@ -7,8 +7,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-_BOT = "def act(view):\n    return view.legal_actions[0]  # entry {number}\n"
+_BOT = f"""#!{sys.executable} -SE
+import json, sys
+for told in map(json.loads, sys.stdin):
+    if told["type"] == "hello":
+        print(json.dumps(dict(protocol=1)), flush=True)
+    elif told["type"] == "move":
+        print(json.dumps(dict(id=told["id"], action=told["legal"][0])), flush=True)
+"""
 _FIRST = "bots", "--games", "2", "--rules", "draw-one", "--set", "target=none", "--seed", "1"
+
+
+def _enter(file: Path) -> None:
+    file.write_text(_BOT)
+    file.chmod(0o755)
 
 
 def _timed(label: str, folder: Path, *words: str) -> None:
@@ -31,10 +43,10 @@ def main() -> None:
         folder = Path(name)
         (folder / "bots").mkdir()
         for number in range(bots):
-            (folder / "bots" / f"{number}.py").write_text(_BOT.format(number=number))
+            _enter(folder / "bots" / str(number))
         _timed("from scratch", folder, *_FIRST)
         _timed("nothing to play", folder)
-        (folder / "bots" / "late.py").write_text(_BOT.format(number=bots))
+        _enter(folder / "bots" / "late")
         _timed("one late entry", folder)
 
 

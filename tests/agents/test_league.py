@@ -167,6 +167,13 @@ def test_what_counts_as_an_entry_in_a_folder():
     assert entries_in(sources[::-1], Path("bots/kept")) == entries
 
 
+def test_a_script_given_with_its_command_enters_once():
+    Path("bots/web.js").touch()
+    for more, name in ([], "web.js"), ([Source("cmd:node bots/web.js", "web")], "web"):
+        entries = entries_in([Source("bots"), *more], Path("kept"))
+        assert [entry.name for entry in entries] == ["first", "seeded", name]
+
+
 def test_the_record_holds_every_match_whenever_it_was_played():
     arena.league("kept", ["bots"], **TERMS)
     arena.league("kept", ["bots", "easy"], record="all.jsonl")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eights_agents._outside.neighbours import helper_places
-from eights_agents._outside.specs import RUNNERS
+from eights_agents._outside.specs import RUNNERS, command_words
 from eights_agents.arena._play.roster import as_name
 from eights_agents.arena._statistics.schedule import MAX_ENTRIES
 from eights_env._agent import installed_agents
@@ -48,6 +48,8 @@ def entries_in(sources: Iterable[Source], own_folder: Path) -> list[Entry]:
         {entry for source in set(sources) for entry in _entries_of(source, own_folder.resolve())},
         key=lambda entry: (not entry.folder, entry.name, entry.agent),
     )
+    run = {file for entry in found if not entry.folder for file in _scripts_run_by(entry)}
+    found = [entry for entry in found if not entry.folder or _identity(entry) not in run]
     entries = list({_identity(entry): entry for entry in reversed(found)}.values())
     counts = Counter(entry.name for entry in entries)
     entries = [
@@ -68,6 +70,18 @@ def _identity(entry: Entry) -> object:
     if entry.agent.lower() in installed_agents():
         return entry.agent.lower()
     return os.path.realpath(entry.agent) if os.path.isfile(entry.agent) else entry.agent or entry.home
+
+
+def _scripts_run_by(entry: Entry) -> list[str]:
+    """A script that is entered with its command is not also an entry of its folder."""
+    with suppress(InputError):  # loading it will say what is wrong
+        words = command_words(entry.agent.removeprefix("cmd:")) if entry.agent.startswith("cmd:") else []
+        return [
+            os.path.realpath(word)
+            for word in words
+            if os.path.isfile(word) and Path(word).suffix.lower() in (".py", *RUNNERS)
+        ]
+    return []
 
 
 def _entries_of(source: Source, own_folder: Path) -> Iterator[Entry]:
