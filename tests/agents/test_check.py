@@ -4,6 +4,7 @@ import json
 import random
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -103,6 +104,18 @@ def test_act_batch_is_checked_too():
     (failure,) = failures(arena.check(Twofold())).values()
     assert failure.name == "act_batch"
     assert View.from_text(failure.position).legal_actions[0] >= DRAW
+
+
+def test_quick_forced_moves_do_not_hide_slow_choices(monkeypatch):
+    now = [0.0]
+
+    def ponders(view):
+        now[0] += 0.2 * (len(view.legal_actions) > 1)
+        return view.legal_actions[0]
+
+    monkeypatch.setattr(checking, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    speed = arena.check(ponders, "must-play").findings[-1]
+    assert (speed.status, "200 ms a choice" in speed.detail) == ("warning", True)
 
 
 def test_one_timeout_ends_the_check():

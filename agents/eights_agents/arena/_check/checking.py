@@ -80,6 +80,7 @@ class _Exam:
     asked: Counter[str] = field(default_factory=Counter)  # moves, by the name of a finding
     failures: dict[str, Finding] = field(default_factory=dict)  # the first of each
     seconds: list[float] = field(default_factory=list)  # of each legal move
+    choosing_seconds: list[float] = field(default_factory=list)  # of those that were not forced
 
     def load(self, roster: Roster) -> Player:
         started = time.perf_counter()
@@ -138,6 +139,8 @@ class _Exam:
             self._fail(phase, fault, view)
             return None
         self.seconds.append(time.perf_counter() - started)
+        if len(view.legal_actions) > 1:
+            self.choosing_seconds.append(self.seconds[-1])
         return action
 
     def _ask_together(self, player: Player, views: list[View]) -> None:
@@ -203,8 +206,8 @@ class _Exam:
     def _speed(self) -> Finding:
         if not self.seconds:
             return Finding(_SPEED, "skipped", "it made no legal move")
-        usual, slowest = float(np.median(self.seconds)), max(self.seconds)
-        detail = f"a median of {duration(usual)} a move, and at most {duration(slowest)}"
+        usual, slowest = float(np.median(self.choosing_seconds or self.seconds)), max(self.seconds)
+        detail = f"a median of {duration(usual)} a choice, and at most {duration(slowest)}"
         if slowest > self.move_timeout / 2:
             return Finding(_SPEED, "warning", f"{detail}, against a limit of {self.move_timeout:g} s")
         if usual > _SLOW_SECONDS:

@@ -19,12 +19,14 @@ def page(result: Figures) -> str:
     parts = [f"<h1>{title}</h1>", paragraph(wording.heading(result), "quiet")]
     if isinstance(result, FiguresWithVerdict):
         parts.append(paragraph(str(result), "verdict"))
-    parts += [paragraph(warning, "warning") for warning in result.warnings]
-    parts += [
+    warnings = [paragraph(warning, "warning") for warning in result.warnings]
+    standings = [
         "<h2>Standings</h2>",
         grid(wording.standings(result)),
         paragraph(wording.key(result), "quiet"),
     ]
+    # A contest can have a page of entries that failed.
+    parts += standings + warnings if isinstance(result, LeagueFigures) else warnings + standings
     if result.games and len(order) > 1:
         parts += [
             "<h2>Ratings</h2>",
