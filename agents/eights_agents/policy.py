@@ -66,6 +66,7 @@ class NumpyNetwork:
     def __call__(self, inputs: Inputs, critic_features: Floats | None = None) -> tuple[Floats, Floats]:
         """Logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
         design, size = Design.of_features(self.features_version), len(inputs.counts)
+        design.check(inputs)
         if critic_features is None:
             critic_features = np.zeros((size, design.features.CRITIC_WIDTH), np.float32)
         encoded = design.network.encode(self.tensors, inputs.positions)

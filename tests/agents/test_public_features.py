@@ -182,13 +182,19 @@ def test_unknown_versions_and_bots_without_a_network_are_refused():
         NumpyNetwork.load("easy")
 
 
+def test_features_of_another_version_are_refused_with_the_right_one():
+    with pytest.raises(InputError, match="version=2"):
+        NumpyNetwork.load("normal")(features(*Batch(size=2, seed=1).observe()))
+
+
 def test_the_network_runs_without_pytorch():
     code = """
 import sys
 from eights_agents import policy
 from eights_env import Batch
 seen, masks = Batch(size=8, seed=1).observe()
-logits, values = policy.NumpyNetwork.load("normal")(policy.features(seen, masks))
+network = policy.NumpyNetwork.load("normal")
+logits, values = network(policy.features(seen, masks, network.features_version))
 assert ((logits > -1e9) == masks).all() and values.shape == (8,) and "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -44,9 +44,10 @@ def run_script(folder, line):
 
 
 def test_a_scripts_own_bot_plays_in_the_users_environment_and_prints_to_standard_error(tmp_path):
-    run = run_script(tmp_path, "print(os.getpid() != PARENT, 'PYTHONSAFEPATH' in os.environ, end=' ')")
+    # One string, so that two workers' words cannot interleave.
+    run = run_script(tmp_path, "print('%s,%s ' % (os.getpid() != PARENT, 'PYTHONSAFEPATH' in os.environ))")
     assert run.stdout == "0\n"
-    assert run.stderr.count("True") == run.stderr.count("False") == len(run.stderr.split()) / 2 > 0
+    assert set(run.stderr.split()) == {"True,False"}
 
 
 def test_a_scripts_cached_helper_goes_to_the_workers_too(tmp_path):

@@ -86,8 +86,8 @@ def test_stages_added_later_give_what_one_run_would(out, tmp_path):
 
 
 def test_a_warm_start_begins_from_those_weights():
-    (network,) = state_of(tiny(start="normal")).result().networks
-    np.testing.assert_equal(dict(network.tensors), dict(load("normal").weights.networks[0].tensors))
+    (network,) = state_of(tiny(start="normal-1")).result().networks
+    np.testing.assert_equal(dict(network.tensors), dict(load("normal-1").weights.networks[0].tensors))
 
 
 def test_the_checkpoint_that_the_arena_rates_best_is_shipped(out, monkeypatch):

@@ -90,6 +90,7 @@ class PolicyNetwork(nn.Module):
 
     def _scores(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, Tensor, Tensor]:
         """For the m legal actions, their scores and the decision that each belongs to; then the values."""
+        self._design.check(inputs)
         layers: Any = self.layers
         owners = self._tensor(inputs.owners)
         encoded = relu(layers.second(relu(layers.first(self._tensor(inputs.positions)))))

@@ -70,6 +70,13 @@ class Design(NamedTuple):
     def network(self) -> Architecture:
         return ARCHITECTURES[self.architecture]
 
+    def check(self, inputs: Inputs) -> None:
+        if inputs.positions.shape[1] != self.features.POSITION_WIDTH:
+            version = self.features_version
+            raise InputError(
+                f"this network reads version {version} of the features: call features(..., version={version})"
+            )
+
     def tensor_shapes(self, widths: Widths) -> dict[str, tuple[int, ...]]:
         """Every tensor of a network whose layers have these widths."""
         own = self.features
