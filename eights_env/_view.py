@@ -183,9 +183,9 @@ class View:
         rules, state, seat = viewed_state_from_text(text, rules)
         return eights_env.Game._from_state(rules, state).view(seat)
 
-    def to_text(self) -> str:
-        """This position in the form that `from_text` reads."""
-        return state_to_text(self.rules, self._known, self.seat)
+    def to_text(self, memory: bool = False) -> str:
+        """This position in the form that `from_text` reads; with `memory`, also what it has counted."""
+        return state_to_text(self.rules, self._known, self.seat, flag("memory", memory))
 
     def __repr__(self) -> str:
         return f"<View seat={self.seat} hand={cards_text(self.hand)!r} top={action_text(self.top)!r}>"

@@ -11,6 +11,7 @@ from eights_env._engine.columns import rows_of
 from eights_env._engine.invariants import contradictions
 from eights_env._engine.roles import pack_of
 from eights_env._engine.state import STATE, Records
+from eights_env._positions.memory import remember
 from eights_env._positions.reading import Pile, read_parts, rules_of
 from eights_env._rules import Rules
 from eights_env._sentences import a_wild_card
@@ -31,6 +32,7 @@ def viewed_state_from_text(text: str, rules: Rules | str | None) -> tuple[Rules,
     for name, pile in (("its own hand", own), ("the discards", parts["discards"])):
         if isinstance(pile, int) or (pile == "rest" and any(isinstance(each, int) for each in piles)):
             raise InputError(f"a seat has seen {name}, so a view must list those cards")
+    remember(rules, state, parts)
     return rules, state, parts["seat"]
 
 

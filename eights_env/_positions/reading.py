@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
+from eights_env._engine.counting import MOST_BLUFFS
 from eights_env._rules import MAX_PLAYERS, Rules
 from eights_env._support import (
     InputError,
@@ -18,9 +19,9 @@ from eights_env._support import (
     suggestion,
     whole_number,
 )
-from eights_env.cards import NUM_CARDS, parse_card, parse_cards, parse_suit
+from eights_env.cards import NUM_CARDS, RANKS, SUITS, parse_card, parse_cards, parse_suit
 
-POSITION_VERSION = 1
+POSITION_VERSION = 2  # adds the parts of `memory`
 MAX_LENGTH = 20_000
 MOST_CARDS = 2 * NUM_CARDS
 # A list of penalties, such as `QS:5, 2:2`, is one word.
@@ -82,6 +83,26 @@ def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
     return preset, fields
 
 
+def _rooms(name: str, text: str) -> list[dict[str, int]]:
+    """For each seat, by the letter of a suit or a rank."""
+    seats: list[dict[str, int]] = []
+    for entry in re.split(r"[/|]", text):
+        seats.append({})
+        for word in [] if entry.strip().lower() == "none" else _words(entry):
+            letter, equals, room = word.upper().partition("=")
+            if not equals or letter not in (*SUITS, *RANKS) or letter in seats[-1]:
+                raise InputError(f"{name} takes each suit or rank once, as in `H=0 T=1`, not {quoted(word)}")
+            seats[-1][letter] = _number(MOST_CARDS, name, room)
+    return seats
+
+
+def _known_piles(name: str, text: str) -> list[Pile]:
+    piles = _piles(name, text)
+    if not all(isinstance(pile, tuple) for pile in piles):
+        raise InputError(f"{name} takes cards for each seat, as in `none / 6S 7S`, not {quoted(text)}")
+    return piles
+
+
 _seat = partial(_number, MAX_PLAYERS - 1)
 PARTS: dict[str, Callable[[str, str], Any]] = {
     "version": lambda name, text: check_version(text, POSITION_VERSION),
@@ -107,6 +128,11 @@ PARTS: dict[str, Callable[[str, str], Any]] = {
     "scores": partial(_numbers, 200_000),
     "hand_number": partial(_number, 100_000),
     "winners": partial(_numbers, MAX_PLAYERS - 1),
+    "room": _rooms,
+    "bluffs": partial(_numbers, MOST_BLUFFS),
+    "reshuffles": partial(_number, 100_000),
+    "held": _known_piles,
+    "fresh": partial(_numbers, MOST_CARDS),
 }
 
 

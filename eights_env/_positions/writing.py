@@ -3,12 +3,13 @@
 from eights_env._engine.cardsets import cards_in, has, set_bits
 from eights_env._engine.state import Records
 from eights_env._engine.vectorised import unpacked
+from eights_env._positions.memory import memory_parts
 from eights_env._positions.reading import POSITION_VERSION
 from eights_env._rules import Rules
 from eights_env.cards import SUIT_NAMES, action_text, cards_text
 
 
-def state_to_text(rules: Rules, state: Records, viewer: int | None = None) -> str:
+def state_to_text(rules: Rules, state: Records, viewer: int | None = None, memory: bool = False) -> str:
     """A line for each part, but for those that go without saying. What a `viewer` cannot see is counted."""
 
     def pile(once: int, twice: int, seen: bool = True) -> object:
@@ -20,8 +21,9 @@ def state_to_text(rules: Rules, state: Records, viewer: int | None = None) -> st
     hands = (pile(g["hand"][seat], g["hand2"][seat], viewer in (None, seat)) for seat in range(rules.players))
     named = has(unpacked(rules).wild_cards, int(g["top"])) and not g["naming"]
     scores = g["score"][: rules.players]
+    remembered = memory_parts(rules, state, viewer) if memory and viewer is not None else {}
     parts = {
-        "version": POSITION_VERSION,
+        "version": POSITION_VERSION if remembered else 1,  # the oldest that will do
         "rules": " ".join(["classic", *changes]),
         "seat": viewer,
         "hands": " / ".join(map(str, hands)),
@@ -39,5 +41,6 @@ def state_to_text(rules: Rules, state: Records, viewer: int | None = None) -> st
         "scores": " ".join(map(str, scores)) if scores.any() else None,
         "hand_number": g["hand_number"] if g["hand_number"] or scores.any() else None,
         "winners": " ".join(map(str, set_bits(int(g["winners"])))) or None,
+        **remembered,
     }
     return "\n".join(f"{name}: {value}" for name, value in parts.items() if value is not None)

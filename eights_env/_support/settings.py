@@ -83,10 +83,11 @@ def from_text(value: object) -> Any:
     )
 
 
-def check_version(typed: object, known: int) -> None:
+def check_version(typed: object, newest: int) -> None:
     version = from_text(small_number(typed))
-    if type(version) is not int or version != known:
-        raise InputError(f"version {quoted(typed)} is unknown; this release reads version {known}")
+    if type(version) is not int or not 1 <= version <= newest:
+        known = "version 1" if newest == 1 else f"versions 1 to {newest}"
+        raise InputError(f"version {quoted(typed)} is unknown; this release reads {known}")
 
 
 def plain_key(key: str) -> str:

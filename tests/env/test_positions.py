@@ -88,7 +88,7 @@ TWO = "hands: 4C KD / 3; top: "
         (TWO + "9C; oops", "name: value"),
         (TWO + "9C; stok: 3", "did you mean 'stock'"),
         (TWO + "9C; top: 9D", "given twice"),
-        (TWO + "9C; version: 2", "version '2' is unknown"),
+        (TWO + "9C; version: 3", "version '3' is unknown"),
         (TWO + "9C; version: yes", "version 'yes' is unknown"),
         (TWO + "4C", "4C appears 2 times"),
         (TWO + "9C; stock: 3; discards: 3", "12 cards, but the pack has 52"),

@@ -108,7 +108,7 @@ def costliest(findings: Sequence[Finding], most: int, rng: np.random.Generator) 
         if cost.interval[0] >= _LEAST_SHOWN:
             decisions.append(
                 Decision(
-                    position=view.to_text().replace("\n", "; "),
+                    position=view.to_text(memory=True).replace("\n", "; "),
                     played=action_text(played),
                     better=action_text(better),
                     cost=cost.mean,
