@@ -23,9 +23,12 @@ class Faulty(ABC):
         self.rng = np.random.default_rng(seed)
 
     def act(self, view: View) -> int:
+        return self.in_place_of(view, self.base.act(view))
+
+    def in_place_of(self, view: View, move: int) -> int:
         cards = [action for action in view.legal_actions if action < NUM_CARDS]
         plain = [card for card in cards if not is_wild(view.rules, card)]
-        return self.instead(view, self.base.act(view), plain, [card for card in cards if card not in plain])
+        return self.instead(view, move, plain, [card for card in cards if card not in plain])
 
     @abstractmethod
     def instead(self, view: View, move: int, plain: list[int], wild: list[int]) -> int:

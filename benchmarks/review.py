@@ -33,10 +33,12 @@ def main() -> None:
     options = parser.parse_args()
     review(BASE, games=1, effort=0.001, seed=0)  # so that compiling is not timed
     agents: dict[str, object] = {(fault.__doc__ or "").rstrip("."): fault(BASE) for fault in FAULTS.values()}
-    agents |= {f"No fault: `{name}`": name for name in (BASE, "search")}
-    rows = [row(label, agent, options.effort, options.seed) for label, agent in agents.items()]
-    table = Table(("bot", *(f"`{name}`" for name in HABITS), "matches", "CPU seconds"), rows)
+    agents |= {f"No fault: `{name}`": name for name in (BASE, "normal")}
+    table = Table(("bot", *(f"`{name}`" for name in HABITS), "matches", "CPU seconds"), [])
     print(table.markdown())
+    for label, agent in agents.items():
+        table.rows.append(row(label, agent, options.effort, options.seed))
+        print(table.markdown().splitlines()[-1], flush=True)
     if options.publish:
         page.publish({"faults": table}, ROOT / "docs" / "review.md")
 

@@ -59,7 +59,8 @@ def why_better(view: View, better: int, worse: int, trials: Trials) -> Reason:
 
     followed, instead = trials.followed(better), trials.followed(worse)
     blocks = instead - followed >= _CLEARLY_LESS
-    blocking = f"is harder for the next player to follow ({followed:.0%} against {instead:.0%})"
+    chances = f"{followed:.0%} of the time, against {instead:.0%} after {with_symbols(action_text(worse))}"
+    blocking = f"is harder for the next player to follow ({chances})"
     often = "wins more often when the hand is played out"
     if better >= NAME_SUIT:
         suit = better - NAME_SUIT
