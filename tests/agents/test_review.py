@@ -119,6 +119,12 @@ def test_habits_and_decisions_come_worst_first(found):
         assert all(each.interval[0] <= each.cost <= each.interval[1] for each in listed)
 
 
+def test_assorted_choices_are_not_called_a_habit(found):
+    habits = {habit.name: replace(habit, cost=0.2, interval=(0.1, 0.3)) for habit in found.habits}
+    assert "costliest habit is naming" in str(replace(found, habits=(habits["other"], habits["poor_suit"])))
+    assert "costliest habit" not in str(replace(found, habits=(habits["other"],)))
+
+
 def test_a_decision_leads_back_to_its_position(matches, found):
     for decision in found.decisions:
         games = list(matches[decision.match - 1].replay(copy=True))

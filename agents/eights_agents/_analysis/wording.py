@@ -26,9 +26,12 @@ def verdict(review: Sheet) -> str:
         return "There was no choice to judge."
     if not clear:
         return "No habit has a clear cost."
-    worst = clear[0]
-    if worst.cost < _SLIGHT:
+    costly = [habit for habit in clear if habit.cost >= _SLIGHT]
+    if not costly:
         return f"No habit clearly costs more than {_SLIGHT:.0%} a match."
+    worst = min(costly, key=lambda habit: habit.name == "other")  # which is no habit, so it comes last
+    if worst.name == "other":
+        return f"No one habit stands out. Assorted choices of card give up {worst.cost:.0%} of a win in each match."
     return f"The costliest habit is {worst.description}: it gives up {worst.cost:.0%} of a win in each match."
 
 
