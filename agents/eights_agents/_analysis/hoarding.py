@@ -32,11 +32,11 @@ def without_hoarding(
     firsts: dict[tuple[int, int, int], Choice] = {}
     before, draws = [], 0
     for choice in choices:
-        hand = choice.match, choice.view.hand_number, choice.view.seat
+        place = choice.match, choice.view.hand_number, choice.view.seat
         if declines_to_play(choice.view, choice.action):
-            firsts.setdefault(hand, choice)
+            firsts.setdefault(place, choice)
             draws += 1
-        if hand not in firsts:
+        if place not in firsts:
             before.append(choice)
     ended = [(match, hand, seat) for match, hand, seat in firsts if hand < len(results[match])][:_MOST_HANDS]
     if len(ended) < _LEAST_HANDS or draws < _LEAST_DRAWS * len(firsts):

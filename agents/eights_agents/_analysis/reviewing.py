@@ -92,7 +92,8 @@ def review_record(
     games, seed = _checked(games, effort, seed)
     if not isinstance(player, str | None):
         player = whole_number("seat", player, 0, 7)
-    matches, names, moves = [], dict[str, None](), 0
+    matches: list[tuple[int, Record, list[int]]] = []
+    names, moves = dict[str, None](), 0
     for number, record in enumerate(_records_in(source), 1):
         player = record.players[0] if player is None else player
         names.update(dict.fromkeys(record.players))
