@@ -74,7 +74,8 @@ def scatter(moments: Floats, places: NDArray[np.int64] | None = None, size: int 
         return total(products)
     within = products - sums[:, :, None] * sums[:, None] / deals[:, None, None]
     overall = sums.sum(axis=0) if places is None else np.bincount(places.ravel(), sums.ravel(), size)
-    return total((deals / (deals - 1))[:, None, None] * within) + np.outer(overall, overall) / deals.sum()
+    between: Floats = np.outer(overall, overall) / deals.sum()
+    return total((deals / (deals - 1))[:, None, None] * within) + between
 
 
 def summed_squares(squares: Floats, places: NDArray[np.int64], size: int) -> Floats:

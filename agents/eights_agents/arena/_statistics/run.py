@@ -90,7 +90,8 @@ class Run:
         if measure in self.tally.unknown:
             return math.nan
         tables: Iterable[int] = self.tally.moments if agent is None else self._members[agent]
-        return int(self._totals[np.ix_(list(tables), self.at[measure])].sum())
+        rows = np.fromiter(tables, np.int64)
+        return int(self._totals[np.ix_(rows, self.at[measure])].sum())
 
     def count(self, name: str, agent: int | None = None) -> float:
         """Of all agents, or of one."""
