@@ -1,10 +1,26 @@
 """Using the table's page as a person does."""
 
+from eights_env.records import Record
+
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def choose(page, menu, option):
+    """With the pointer, which leaves the menu focused."""
+    page.get_by_label(menu, exact=True).focus()
+    page.get_by_label(menu, exact=True).select_option(label=option)
+
+
+def open_replay(page, *games):
+    text = "".join(Record.from_game(game).to_text() for game in games)
+    file = {"name": "file.jsonl", "mimeType": "text/plain", "buffer": text.encode()}
+    page.get_by_label("Record file").set_input_files(file)
+    page.wait_for_selector(".replay")
+    return page
 
 
 def deal(page):
@@ -22,7 +38,7 @@ def cards_shown(page, selector=".hand .card"):
 
 
 def click_a_move(page):
-    choice = page.locator(".hand .playable, .actions button")
+    choice = page.locator(".actions [aria-disabled=false]")
     playable = page.locator(".hand .playable")
     (playable if playable.count() else choice).first.click(position={"x": 14, "y": 20})
 

@@ -16,6 +16,7 @@ from eights_agents import load
 from eights_app._table.catalog import Catalog
 from eights_app._table.launch import listen_on, make_server
 from eights_app._table.limits import Limits
+from eights_app._table.match import Match
 from eights_app._table.server import make_app
 from eights_app._table.store import claimed
 from eights_env import Game, Rules
@@ -78,12 +79,17 @@ def creation(*others, name="Ann"):
 
 
 @contextmanager
-def serving(agents=None, rules=None, names=(), any_address=False, data=None, port=0, proxies=(), **limits):
-    """The three levels are all played by Easy, whose strength no test here depends on."""
+def serving(
+    agents=None, rules=None, names=(), any_address=False, data=None, port=0, proxies=(), offer=None, **limits
+):
+    """The three levels are all played by Easy, whose strength no test here depends on.
+
+    `offer` has more fields for the Catalog.
+    """
     makers = dict.fromkeys(("Easy", "Normal", "Hard"), lambda: load("easy", seed=0)) | (agents or {})
     game = Game(Rules(target=None, max_moves=1), seed=0)
     game.step(makers["Easy"]().act(game.view()))  # compile now, as the command does, and not on the clock
-    catalog = Catalog(makers, rules or {size: Rules(players=size) for size in range(2, 7)})
+    catalog = Catalog(makers, rules or {size: Rules(players=size) for size in range(2, 7)}, **offer or {})
     limits = Limits(
         **{"between_messages": 0} | dict.fromkeys(("first_message", "bot_move", "absence"), PATIENCE) | limits
     )
@@ -122,6 +128,18 @@ def seed_deals(monkeypatch, seed):
     monkeypatch.setattr(
         "eights_app._table.match.seed_or_random", lambda given: seed if given is None else given
     )
+
+
+def deal_position(monkeypatch, text):
+    """Every new match starts from this position."""
+
+    def dealt(rules):
+        match = Match(rules)
+        match.game = Game.from_text(f"{text}; moves: 0", rules, seed=0)
+        match.show_next_hand()
+        return match
+
+    monkeypatch.setattr("eights_app._table.table.Match", dealt)
 
 
 def wait_until(condition):
@@ -176,9 +194,10 @@ class Player:
     def legal(self):
         return self.state.get("position", {}).get("legal", [])
 
-    def move(self):
-        """Make the first legal move, wait for its answer, and return the message sent."""
-        message = {"type": "move", "turn": self.state["turn"], "action": self.legal[0]}
+    def move(self, action=None):
+        """Make this move or the first legal one, wait for its answer, and return the message sent."""
+        action = self.legal[0] if action is None else action
+        message = {"type": "move", "turn": self.state["turn"], "action": action}
         self.send(message)
         self.until(lambda state: state["turn"] > message["turn"])
         return message
@@ -208,7 +227,7 @@ def assert_only_own_cards(messages, game):
         if message["type"] != "state":
             fields = {
                 "seated": {"code", "token"},
-                "advice": {"turn", "moves"},
+                "advice": {"turn", "expert", "move", "sentence"},
                 "refused": {"message"},
                 "pong": (),
             }
@@ -216,7 +235,7 @@ def assert_only_own_cards(messages, game):
             continue
         assert set(message) <= {
             *("type", "code", "turn", "phase", "rules", "goal", "help", "seats", "you", "host"),
-            *("position", "events_from", "events", "winners", "results", "stand_ins", "saved"),
+            *("position", "events_from", "events", "winners", "results", "stand_ins", "saved", "expert"),
         }
         assert message["rules"] == game.rules.to_dict()
         assert message["goal"] == goal_in_words(game.rules)
@@ -229,7 +248,7 @@ def assert_only_own_cards(messages, game):
         you, position = message["you"], message["position"]
         assert set(position) == {
             *("hand_number", "hands", "hand_sizes", "top", "suit", "stock_size", "scores"),
-            *("current", "dealer", "direction", "penalty", "legal"),
+            *("current", "dealer", "direction", "penalty", "legal", "moves_left"),
         }
         log = logs[position["hand_number"]]
         moves = log.moves[: message["events_from"] + len(message["events"]) - 1]
@@ -246,7 +265,7 @@ def assert_only_own_cards(messages, game):
         assert {action for action in position["legal"] if action < 52} <= set(held[you])
         assert not position["legal"] or position["current"] == you
         for event in message["events"]:
-            assert set(event) == {"kind", "seat", "action", "drew", "cards", "reshuffled"}
+            assert set(event) == {"kind", "seat", "action", "drew", "cards", "reshuffled", "effects"}
             if event["kind"] == "deal":
                 assert event["cards"] == list(log.hands[you])
             elif event["seat"] != you:

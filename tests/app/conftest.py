@@ -55,7 +55,11 @@ def visit(browser):
 
     def open_page(url, viewport=DESKTOP, pace="instant", before=lambda page: None, beside=None, stretch=True):
         contexts.append(
-            beside.context if beside else browser.new_context(viewport=viewport, reduced_motion="reduce")
+            beside.context
+            if beside
+            else browser.new_context(
+                viewport=viewport, has_touch=viewport != DESKTOP, reduced_motion="reduce"
+            )
         )
         page, origin = contexts[-1].new_page(), re.match(r"http://[^/]+", url)[0]
         page.set_default_timeout(PATIENCE * 1000)

@@ -10,6 +10,7 @@ from eights_app._table.launch import make_catalog, rules_by_size
 from eights_app._table.messages import Create
 from eights_app._terminal.entries import actions_typed
 from eights_env import InputError, Rules, View
+from eights_env._agent import Player
 
 HINT = ["hint", "--hand", "7C 8D", "--top", "7D", "--others", "2", "--worlds", "2"]
 
@@ -47,8 +48,10 @@ def test_a_wild_card_cannot_be_typed_with_a_suit_that_the_pack_lacks():
 @pytest.mark.parametrize("preset", ["queen-of-spades", "mau-mau", "tiny"])
 def test_the_server_offers_only_what_can_be_played(preset):
     catalog = make_catalog([], *rules_by_size(preset, None, None), allow_pickle=False)
-    assert {catalog.opponent, catalog.filler, catalog.coach} <= set(catalog.agents) == {"Easy", "Normal"}
-    defaults = {name: catalog.describe()[name] for name in ("race", "draw_limit", "action_cards")}
+    able = [name for name, make in catalog.agents.items() if Player(make()).can_play(Rules.preset(preset))]
+    assert (catalog.preset, catalog.options["agents"]) == (preset, able)
+    assert {"Easy", catalog.opponent, catalog.filler} <= set(able)
+    defaults = {name: catalog.options[name] for name in ("race", "draw_limit", "action_cards")}
     assert catalog.rules_for(Create(**creation("Easy") | defaults)) == Rules.preset(preset)
     assert not catalog.rules_for(Create(**creation("Easy"))).penalty_cards
     with pytest.raises(InputError, match="hard-1 knows only"):

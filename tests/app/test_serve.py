@@ -25,6 +25,7 @@ def test_the_command_serves_its_rules_and_agents_and_outlives_being_killed(tmp_p
         options = server.http.get(f"{server.url}/api/options").json()
         assert options["agents"] == ["Easy", "Normal", "Hard", "First"]
         assert (options["opponent"], options["players"], options["targets"]["3"]) == ("First", 3, 300)
+        assert (options["preset"], options["adjustable"]) == ("house rules", ["Normal", "Hard"])
         assert not any(
             seat["note"] for seat in server.create("First", "Normal", "Hard").finish_hand()["seats"]
         )
@@ -89,7 +90,7 @@ def test_sizes_that_cannot_be_dealt_are_not_offered():
 def test_the_forms_defaults_give_exactly_the_commands_rules():
     rules = Rules(target=None, draw_limit=3, skip_rank="Q", scoring="penalty")
     catalog = Catalog(BUILT_IN, {2: rules})
-    defaults = {name: catalog.describe()[name] for name in ("race", "draw_limit", "action_cards")}
+    defaults = {name: catalog.options[name] for name in ("race", "draw_limit", "action_cards")}
     assert catalog.rules_for(Create(**creation("Easy") | defaults)) == rules
     assert catalog.rules_for(Create(**creation("Easy"))) == Rules(scoring="penalty")
 

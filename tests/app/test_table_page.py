@@ -5,10 +5,9 @@ import re
 import pytest
 from page_helpers import PHONE, cards_shown, deal, game_at, hand_is_over, press, take_turn
 from playwright.sync_api import expect
-from table_helpers import assert_only_own_cards, seed_deals, serving, wait_until
+from table_helpers import assert_only_own_cards, deal_position, seed_deals, serving, wait_until
 
 from eights_agents import load
-from eights_app._table.match import Match
 from eights_env import Game, Rules, records
 
 SEED = 34  # a short first hand, with draws and an eight
@@ -54,9 +53,11 @@ def test_a_whole_hand_by_pointer_then_its_sheet_record_and_next_deal(server, vis
 def test_a_whole_hand_by_keyboard_alone(server, visit):
     page = visit(server.url)
     page.get_by_label("Your name").wait_for()
-    for key in (*["Tab"] * 5, "A", "Tab", "ArrowRight", "Enter"):
+    for key in (*["Tab"] * 5, "A", "Tab", "Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     while not hand_is_over(page):
+        if page.locator(".hand .playable").count():
+            page.keyboard.press("ArrowDown")
         take_turn(page, lambda page: page.keyboard.press("Enter"))
     assert game_at(server, page).rules.players == 3
     expect(page.locator(".near .name")).to_have_text("A")
@@ -112,21 +113,6 @@ def test_a_dropped_connection_gets_the_same_seat(server, visit):
     expect(page.locator(".banner")).to_have_count(0)
     assert cards_shown(page) == hand
     take_turn(page)
-
-
-def test_the_coach_and_a_card_that_does_not_fit(server, visit):
-    page = deal(visit(server.url))
-    game = game_at(server, page)
-    page.locator(".hand .unplayable").first.click(force=True)
-    expect(page.locator("#toast")).to_contain_text("cannot be played now")
-    page.get_by_role("switch", name="Coach").check()
-    page.wait_for_selector(".odds.best")
-    for action, chance in page.heard[-1]["moves"].items():
-        badge = page.locator(f".hand [data-card='{action}'] .odds, [data-action='{action}'] .odds")
-        expect(badge).to_have_text(f"{chance:.0%}")
-    page.get_by_role("switch", name="Coach").uncheck()
-    expect(page.locator(".odds:visible")).to_have_count(0)
-    assert game.current == 0
 
 
 def test_forty_cards_can_each_be_tapped_on_a_phone_and_an_eight_names_a_suit(visit):
@@ -217,12 +203,7 @@ def test_a_replay_steps_through_a_chosen_match(server, visit, tmp_path):
 def test_the_page_follows_the_wild_rank_and_the_suits_of_the_rules(visit, monkeypatch):
     rules = Rules.preset("mau-mau", suits=3, hand_size=3)
 
-    def dealt(rules):
-        match = Match(rules)
-        match.game = Game.from_text("hands: JC 8C AH / 9C 9D 9H; top: TC; moves: 0", rules)
-        return match
-
-    monkeypatch.setattr("eights_app._table.table.Match", dealt)
+    deal_position(monkeypatch, "hands: JC 8C AH / 9C 9D 9H; top: TC")
     with serving(rules={2: rules}) as server:
         page = visit(server.url)
         expect(page.locator(".spread .card").first).to_have_attribute("aria-label", "jack of clubs")

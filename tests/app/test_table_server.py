@@ -105,6 +105,11 @@ def test_a_page_can_pick_only_listed_agents(server, agent):
         (creation(), "2 to 6 seats"),
         (creation(*["Easy"] * 6), "2 to 6 seats"),
         (creation("Easy") | {"draw_limit": 5}, "not on offer"),
+        (creation("Easy") | {"preset": "rules.toml"}, "not on offer"),
+        (creation("Easy", "Easy") | {"preset": "tiny"}, "has 2 seats"),
+        (creation("Easy") | {"skills": [50]}, "no skill to set"),
+        (creation("Easy") | {"skills": []}, "a skill for each"),
+        (creation("Easy") | {"skills": [101]}, "not understood"),
         (creation("Easy") | {"seed": 1}, "not understood"),
         (creation("Easy", name="  "), "1 to 20"),
         (creation("Easy", name="x" * 21), "1 to 20"),
@@ -183,7 +188,8 @@ def test_wrong_moves_change_nothing(server):
         (waiter, good | {"seat": mover.state["you"]}, "not understood"),
         (waiter, {"type": "advice", "turn": good["turn"]}, "not your turn"),
         (mover, good | {"turn": good["turn"] + 1}, "moved on"),
-        *((mover, good | {"action": action}, "not allowed") for action in (58, -1, 10**30)),
+        (mover, good | {"action": 58}, "no last-card call"),
+        *((mover, good | {"action": action}, "not understood") for action in (59, -1, 10**30)),
         (mover, good | {"action": True}, "not understood"),
         (mover, {"type": "next", "turn": good["turn"]}, "no deal"),
         (mover, {"type": "start"}, "already started"),
@@ -264,22 +270,6 @@ def test_a_record_holds_finished_hands_only():
             assert record.rules == game_at(server, player).rules
             replayed = fetch(server, "/api/replay", "POST", text).json()
             assert (len(replayed["hands"]), replayed["winners"]) == (hands, [])
-
-
-def test_the_coach_gives_hards_probabilities_for_ones_own_moves():
-    class Coach:
-        def act(self, view):
-            return view.legal_actions[0]
-
-        def probabilities(self, observations, masks):
-            return masks * range(1, 60)
-
-    with serving({"Hard": Coach}) as server:
-        mover, _ = server.two_people()
-        advice = mover.ask({"type": "advice", "turn": mover.state["turn"]})
-        total = sum(action + 1 for action in mover.legal)
-        assert len(mover.legal) > 1
-        assert advice["moves"] == {str(action): round((action + 1) / total, 4) for action in mover.legal}
 
 
 # People and bots that go missing
@@ -459,6 +449,15 @@ def test_a_full_server_unloads_a_table_whose_people_do_nothing():
         first = server.create(None)
         server.create(None)
         assert first.ask()["reason"] == "paused"
+
+
+def test_one_address_can_open_only_so_many_tables_but_can_still_join_and_return():
+    with serving(new_tables_by_address=((2, 3600),), proxies=["127.0.0.1"]) as server:
+        assert "not on offer" in server.refusal(creation("Nobody"))  # which is not counted
+        first, _ = server.create(None), server.create(None)
+        assert "Too many tables" in server.refusal(creation("Easy"))
+        assert server.join(first.code).token != server.resume(first).token
+        assert server.connect(additional_headers={"X-Forwarded-For": "192.0.2.1"}).sit(creation("Easy")).token
 
 
 def test_sockets_count_towards_the_limit_of_connections():

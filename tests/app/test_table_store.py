@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 from table_helpers import finish_hand, seed_deals, serving
 
+from eights_agents import load
 from eights_app._table import data_folder
 from eights_app._table.limits import Limits
 from eights_app._table.store import FILE_NAME, claimed
@@ -47,12 +48,11 @@ def test_every_phase_under_every_preset_comes_back_as_it_was(tmp_path):
             players += server.two_people(race=race)
             finish_hand(*players[-2:])
         for preset in PRESETS:
-            rules = server.registry.catalog.rules[2] = Rules.preset(preset, players=2)
-            offered = server.registry.catalog.describe()
+            offered = server.registry.catalog.options["presets"][preset]
             mover, _ = server.two_people(
-                **{key: offered[key] for key in ("race", "draw_limit", "action_cards")}
+                preset=preset, **{key: offered[key] for key in ("race", "draw_limit", "action_cards")}
             )
-            assert Rules(**mover.state["rules"]) == rules
+            assert Rules(**mover.state["rules"]) == Rules.preset(preset, players=2)
             mover.move()
             players.append(mover)
     with serving(data=tmp_path) as server:
@@ -76,6 +76,24 @@ def test_a_table_outlives_its_bots_being_retrained_or_withdrawn(tmp_path):
         assert [seat["agent"] for seat in again.finish_hand()["seats"]] == [None, "Normal", "Normal"]
 
 
+def test_a_bot_keeps_its_skill_through_a_restart_and_a_new_match(tmp_path):
+    skills = []
+
+    def make(skill=1):
+        skills.append(skill)
+        return load("easy", seed=0)
+
+    offer = {"agents": {"Normal": make}, "offer": {"adjustable": ["Normal"]}, "data": tmp_path}
+    with serving(**offer) as server:
+        player = server.create("Normal", "Normal", skills=[40, 100], race=False)
+        player.finish_hand()
+    with serving(**offer) as server:
+        again = server.resume(player)
+        again.next_hand()
+        assert [seat["name"] for seat in again.finish_hand()["seats"]] == ["Ann", "Normal 40%", "Normal"]
+    assert sorted(skills) == [0.4, 0.4, 1, 1]
+
+
 def test_a_store_of_version_1_opens(tmp_path):
     shutil.copy(FIXTURE, tmp_path / FILE_NAME)
     with serving(data=tmp_path, stored_match=math.inf, stored_lobby=math.inf) as server:
@@ -91,7 +109,8 @@ def test_a_store_of_version_1_opens(tmp_path):
         assert guest.state["stand_ins"] == ["", "17 moves by Normal"]
         (match,) = server.post("player/matches", key=key).json()["matches"]
         record = json.loads(server.post("player/record", key=key, id=match["id"]).json()["text"])
-        assert (record["players"], record["scores"]) == (["Ann", "Hard"], [6, 0])
+        assert (record["players"], record["scores"]) == (["Ann", "Hard 60%"], [6, 0])
+        assert server.registry.snapshot(seats[2]["code"]).seats[1].skill == 60
 
 
 def test_only_its_owner_can_read_the_store_and_it_holds_no_secret(tmp_path):

@@ -6,9 +6,11 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 from eights_app._table.catalog import BUILT_IN, Catalog, Maker
+from eights_app._table.limits import FULL_SKILL
 from eights_env._agent import BotFault, Player, guarded
 from eights_env._support import seed_or_random
 
@@ -22,9 +24,12 @@ class BotPool:
     def __init__(self, catalog: Catalog, patience: float) -> None:
         self.catalog, self._patience, self._lock = catalog, patience, asyncio.Lock()
 
-    def make(self, name: str) -> "Bot":
+    def make(self, name: str, skill: int) -> "Bot":
         make = self.catalog.agents[name]
-        return QuickBot(make, self._lock) if make is BUILT_IN.get(name) else ThreadBot(make, self._patience)
+        ours = make is BUILT_IN.get(name)
+        if skill != FULL_SKILL and name in self.catalog.adjustable:
+            make = partial(make, skill=skill / FULL_SKILL)
+        return QuickBot(make, self._lock) if ours else ThreadBot(make, self._patience)
 
 
 class Bot(ABC):

@@ -1,69 +1,123 @@
-"""What a page may choose from. It picks agents by name from this list, and can name nothing else."""
+"""What a page may choose from. It picks agents and rules by name from these lists, and can name nothing else."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 
-from eights_app._table.limits import MAX_NAME
+from eights_app._table.limits import FULL_SKILL, MAX_NAME
 from eights_app._table.messages import Create, Json
 from eights_app._table.refusals import Refusal
 from eights_env import Agent, Rules
 from eights_env._agent import named_agent
-from eights_env._rules import ACTION_RANKS, action_cards_in_words, rules_in_words
+from eights_env._rules import ACTION_RANKS, PRESETS, action_cards_in_words, presets_for, rules_in_words
 from eights_env._support import InputError, quoted
 
-Maker = Callable[[], Agent]
+Maker = Callable[..., Agent]
+BySize = Mapping[int, Rules]  # by number of seats, since a preset may depend on it
 
 EASY, NORMAL, HARD = "Easy", "Normal", "Hard"
 BUILT_IN: Mapping[str, Maker] = {name: partial(named_agent, name) for name in (EASY, NORMAL, HARD)}
 USUAL_SIZES = range(2, 7)
+HOUSE = "house rules"  # the command's own, where they are no preset
 _ROLES = (*ACTION_RANKS, "penalty_cards")
 
 
 @dataclass(frozen=True)
 class Catalog:
-    """`agents` must hold Easy, which replaces a failed bot, the `filler` of empty seats, and the `coach`."""
+    """`agents` must hold the `coach`; and Easy and the `filler` of empty seats, which must play any rules."""
 
     agents: Mapping[str, Maker]
-    rules: Mapping[int, Rules]  # by number of seats, since a preset may depend on it
+    rules: BySize  # the command's
     players: int = 2
     opponent: str = NORMAL
     filler: str = NORMAL
     coach: str = HARD
+    adjustable: Collection[str] = ()  # the agents whose makers take `skill`
+    can_play: Mapping[str, Callable[[Rules], bool]] = field(default_factory=dict)  # one left out plays any
 
-    def describe(self) -> Json:
-        usual = self.rules[self.players]
-        return {
-            "agents": list(self.agents),
+    def able(self, agent: str, rules: Rules) -> bool:
+        return agent in self.agents and (agent not in self.can_play or self.can_play[agent](rules))
+
+    @cached_property
+    def preset(self) -> str:
+        """What the command's rules are called."""
+        for name, by_size in _presets().items():
+            with suppress(InputError):
+                own = {size: Rules.preset(name, players=size) for size in self.rules}
+                if own == self.rules and by_size.keys() <= own.keys():
+                    return name
+        return HOUSE
+
+    @cached_property
+    def presets(self) -> Mapping[str, BySize]:
+        """The command's rules come first."""
+        return {self.preset: self.rules, **_presets()} | {self.preset: self.rules}
+
+    @cached_property
+    def options(self) -> Json:
+        presets = {name: self._described(by_size) for name, by_size in self.presets.items()}
+        return presets[self.preset] | {
+            "preset": self.preset,
+            "presets": presets,
             "opponent": self.opponent,
             "players": self.players,
-            "targets": {players: _race_target(rules) for players, rules in sorted(self.rules.items())},
-            "race": usual.target is not None,
-            "draw_limits": _draw_limits(usual),
-            "draw_limit": usual.draw_limit,
-            "gist": rules_in_words(usual)[0],
-            "wild_rank": usual.wild_rank,
-            "suits": usual.suits,
-            "action_roles": action_cards_in_words(_with_action_cards(usual)),
-            "action_cards": _has_action_cards(usual),
+            "adjustable": list(self.adjustable),
             "max_name": MAX_NAME,
         }
 
     def rules_for(self, request: Create) -> Rules:
         """The rules of a new table, once everything asked for is found to be on offer."""
-        usual = self.rules.get(len(request.others) + 1)
+        by_size = self.presets.get(self.preset if request.preset is None else request.preset)
+        if by_size is None:
+            raise Refusal(f"{quoted(request.preset)} is not on offer; there are {', '.join(self.presets)}.")
+        usual = by_size.get(len(request.others) + 1)
         if usual is None:
-            raise Refusal(f"A table here has {min(self.rules)} to {max(self.rules)} seats.")
-        for name in request.others:
-            if name is not None and name not in self.agents:
-                raise Refusal(f"{quoted(name)} is not on offer; the bots are {', '.join(self.agents)}.")
+            sizes = " to ".join(map(str, sorted({min(by_size), max(by_size)})))
+            raise Refusal(f"A table with these rules has {sizes} seats.")
         if request.draw_limit not in _draw_limits(usual):
             raise Refusal("That limit on draws is not on offer.")
         rules = _with_action_cards(usual) if request.action_cards else usual.replace(**dict.fromkeys(_ROLES))
-        return rules.replace(
+        rules = rules.replace(
             target=_race_target(usual) if request.race else None, draw_limit=request.draw_limit
         )
+        for name, skill in request.seated:
+            if name is not None and name not in self.agents:
+                raise Refusal(f"{quoted(name)} is not on offer; the bots are {', '.join(self.agents)}.")
+            if name is not None and not self.able(name, rules):
+                raise Refusal(f"{name} cannot play these rules.")
+            if skill != FULL_SKILL and name not in self.adjustable:
+                raise Refusal(f"{name or 'A friend'} has no skill to set.")
+        return rules
+
+    def _described(self, by_size: BySize) -> Json:
+        usual = by_size.get(self.players) or by_size[min(by_size)]
+        return {
+            "agents": [name for name in self.agents if self.able(name, usual)],
+            "targets": {players: _race_target(rules) for players, rules in sorted(by_size.items())},
+            "race": usual.target is not None,
+            "draw_limits": _draw_limits(usual),
+            "draw_limit": usual.draw_limit,
+            "gist": rules_in_words(usual)[0],
+            "particulars": {players: _particulars(rules) for players, rules in by_size.items()},
+            "wild_rank": usual.wild_rank,
+            "suits": usual.suits,
+            "action_roles": action_cards_in_words(_with_action_cards(usual)),
+            "action_cards": _has_action_cards(usual),
+        }
+
+
+@cache
+def _presets() -> Mapping[str, BySize]:
+    dealt = {size: presets_for(size) for size in USUAL_SIZES}
+    return {name: {size: each[name] for size, each in dealt.items() if name in each} for name in PRESETS}
+
+
+def _particulars(rules: Rules) -> list[str]:
+    """The lines of help that differ from the classic game's, bar those that the form's own controls decide."""
+    plain = rules.replace(target=None, draw_limit=None, **dict.fromkeys(_ROLES))
+    classic = rules_in_words(Rules(players=rules.players, target=None))
+    return [line for line in rules_in_words(plain)[1:] if line not in classic]
 
 
 def _race_target(rules: Rules) -> int | None:

@@ -9,7 +9,8 @@ from eights_app._table.messages import Json
 class Connection:
     """One page's outgoing messages. A table never waits for a page to read them."""
 
-    def __init__(self, most_unsent: int) -> None:
+    def __init__(self, most_unsent: int, address: str) -> None:
+        self.address = address
         self.outbox: asyncio.Queue[str | None] = asyncio.Queue()  # None closes the connection
         self.open = True
         self.token = ""  # the secret by which the page holds its seat

@@ -79,7 +79,7 @@ class GameLoop:
         return self._table.waiting_since + self._limits.silence
 
     async def _move_bot(self, match: Match, seat: Seat, agent: str) -> None:
-        bot = seat.bot = seat.bot or self._bots.make(agent)
+        bot = seat.bot = seat.bot or self._bots.make(agent, seat.skill)
         view = match.game.view()
         try:
             action = await bot.ask(lambda player: player.move(view))

@@ -3,7 +3,7 @@
 import ipaddress
 import socket
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,16 +13,17 @@ from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from eights_agents import load
+from eights_agents._analysis import advise
 from eights_agents._loading import Spec, command_words, parse_spec
+from eights_agents._policy import PolicyAgent
 from eights_app._flags import changed_fields, chosen_rules
-from eights_app._stand_ins import stand_in_note, usual_bot
-from eights_app._table.catalog import BUILT_IN, HARD, NORMAL, USUAL_SIZES, Catalog, Maker
+from eights_app._table.catalog import BUILT_IN, NORMAL, USUAL_SIZES, Catalog, Maker
 from eights_app._table.guard import is_loopback, name_in
 from eights_app._table.limits import MAX_NAME, Limits
 from eights_app._table.server import make_app
 from eights_app._table.shutdown import Interruptible, Server
 from eights_app._table.store import Store
-from eights_env import Game, Rules
+from eights_env import Game, Rules, View
 from eights_env._agent import Player
 from eights_env._support import InputError, printable, quoted, whole_number
 
@@ -44,23 +45,33 @@ def make_catalog(
     agents: Sequence[str], rules: Mapping[int, Rules], players: int, allow_pickle: bool
 ) -> Catalog:
     """Load every agent once, so that a bad one is reported now and no table waits for a compiler."""
-    able = {name: usual_bot(name.lower(), rules[players]).capitalize() for name in BUILT_IN}
-    built_in = {name: BUILT_IN.get(name) or partial(load, name) for name in able.values()}
-    makers, chosen = dict(built_in), []
+    makers, chosen = dict(BUILT_IN), []
+    samples = {name: Player(make(), name) for name, make in makers.items()}
+    fixed = set()  # those whose skill the command has set
     for spec in dict.fromkeys(parse_spec(agent, allow_pickle) for agent in agents):
         name = stem = _label(spec)
-        if not (spec.kind == "built-in" and name in built_in and not spec.arguments):
+        if not (spec.kind == "built-in" and name in BUILT_IN and not spec.arguments):
             copies = 1
             while name in makers:
                 name = f"{stem} {(copies := copies + 1)}"
             makers[name] = partial(load, spec.text, allow_pickle=allow_pickle)
-            with closing(Player(makers[name](), spec.text)) as player:
-                player.check(rules[players])
+            samples[name] = Player(makers[name](), spec.text)
+            samples[name].close()
+            if "skill" in spec.arguments or spec.kind not in ("built-in", "weights"):
+                fixed.add(name)
+        samples[name].check(rules[players])
         chosen.append(name)
-    _warm_up(built_in)
-    if note := stand_in_note(["normal", "hard"], rules[players]):
-        print(note)
-    return Catalog(makers, rules, players, chosen[0] if chosen else able[NORMAL], able[NORMAL], able[HARD])
+    _warm_up(BUILT_IN)
+    return Catalog(
+        makers,
+        rules,
+        players,
+        opponent=chosen[0] if chosen else NORMAL,
+        adjustable=[
+            name for name in makers if name not in fixed and isinstance(samples[name].agent, PolicyAgent)
+        ],
+        can_play={name: sample.can_play for name, sample in samples.items()},
+    )
 
 
 def _warm_up(makers: Mapping[str, Maker]) -> None:
@@ -70,6 +81,7 @@ def _warm_up(makers: Mapping[str, Maker]) -> None:
     while not game.done:
         actions = [bot.move(game.view()) for bot in bots]
         game.step(actions[0])
+    advise(View.from_text("hand: 9H 4C; others: 3; top: 9C"))  # the coach's playouts
 
 
 def _label(spec: Spec) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 MAX_NAME = 20
 MIN_PIN, MAX_PIN = 4, 128
+FULL_SKILL = 100  # a bot's skill is in percent
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 
 Quota = tuple[tuple[int, float], ...]  # each pair allows so many, within so many seconds
@@ -21,10 +22,14 @@ class Limits:
     request_bytes: int = 8192
     unsent_messages: int = 2000  # a page that falls further behind is dropped, and reconnects
     upload_bytes: int = 1_000_000
-    replay_moves: int = 20_000
+    replay_moves: int = 20_000  # of a match that is replayed or reviewed
+    waiting_for_coach: int = 50
+    waiting_for_review: int = 10
+    coach_rest: float = 1  # in times the work done, so advice and reviews each take half a core at most
     guesses_by_name: Quota = ((5, 15 * MINUTE), (20, DAY))
     guesses_by_address: Quota = ((20, 15 * MINUTE), (100, DAY))
     new_players_by_address: Quota = ((50, DAY),)
+    new_tables_by_address: Quota = ((200, HOUR), (1000, DAY))
     # In seconds.
     idle_table: float = HOUR  # then it leaves memory
     idle_table_when_full: float = 5 * MINUTE

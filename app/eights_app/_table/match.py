@@ -4,8 +4,9 @@ import itertools
 from typing import Self
 
 from eights_app._table.messages import Json
+from eights_app._table.positions import Effects, position
 from eights_app._table.saved import SavedMatch, StandIn, replayed, stand_ins_in_words
-from eights_env import Game, Rules, View
+from eights_env import Game, Rules
 from eights_env._support import seed_or_random
 
 _DEALS = itertools.count()
@@ -16,15 +17,22 @@ class Match:
         self._seed, self._actions = seed_or_random(seed), bytearray()
         self.game = Game(rules, self._seed)
         self.ended: Game | None = None  # between hands, the table as the last move left it
-        self.deal = next(_DEALS)  # differs for every hand shown
         self.stand_ins: list[StandIn] = []
+        self.show_next_hand()
 
     @classmethod
     def restored(cls, rules: Rules, saved: SavedMatch) -> Self:
-        match = cls(rules, saved.seed)
-        match.game, match._actions = replayed(rules, saved), bytearray.fromhex(saved.actions)
+        match, effects = cls(rules, saved.seed), Effects(rules)
+        shown = saved.hand_number - (saved.between_hands and not saved.winners)
+
+        def watch(game: Game) -> None:
+            if game.hand_number == shown:
+                effects.watch(game.view())
+
+        match.game, match._actions = replayed(rules, saved, watch), bytearray.fromhex(saved.actions)
+        watch(match.game)
         match.ended = match.game.last_hand() if saved.between_hands or match.game.done else None
-        match.stand_ins = saved.stand_ins
+        match.stand_ins, match._effects = saved.stand_ins, effects
         return match
 
     def saved(self) -> SavedMatch:
@@ -46,6 +54,8 @@ class Match:
             self._tally(hand, seat, stand_in).moves += 1
         if self.game.done or self.game.hand_number > hand:
             self.ended = self.game.last_hand()
+        else:
+            self._effects.watch(self.game.view())
 
     def _tally(self, hand: int, seat: int, agent: str) -> StandIn:
         for each in reversed(self.stand_ins):
@@ -55,14 +65,16 @@ class Match:
         return self.stand_ins[-1]
 
     def show_next_hand(self) -> None:
-        self.ended, self.deal = None, next(_DEALS)
+        self.ended, self._effects = None, Effects(self.game.rules)
+        self.deal = next(_DEALS)  # differs for every hand shown
+        self._effects.watch(self.game.view())
 
     def seen_from(self, seat: int, events_known: int) -> Json:
         view = (self.ended or self.game).view(seat)
         seen: Json = {
             "position": position(view),
             "events_from": events_known,
-            "events": [event._asdict() for event in view.history[events_known:]],
+            "events": self._effects.told(view.history, events_known),
             "winners": self.game.winners,
         }
         if self.ended:
@@ -72,21 +84,3 @@ class Match:
             hands, seats = len(seen["results"]), range(self.game.rules.players)
             seen["stand_ins"] = [stand_ins_in_words(self.stand_ins, each, hands) for each in seats]
         return seen
-
-
-def position(view: View) -> Json:
-    """What one seat sees, as the page draws it. It is made from a view alone, so it can hold no hidden card."""
-    return {
-        "hand_number": view.hand_number,
-        "hands": [view.hand if seat == view.seat else None for seat in range(view.rules.players)],
-        "hand_sizes": view.hand_sizes,
-        "top": view.top,
-        "suit": view.suit,
-        "stock_size": view.stock_size,
-        "scores": view.scores,
-        "current": view.current,
-        "dealer": view.dealer,
-        "direction": view.direction,
-        "penalty": view.penalty,
-        "legal": view.legal_actions,
-    }

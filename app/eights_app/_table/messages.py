@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from eights_app._table.limits import MAX_NAME, MAX_PIN, MIN_PIN
+from eights_app._table.limits import FULL_SKILL, MAX_NAME, MAX_PIN, MIN_PIN
 from eights_app._table.refusals import Refusal
 from eights_env._support import InputError, quoted
+from eights_env.cards import NUM_ACTIONS
 
 Json = dict[str, Any]
 _Parsed = TypeVar("_Parsed")
@@ -44,6 +45,7 @@ def _plain_code(text: str) -> str:
 Name = Annotated[str, AfterValidator(_checked_name)]
 Pin = Annotated[str, AfterValidator(_checked_pin)]
 Code = Annotated[str, AfterValidator(_plain_code)]
+Skill = Annotated[int, Field(ge=0, le=FULL_SKILL)]
 
 
 class _Message(BaseModel):
@@ -58,9 +60,19 @@ class Create(_Message):
     name: Name
     key: str | None = None  # of a player who is signed in
     others: list[str | None]  # for each other seat, a listed agent's name, or None to keep it for a friend
+    skills: list[Skill] | None = None  # for each of those
+    preset: str | None = None  # by default, the command's rules
     race: bool
     draw_limit: int | None
     action_cards: bool
+
+    @property
+    def seated(self) -> list[tuple[str | None, int]]:
+        """Each of the `others`, with its skill."""
+        skills = [FULL_SKILL] * len(self.others) if self.skills is None else self.skills
+        if len(skills) != len(self.others):
+            raise Refusal("Give a skill for each of the other seats.")
+        return list(zip(self.others, skills, strict=True))
 
 
 class Join(_Message):
@@ -84,19 +96,25 @@ class Free(_Message):
 class Move(_Message):
     type: Literal["move"]
     turn: int  # that of the state answered, so that a repeated or late message does nothing
-    action: int
+    action: Annotated[int, Field(ge=0, lt=NUM_ACTIONS)]
 
 
-class AboutTurn(_Message):
-    type: Literal["next", "advice"]
+class Next(_Message):
+    type: Literal["next"]
     turn: int
 
 
+class Advise(_Message):
+    type: Literal["advice"]
+    turn: int
+    expert: bool = False
+
+
 class Request(_Message):
-    type: Literal["start", "back", "leave", "record", "ping"]
+    type: Literal["start", "back", "leave", "record", "review", "ping"]
 
 
-Message = Create | Join | Resume | Free | Move | AboutTurn | Request
+Message = Create | Join | Resume | Free | Move | Next | Advise | Request
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from eights_app._table import listings
 from eights_app._table.messages import Credentials, FinishedMatch, Json, NewPin, SeatsQuery, SignedIn
 from eights_app._table.registry import Registry
-from eights_app._table.request_bodies import message_in
+from eights_app._table.request_bodies import address_of, message_in
 
 
 def add_player_routes(app: FastAPI, registry: Registry) -> None:
@@ -27,12 +27,12 @@ def add_player_routes(app: FastAPI, registry: Registry) -> None:
     @app.post("/api/player/create")
     async def create(request: Request) -> Json:
         asked = await message_in(request, Credentials, limits)
-        return welcome(asked, await players.create(asked.name, asked.pin, _address(request)))
+        return welcome(asked, await players.create(asked.name, asked.pin, address_of(request)))
 
     @app.post("/api/player/sign-in")
     async def sign_in(request: Request) -> Json:
         asked = await message_in(request, Credentials, limits)
-        return welcome(asked, await players.sign_in(asked.name, asked.pin, _address(request)))
+        return welcome(asked, await players.sign_in(asked.name, asked.pin, address_of(request)))
 
     @app.post("/api/player/sign-out")
     async def sign_out(request: Request) -> Json:
@@ -42,7 +42,7 @@ def add_player_routes(app: FastAPI, registry: Registry) -> None:
     @app.post("/api/player/pin")
     async def change_pin(request: Request) -> Json:
         asked = await message_in(request, NewPin, limits)
-        await players.change_pin(asked.key, asked.pin, asked.new_pin, _address(request))
+        await players.change_pin(asked.key, asked.pin, asked.new_pin, address_of(request))
         return {}
 
     @app.post("/api/player/matches")
@@ -56,8 +56,3 @@ def add_player_routes(app: FastAPI, registry: Registry) -> None:
         code, table = registry.table_store.finished_match(players.signed_in(asked.key).id, asked.id)
         async with one_record_at_a_time:
             return {"code": code, "text": await asyncio.to_thread(listings.record_text, code, table)}
-
-
-def _address(request: Request) -> str:
-    """Uvicorn has put the visitor's address here, if the request came through a proxy that is trusted."""
-    return request.client.host if request.client else ""

@@ -7,11 +7,13 @@ from contextlib import suppress
 
 from eights_app._table.bots import BotPool
 from eights_app._table.catalog import Catalog
+from eights_app._table.coach import Coach
 from eights_app._table.connection import Connection
 from eights_app._table.game_loop import GameLoop
 from eights_app._table.limits import Limits
 from eights_app._table.messages import Create, HeldSeat, Join, Message, Resume, folded
 from eights_app._table.players import Account, Players, digest_of, new_secret
+from eights_app._table.rate_limits import RateLimiter, client_network
 from eights_app._table.refusals import Missing, Refusal, Unavailable
 from eights_app._table.saved import SavedSeat, SavedTable
 from eights_app._table.seats import Identity, Seat
@@ -31,7 +33,8 @@ _FAULT = "This table stopped because of a fault in the server."
 class Registry:
     def __init__(self, catalog: Catalog, limits: Limits, store: Store) -> None:
         self.catalog, self.limits = catalog, limits
-        self.bots = BotPool(catalog, limits.bot_move)
+        self.bots, self.coach = BotPool(catalog, limits.bot_move), Coach(catalog, limits)
+        self._limiter = RateLimiter(store)
         self.players, self.table_store = Players(store, limits), TableStore(store, limits)
         self.tables: dict[str, Table] = {}  # those in memory
         self._loops: dict[str, asyncio.Task[None]] = {}
@@ -47,7 +50,7 @@ class Registry:
                 raise Missing("You have no seat at that table.")
         elif isinstance(hello, Create | Join):
             name = self.players.signed_in(hello.key).name if hello.key else hello.name
-            table = self._find(hello.code) if isinstance(hello, Join) else self._new_table(hello)
+            table = self._find(hello.code) if isinstance(hello, Join) else self._new_table(hello, connection)
             token = hello.key or new_secret()
             seat = table.join(name, self.identify(token))
         else:
@@ -86,6 +89,7 @@ class Registry:
                 table.announce()
 
     async def close(self) -> None:
+        self.coach.close()
         loops = list(self._loops.values())
         for table in list(self.tables.values()):
             self._unload(table)
@@ -96,10 +100,12 @@ class Registry:
         with refusing_damage(code):
             return self.tables.get(code) or Table(code, saved, self.catalog, self.table_store)
 
-    def _new_table(self, request: Create) -> Table:
+    def _new_table(self, request: Create, connection: Connection) -> Table:
         rules = self.catalog.rules_for(request)
         self._make_room()
-        with suppress(Unavailable):
+        with suppress(Unavailable):  # a full disk keeps nobody from playing
+            quotas = {f"tables {client_network(connection.address)}": self.limits.new_tables_by_address}
+            self._limiter.count(quotas, "Too many tables have been opened from your address.")
             self.table_store.prune(room=1)
         code = ""
         while not code or code in self.tables or self.table_store.load(code):
@@ -107,9 +113,9 @@ class Registry:
         seats = [SavedSeat() for _ in range(rules.players)]
         empty = SavedTable(rules=stored_fields(rules), seats=seats, host=0, turn=0, match=None)
         table = Table(code, empty, self.catalog, self.table_store)
-        for number, agent in enumerate(request.others, 1):
+        for number, (agent, skill) in enumerate(request.seated, 1):
             if agent is not None:
-                table.seats.seat_bot(table.seats[number], agent)
+                table.seats.seat_bot(table.seats[number], agent, skill)
         return table
 
     def _load(self, table: Table) -> None:

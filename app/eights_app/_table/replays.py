@@ -3,8 +3,8 @@
 import io
 import json
 
-from eights_app._table.match import position
 from eights_app._table.messages import Json
+from eights_app._table.positions import Effects, position
 from eights_env import Game, records
 from eights_env._rules import goal_in_words
 from eights_env._support import InputError
@@ -19,14 +19,16 @@ def as_json(upload: bytes, most_moves: int) -> str:
         raise InputError(f"The limit for a replay here is {most_moves:,} moves; `eights replay` has none.")
     hands: list[list[Json]] = []
     positions: list[Json] = []  # of the hand in play
+    effects = Effects(record.rules)
     for game in record.replay(copy=False):
         if (game.done or game.hand_number > len(hands)) and (ended := game.last_hand()):
-            hands.append(_steps(ended, [*positions, _face_up(ended)]))
-            positions = []
+            hands.append(_steps(ended, [*positions, _face_up(ended)], effects))
+            positions, effects = [], Effects(record.rules)
         if not game.done:
             positions.append(_face_up(game))
+            effects.watch(game.view())
     if positions:
-        hands.append(_steps(game, positions))
+        hands.append(_steps(game, positions, effects))
     match = {
         "names": record.players,
         "goal": goal_in_words(record.rules),
@@ -42,7 +44,7 @@ def _face_up(game: Game) -> Json:
     return position(game.view()) | {"hands": game.hands}
 
 
-def _steps(game: Game, positions: list[Json]) -> list[Json]:
+def _steps(game: Game, positions: list[Json], effects: Effects) -> list[Json]:
     """Each event of the game's hand, with the position that it led to."""
-    steps = zip(game.history, positions, strict=True)
-    return [{"event": event._asdict(), "position": after} for event, after in steps]
+    steps = zip(effects.told(game.history), positions, strict=True)
+    return [{"event": event, "position": after} for event, after in steps]

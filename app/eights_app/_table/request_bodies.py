@@ -5,13 +5,18 @@ from typing import TypeVar
 
 from fastapi import Request
 from pydantic import TypeAdapter
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from eights_app._table.limits import Limits
 from eights_app._table.messages import parse_as
 from eights_app._table.refusals import TooLarge, TooSlow
 
 _Parsed = TypeVar("_Parsed")
+
+
+def address_of(request: HTTPConnection) -> str:
+    """Uvicorn has put the visitor's address here, if the request came through a proxy that is trusted."""
+    return request.client.host if request.client else ""
 
 
 async def body_of(request: Request, what: str, most_bytes: int, seconds: float) -> bytes:

@@ -1,10 +1,13 @@
 """A table as the store holds it. These fields are part of the store's format: a change needs a new version."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from eights_app._table.limits import FULL_SKILL
+from eights_app._table.messages import Skill
 from eights_env import Game, Rules
 from eights_env._support import counted
 
@@ -20,6 +23,7 @@ class SavedSeat(_Saved):
     digest: str | None = None  # of a guest's token
     player: int | None = None
     own_agent: str | None = None  # the bot that was given the seat
+    skill: Skill = FULL_SKILL  # of that bot
     agent: str | None = None  # the bot that moves now; any but `own_agent` is standing in
     ready: bool = False  # for the next deal
     note: str = ""  # for everyone
@@ -59,10 +63,11 @@ class SavedTable(_Saved):
     match: SavedMatch | None
 
 
-def replayed(rules: Rules, match: SavedMatch) -> Game:
-    """A ValueError means that the match is damaged."""
+def replayed(rules: Rules, match: SavedMatch, watch: Callable[[Game], None] = lambda game: None) -> Game:
+    """`watch` is shown the game before each move. A ValueError means that the match is damaged."""
     game = Game(rules, match.seed)
     for action in bytes.fromhex(match.actions):
+        watch(game)
         game.step(action)
     reached = game.hand_number, [*game.scores], [*game.winners]
     if reached != (match.hand_number, match.scores, match.winners):

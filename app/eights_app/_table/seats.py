@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from eights_app._table.bots import Bot
 from eights_app._table.connection import Connection
+from eights_app._table.limits import FULL_SKILL
 from eights_app._table.messages import Json, folded
 from eights_app._table.refusals import Refusal
 from eights_app._table.saved import SavedSeat
@@ -38,6 +39,11 @@ class Seat:
     @property
     def agent(self) -> str | None:
         return self.saved.agent
+
+    @property
+    def skill(self) -> int:
+        """Of the bot that moves now. A stand-in plays at its best."""
+        return self.saved.skill if self.agent == self.saved.own_agent else FULL_SKILL
 
     @property
     def free(self) -> bool:
@@ -117,10 +123,11 @@ class Seating:
         seat.saved = SavedSeat(name=self._unused(name), digest=digest, player=identity.player)
         return seat
 
-    def seat_bot(self, seat: Seat, agent: str) -> None:
+    def seat_bot(self, seat: Seat, agent: str, skill: int = FULL_SKILL) -> None:
         seat.close_bot()
         seat.saved = SavedSeat()
-        seat.saved = SavedSeat(name=self._unused(agent), own_agent=agent, agent=agent)
+        name = self._unused(agent if skill == FULL_SKILL else f"{agent} {skill}%")
+        seat.saved = SavedSeat(name=name, own_agent=agent, skill=skill, agent=agent)
 
     def vacate(self, seat: Seat, stand_in: str | None) -> None:
         """With a stand-in the seat keeps its name, so that the match is credited to who played it."""

@@ -17,7 +17,7 @@ from eights_app._table.limits import MIN_PIN, Limits
 from eights_app._table.player_routes import add_player_routes
 from eights_app._table.refusals import Missing, Refusal, SignedOut, Unavailable
 from eights_app._table.registry import Registry
-from eights_app._table.request_bodies import body_of, message_in
+from eights_app._table.request_bodies import address_of, body_of, message_in
 from eights_app._table.session import Session
 from eights_app._table.store import Store, log
 from eights_env._support import InputError
@@ -69,7 +69,7 @@ def make_app(
             "min_pin": MIN_PIN,
             "persistent": store.file is not None,
         }
-        return JSONResponse(catalog.describe() | server)
+        return JSONResponse(catalog.options | server)
 
     @app.post("/api/replay")
     async def replay(request: Request) -> Response:
@@ -81,7 +81,7 @@ def make_app(
     @app.websocket("/api/socket")
     async def table(socket: WebSocket) -> None:
         # Uvicorn's own limit counts sockets, but refuses only plain requests.
-        connection = Connection(limits.unsent_messages)
+        connection = Connection(limits.unsent_messages, address_of(socket))
         if len(sockets) >= limits.sockets:
             connection.close_with(Unavailable.reason, "This server has too many visitors just now.")
         else:

@@ -2,17 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 
-from eights_agents._analysis import move_probabilities
-from eights_app._table.bots import Bot
 from eights_app._table.connection import Connection
-from eights_app._table.messages import AboutTurn, Free, Message, Move, Request
+from eights_app._table.messages import Advise, Free, Json, Message, Move, Next, Request
 from eights_app._table.refusals import Refusal, SignedOut
 from eights_app._table.registry import Registry
 from eights_app._table.saved import credited
 from eights_app._table.store import log
-from eights_env import View
-from eights_env._agent import BotFault
 from eights_env.records import Record
 
 
@@ -22,8 +20,7 @@ class Session:
     def __init__(self, registry: Registry, hello: Message, connection: Connection) -> None:
         self.registry, self.connection = registry, connection
         self.table, self.seat = registry.admit(hello, connection)
-        self._coach: Bot | None = None
-        self._advising: asyncio.Task[None] | None = None
+        self._questions: dict[str, asyncio.Task[None]] = {}  # for the coach, by kind
 
     async def handle(self, message: Message) -> None:
         table, seat = self.table, self.seat
@@ -37,10 +34,13 @@ class Session:
                 return  # the page is there, but its person may not be
             case Move():
                 table.move(seat, message.turn, message.action)
-            case AboutTurn(type="next"):
+                self._withdraw("advice")
+            case Next():
                 table.make_ready(seat, message.turn)
-            case AboutTurn(type="advice"):
-                self._ask_coach(table.view_on_turn(seat, message.turn), message.turn)
+            case Advise():
+                self._ask_for_advice(message)
+            case Request(type="review"):
+                self._ask_for_review()
             case Free():
                 table.free(seat, message.name)
             case Request(type="start"):
@@ -57,10 +57,8 @@ class Session:
 
     def end(self) -> None:
         self.table.disconnect(self.seat, self.connection)
-        if self._advising is not None:
-            self._advising.cancel()
-        if self._coach is not None:
-            self._coach.close()
+        for question in self._questions.values():
+            question.cancel()
 
     async def _send_record(self) -> None:
         match = self.table.match
@@ -70,19 +68,34 @@ class Session:
         text = await asyncio.to_thread(lambda: Record.from_game(ended, names).to_text())
         self.connection.send({"type": "record", "text": text})
 
-    def _ask_coach(self, view: View, turn: int) -> None:
-        """In the background, so that a move need not wait for the coach."""
-        if self._advising is not None:
-            self._advising.cancel()
-        self._advising = asyncio.create_task(self._advise(view, turn))
+    def _ask_for_advice(self, asked: Advise) -> None:
+        view = self.table.view_on_turn(self.seat, asked.turn)
+        about = {"type": "advice", "turn": asked.turn, "expert": asked.expert}
+        self._consult(about, partial(self.registry.coach.advice, view, asked.expert))
 
-    async def _advise(self, view: View, turn: int) -> None:
-        self._coach = self._coach or self.registry.bots.make(self.registry.bots.catalog.coach)
+    def _ask_for_review(self) -> None:
+        match, seat = self.table.match, self.table.seats.number_of(self.seat)
+        if match is None or (ended := match.game.last_hand()) is None:
+            raise Refusal("There is nothing to review until a hand has ended.")
+        stood_in = any((each.hand, each.seat) == (ended.hand_number, seat) for each in match.stand_ins)
+        about = {"type": "review", "hand_number": ended.hand_number, "stood_in": stood_in}
+        self._consult(about, partial(self.registry.coach.review, ended, seat))
+
+    def _consult(self, about: Json, ask: Callable[[], Awaitable[Json]]) -> None:
+        """In the background, so that a move need not wait. It replaces the last question of its kind."""
+        self._withdraw(about["type"])
+        self._questions[about["type"]] = asyncio.create_task(self._answer(about, ask))
+
+    def _withdraw(self, kind: str) -> None:
+        if question := self._questions.pop(kind, None):
+            question.cancel()
+
+    async def _answer(self, about: Json, ask: Callable[[], Awaitable[Json]]) -> None:
         try:
-            chances = await self._coach.ask(lambda coach: move_probabilities(coach.agent, view))
-        except BotFault as error:
-            log.warning("The coach failed: %s", error)
-            self.connection.send({"type": "refused", "message": "The coach has no advice for this move."})
-        else:
-            moves = {int(action): round(float(chance), 4) for action, chance in chances.items()}
-            self.connection.send({"type": "advice", "turn": turn, "moves": moves})
+            answer = await ask()
+        except Refusal as refusal:
+            answer = {"fault": str(refusal)}
+        except Exception:  # nothing awaits this task, so nothing else would report it
+            log.exception("The coach failed")
+            answer = {"fault": "The coach has no answer this time."}
+        self.connection.send(about | answer)

@@ -11,8 +11,9 @@ from eights_app._table.refusals import Refusal, Unavailable
 from eights_app._table.saved import SavedTable
 from eights_app._table.seats import Identity, Seat, Seating
 from eights_app._table.table_store import TableStore
-from eights_env import IllegalAction, Rules, View
+from eights_env import Rules, View
 from eights_env._rules import goal_in_words, rules_in_words, stored_fields
+from eights_env.rendering._text import with_symbols
 
 
 class Table:
@@ -34,7 +35,7 @@ class Table:
         self.changed = asyncio.Event()
         self.unsaved = False
         for seat in self.seats:
-            if seat.agent is not None and seat.agent not in catalog.agents:
+            if seat.agent is not None and not catalog.able(seat.agent, self.rules):
                 self._replace_withdrawn_bot(seat)
 
     @property
@@ -116,10 +117,10 @@ class Table:
         return self._match_on_turn(seat, turn).game.view()
 
     def move(self, seat: Seat, turn: int, action: int) -> None:
-        try:
-            self._match_on_turn(seat, turn).step(action)
-        except IllegalAction:
-            raise Refusal("That move is not allowed now.") from None
+        match = self._match_on_turn(seat, turn)
+        if action not in match.game.legal_actions:
+            raise Refusal(with_symbols(f"{match.game.view().why_illegal(action)}."))
+        match.step(action)
         seat.take_back()
         self.next_turn()
 
@@ -194,6 +195,7 @@ class Table:
             "rules": self.rules.to_dict(),
             "goal": goal_in_words(self.rules),
             "help": rules_in_words(self.rules),
+            "expert": self._catalog.coach if self._catalog.able(self._catalog.coach, self.rules) else None,
             "seats": [seat.describe() for seat in self.seats],
             "host": self.seats.number_of(self.seats.host),
         }

@@ -3,12 +3,17 @@
 import { DRAW, SUITS, arranged, cardName, chip, faceDown, faceUp, suitIcon } from "./cards.js";
 import { el, put } from "./dom.js";
 import { Hand } from "./hand.js";
-import { flyFrom, flyOff } from "./motion.js";
-import { capital, count } from "./words.js";
+import { flyFrom, flyOff, swell } from "./motion.js";
+import { capital, count, way } from "./words.js";
 
 const MOST_BACKS = 12;
 const MOST_LOGGED = 300;
 const PILE_DEPTH = 4;
+const MOST_HEADLINES = 2;
+const FEW_MOVES = 50;
+
+/** A warning, once the hand is near its limit of moves. */
+export const fewMovesLeft = ({ moves_left }) => moves_left <= FEW_MOVES && `${count(moves_left, "move")} left`;
 
 export class Board {
   #logged = new Map(); // each event in the log, and its item
@@ -20,28 +25,30 @@ export class Board {
     this.stock = el("div.stock", { role: "img", onclick: () => choose(DRAW) });
     this.pile = el("div.pile", { role: "img" });
     this.signs = el("div.signs");
+    this.news = el("p.news", { "aria-hidden": "true" });
     this.status = el("p.status");
     this.actions = el("div.actions");
     this.near = el("div.near");
     this.log = el("ol.log", { tabindex: 0, "aria-label": "Moves of this hand, latest first" });
     this.heading = el("h1");
+    this.aside = el("aside", {}, this.heading, this.log);
     this.element = el(
       "div.board", {},
       el(
         "section.felt", { "aria-label": "Table" },
         this.others,
         el("div.centre", {}, this.stock, this.pile, this.signs),
-        el("div.prompt", {}, this.status, this.actions),
+        el("div.prompt", {}, this.news, this.status, this.actions),
         this.hand.element,
         this.near,
       ),
-      el("aside", {}, this.heading, this.log),
+      this.aside,
     );
   }
 
   /**
-   * scene: {position, history, voice, seat, tags, title, over, winners, playable, advice}, where `seat` sits
-   * nearest and `winners` won the hand. `moved` asks for the latest event to be acted out.
+   * scene: {position, history, voice, seat, tags, title, over, winners, playable, advised, recent}, where `seat` sits
+   * nearest, `winners` won the hand, and `recent` events are still news. `moved` asks for the latest event to be acted out.
    */
   show(scene, moved = false) {
     const { position, history, seat, voice } = scene, event = history.at(-1);
@@ -51,10 +58,12 @@ export class Board {
     const around = Array.from({ length: players - 1 }, (_, index) => (seat + 1 + index) % players);
     put(this.others, around.map((other, index) => this.#seat(scene, other, index, around.length)));
     this.others.dataset.count = around.length;
-    put(this.near, this.#plate(scene, seat));
+    put(this.near, this.#plate(scene, seat), !scene.over && fewMovesLeft(position) && el("span.moves-left", {}, fewMovesLeft(position)));
+    const headlines = scene.recent.map((each) => voice.headline(each, chip)).filter(Boolean);
+    put(this.news, headlines.slice(-MOST_HEADLINES).map((headline) => el("span", {}, headline)));
     this.#showCentre(scene);
     this.hand.element.setAttribute("aria-label", seat === voice.you ? "Your cards" : `${voice.name(seat)}'s cards`);
-    const added = this.hand.show(position.hands[seat], scene.playable, scene.advice);
+    const added = this.hand.show(position.hands[seat], scene.playable, scene.advised);
     put(this.heading, `Hand ${position.hand_number + 1}`, el("small", {}, scene.title));
     this.#showLog(scene);
     if (moved) this.#actOut(event, playedFrom, added);
@@ -84,9 +93,10 @@ export class Board {
       ? el("div.shown", {}, arranged(cards).map(chip))
       : el("div.fan", { "aria-hidden": "true" }, backs);
     backs.forEach((back, place) => back.style.setProperty("--place", place - (backs.length - 1) / 2));
-    const latest = history.slice(1).findLast((event) => event.seat === seat);
+    const skips = (event) => event.effects.some((effect) => effect.kind === "skip" && effect.seat === seat);
+    const latest = history.findLast((event) => skips(event) || (event.seat === seat && event.kind !== "deal"));
     const fresh = latest && latest === history.at(-1);
-    const said = el(fresh ? "p.said.fresh" : "p.said", { "aria-hidden": "true" }, latest && el("span", {}, voice.deed(latest, chip)));
+    const said = el(fresh ? "p.said.fresh" : "p.said", { "aria-hidden": "true" }, latest && el("span", {}, skips(latest) ? "is skipped" : voice.deed(latest, chip)));
     const item = el("li.seat", {}, this.#plate(scene, seat), held, said);
     item.style.setProperty("--outward", seats > 1 ? ((2 * index) / (seats - 1) - 1) ** 2 : 0);
     return item;
@@ -110,12 +120,11 @@ export class Board {
     }
     this.pile.setAttribute("aria-label", `Top card: ${cardName(position.top)}`);
 
-    const clockwise = position.direction > 0;
     put(
       this.signs,
       el("div.in-force", {}, el("span.disc", {}, suitIcon(position.suit)), el("span.unseen", {}, "Suit in force: "), capital(SUITS[position.suit])),
       !over && position.penalty > 0 && el("span.penalty", {}, `Draw ${position.penalty}`),
-      position.hands.length > 2 && el("span.direction", {}, clockwise ? "↻ Clockwise" : "↺ Anticlockwise"),
+      position.hands.length > 2 && el("span.direction", {}, position.direction > 0 ? "↻ " : "↺ ", capital(way(position.direction))),
     );
   }
 
@@ -130,7 +139,7 @@ export class Board {
     let earlier = null;
     for (const event of wanted) {
       if (!this.#logged.has(event)) {
-        const item = el("li", { "data-seat": event.seat }, el("bdi", {}, voice.name(event.seat)), " ", voice.deed(event, chip));
+        const item = el("li", { "data-seat": event.seat }, el("bdi", {}, voice.name(event.seat)), " ", voice.story(event, chip));
         this.#logged.set(event, this.log.insertBefore(item, earlier));
       }
       earlier = this.#logged.get(event);
@@ -141,6 +150,8 @@ export class Board {
     const stock = this.stock.getBoundingClientRect();
     const mover = this.others.querySelector(`[data-seat="${event.seat}"]`)?.getBoundingClientRect();
     if (event.kind === "play" && (playedFrom || mover)) flyFrom(this.pile.lastChild, playedFrom || mover);
+    if (event.effects.some(({ kind }) => kind !== "penalty")) swell(this.news.lastChild);
+    if (event.effects.some(({ kind }) => kind === "reverse")) swell(this.signs.lastChild);
     added.forEach((card, index) => flyFrom(card, stock, index * 45));
     if (mover && event.kind !== "deal") {
       for (let index = 0; index < Math.min(event.drew, 6); index++) flyOff(this.stock.appendChild(faceDown()), mover, index * 60);

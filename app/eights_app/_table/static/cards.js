@@ -97,3 +97,9 @@ export const faceDown = () => el("div.card.back");
 
 /** A card small enough to sit in a sentence. */
 export const chip = (card) => el(`span.chip.${colour(suitOf(card))}`, picture(card), rankOf(card), suitIcon(suitOf(card)));
+
+/** A sentence from the server, in parts. `show` turns each card in it into a picture or its name. */
+export function withCards(text, show = chip) {
+  return text.split(/((?:10|[2-9JQKA])[♣♦♥♠])/).map((part, at) =>
+    (at % 2 ? show(4 * RANKS.indexOf(part.slice(0, -1)) + "♣♦♥♠".indexOf(part.at(-1))) : part));
+}

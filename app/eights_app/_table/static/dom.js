@@ -14,6 +14,12 @@ export function put(element, ...children) {
   return element;
 }
 
+/** Like `put`, but children that stay are not touched, so they keep their focus and a tap in progress. */
+export function keep(element, children) {
+  for (const child of [...element.children]) if (!children.includes(child)) child.remove();
+  children.forEach((child, index) => element.children[index] === child || element.insertBefore(child, element.children[index] ?? null));
+}
+
 /** el("button.primary", {onclick}, "Deal") */
 export function el(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -75,12 +81,6 @@ export function closeDialogs() {
     dialog.close();
     removeDialog(dialog);
   }
-}
-
-/** Whether a key press is free to be used as a shortcut. */
-export function isShortcut(event) {
-  const typing = event.target.matches("select, input:not([type=checkbox])");
-  return !(typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"));
 }
 
 let toastTimer;

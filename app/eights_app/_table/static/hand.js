@@ -1,11 +1,24 @@
-// The cards at the near edge of the table, in as many overlapping rows as it takes.
+// The cards at the near edge of the table. Their box never changes size, so that nothing around it moves:
+// more cards get smaller and take more rows.
 
 import { arranged, cardFace, cardName } from "./cards.js";
-import { el, put } from "./dom.js";
-import { percent } from "./words.js";
+import { el, keep } from "./dom.js";
 
 const NARROWEST_STRIP = 30; // pixels of each card left uncovered, for a finger
-const ROW_STEP = 0.62; // of a card's height
+const SMALLEST_CARD = 58; // pixels high; if that is not enough, the box scrolls
+const TALLEST_CARD = 0.3; // of the box's width
+const SHAPE = 1.4;
+const ROW_STEP = 0.52; // of a card's height
+
+/** The fewest rows, and so the largest cards, that leave enough of each in sight. */
+function fit(cards, boxWidth, boxHeight) {
+  for (let rows = 1; ; rows++) {
+    const height = Math.max(SMALLEST_CARD, Math.min(boxWidth * TALLEST_CARD, boxHeight / (1 + (rows - 1) * ROW_STEP)));
+    const width = height / SHAPE, columns = Math.ceil(cards / rows);
+    const step = Math.min(width + 8, (boxWidth - width) / Math.max(1, columns - 1));
+    if (step >= Math.max(NARROWEST_STRIP, width * 0.36) || columns === 1) return { rows, columns, width, height, step };
+  }
+}
 
 export class Hand {
   #cards = new Map(); // by id and copy, so that a card keeps its element and its focus
@@ -21,21 +34,17 @@ export class Hand {
   }
 
   /** Returns the elements of the cards that are new. */
-  show(cards, playable, advice) {
+  show(cards, playable, advised) {
     const before = this.#cards, added = [];
     this.#cards = new Map();
     for (const card of arranged(cards)) {
       const key = this.#cards.has(`${card}`) ? `${card} again` : `${card}`;
       const node = before.get(key) ?? this.#make(card);
-      if (!before.delete(key)) added.push(node);
+      if (!before.has(key)) added.push(node);
       this.#cards.set(key, node);
-      this.#mark(node, card, playable, advice);
+      this.#mark(node, card, playable, advised);
     }
-    for (const node of before.values()) node.remove();
-    [...this.#cards.values()].forEach((node, index) => {
-      if (this.element.children[index] !== node) this.element.insertBefore(node, this.element.children[index] ?? null);
-    });
-    this.element.classList.toggle("crowded", cards.length > 18);
+    keep(this.element, [...this.#cards.values()]);
     const focused = this.#buttons.find((node) => node === document.activeElement);
     this.#makeTabStop(focused ?? this.firstPlayable() ?? this.#buttons[0]);
     this.#layOut();
@@ -52,16 +61,16 @@ export class Hand {
 
   #make(card) {
     const onclick = () => this.choose(card), onfocus = (event) => this.#makeTabStop(event.target);
-    return el("button.card", { type: "button", "data-card": card, onclick, onfocus }, cardFace(card), el("span.odds"));
+    return el("button.card", { type: "button", "data-card": card, onclick, onfocus }, cardFace(card));
   }
 
-  #mark(node, card, playable, advice) {
-    const fits = playable?.includes(card) ?? false, chance = advice?.[card];
+  #mark(node, card, playable, advised) {
+    const fits = playable?.includes(card) ?? false;
     node.classList.toggle("playable", fits);
     node.classList.toggle("unplayable", Boolean(playable) && !fits);
+    node.classList.toggle("advised", card === advised);
     node.setAttribute("aria-disabled", !fits);
-    node.setAttribute("aria-label", cardName(card) + (chance === undefined ? "" : `, coach ${percent(chance)}`));
-    showOdds(node.lastChild, advice, card);
+    node.setAttribute("aria-label", cardName(card) + (card === advised ? ", the coach's choice" : ""));
   }
 
   #makeTabStop(stop) {
@@ -71,16 +80,18 @@ export class Hand {
   #layOut() {
     const nodes = this.#buttons;
     if (!nodes.length || !this.element.isConnected) return;
-    const available = this.element.clientWidth, { offsetWidth: width, offsetHeight: height } = nodes[0];
-    const fitting = Math.max(1, Math.floor((available - width) / Math.max(NARROWEST_STRIP, width * 0.45)) + 1);
-    const rows = Math.ceil(nodes.length / fitting), columns = Math.ceil(nodes.length / rows);
-    const step = Math.min(width + 8, (available - width) / Math.max(1, columns - 1));
+    const box = this.element, padding = parseFloat(getComputedStyle(box).paddingTop);
+    const boxWidth = box.clientWidth, boxHeight = box.clientHeight - padding;
+    const { rows, columns, width, height, step } = fit(nodes.length, boxWidth, boxHeight);
+    const spare = boxHeight - height * (1 + (rows - 1) * ROW_STEP);
     nodes.forEach((node, index) => {
       const row = Math.floor(index / columns), inRow = Math.min(columns, nodes.length - row * columns);
-      node.style.left = `${(available - width - step * (inRow - 1)) / 2 + step * (index % columns)}px`;
-      node.style.top = `${row * height * ROW_STEP}px`;
+      node.style.setProperty("--card", `${width}px`);
+      node.style.left = `${(boxWidth - width - step * (inRow - 1)) / 2 + step * (index % columns)}px`;
+      node.style.top = `${padding + Math.max(0, spare / 2) + row * height * ROW_STEP}px`;
     });
-    this.element.style.setProperty("--extra-rows", (rows - 1) * ROW_STEP);
+    box.classList.toggle("crowded", rows > 1);
+    box.classList.toggle("overfull", spare < -1);
   }
 
   #key(event) {
@@ -98,11 +109,4 @@ export class Hand {
       target.focus();
     }
   }
-}
-
-/** Put the coach's figure for an action in a badge, or empty the badge. */
-export function showOdds(badge, advice, action) {
-  const chance = advice?.[action];
-  badge.classList.toggle("best", chance !== undefined && chance === Math.max(...Object.values(advice)));
-  return put(badge, chance !== undefined && percent(chance));
 }

@@ -1,10 +1,11 @@
 // A table that is waiting for friends.
 
 import { button, el, put, show, speak, toast } from "./dom.js";
+import { openHelp } from "./help.js";
 import { count, spacedCode } from "./words.js";
 
 export class Lobby {
-  #spoken;
+  #spoken; #state;
 
   constructor(send, code) {
     this.send = send;
@@ -28,10 +29,11 @@ export class Lobby {
       this.list,
       this.summary,
       el("div.row.end", {}, button("Leave", () => send({ type: "leave" })), this.start),
-    ));
+    ), button("Help", () => openHelp(this.#state)));
   }
 
-  show({ seats, you, host, goal }) {
+  show(state) {
+    const { seats, you, host, goal } = (this.#state = state);
     const role = (seat, at) => [at === host && "host", at === you ? "you" : seat.agent ? "bot" : seat.connected ? "here" : "offline"];
     const freeButton = ({ name }) => button("Free seat", () => this.send({ type: "free", name }), "", { "aria-label": `Free ${name}'s seat` });
     put(this.list, seats.map((seat, at) =>

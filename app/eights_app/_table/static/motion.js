@@ -28,3 +28,9 @@ export function flyOff(element, there, delay) {
   if (options) element.animate([{}, { ...over(element, there), opacity: 0.4 }], options).onfinish = () => element.remove();
   else element.remove();
 }
+
+/** Draw the eye to something that has changed. */
+export function swell(element) {
+  const options = timing();
+  if (options) element?.animate({ scale: [1, 1.35, 1] }, { ...options, duration: 2 * options.duration });
+}

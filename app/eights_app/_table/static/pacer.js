@@ -52,7 +52,7 @@ export class Pacer {
     if (!shown?.history || !event || document.hidden || this.#waiting.length > MOST_BEHIND) return 0;
     if (event.kind === "deal" || (event.seat === state.you && !state.seats[state.you].agent)) return 0;
     const previous = shown.history.at(-1);
-    if (previous.kind === "deal") return pause() * 1.5;
+    if (previous.kind === "deal" || previous.effects.length) return pause() * 1.5;
     // A long run of draws by one player is dull to watch at full length.
     return previous.kind === "draw" && previous.seat === event.seat ? pause() / 2 : pause();
   }

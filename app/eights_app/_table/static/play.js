@@ -1,23 +1,17 @@
-// A match in play: the prompt, the buttons, the keys, the coach and the end of a hand.
+// A match in play: the prompt, the buttons, the keys and the end of a hand.
 
-import { Board } from "./board.js";
-import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard, setWildRank, suitIcon } from "./cards.js";
-import { button, closeDialogs, el, isShortcut, openDialog, put, show, speak, toast, toggle } from "./dom.js";
-import { showOdds } from "./hand.js";
+import { Board, fewMovesLeft } from "./board.js";
+import { KEYS, MoveButtons } from "./buttons.js";
+import { DRAW, NAME_SUIT, SUITS, cardName, isCard, setWildRank } from "./cards.js";
+import { Coach } from "./coach.js";
+import { button, closeDialogs, el, keep, openDialog, put, show, speak, toast } from "./dom.js";
+import { openHelp } from "./help.js";
+import { claimKey } from "./input.js";
+import { Moves } from "./moves.js";
 import { paceControl, pause } from "./pacer.js";
+import { Review } from "./review.js";
 import { handSummary, scoreSheet, standIns } from "./sheet.js";
-import { settings } from "./store.js";
-import { Voice, actionName, capital, count, listed, percent } from "./words.js";
-
-const KEYS = [["d", DRAW], ["p", PASS], ["l", CALL], ...SUITS.map((name, suit) => [name[0], NAME_SUIT + suit])];
-const KEY_HELP = [
-  ["← →", "Move along your cards"],
-  ["↑ ↓", "Move among those that fit"],
-  ["Enter", "Play the card"],
-  ["D P L", "Draw, pass, call last card"],
-  ["C D H S", "Name a suit"],
-  ["T", "Hear the top card and the hand sizes"],
-];
+import { Voice, count, listed } from "./words.js";
 
 function tagFor({ person, agent, standing_in, connected }) {
   if (!person) return standing_in ? `${agent} plays` : null;
@@ -25,19 +19,23 @@ function tagFor({ person, agent, standing_in, connected }) {
 }
 
 export class Play {
-  #state; #advice = null; #answered = null; #sheetTimer; #repeatedClick = false;
+  #state; #sheetTimer; #moveButtons; #rejoining = false;
 
-  constructor(send, signal) {
+  constructor(send, expert, signal) {
     this.send = send;
     this.board = new Board((action) => this.#choose(action));
+    this.#moveButtons = new MoveButtons((action) => this.#choose(action));
+    this.moves = new Moves(send);
+    this.review = new Review(send);
+    this.coach = new Coach(send, expert, () => this.#draw());
+    this.board.aside.append(this.coach.element);
     show(this.board.element, [
-      toggle("Coach", settings.get("coach", false), (on) => this.#switchCoach(on)),
+      this.coach.menu,
       paceControl(),
       button("Scores", () => this.#openSheet()),
-      button("Help", () => this.#openHelp()),
+      button("Help", () => openHelp(this.#state)),
       button("Leave", () => this.#confirmLeaving()),
     ]);
-    this.board.element.addEventListener("click", (event) => (this.#repeatedClick = event.detail > 1), true);
     document.addEventListener("keydown", (event) => this.#key(event), { signal });
     signal.addEventListener("abort", () => clearTimeout(this.#sheetTimer));
   }
@@ -52,50 +50,47 @@ export class Play {
 
   show(state) {
     const before = this.#state, moved = state.turn !== before?.turn;
-    const couldMove = !moved && this.#legal.length > 0;
-    this.#state = state;
+    const couldMove = !moved && !this.#rejoining && this.#legal.length > 0;
+    [this.#state, this.#rejoining] = [state, false];
+    const canMove = this.#legal.length > 0;
     setWildRank(state.rules.wild_rank);
     if (moved) {
-      this.#advice = null;
       clearTimeout(this.#sheetTimer);
       if (before?.phase === "result") closeDialogs();
       speak(this.#voice.sentence(state.history.at(-1)));
     }
     state.seats.forEach((seat, at) => before && seat.note && seat.note !== before.seats[at].note && toast(seat.note));
+    this.moves.reach(state.turn, this.#legal);
+    if (!canMove || !couldMove) this.coach.ask(canMove ? state.turn : null);
     this.#draw(moved && (Boolean(before) || state.history.length === 1));
     if (moved && state.phase === "result" && !state.seats[state.you].ready) {
       // The last card is left in sight for a moment before the sheet covers it.
       this.#sheetTimer = setTimeout(() => this.#openSheet(), before ? 1.6 * pause() : 0);
     }
     if (moved && state.phase === "result") speak(this.#prompt());
-    if (this.#legal.length && !couldMove) {
-      speak(this.#prompt());
-      this.#askCoach();
+    if (canMove && !couldMove) {
+      speak([this.#prompt(), fewMovesLeft(state.position)].filter(Boolean).join(". "));
       this.#focusChoice();
     }
-    document.title = this.#legal.length ? "Your turn · Crazy Eights" : "Crazy Eights";
+    document.title = canMove ? "Your turn · Crazy Eights" : "Crazy Eights";
   }
 
-  advise({ turn, moves }) {
-    if (turn !== this.#state.turn || !settings.get("coach")) return;
-    this.#advice = moves;
-    const [action, chance] = Object.entries(moves).reduce((best, move) => (move[1] > best[1] ? move : best));
-    speak(`Coach: ${actionName(Number(action))}, ${percent(chance)}.`);
-    this.#draw();
-  }
-
-  /** The last move sent came to nothing, so another may be. */
-  allowMove() {
-    this.#answered = null;
+  /** What was sent before may have been lost, so it may be sent again. */
+  reconnected() {
+    this.#rejoining = true;
+    this.moves.forget();
+    this.review.ask();
   }
 
   #draw(moved = false) {
     const { position, history, seats, you, goal, phase, results } = this.#state, over = phase === "result";
     const scene = {
-      position, history, over, seat: you, voice: this.#voice, title: goal, advice: this.#advice,
+      position, history, over, seat: you, voice: this.#voice, title: goal, advised: this.coach.move,
       tags: seats.map(tagFor),
       winners: over ? results.at(-1).winners : [],
       playable: this.#legal.length ? this.#legal : null,
+      // However quickly the others move, what they did stays on show until this player has answered it.
+      recent: over ? [] : history.slice(Math.max(0, history.findLastIndex((event) => event.seat === you))),
     };
     this.board.show(scene, moved);
     put(this.board.status, this.#prompt());
@@ -103,8 +98,8 @@ export class Play {
     this.board.element.dataset.turn = this.#state.turn;
 
     const focused = this.board.actions.contains(document.activeElement) && document.activeElement.dataset.action;
-    put(this.board.actions, this.#buttons());
-    if (focused) this.board.actions.querySelector(`[data-action="${focused}"]`)?.focus();
+    keep(this.board.actions, this.#buttons().filter(Boolean));
+    if (focused) this.board.actions.querySelector(`[data-action="${focused}"]`)?.focus({ preventScroll: true });
   }
 
   #prompt() {
@@ -125,20 +120,18 @@ export class Play {
   }
 
   #buttons() {
-    const { position, seats, you, phase } = this.#state, legal = this.#legal;
-    if (seats[you].agent) return button("I'm back", () => this.send({ type: "back" }), ".primary", { "data-action": "back" });
-    if (phase === "result") return this.#nextButton();
-    const choice = (action, label, style) =>
-      button([label, showOdds(el("span.odds"), this.#advice, action)], () => this.#choose(action), style, {
-        "data-action": action,
-        "aria-keyshortcuts": KEYS.find(([, each]) => each === action)[0],
-      });
-    if (legal.includes(NAME_SUIT)) {
-      return SUITS.slice(0, this.#state.rules.suits).map((name, suit) => choice(NAME_SUIT + suit, [suitIcon(suit), capital(name)], ".suit-choice"));
-    }
-    const labels = { [DRAW]: position.penalty ? `Draw ${position.penalty}` : "Draw", [PASS]: "Pass", [CALL]: "Last card!" };
-    const style = (action) => (action === CALL || !legal.some(isCard) ? ".primary" : "");
-    return legal.filter((action) => action in labels).map((action) => choice(action, labels[action], style(action)));
+    const { position, seats, you, phase } = this.#state;
+    if (seats[you].agent) return [button("I'm back", () => this.send({ type: "back" }), ".primary", { "data-action": "back" })];
+    if (phase === "result") return [this.#nextButton(), this.#reviewButton()];
+    return this.#moveButtons.for(this.#legal, position.penalty, this.coach.move);
+  }
+
+  #reviewButton() {
+    const open = () => {
+      clearTimeout(this.#sheetTimer);
+      this.review.open(this.#state.results.length - 1, this.#voice, () => this.#nextButton());
+    };
+    return button("Review my moves", open, "", { "data-action": "review" });
   }
 
   #nextButton() {
@@ -153,55 +146,41 @@ export class Play {
   }
 
   #choose(action) {
-    const { turn, phase } = this.#state, legal = this.#legal;
-    if (phase !== "play" || this.#answered === turn) return;
-    // The second half of a double click lands on whatever took the first one's place.
-    if (this.#repeatedClick && (action !== DRAW || legal.some(isCard))) return;
-    if (legal.includes(action)) {
-      if (this.send({ type: "move", turn, action })) this.#answered = turn;
-    } else if (!legal.length) toast("It is not your turn.");
-    else if (legal.includes(NAME_SUIT)) toast("Name a suit first.");
-    else toast(isCard(action) ? `The ${cardName(action)} cannot be played now.` : "You cannot draw now.");
+    const { phase, position, seats, you } = this.#state;
+    if (phase !== "play") return;
+    if (this.#legal.length) this.moves.make(action);
+    else toast(seats[you].agent ? this.#prompt() : `It is ${seats[position.current].name}'s turn.`);
   }
 
+  /** The focus never leaves a button unasked, or one Enter too many on Draw would play a card. */
   #focusChoice() {
-    const active = document.activeElement;
+    const active = document.activeElement, { actions, hand } = this.board;
     if (active !== document.body && !active.closest(".felt")) return;
-    if (this.board.actions.contains(active) || active.matches(".playable")) return;
-    (this.board.hand.firstPlayable() ?? this.board.actions.firstChild)?.focus({ preventScroll: true });
+    if (actions.contains(active) || active.matches(".playable")) return;
+    (hand.firstPlayable() ?? actions.querySelector("[aria-disabled=false]"))?.focus({ preventScroll: true });
   }
 
   #key(event) {
-    this.#repeatedClick = false;
-    if (!isShortcut(event)) return;
+    if (!claimKey(event)) return;
     const key = event.key.toLowerCase();
     if (event.repeat) {
-      if (key === "enter") event.preventDefault(); // held on Draw, it would go on to play a card
+      if (key === "enter") event.preventDefault(); // held down, it would make move after move
       return;
     }
-    const action = KEYS.find(([letter, each]) => letter === key && this.#legal.includes(each))?.[1];
+    const meant = KEYS.filter(([letter]) => letter === key).map(([, action]) => action);
+    const action = meant.find((each) => this.#legal.includes(each)) ?? meant[0];
     if (action !== undefined) this.#choose(action);
     else if (key === "t") speak(this.#tableInWords());
-    else if (key.startsWith("arrow") && !event.defaultPrevented && !event.target.closest(".hand, aside")) {
+    else if (key.startsWith("arrow") && !event.target.closest(".hand, aside")) {
+      event.preventDefault();
       this.board.hand.element.querySelector("[tabindex='0']")?.focus();
     }
   }
 
   #tableInWords() {
-    const { top, suit, hand_sizes } = this.#state.position;
+    const { position } = this.#state, { top, suit, hand_sizes } = position;
     const sizes = hand_sizes.map((size, seat) => `${this.#voice.name(seat)}: ${count(size, "card")}.`);
-    return `Top card: ${cardName(top)}. Suit in force: ${SUITS[suit]}. ${sizes.join(" ")}`;
-  }
-
-  #switchCoach(on) {
-    settings.set("coach", on);
-    this.#advice = null;
-    this.#draw();
-    this.#askCoach();
-  }
-
-  #askCoach() {
-    if (settings.get("coach") && this.#legal.length) this.send({ type: "advice", turn: this.#state.turn });
+    return `Top card: ${cardName(top)}. Suit in force: ${SUITS[suit]}. ${sizes.join(" ")} ${fewMovesLeft(position) || ""}`;
   }
 
   #openSheet() {
@@ -214,6 +193,7 @@ export class Play {
         result && handSummary(result, history.at(-1), position.hands, voice),
         scoreSheet(results, position.scores, voice, goal),
         standIns(stand_ins, voice),
+        results.length > 0 && this.#reviewButton(),
       ],
       (close) => [
         results.length > 0 && button("Save record", () => this.send({ type: "record" })),
@@ -221,19 +201,6 @@ export class Play {
         this.#nextButton(),
       ],
     );
-  }
-
-  #openHelp() {
-    const keys = KEY_HELP.map(([names, effect]) => [
-      el("dt", {}, names.split(" ").map((name) => el("kbd", {}, name))),
-      el("dd", {}, effect),
-    ]);
-    const content = [
-      el("ul.rules", {}, this.#state.help.map((line) => el("li", {}, line))),
-      el("p.muted", {}, "The coach shows how likely Hard is to make each move with your cards."),
-      el("dl.keys", {}, keys),
-    ];
-    openDialog("How to play", content, (close) => button("Close", close));
   }
 
   #confirmLeaving() {

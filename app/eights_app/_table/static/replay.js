@@ -3,7 +3,8 @@
 import { UNREACHABLE, request } from "./api.js";
 import { Board } from "./board.js";
 import { setWildRank } from "./cards.js";
-import { button, el, isShortcut, openDialog, put, select, show, speak, toggle } from "./dom.js";
+import { button, el, openDialog, put, select, show, speak, toggle } from "./dom.js";
+import { claimKey } from "./input.js";
 import { paceControl, pause } from "./pacer.js";
 import { scoreSheet } from "./sheet.js";
 import { account } from "./store.js";
@@ -48,6 +49,7 @@ function whyNot(error, matches, chosen) {
 /** `finished` is the id of one of the player's own matches, or empty to ask for a file. */
 export function showReplay(options, finished, signal) {
   const fault = el("p.fault", { role: "alert" }), another = el("div.row");
+  const watching = { seat: 0, allCards: true }; // kept from one match to the next
   let matches = [], viewer, latest;
 
   const matchPicker = (chosen) => {
@@ -71,7 +73,7 @@ export function showReplay(options, finished, signal) {
       another.querySelector("input")?.focus();
     } else {
       viewer?.stop();
-      viewer = new Viewer(match, [matchPicker(chosen), button("Open…", () => chooser())]);
+      viewer = new Viewer(match, watching, [matchPicker(chosen), button("Open…", () => chooser())]);
     }
   };
   const read = (text) => text.then(matchesIn).then(
@@ -100,10 +102,12 @@ export function showReplay(options, finished, signal) {
 }
 
 class Viewer {
-  #hand = 0; #move = 0; #seat = 0; #allCards = true; #timer = null; #events = [];
+  #hand = 0; #move = 0; #watching; #timer = null; #events = [];
 
-  constructor(match, tools) {
+  constructor(match, watching, tools) {
     this.match = match;
+    this.#watching = watching;
+    if (watching.seat >= match.names.length) watching.seat = 0;
     setWildRank(match.wild_rank);
     this.voice = new Voice(match.names);
     this.board = new Board();
@@ -122,8 +126,8 @@ class Viewer {
 
     const seats = match.names.map((name, seat) => [seat, `${seat + 1}: ${name}`]);
     show(this.board.element, [
-      select(seats, 0, { "aria-label": "Watch from", onchange: ({ target }) => this.#watch(Number(target.value), this.#allCards) }),
-      toggle("All cards", true, (on) => this.#watch(this.#seat, on)),
+      select(seats, watching.seat, { "aria-label": "Watch from", onchange: ({ target }) => this.#watch({ seat: Number(target.value) }) }),
+      toggle("All cards", watching.allCards, (allCards) => this.#watch({ allCards })),
       paceControl(),
       button("Scores", () => this.#openSheet()),
       tools,
@@ -139,7 +143,7 @@ class Viewer {
   }
 
   key(event) {
-    if (!isShortcut(event) || !this.board.element.isConnected) return;
+    if (!this.board.element.isConnected || !claimKey(event)) return;
     const act = {
       ArrowRight: () => this.#step(1),
       ArrowLeft: () => this.#step(-1),
@@ -171,8 +175,9 @@ class Viewer {
     this.#go(hand, move);
   }
 
-  #watch(seat, allCards) {
-    [this.#seat, this.#allCards, this.#events] = [seat, allCards, []];
+  #watch(change) {
+    Object.assign(this.#watching, change);
+    this.#events = [];
     this.#go(this.#hand, this.#move);
   }
 
@@ -182,7 +187,7 @@ class Viewer {
 
   #go(hand, move, moved = false) {
     const { hands, goal, winners } = this.match, steps = hands[hand], voice = this.voice;
-    const visible = (seat) => this.#allCards || seat === this.#seat;
+    const { seat: near, allCards } = this.#watching, visible = (seat) => allCards || seat === near;
     if (hand !== this.#hand || !this.#events.length) {
       this.#events = steps.map(({ event }) => (visible(event.seat) ? event : { ...event, cards: [] }));
     }
@@ -190,8 +195,8 @@ class Viewer {
     const { position } = steps[move], result = this.#result, history = this.#events.slice(0, move + 1);
     this.board.show({
       position: { ...position, hands: position.hands.map((cards, seat) => (result || visible(seat) ? cards : null)) },
-      history, voice, seat: this.#seat, title: goal, over: Boolean(result), winners: result?.winners,
-      playable: !result && position.current === this.#seat ? position.legal : null,
+      history, voice, seat: near, title: goal, recent: history.slice(-1), over: Boolean(result), winners: result?.winners,
+      playable: !result && position.current === near ? position.legal : null,
     }, moved);
 
     const outcome = result ? ` ${voice.outcome(result, hand === hands.length - 1 ? winners : [])}.` : "";

@@ -1,5 +1,6 @@
 // One session at a table: passes the server's messages to the lobby or the match.
 
+import { withCards } from "./cards.js";
 import { Connection } from "./connection.js";
 import { banner, button, closeDialogs, download, el, show, toast } from "./dom.js";
 import { Lobby } from "./lobby.js";
@@ -16,7 +17,7 @@ export function sit(hello, signal, refused) {
   const send = (message) => connection.send(message);
   const pacer = new Pacer((state) => {
     if (state.phase === "lobby") (lobby ??= new Lobby(send, code)).show(state);
-    else (play ??= new Play(send, over.signal)).show(state);
+    else (play ??= new Play(send, state.expert, over.signal)).show(state);
   });
   const handlers = {
     seated(message) {
@@ -24,7 +25,7 @@ export function sit(hello, signal, refused) {
       if (!code && hello.type === "create") history.pushState(null, "", `#table=${message.code}`);
       code = message.code;
       pacer.clear();
-      play?.allowMove();
+      play?.reconnected();
     },
     state(state) {
       // The server sends each event and result once.
@@ -34,12 +35,13 @@ export function sit(hello, signal, refused) {
       banner(state.saved ? "" : "The server cannot save this table. You can play on.");
       pacer.add((latest = state));
     },
-    advice: (message) => play?.advise(message),
+    advice: (message) => play?.coach.hear(message),
+    review: (message) => play?.review.hear(message),
     news: (message) => toast(message.message, 12),
     record: (message) => download(`eights-${code}.jsonl`, message.text),
     refused(message) {
-      play?.allowMove();
-      toast(message.message);
+      play?.moves.forget();
+      toast(withCards(message.message));
     },
     offline: ({ why }) => banner(`${why ?? "The server cannot be reached."} Reconnecting…`),
     closed({ reason, message }) {

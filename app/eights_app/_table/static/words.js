@@ -1,12 +1,12 @@
 // Events and results in words.
 
-import { CALL, DRAW, NAME_SUIT, PASS, SUITS, cardName, isCard } from "./cards.js";
+import { NAME_SUIT, SUITS, cardName } from "./cards.js";
 
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
 export const spacedCode = (code) => `${code.slice(0, 4)}-${code.slice(4)}`;
-export const percent = (chance) => `${Math.round(chance * 100)}%`;
+export const way = (direction) => (direction > 0 ? "clockwise" : "anticlockwise");
 
 /** Who is meant by each seat. `you` is -1 for an onlooker. */
 export class Voice {
@@ -39,8 +39,29 @@ export class Voice {
     return event.reshuffled ? [...parts, " after a reshuffle"] : parts;
   }
 
+  /** The deed, and what came of it. */
+  story(event, show = cardName) {
+    const effects = event.effects.map(({ kind, seat, cards, direction }) => ({
+      skip: () => `skips ${this.#object(seat)}`,
+      reverse: () => `turns play ${way(direction)}`,
+      penalty: () => `leaves ${this.#object(seat)} facing a draw of ${cards}`,
+    })[kind]());
+    return [...this.deed(event, show), effects.length ? `, which ${listed(effects)}` : ""];
+  }
+
   sentence(event) {
-    return `${this.name(event.seat)} ${this.deed(event).join("")}.`;
+    return `${this.name(event.seat)} ${this.story(event).join("")}.`;
+  }
+
+  /** How a card changed whose turn it is, in the past tense, so that it stays true on show. Else null. */
+  headline({ action, effects }, show) {
+    const changes = effects.filter(({ kind }) => kind !== "penalty")
+      .map(({ kind, seat }) => (kind === "skip" ? `skipped ${this.#object(seat)}` : "reversed play"));
+    return changes.length ? [show(action), ` ${listed(changes)}`] : null;
+  }
+
+  #object(seat) {
+    return seat === this.you ? "you" : this.names[seat];
   }
 
   /** "You win the hand", "Ann and Hard share the match" */
@@ -59,8 +80,3 @@ export const ENDINGS = {
   stalled: "The hand reached its limit of moves, so the fewest points in hand win.",
   forfeit: "The match was forfeited.",
 };
-
-export function actionName(action) {
-  if (isCard(action)) return cardName(action);
-  return { [DRAW]: "draw", [PASS]: "pass", [CALL]: "call last card" }[action] ?? SUITS[action - NAME_SUIT];
-}

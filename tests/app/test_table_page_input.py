@@ -1,0 +1,122 @@
+"""In Chromium: buttons stay under the finger, and every tap and key goes where it was meant."""
+
+import pytest
+from page_helpers import DESKTOP, PHONE, cards_shown, choose, deal, game_at, open_replay, press, take_turn
+from playwright.sync_api import expect
+from table_helpers import deal_position, seed_deals, serving
+
+from eights_agents import load
+from eights_env import Game, Rules
+from eights_env.cards import DRAW
+
+FREE = {size: Rules(players=size, voluntary_draw="free", decks=2) for size in (2, 6)}
+# While `holding`, what the page sends waits, as on a slow network.
+SLOW_NETWORK = """window.WebSocket = class extends WebSocket {
+    send(text) { window.holding ? (window.release = () => super.send(text)) : super.send(text); }
+}"""
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving(rules=FREE) as running:
+        yield running
+
+
+def middle(control):
+    box = control.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def played(seed):
+    game, agent = Game(Rules(players=3, target=None, voluntary_draw="free"), seed), load("easy", seed=0)
+    for _ in range(20):
+        game.step(DRAW)
+    while not game.done:
+        game.step(agent.act(game.view()))
+    return game
+
+
+@pytest.mark.parametrize(("viewport", "seats"), [(DESKTOP, 2), (PHONE, 6)])
+def test_draw_and_the_stock_stay_put_as_the_hand_grows_and_every_quick_tap_draws(
+    server, visit, monkeypatch, viewport, seats
+):
+    seed_deals(monkeypatch, 34)
+    page = visit(server.url, viewport, before=lambda page: page.add_init_script(SLOW_NETWORK))
+    page.get_by_role("radio", name=str(seats), exact=True).check()
+    draw, stock = deal(page).locator(".draw"), page.locator(".stock")
+    places, held = [middle(draw), middle(stock)], len(cards_shown(page))
+    for taps, place in zip((7, 4), places, strict=True):
+        page.evaluate("holding = true")
+        if viewport == DESKTOP:
+            page.mouse.click(*place, click_count=taps)
+        else:
+            for _ in range(taps):
+                page.touchscreen.tap(*place)
+        page.evaluate("holding = false; release()")
+        expect(page.locator(".hand .card")).to_have_count(held := held + taps)
+        assert [middle(draw), middle(stock)] == places
+    assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
+    assert [event.kind for event in game_at(server, page).history if event.seat == 0][-11:] == ["draw"] * 11
+
+
+def test_one_enter_or_tap_too_many_on_draw_plays_nothing(visit, monkeypatch):
+    deal_position(monkeypatch, "hands: 2C 3C / KS KD; top: 9H")
+    with serving(rules={2: Rules(hand_size=2)}) as server:
+        page = deal(visit(server.url))
+        game = game_at(server, page)
+        while not page.locator(".hand .playable").count():
+            take_turn(page, lambda page: page.keyboard.press("Enter"))
+        drawn = len(game.history)
+        for again in (
+            lambda: page.keyboard.press("Enter"),
+            lambda: page.mouse.click(*middle(page.locator(".draw"))),
+        ):
+            page.evaluate("toast.replaceChildren()")
+            again()
+            expect(page.locator("#toast")).to_have_text(f"{game.view(0).why_illegal('draw')}.")
+        assert len(game.history) == drawn > 1
+        page.keyboard.press("ArrowDown")
+        take_turn(page, lambda page: page.keyboard.press("Enter"))
+        assert game.history[drawn].kind == "play"
+
+
+def test_after_a_menu_the_arrow_keys_are_the_tables_unless_tab_reached_it(server, visit):
+    page = deal(visit(server.url))
+    pace = page.get_by_label("Pace")
+    choose(page, "Pace", "Fast")
+    for key in ("ArrowDown", "ArrowRight", "ArrowUp"):
+        page.keyboard.press(key)
+        expect(page.locator(".hand :focus")).to_have_count(1)
+        pace.focus()  # as after opening it and choosing nothing
+    expect(pace).to_have_value("fast")
+    for key in ("Tab", "Shift+Tab", "ArrowUp", "ArrowUp", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(pace).to_have_value("slow")
+    expect(page.locator(".hand :focus")).to_have_count(1)
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_replay_keeps_step_in_place_its_keys_and_its_hidden_cards(server, visit, viewport):
+    games = played(1), played(2)
+    page = open_replay(visit(f"{server.url}/#replay", viewport), *games)
+    step, moves = page.get_by_role("button", name="Step"), page.get_by_label("Move", exact=True)
+    place = middle(step)
+    page.mouse.click(*place, click_count=14)
+    expect(moves).to_have_value("14")
+    for menu, option in (("Watch from", "2"), ("Pace", "fast")):
+        page.get_by_label(menu).select_option(option)
+        page.get_by_label(menu).focus()
+        page.keyboard.press("ArrowRight")
+        expect(page.get_by_label(menu)).to_have_value(option)
+        assert middle(step) == place
+    expect(moves).to_have_value("16")
+    page.keyboard.press("End")
+    assert middle(step) == place
+
+    page.get_by_role("switch", name="All cards").uncheck()
+    page.get_by_role("spinbutton").fill("2")
+    page.keyboard.press("Enter")
+    expect(moves).to_have_value("0")
+    assert cards_shown(page, ".felt :is(.hand .card, .shown .chip)") == list(games[1]._logs[0].hands[2])
+    press(page, "Play")
+    assert middle(step) == place
