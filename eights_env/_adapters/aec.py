@@ -57,7 +57,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         if "_senses" not in state:  # release 1.0 pickled it, and did not note whether it was seeded
             self._senses, self._skips = Senses(observation.layout(1), "int8", 0), False
             self._lineage, self._steps = Lineage(seeded=state["_game"] is not None, copied=True), 0
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     @property
     def game(self) -> Game:

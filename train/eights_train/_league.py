@@ -98,7 +98,8 @@ class League:
         wanted = self._shares * (len(seated) + count)
         short = np.maximum(wanted - np.bincount(seated, minlength=len(wanted)), 0) + 1e-9 * wanted
         bounds: NDArray[np.float64] = short.cumsum()
-        return bounds[:-1].searchsorted(bounds[-1] * self._rng.random(count), side="right")
+        draws: NDArray[np.float64] = bounds[-1] * self._rng.random(count)
+        return bounds[:-1].searchsorted(draws, side="right")
 
     def note(self, parts: Sequence[Results]) -> Results:
         """Take in each process's results, and return them as one."""

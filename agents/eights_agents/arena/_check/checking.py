@@ -176,7 +176,7 @@ class _Exam:
                 deadline = min(deadline, time.perf_counter() + _REPEATING_SECONDS)
 
     def _fail(self, name: str, fault: BotFault, view: View | None) -> None:
-        failure = Finding(name, "failed", f"it {fault.message}", view and _one_line(view))
+        failure = Finding(name, "failed", f"it {fault.message}", None if view is None else _one_line(view))
         self.failures.setdefault(name, failure)
         if fault.cause == "timeout":
             self.failures[_SPEED] = Finding(_SPEED, "failed", failure.detail)

@@ -157,7 +157,7 @@ def _sources(agents: Iterable[str | os.PathLike[str]], names: Iterable[str] | No
     for agent in given:
         if not isinstance(agent, str | os.PathLike):
             raise InputError(f"a league needs its agents as names, files or folders, not {quoted(agent)}")
-    texts = list(map(os.fspath, given))
+    texts = [os.fspath(agent) for agent in given]
     return list(map(Source, texts) if names is None else map(Source, texts, checked_names(names, len(texts))))
 
 
