@@ -119,6 +119,7 @@ def test_what_an_agent_cannot_play_is_a_named_gap(monkeypatch):
     mixed, old, new = (result.score(name, "must-play").value for name in ("mixed", "old", "new"))
     assert (mixed, old > new) == (pytest.approx((old + new) / 2), True)
     assert "Gap in tiny for old" in str(result)
+    assert "observation_version = 2" in str(result)
     assert b"no such state" in result.render("html")
 
 
@@ -143,6 +144,7 @@ def test_ctrl_c_keeps_the_tasks_that_had_ended(monkeypatch):
     result = stop.value.result
     assert (result.complete, result.score("random", "must-play").gap) == (False, None)
     assert "interrupted" in result.score("random", "action").gap
+    assert str(result).lower().count("interrupted") == 1
 
 
 def test_agents_of_one_name_stay_apart(monkeypatch):

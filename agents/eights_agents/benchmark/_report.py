@@ -10,6 +10,10 @@ from eights_agents.benchmark._wording import Sheet
 from eights_env._support import setting
 
 _TITLE = "Crazy Eights benchmark"
+_CAPTION = (
+    "A dot is a score, hollow if it was sampled, and its bar the interval. Ticks below it are a method's seeds. "
+    "The upright line marks an equilibrium, or a fair share."
+)
 _INK, _FAINT = "#2166ac", "#8793a1"
 
 
@@ -23,6 +27,7 @@ def page(sheet: Sheet) -> str:
         *(paragraph(line, "quiet") for line in (*measures, *_wording.key(sheet))),
         *([paragraph("\n".join(found), "warning")] if (found := _wording.warnings(sheet)) else []),
         picture(_plot(sheet), "A plot of the scores above"),
+        paragraph(_CAPTION, "quiet"),
     ]
     for task in sheet.tasks:
         rules = ", ".join(setting(name, value) for name, value in task.fields.items())

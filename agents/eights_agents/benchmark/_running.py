@@ -17,10 +17,10 @@ from eights_agents.arena._running import positive_number, run_in_units
 from eights_agents.benchmark._result import Result
 from eights_agents.benchmark._scores import Measure, Score, over_panel
 from eights_agents.benchmark._suites import LATEST, SUITES, Pairing, Task
+from eights_agents.benchmark._wording import STOPPED
 from eights_env._support import MAX_NAME, InputError, one_of, printable, quoted, warn, whole_number
 
 Progress = Callable[[int, int], object]
-_STOPPED = "the run was interrupted"
 
 
 class Interrupted(KeyboardInterrupt):
@@ -72,7 +72,7 @@ def run(
     except KeyboardInterrupt:
         stopped = True
         for task, index in work[len(scores) :]:
-            scores.append([_blank(entries[index], task, gap=refusals[index].get(task.name, _STOPPED))])
+            scores.append([_blank(entries[index], task, gap=refusals[index].get(task.name, STOPPED))])
     by_agent = (
         score for index in range(len(entries)) for own in scores[index :: len(entries)] for score in own
     )

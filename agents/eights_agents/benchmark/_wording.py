@@ -9,6 +9,7 @@ from eights_agents.benchmark._scores import Score
 from eights_agents.benchmark._suites import Task
 from eights_env._support import counted, printable
 
+STOPPED = "the run was interrupted"  # a gap's reason
 _WORTH_A_WARNING = 0.01  # of hands stalled
 
 
@@ -66,7 +67,7 @@ def by_opponent(sheet: Sheet, task: Task) -> Rows:
     found = {(score.method, score.opponent): score for score in sheet.summary if score.task == task.name}
     rows = [
         ["won against, %", *(pairing.opponent for pairing in task.panel)],
-        ["games for each agent", *(f"{pairing.games:,}" for pairing in task.panel)],
+        ["games", *(f"{pairing.games:,}" for pairing in task.panel)],
     ]
     for headline in sheet.headlines(task):
         if headline.gap:
@@ -74,8 +75,8 @@ def by_opponent(sheet: Sheet, task: Task) -> Rows:
             continue
         scores = [found[headline.method, pairing.opponent] for pairing in task.panel]
         rows.append([label(headline), *map(shown, scores)])
-        if any(score.stalled_hands for score in scores):
-            rows.append(["\u21b3 hands stalled", *(f"{100 * _stalled(score):.1f}" for score in scores)])
+        if any(shares := [round(100 * _stalled(score), 1) for score in scores]):
+            rows.append(["\u21b3 hands stalled", *(f"{share:.1f}" for share in shares)])
     return rows
 
 
@@ -94,9 +95,13 @@ def key(sheet: Sheet) -> list[str]:
 def warnings(sheet: Sheet) -> list[str]:
     """What a reader must know before trusting the figures."""
     found = [] if sheet.complete else ["Interrupted: the tasks that had not ended are gaps."]
-    for score in sheet.scores:
-        if score.gap:
-            found.append(f"Gap in {score.task} for {score.method}: {score.gap}.")
+    gaps = [score for score in sheet.summary if score.gap and score.gap != STOPPED]
+    found += [f"Gap in {score.task} for {score.method}: {score.gap}." for score in gaps]
+    if any("observation version" in str(score.gap) for score in gaps):
+        found.append(
+            "For the short packs, train with observation_version=2, "
+            "or give a batched bot of your own the attribute observation_version = 2."
+        )
     for task in sheet.tasks:
         for method in (score.method for score in sheet.headlines(task)):
             own = [each for each in sheet.summary if (each.method, each.task) == (method, task.name)]
