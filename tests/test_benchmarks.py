@@ -68,3 +68,11 @@ def test_publishing_rewrites_only_the_sections_measured(module, tmp_path):
 )
 def test_a_figure_is_a_median_with_its_spread_to_two_digits(module, values, shown):
     assert module("measuring").spread(values, "x") == shown
+
+
+def test_the_reference_tables_are_those_of_the_stored_results(module):
+    publishing = module("reference.publishing")
+    for page, tables in publishing.tables().items():
+        text = (publishing.DOCS / page).read_text(encoding="utf-8")
+        for name, table in tables.items():
+            assert f"<!-- {name} -->\n\n{table.markdown()}\n\n<!-- end -->" in text

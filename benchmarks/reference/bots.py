@@ -3,10 +3,8 @@
 from dataclasses import asdict
 from functools import partial
 
-from benchmarks.reference.store import Found, Jobs
+from benchmarks.reference.store import BOTS, Found, Jobs
 from eights_agents import benchmark
-
-BOTS = ("uniform", "random", "easy", "watcher", "normal-1", "hard-1", "normal", "hard")
 
 
 def _scored(bot: str) -> Found:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.reference.store import Found, Jobs
+from benchmarks.reference.store import BOUNDS, Found, Jobs
 from eights_agents import exact
 from eights_train import exploit
 
@@ -23,8 +23,4 @@ def _bound(rules: str, agent: str) -> Found:
 
 
 def jobs() -> Jobs:
-    return {
-        f"{rules}/{agent}": partial(_bound, rules, agent)
-        for rules in ("tiny", "small")
-        for agent in ("uniform", "easy")
-    }
+    return {f"{rules}/{agent}": partial(_bound, rules, agent) for rules, agent in BOUNDS}

@@ -1,4 +1,4 @@
-"""The stored results as the tables and the figure of the docs. A row that is not measured is left out."""
+"""The stored results as the tables and the figure of the docs. They say what has not been run."""
 
 from pathlib import Path
 
@@ -8,8 +8,7 @@ from matplotlib.ticker import EngFormatter
 
 from benchmarks.measuring import Table
 from benchmarks.page import publish
-from benchmarks.reference.bots import BOTS
-from benchmarks.reference.store import ITERATIONS, Found, stored
+from benchmarks.reference.store import BOTS, BOUNDS, ITERATIONS, SEEDS, Found, stored
 from eights_agents._pages import drawn
 from eights_agents.benchmark import Score
 from eights_agents.benchmark._scores import over_seeds
@@ -19,12 +18,21 @@ from eights_env._support import write_file
 
 DOCS = Path(__file__).parents[2] / "docs"
 _METHODS = {"MlpPolicy": "#e08214", "EightsPolicy": "#2166ac", "self-play": "#1b7837", "NFSP": "#762a83"}
+_NOT_RUN = "not run"
 _CFR = f"CFR+, {ITERATIONS} iterations"
 
 
+def tables() -> dict[str, dict[str, Table]]:
+    """By page, and by their place in it."""
+    return {
+        "exact.md": {"sizes": _sizes()},
+        "benchmark.md": {"bots": _bots(), "learning": _learning(), "bounds": _bounds()},
+    }
+
+
 def publish_all() -> None:
-    publish({"sizes": _sizes()}, DOCS / "exact.md")
-    publish({"bots": _bots(), "learning": _learning(), "bounds": _bounds()}, DOCS / "benchmark.md")
+    for page, own in tables().items():
+        publish(own, DOCS / page)
     write_file(DOCS / "images" / "learning.svg", drawn(_plot(), "svg"), overwrite=True)
 
 
@@ -34,7 +42,7 @@ def _sizes() -> Table:
             f"`{rules}`",
             f"{found['histories']:,}",
             f"{found['information_states']:,}",
-            f"{found['value']:.4f}",
+            f"{found['value']:.3f}",
             f"{found['walking_seconds']:.1f}",
             f"{found['solving_seconds']:.1f}",
             f"{found['peak_bytes'] / 2**30:.1f}",
@@ -48,7 +56,10 @@ def _sizes() -> Table:
 
 def _bots() -> Table:
     results, tasks, rows = stored("bots"), SUITES["eights-1"], []
-    for bot in (bot for bot in BOTS if bot in results):
+    for bot in BOTS:
+        if bot not in results:
+            rows.append((f"`{bot}`", _NOT_RUN, *[""] * (len(tasks) + 1)))
+            continue
         own = {row["task"]: Score(**row) for row in results[bot]["scores"] if row["opponent"] is None}
         played = [own[task.name] for task in tasks if not task.samples]
         stalled = ", ".join(f"{100 * score.stalled_hands / score.hands:.1f}" for score in played)
@@ -59,8 +70,9 @@ def _bots() -> Table:
 
 
 def _runs(task: str, method: str) -> list[Found]:
-    results = stored("learning") | stored("spiel")
-    return [found for job, found in results.items() if job.startswith(f"{task}/{method}/")]
+    """Every seed's, or none."""
+    results, jobs = stored("learning") | stored("spiel"), [f"{task}/{method}/{seed}" for seed in SEEDS]
+    return [results[job] for job in jobs] if all(job in results for job in jobs) else []
 
 
 def _learning() -> Table:
@@ -69,18 +81,22 @@ def _learning() -> Table:
         ends = [run["curve"][-1] for run in _runs("tiny", method)]
         seeds = [Score(method, "", "tiny", None, "exploitability", end["value"]) for end in ends]
         on_suite = [Score(**run["score"]) for run in _runs("must-play", method)]
-        cells = [shown(over_seeds(scores)) if scores else "" for scores in (seeds, on_suite)]
-        if any(cells):
-            rows.append((f"`{method}`" if method.endswith("Policy") else method, *cells))
-    if cfr := stored("spiel").get("CFR+"):
-        rows.append((_CFR, f"{cfr['ours']:.6f}, and {cfr['theirs']:.6f} by OpenSpiel's own count", ""))
+        cells = [shown(over_seeds(scores)) if scores else _NOT_RUN for scores in (seeds, on_suite)]
+        name = f"`{method}`" if method.endswith("Policy") else method
+        rows.append((name, cells[0], "" if method == "NFSP" else cells[1]))
+    cfr = stored("spiel").get("CFR+")
+    both = f"{cfr['ours']:.6f}, and {cfr['theirs']:.6f} by OpenSpiel's own count" if cfr else _NOT_RUN
+    rows.append((_CFR, both, ""))
     return Table(("Method", "`tiny`", "`must-play`, %"), rows)
 
 
 def _bounds() -> Table:
     rows = []
-    for job, found in stored("bounds").items():
-        (rules, agent), (bound, low, high) = job.split("/"), found["bound"]
+    for rules, agent in BOUNDS:
+        if not (found := stored("bounds").get(f"{rules}/{agent}")):
+            rows.append((f"`{rules}`", f"`{agent}`", "", _NOT_RUN, "", ""))
+            continue
+        bound, low, high = found["bound"]
         truth = f"{'~' * (found['held_out'] is not None)}{found['exploitability']:.4f}"
         figures = f"{bound:.3f} [{low:.3f}, {high:.3f}]", f"{bound / found['exploitability']:.0%}"
         rows.append((f"`{rules}`", f"`{agent}`", truth, *figures, f"{found['steps'] / 1000:,.0f}"))
@@ -89,9 +105,13 @@ def _bounds() -> Table:
 
 def _plot() -> Figure:
     """Each line is the mean of the seeds, and its band their range."""
-    plot = Figure(figsize=(9, 3.4), layout="constrained")
-    tiny, must_play = plot.subplots(1, 2)
-    for axes, task, scale in ((tiny, "tiny", 1), (must_play, "must-play", 100)):
+    panels = [("tiny", 1, "Exploitability")]
+    if any(_runs("must-play", method) for method in _METHODS):
+        panels.append(("must-play", 100, "Hands won against easy, %"))
+    plot = Figure(figsize=(5 + 2 * len(panels), 3.4), layout="constrained")
+    for axes, (task, scale, measure) in zip(
+        plot.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+    ):
         for method, colour in _METHODS.items():
             if runs := _runs(task, method):
                 points = [
@@ -101,13 +121,13 @@ def _plot() -> Figure:
                 axes.plot(steps.mean(axis=1), values.mean(axis=1), ".-", color=colour, label=method)
                 band = values.min(axis=1), values.max(axis=1)
                 axes.fill_between(steps.mean(axis=1), *band, color=colour, alpha=0.18, linewidth=0)
-        axes.set_xlabel("Choices learned from")
+        axes.set(title=task, xlabel="Choices learned from", ylabel=measure)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
+    tiny = plot.axes[0]
     if cfr := stored("spiel").get("CFR+"):
         tiny.axhline(cfr["ours"], color="#56616e", linestyle="--", linewidth=1, label=_CFR)
-    tiny.set(title="tiny", ylabel="Exploitability", ylim=(0, None))
-    must_play.set(title="must-play", ylabel="Hands won against easy, %")
+    tiny.set_ylim(bottom=0)
     plot.legend(*tiny.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return plot

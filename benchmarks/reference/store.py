@@ -9,6 +9,9 @@ from typing import Any
 from eights_env._support import write_file
 
 FOLDER = Path(__file__).parent / "results"
+# What is measured stands here, so that publishing needs neither PyTorch nor OpenSpiel's algorithms.
+BOTS = ("uniform", "random", "easy", "watcher", "normal-1", "hard-1", "normal", "hard")
+BOUNDS = (("tiny", "uniform"), ("tiny", "easy"), ("small", "uniform"), ("small", "easy"))
 SEEDS = (0, 1, 2)
 ITERATIONS = 10  # of CFR+
 
