@@ -54,19 +54,28 @@ def _sizes() -> Table:
     )
 
 
+def _stalled(score: Score) -> float:
+    return 100 * score.stalled_hands / score.hands
+
+
 def _bots() -> Table:
     results, tasks, rows = stored("bots"), SUITES["eights-1"], []
     for bot in BOTS:
         if bot not in results:
             rows.append((f"`{bot}`", _NOT_RUN, *[""] * (len(tasks) + 1)))
             continue
-        own = {row["task"]: Score(**row) for row in results[bot]["scores"] if row["opponent"] is None}
-        played = [own[task.name] for task in tasks if not task.samples]
-        stalled = ", ".join(f"{100 * score.stalled_hands / score.hands:.1f}" for score in played)
+        scores = [Score(**row) for row in results[bot]["scores"]]
+        own = {score.task: score for score in scores if score.opponent is None}
+        shares = (
+            [_stalled(each) for each in scores if each.task == task.name]
+            for task in tasks
+            if not task.samples
+        )
+        stalled = ", ".join(f"{max(each):.1f}" for each in shares)
         figures = (shown(own[task.name]) for task in tasks)
         rows.append((f"`{bot}`", *figures, stalled, f"{results[bot]['cpu_seconds']:.0f}"))
     names = (f"`{task.name}`" + ("" if task.samples else ", %") for task in tasks)
-    return Table(("Bot", *names, "Hands stalled in those three, %", "CPU-s"), rows)
+    return Table(("Bot", *names, "Most stalled, %", "CPU-s"), rows)
 
 
 def _runs(task: str, method: str) -> list[Found]:
@@ -82,6 +91,8 @@ def _learning() -> Table:
         seeds = [Score(method, "", "tiny", None, "exploitability", end["value"]) for end in ends]
         on_suite = [Score(**run["score"]) for run in _runs("must-play", method)]
         cells = [shown(over_seeds(scores)) if scores else _NOT_RUN for scores in (seeds, on_suite)]
+        if on_suite:
+            cells[1] += f", with {_stalled(over_seeds(on_suite)):.1f}% stalled"
         name = f"`{method}`" if method.endswith("Policy") else method
         rows.append((name, cells[0], "" if method == "NFSP" else cells[1]))
     cfr = stored("spiel").get("CFR+")

@@ -57,9 +57,14 @@ def shown(score: Score) -> str:
 
 
 def overview(sheet: Sheet) -> Rows:
-    headings = ["method", *(task.name + ("" if task.samples else ", %") for task in sheet.tasks)]
-    by_method = zip(*map(sheet.headlines, sheet.tasks), strict=True)
-    return [headings, *([label(own[0]), *map(shown, own)] for own in by_method)]
+    """Intervals get a row of their own, since five of them beside their values would not fit a page."""
+    rows = [["method", *(task.name + ("" if task.samples else ", %") for task in sheet.tasks)]]
+    for own in zip(*map(sheet.headlines, sheet.tasks), strict=True):
+        values, _, intervals = zip(*(shown(score).partition(" ") for score in own), strict=True)
+        rows.append([label(own[0]), *values])
+        if any(intervals):
+            rows.append(["\u21b3 interval", *intervals])
+    return rows
 
 
 def by_opponent(sheet: Sheet, task: Task) -> Rows:
