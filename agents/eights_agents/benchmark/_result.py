@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from eights_agents.arena._storage.export import inert
+from eights_agents.arena._parts import inert
 from eights_agents.benchmark import _wording
 from eights_agents.benchmark._scores import Score, over_seeds
 from eights_agents.benchmark._suites import SUITES, Task

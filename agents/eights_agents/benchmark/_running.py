@@ -11,9 +11,14 @@ from eights_agents import arena, exact
 from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import Spec
-from eights_agents.arena._executors.local import MAX_WORKERS
-from eights_agents.arena._play.roster import Given, entrants_for, gains_from_batches
-from eights_agents.arena._running import positive_number, run_in_units
+from eights_agents.arena._parts import (
+    MAX_WORKERS,
+    Given,
+    entrants_for,
+    gains_from_batches,
+    positive_number,
+    run_in_units,
+)
 from eights_agents.benchmark._result import Result
 from eights_agents.benchmark._scores import Measure, Score, over_panel
 from eights_agents.benchmark._suites import LATEST, SUITES, Pairing, Task

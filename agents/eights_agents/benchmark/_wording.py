@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from eights_agents.arena._report.wording import Rows
+from eights_agents.arena._parts import Rows
 from eights_agents.benchmark._scores import Score
 from eights_agents.benchmark._suites import Task
 from eights_env._support import counted, printable
