@@ -14,7 +14,7 @@ from eights_app._table import replays, worker
 from eights_app._table.match import Match
 from eights_app._table.refusals import Unavailable
 from eights_env import Rules, records
-from eights_env.cards import DRAW, NUM_CARDS, action_text, parse_action
+from eights_env.cards import CALL, DRAW, NUM_CARDS, action_text, parse_action
 
 TWO_CARDS = Rules(hand_size=2)
 
@@ -56,7 +56,8 @@ def test_effects_are_those_of_the_rules_in_play_after_a_restart_and_in_a_replay(
         if match.ended:
             match.show_next_hand()
         legal = match.game.legal_actions
-        match.step(rng.choice([action for action in legal if action < NUM_CARDS] or legal))
+        cards = [action for action in legal if action < NUM_CARDS]
+        match.step(CALL if CALL in legal else rng.choice(cards or legal))
         seen = match.seen_from(0, 0)
         if match.ended or rng.random() < 0.03:
             assert Match.restored(rules, match.saved()).seen_from(0, 0) == seen
