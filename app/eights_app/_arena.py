@@ -17,6 +17,8 @@ from eights_env._support import InputError, counted, printable, printable_lines,
 
 _Found = TypeVar("_Found", bound=Result)
 
+_WIDEST_MATRIX = 220  # in characters; a pipe has no width of its own
+
 
 def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Found:
     """Play, then show and save the result. After Ctrl-C, do so with what there is."""
@@ -93,7 +95,7 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
     if result.games:
         sections = [(wording.standings(result), [wording.key(result)])]
         if len(result.agents) > 2:
-            if 24 + 6 * len(result.agents) <= console.width:
+            if 24 + 6 * len(result.agents) <= min(console.width, _WIDEST_MATRIX):
                 sections.append((wording.matrix(result, intervals=False), [wording.MATRIX_KEY]))
             else:
                 sections[0][1].append(

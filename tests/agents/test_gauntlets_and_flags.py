@@ -67,3 +67,29 @@ def test_a_bot_that_forfeits_often_is_flagged_and_ranked_last():
     headings, *rows = wording.standings(result)
     assert [row[0] for row in rows] == ["seldom", "random", "often", "always"]
     assert (headings[-1], rows[2][-1]) == ("forfeits", f"flagged: {often.forfeits}")
+
+
+def test_a_flagged_bot_moves_no_other_rating():
+    # With three agents at two seats, the first two meet on every third deal.
+    result = arena.run(["easy", "uniform", Fails(1)], HAND, 180, 1)
+    easy, uniform, always = result.agents
+    wins = result.head_to_head[0][1].value * 60
+    gap = 400 * math.log10((wins + 0.5) / (60 - wins + 0.5))  # with half an imagined win each
+    assert gap > 50
+    assert (easy.rating.value, uniform.rating.value) == pytest.approx((gap / 2, -gap / 2))
+    assert easy.rating.low == pytest.approx(-uniform.rating.high)
+    assert always.rating.low < always.rating.value < always.rating.high < uniform.rating.low
+    assert not any("all of its games or none" in warning for warning in result.warnings)
+
+
+def test_shared_forfeits_do_not_level_the_others_at_a_larger_table():
+    rules = HAND.replace(players=3)
+    result = arena.run(["easy", "uniform", "random", Fails(1)], rules, 240, 1)
+    easy, uniform, _ = (agent.win_rate_without_flagged.value for agent in result.agents[:3])
+    assert result.head_to_head[0][1].value == pytest.approx(easy / (easy + uniform))
+    gap = 400 * math.log10((60 * easy + 0.5) / (60 * uniform + 0.5))
+    assert result.agents[0].rating.value - result.agents[1].rating.value == pytest.approx(gap)
+
+    together = arena.run(["easy", "uniform", Fails(1)], rules, 6, 1)
+    assert sum(agent.rating.value for agent in together.agents) == pytest.approx(0, abs=1e-6)
+    assert any("every figure includes wins by forfeit" in warning for warning in together.warnings)

@@ -30,7 +30,7 @@ def page(result: Figures) -> str:
     if result.games and len(order) > 1:
         parts += [
             "<h2>Ratings</h2>",
-            paragraph("Elo points with 95% intervals. The agents here average 0.", "quiet"),
+            paragraph(wording.ratings_key(result), "quiet"),
             picture(_ratings_plot(result, order), "A plot of the ratings above"),
             "<h2>Head to head</h2>",
             paragraph(wording.MATRIX_KEY, "quiet"),

@@ -60,6 +60,11 @@ def standings(result: Figures) -> Rows:
     return [list(itertools.compress(row, wanted)) for row in rows]
 
 
+def ratings_key(result: Figures) -> str:
+    who = "that are not flagged" if _has_two_rates(result) else "here"
+    return f"Elo points with 95% intervals. The agents {who} average 0."
+
+
 def _has_two_rates(result: Figures) -> bool:
     return any(agent.flagged for agent in result.agents) and any(
         not math.isnan(agent.win_rate_without_flagged.value) for agent in result.agents
@@ -78,7 +83,7 @@ def key(result: Figures) -> str:
     if any(agent.in_panel for agent in result.agents):
         text += " Each candidate met only the panel, so compare win rates within each group."
     if _has_two_rates(result):
-        text += " The order is by win rate in the games without a flagged agent."
+        text += " The order and the ratings come from the games without a flagged agent."
     return text + (" Points count against a player." if result.rules.scoring == "penalty" else "")
 
 

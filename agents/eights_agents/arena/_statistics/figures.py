@@ -64,6 +64,7 @@ class Figures:
         if self.cycle:
             chain = " beats ".join(labels(self)[agent] for agent in (*self.cycle, self.cycle[0]))
             found.append(f"The results form a cycle, which one rating each hides: {chain}.")
+        rated_apart = self._run.without_flagged.deals > 0
         for index, (agent, label) in enumerate(zip(self.agents, labels(self), strict=True)):
             if agent.forfeits:
                 found.append(
@@ -73,11 +74,18 @@ class Figures:
             if unasked := self._run.tally.counts["unasked"][index]:
                 found.append(f"{label} kept failing, so it was not asked in {unasked:,} of those games.")
             if agent.flagged and len(self.agents) > 1:
-                found.append(
-                    f"{label} is flagged, for forfeiting more than {FORFEIT_LIMIT:.0%} of its games. "
-                    "Its opponents' win rates and ratings include the wins that this gave them."
+                effect = (
+                    "The others are ranked and rated without any game that it was in."
+                    if rated_apart
+                    else "No game was without a flagged agent, so every figure includes wins by forfeit."
                 )
-        if len(self.agents) > 1 and any(agent.win_rate in (0, 1) for agent in self.agents):
+                found.append(
+                    f"{label} is flagged, for forfeiting more than {FORFEIT_LIMIT:.0%} of its games. {effect}"
+                )
+        rates = (
+            each.win_rate_without_flagged.value if rated_apart else each.win_rate for each in self.agents
+        )
+        if len(self.agents) > 1 and any(rate in (0, 1) for rate in rates):
             found.append("An agent won all of its games or none, so the ratings may understate the gaps.")
         if self.stalled_hands > 0.01 * self.hands:
             found.append(
@@ -154,7 +162,7 @@ class AgentResult:
 
     @cached_property
     def rating(self) -> Estimate:
-        """On the Elo scale; the agents of a run average 0."""
+        """On the Elo scale. The agents average 0, apart from flagged ones, whose games do not rate others."""
         return self._run.rating(self._index)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import graphlib
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -73,9 +74,12 @@ class _Likelihood:
 
 
 class Ratings:
-    """On the Elo scale, with a mean of 0. The tally must hold a deal, between two agents or more."""
+    """On the Elo scale. The tally must hold a deal, between two agents or more.
 
-    def __init__(self, tally: Tally, schedule: Schedule) -> None:
+    The `anchors`, or else all agents, average 0. An agent with no game in the tally moves no anchor's rating.
+    """
+
+    def __init__(self, tally: Tally, schedule: Schedule, anchors: Sequence[int] = ()) -> None:
         agents, tables = schedule.agents, sorted(tally.moments)
         kept = np.r_[DEALS, Columns(schedule.legs, schedule.seats)["wins"]]
         scale = np.where(kept == DEALS, 1.0, 1 / WHOLE_WIN)
@@ -99,15 +103,15 @@ class Ratings:
         swept = 2 * (np.eye(agents) - imagined)
         noise = scatter(residual @ moments @ residual.transpose(0, 2, 1), members, agents)
         noise += _DEALS_FOR_THE_NOISE * swept.T @ swept
-        self._directions = np.eye(agents) - 1 / agents
-        inverse = np.linalg.solve(smooth.slope_and_curvature(smooth.best)[1], self._directions)
-        self._factors = np.diag(inverse.T @ noise @ inverse) / np.diag(inverse)
+        self._directions = np.eye(agents) - np.eye(agents)[list(anchors or range(agents))].mean(axis=0)
+        inverse = np.linalg.solve(smooth.slope_and_curvature(smooth.best)[1], self._directions.T)
+        self._factors = np.diag(inverse.T @ noise @ inverse) / np.diag(self._directions @ inverse)
 
     def of(self, agent: int) -> Estimate:
         """With a profile-likelihood interval, which reaches far on the side that few wins leave open."""
         direction, extra_loss = self._directions[agent], self._factors[agent] * Z95**2 / 2
         found = self._fit.best, *(self._fit.farthest(sign * direction, extra_loss) for sign in (-1, 1))
-        return Estimate(*(float(ELO * strengths[agent]) for strengths in found))
+        return Estimate(*(float(ELO * direction @ strengths) for strengths in found))
 
 
 def find_cycle(beaten_by: dict[int, list[int]]) -> tuple[int, ...]:

@@ -107,8 +107,7 @@ class Run:
     @cached_property
     def without_flagged(self) -> "Run":
         """With only the tables at which no flagged agent sat. Its counts are still those of all."""
-        flagged = {at for agent, own in enumerate(self._members) if self.is_flagged(agent) for at in own}
-        if not flagged:
+        if not (flagged := self._flagged_tables):
             return self
         moments = {table: sums for table, sums in self.tally.moments.items() if table not in flagged}
         return Run(replace(self.setup, test=None), replace(self.tally, moments=moments))
@@ -140,8 +139,10 @@ class Run:
         return _share([self._picked(table, wins, DEALS, self._whole) for table in self.tally.moments])
 
     def versus(self, one: int, other: int, z: float = Z95) -> Estimate:
+        """Without a flagged agent beside them, if they ever met so: its forfeits are shared equally."""
         wins, ours, theirs = self.at["wins"], self._members[one], self._members[other]
         shared = sorted(ours.keys() & theirs.keys()) if one != other else []
+        shared = [table for table in shared if table not in self._flagged_tables] or shared
         return _share([self._picked(at, wins[ours[at]], wins[[ours[at], theirs[at]]]) for at in shared], z)
 
     def points_per_hand(self, agent: int) -> Estimate:
@@ -153,11 +154,28 @@ class Run:
         return ratio(moments, top=max(1, self.total("points", agent)) / moments[:, 0, 2].sum())
 
     def rating(self, agent: int) -> Estimate:
-        return self.ratings.of(agent) if self._members[agent] and self.schedule.agents > 1 else UNKNOWN
+        """From the games without a flagged agent; from all games, on the same scale, if it was in none."""
+        if not self._members[agent] or self.schedule.agents < 2:
+            return UNKNOWN
+        apart = self._flagged_tables and agent in self._clear_agents
+        return (self._ratings_without_flagged if apart else self.ratings).of(agent)
 
     @cached_property
     def ratings(self) -> Ratings:
-        return Ratings(self.tally, self.schedule)
+        return Ratings(self.tally, self.schedule, self._clear_agents if self._flagged_tables else ())
+
+    @cached_property
+    def _ratings_without_flagged(self) -> Ratings:
+        return Ratings(self.without_flagged.tally, self.schedule, self._clear_agents)
+
+    @cached_property
+    def _flagged_tables(self) -> set[int]:
+        return {table for agent, own in enumerate(self._members) if self.is_flagged(agent) for table in own}
+
+    @cached_property
+    def _clear_agents(self) -> list[int]:
+        """Those that had a game without a flagged agent."""
+        return [agent for agent, own in enumerate(self._members) if own.keys() - self._flagged_tables]
 
     @cached_property
     def _totals(self) -> Floats:
