@@ -23,7 +23,7 @@ p { margin: .4rem 0 } .quiet { color: #56616e }
 .wide { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #d9dee4; white-space: nowrap }
 th:first-child { text-align: left; white-space: normal; min-width: 7rem; max-width: 20rem }
-@media (min-width: 40rem) { th:first-child { min-width: 12rem } }
+@media (min-width: 40rem) { th:first-child { min-width: 12rem; position: sticky; left: 0; background: #fff } }
 thead th { color: #56616e; font-weight: 600 } img { max-width: 100% }
 .card { border: 1px solid #d9dee4; border-radius: 6px; padding: .5rem .9rem; margin: .8rem 0 }
 .command { font: 13px/1.4 ui-monospace, monospace; background: #f4f6f8; padding: .5rem; user-select: all }

@@ -246,3 +246,8 @@ def test_a_stored_league_opens_and_its_games_are_those_of_today():
     fresh = arena.league("fresh", [*names(result), "nobody"], **TERMS)
     assert figures(stored)["tally"] == figures(result)["tally"] == figures(fresh)["tally"]
     assert stored.not_loaded[0].name == "nobody"
+
+
+def test_a_league_kept_among_its_bots_does_not_enter_its_own_matches():
+    arena.league("bots", ["bots"], **TERMS | {"games": 2}, record="all.jsonl")
+    assert not arena.league("bots").not_loaded

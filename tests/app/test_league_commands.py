@@ -73,3 +73,33 @@ def test_check_gives_a_status_and_a_position_that_hint_takes(eights):
     status, out, _ = eights("check", "junk.safetensors")
     assert (status, out.split()[:2]) == (1, ["FAILED", "loading"])
     assert eights("check", "missing.py")[0] == 2
+
+
+def test_check_takes_what_a_league_takes(eights):
+    write_program(Path("bots/ann"))
+    write_program(Path("bots/dee/bot"))
+    Path("bots/dee/notes.txt").touch()
+    assert [eights("check", entry, "--rules", "tiny")[0] for entry in ("bots/ann", "bots/dee/")] == [0, 0]
+    write_program(Path("bots/dee/other"))
+    status, _, err = eights("check", "bots/dee")
+    assert (status, "2 bots" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "warns"),
+    [
+        ("bots easy random", True),
+        ("easy random uniform", True),
+        ("bots bots easy", False),
+        (". bots easy", False),
+    ],
+)
+def test_a_league_whose_folder_was_left_out_says_so(eights, words, warns):
+    write_program(Path("bots/ann"))
+    status, out, err = eights("league", *words.split(), "--games", "2", *QUICK)
+    assert (status, "not an entry" in err) == (0, warns)
+    assert "\n1. " in out
+
+
+def test_a_league_with_one_entry_left_says_why_it_has_no_table(eights):
+    assert "Only easy is left" in eights("league", "kept", "easy", "missing.py", *QUICK)[1]

@@ -1,6 +1,7 @@
 """Putting a bot through every phase, in the process and under the limits that the arena would give it."""
 
 import math
+import os
 import time
 from collections import Counter
 from contextlib import suppress
@@ -12,6 +13,7 @@ import numpy as np
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents.arena._check.findings import Checkup, Finding
 from eights_agents.arena._check.phases import PHASES, USUAL_RULES, phase_of, positions, sparring_move
+from eights_agents.arena._league.entries import as_entered
 from eights_agents.arena._play.roster import Given, Roster, entrants_for
 from eights_agents.arena._report.wording import duration, rules_name
 from eights_agents.arena._running import positive_number
@@ -55,6 +57,7 @@ def check(
     all_rules = USUAL_RULES if rules is None else (as_rules(rules),)
     seed = whole_number("seed", seed, 0, MAX_SEED)
     exam = _Exam(keyed_rng("check", seed), positive_number("move_timeout", move_timeout, math.inf))
+    agent = as_entered(os.fspath(agent)) if isinstance(agent, str | os.PathLike) else agent
     entrants = entrants_for([agent], None, allow_pickle)
     left = list(all_rules)
     try:

@@ -17,6 +17,7 @@ from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import RUNNERS, command_words
 from eights_agents.arena._play.roster import as_name
 from eights_agents.arena._statistics.schedule import MAX_ENTRIES
+from eights_agents.arena._storage.export import MATCHES_FOLDER
 from eights_env._agent import installed_agents
 from eights_env._support import InputError, quoted
 
@@ -66,6 +67,32 @@ def entries_in(sources: Iterable[Source], own_folder: Path) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
+def as_entered(text: str) -> str:
+    """The agent that a league would make of a program, or of one author's folder. Other text is unchanged."""
+    path = Path(os.path.expanduser(text.strip()))
+    if not text.strip() or text.strip().lower() in installed_agents():
+        return text
+    if os.path.isdir(path) and not _is_run(path):
+        bots = _bots_of_one_author(path)
+        if len(bots) != 1:
+            raise InputError(f"{text} holds {len(bots) or 'no'} bots: give the file of one")
+        return _agent_in(bots[0])
+    return _agent_in(path) if _is_program(path) else text
+
+
+def seems_an_entry(folder: Path, entries: Iterable[Entry]) -> bool:
+    """Whether a league's own folder is named after a bot, or holds bots of which none is entered."""
+    if folder.name.lower() in installed_agents():
+        return True
+    bots = {
+        os.path.realpath(path)
+        for path in _candidates(folder)
+        if _is_program(path) or path.suffix == ".safetensors" or _DEFINES_A_BOT.search(_start_of(path))
+    }
+    entered = {os.path.realpath(entry.agent.removeprefix("cmd:").strip("'")) for entry in entries}
+    return bool(bots) and not bots & entered
+
+
 def _identity(entry: Entry) -> object:
     if entry.agent.lower() in installed_agents():
         return entry.agent.lower()
@@ -101,7 +128,7 @@ def _in_folder(folder: Path, own_folder: Path) -> Iterator[Entry]:
     for path in _candidates(folder):
         if _is_run(path) or not path.is_dir():
             yield Entry(path.name, _agent_in(path))
-        elif path.resolve() != own_folder:
+        elif path.resolve() not in (own_folder, own_folder / MATCHES_FOLDER):
             bots = _bots_of_one_author(path)
             if not bots:
                 yield Entry(path.name, "", path)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents.arena._league.entries import Source
-from eights_agents.arena._league.store import MATCHES_FOLDER, Store, Terms
+from eights_agents.arena._league.store import Store, Terms
 from eights_agents.arena._report.wording import rules_name
-from eights_agents.arena._storage.export import LEAGUE_FILE, PROGRESS_FILE, RESULT_FILE
+from eights_agents.arena._storage.export import LEAGUE_FILE, MATCHES_FOLDER, PROGRESS_FILE, RESULT_FILE
 from eights_agents.arena._storage.ledger import FORFEITS_FILE
 from eights_env import Rules
 from eights_env._support import InputError, check_writable
@@ -76,7 +76,10 @@ def settle_sources(store: Store, given: list[Source], add: bool) -> Path:
     there = there if store.sources and there.is_dir() else here
     if not given:
         if not store.sources:
-            raise InputError(f"{store.folder} holds no league yet: give it agents, or folders of bots")
+            raise InputError(
+                f"{store.folder} holds no league yet: give agents or folders of bots after it, "
+                "as in `eights league standings bots/`"
+            )
         return there
     if add and there != here:
         raise InputError(f"this league's entries were given in {there}: add to them from there")

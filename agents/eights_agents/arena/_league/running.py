@@ -13,7 +13,7 @@ from eights_agents.arena._executors.cluster import checked_address
 from eights_agents.arena._executors.local import MAX_WORKERS, play_all
 from eights_agents.arena._executors.ray_executor import play_on_ray
 from eights_agents.arena._league.admission import Field
-from eights_agents.arena._league.entries import Entry, Source, entries_in
+from eights_agents.arena._league.entries import Entry, Source, entries_in, seems_an_entry
 from eights_agents.arena._league.opening import clear_matches, opened, settle_sources
 from eights_agents.arena._league.planning import deals_wanted, pairs_left, units_for
 from eights_agents.arena._league.standings import standings
@@ -36,6 +36,7 @@ from eights_env._support import (
     noting_failure,
     quoted,
     suggestion,
+    warn,
     whole_number,
 )
 
@@ -85,6 +86,8 @@ def league(
         store.folder = store.folder.absolute()
         held.enter_context(chdir(working_folder))
         entries, before = _entries(store, listed("replay", options.get("replay", ()))), store.entered
+        if not before and seems_an_entry(store.folder, entries):  # as when the folder has been left out
+            warn(f"{folder} comes first, so it is where the league is kept, and not an entry")
         store.entered = [entry.name for entry in entries]
         field = Field(store, options.get("allow_pickle", False), options.get("show_output", False))
         season, interrupted = _Season(field, workers, address, bool(record), options.get("progress")), False

@@ -17,7 +17,7 @@ from eights_agents.arena._play.units import Played
 from eights_agents.arena._statistics.run import SetAside
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.tally import Columns, Tally
-from eights_agents.arena._storage.export import LEAGUE_FILE, stored_tally
+from eights_agents.arena._storage.export import LEAGUE_FILE, MATCHES_FOLDER, stored_tally
 from eights_agents.arena._storage.ledger import next_save
 from eights_agents.arena._storage.reading import StoredTally, blaming, read_json, rebuilt_tally
 from eights_agents.arena._storage.spool import digest_of
@@ -26,7 +26,6 @@ from eights_env._rules import stored_fields
 from eights_env._support import MAX_SEED, naming, replacing, warning_on_failure, write_file
 
 FORMAT, FORMAT_VERSION = "eights-league", 1
-MATCHES_FOLDER = "league-matches"
 
 Pair = tuple[str, str]  # two entries' names, in order
 

@@ -11,6 +11,7 @@ from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict,
 from eights_env._support import setting
 
 _MOST_CELLS_WITH_NUMBERS = 14
+_MOST_SLANTED_NAMES = 30  # more would overlap
 
 
 def page(result: Figures) -> str:
@@ -70,8 +71,16 @@ def _matrix_plot(result: Figures, order: list[int]) -> Figure:
     mesh = axes.pcolormesh(shares, cmap="RdBu", vmin=50 - reach, vmax=50 + reach, edgecolors="white")
     ticks, names = np.arange(len(order)) + 0.5, _short_labels(result, order)
     size = min(10, 480 / len(order))
+    angle, middle = (40, "top") if len(order) <= _MOST_SLANTED_NAMES else (90, "center")
     axes.set_xticks(
-        ticks, names, parse_math=False, rotation=40, ha="right", rotation_mode="anchor", size=size
+        ticks,
+        names,
+        parse_math=False,
+        rotation=angle,
+        ha="right",
+        va=middle,
+        rotation_mode="anchor",
+        size=size,
     )
     axes.set_yticks(ticks, names, parse_math=False, size=size)
     axes.invert_yaxis()

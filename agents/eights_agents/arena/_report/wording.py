@@ -7,6 +7,7 @@ from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict,
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_env import Rules
 from eights_env._rules import differences, presets_for
+from eights_env._support import counted
 
 Rows = list[list[str]]  # the first is the headings
 
@@ -27,8 +28,8 @@ def ranked(result: Figures) -> list[int]:
 def heading(result: Figures) -> str:
     each = f" ({result.games_per_pairing:,} a pairing)" if isinstance(result, LeagueFigures) else ""
     return (
-        f"{result.games:,} games{each} on {result.deals:,} deals, {result.rules.players} seats, "
-        f"{rules_name(result.rules)}, seed {result.seed}"
+        f"{counted(result.games, 'game')}{each} on {counted(result.deals, 'deal')}, "
+        f"{result.rules.players} seats, {rules_name(result.rules)}, seed {result.seed}"
     )
 
 
@@ -41,13 +42,14 @@ def rules_name(rules: Rules) -> str:
 
 def standings(result: Figures) -> Rows:
     """A column that would say nothing is left out."""
-    forfeits, unflagged = result.forfeits or isinstance(result, LeagueFigures), _has_two_rates(result)
+    is_league = isinstance(result, LeagueFigures)
+    forfeits, unflagged = result.forfeits or is_league, _has_two_rates(result)
     rows = [["agent", "games", "win rate, %", "without flagged", "rating", "points a hand", "forfeits"]]
-    for index in ranked(result):
+    for place, index in enumerate(ranked(result), 1):
         agent = result.agents[index]
         rows.append(
             [
-                labels(result)[index] + " (panel)" * agent.in_panel,
+                f"{place}. " * is_league + labels(result)[index] + " (panel)" * agent.in_panel,
                 f"{agent.games:,}",
                 _shown(Estimate(agent.win_rate, *agent.interval), ".1f", 100),
                 _shown(agent.win_rate_without_flagged, ".1f", 100),

@@ -61,6 +61,8 @@ class Figures:
             [] if self.complete else [f"Interrupted: these figures are from the first {self.games:,} games."]
         )
         found += self._absences()
+        if self._league and self.complete and len(self.agents) == 1:
+            found.append(f"Only {self.agents[0].name} is left to rate, so there are no standings.")
         if self.cycle:
             chain = " beats ".join(labels(self)[agent] for agent in (*self.cycle, self.cycle[0]))
             found.append(f"The results form a cycle, which one rating each hides: {chain}.")

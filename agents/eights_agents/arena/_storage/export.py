@@ -20,6 +20,7 @@ from eights_env._support import printable
 FORMAT, PROGRESS_FORMAT = "eights-arena", "eights-arena-progress"
 FORMAT_VERSION, CSV_VERSION = 2, 2
 PROGRESS_FILE, RESULT_FILE, LEAGUE_FILE = "progress.json", "result.json", "league.json"
+MATCHES_FOLDER = "league-matches"
 
 triangle = cache(np.triu_indices)  # the part of a symmetric matrix that is stored
 
