@@ -4,11 +4,12 @@ import argparse
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any, NamedTuple
 
 import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 from eights_agents import arena
 from eights_env import Rules
@@ -19,22 +20,32 @@ RULES, ENVS, HANDS = Rules(target=None), 512, 10_000
 _batched = partial(EightsVecEnv, ENVS, RULES)
 _single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
 
-# Each form's environment, and its steps.
-FORMS: dict[str, tuple[Callable[[], VecEnv], int]] = {
-    "default": (_batched, 2_000_000),
-    "float32": (partial(_batched, observations="float32"), 2_000_000),
-    "history": (partial(_batched, history=32), 2_000_000),
-    "skip_forced": (partial(_batched, skip_forced=True), 2_000_000),
-    "version-2": (partial(_batched, observation_version=2), 2_000_000),
-    "DummyVecEnv": (partial(DummyVecEnv, [_single] * 128), 500_000),
+
+class Form(NamedTuple):
+    make: Callable[[], Any]
+    steps: int = 2_000_000
+    settings: dict[str, Any] = PPO_SETTINGS
+
+
+FORMS = {
+    "default": Form(_batched),
+    "float32": Form(partial(_batched, observations="float32")),
+    "history": Form(partial(_batched, history=32)),
+    "skip_forced": Form(partial(_batched, skip_forced=True)),
+    "version-2": Form(partial(_batched, observation_version=2)),
+    # Steps cost more here, so each is learned from three times.
+    "DummyVecEnv": Form(
+        partial(DummyVecEnv, [_single] * 128), 600_000, PPO_SETTINGS | {"n_steps": 48, "n_epochs": 3}
+    ),
+    "single": Form(_single, 50_000, PPO_SETTINGS | {"n_steps": 2048, "n_epochs": 3}),
 }
 
 
 def measure(form: str, seed: int, steps: int | None) -> str:
-    make, usual_steps = FORMS[form]
-    MaskablePPO(EightsPolicy, make(), **PPO_SETTINGS, device="cpu").learn(1)  # compiles
+    make, usual_steps, settings = FORMS[form]
+    MaskablePPO(EightsPolicy, make(), **settings, device="cpu").learn(1)  # compiles
     began = time.process_time()
-    model = MaskablePPO(EightsPolicy, make(), **PPO_SETTINGS, seed=seed, device="cpu")
+    model = MaskablePPO(EightsPolicy, make(), **settings, seed=seed, device="cpu")
     model.learn(steps or usual_steps)
     seconds = time.process_time() - began
     rated = arena.run([model.policy.network.agent(), "easy"], RULES, games=HANDS, seed=10_000 + seed).agents[
@@ -42,7 +53,7 @@ def measure(form: str, seed: int, steps: int | None) -> str:
     ]
     low, high = rated.interval
     return (
-        f"| {form} | {seed} | {model.num_timesteps / 1e6:.1f} | {seconds:.0f} | {rated.win_rate:.1%} "
+        f"| {form} | {seed} | {model.num_timesteps / 1e6:.2f} | {seconds:.0f} | {rated.win_rate:.1%} "
         f"[{100 * low:.1f}, {100 * high:.1f}] | {rated.stalled_hands / rated.hands:.1%} |"
     )
 
