@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMoni
 from eights_agents import arena, load
 from eights_env import Batch, InputError, Rules
 from eights_env.sb3 import EightsVecEnv
-from eights_train import PPO_SETTINGS, EightsPolicy, export
+from eights_train import PPO_SETTINGS, EightsPolicy, PolicyNetwork, export
 
 RULES = Rules.preset("action", target=None, max_moves=60)
 batched = partial(EightsVecEnv, 8, RULES)
@@ -153,3 +153,29 @@ def test_evaluation_and_checkpoints_work_and_a_checkpoint_learns_on(tmp_path):
 def test_what_would_learn_nonsense_is_refused(misuse, advice):
     with pytest.raises(InputError, match=advice):
         misuse()
+
+
+def test_a_warm_start_that_does_not_fit_is_refused_and_changes_nothing():
+    start = PolicyNetwork(features_version=2)
+    network = small_model(batched()).policy.network
+    before = network.tensors()
+    with pytest.raises(InputError, match="observation_version"):
+        network.load_tensors(start.tensors())
+    np.testing.assert_equal(network.tensors(), before)
+
+    network = small_model(batched(observation_version=2)).policy.network
+    network.load_tensors(start.tensors())
+    np.testing.assert_equal(network.tensors(), start.tensors())
+
+
+def test_the_last_info_tells_loaded_bots_apart(trained, tmp_path):
+    paths = [str(tmp_path / f"{name}.safetensors") for name in "ab"]
+    for path in paths:
+        export(trained, path)
+    envs = batched(opponents={load(name): 1 for name in (*paths, "normal")}, seed=1)
+    envs.reset()
+    played = set()
+    for _ in range(100):
+        infos = envs.step(envs.action_masks().argmax(axis=1))[3]
+        played.update(*(info.get("opponents", ()) for info in infos))
+    assert played == {*paths, "normal"}

@@ -110,6 +110,14 @@ class PolicyNetwork(nn.Module):
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.layers.state_dict().items()}
 
     def load_tensors(self, tensors: Tensors) -> None:
+        """Those of a network of another shape are refused, and change nothing."""
+        # PyTorch would copy the layers that fit before it complained of the rest.
+        if {name: each.shape for name, each in tensors.items()} != self._design.tensor_shapes(self.widths):
+            raise InputError(
+                f"these weights do not fit a network with widths={self.widths} and features_version="
+                f"{self.features_version}: make it with those of the network that they come from. "
+                "An EightsPolicy takes its version from the environment's observation_version"
+            )
         self.layers.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
 
     def agent(self, seed: int | None = None) -> PolicyAgent:

@@ -22,7 +22,7 @@ from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS, PASS
 from eights_train._network import WIDTHS, PolicyNetwork, fast_products
 
-# For a few hundred envs. With fewer, raise n_steps so that a rollout still has several batches.
+# For a few hundred envs. With fewer, raise n_steps and n_epochs: see docs/own-training.md.
 PPO_SETTINGS: dict[str, Any] = {
     "n_steps": 24,
     "batch_size": 1024,

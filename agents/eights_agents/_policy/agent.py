@@ -25,9 +25,10 @@ _RULES = slice(observation.SLICES["players"].start, None)
 class PolicyAgent(BatchedAgent):
     """Samples its moves, since always taking the likeliest one can loop for ever."""
 
-    def __init__(self, weights: Weights, seed: int | None = None, *, name: str = "the agent") -> None:
+    def __init__(self, weights: Weights, seed: int | None = None, *, name: str | None = None) -> None:
         super().__init__(seed)
-        self.weights, self._name = weights, name
+        self.weights, self._name = weights, name or self._name
+        self.name = name  # for an environment's last info, where a pool's files must be told apart
         self.observation_version = weights.design.features.OBSERVATION_VERSION
         self._network_by_rules: dict[bytes, int] = {}
         self._scorers: dict[int, Scorer] = {}  # by the network's index
