@@ -53,7 +53,7 @@ def measure(form: str, seed: int, steps: int | None) -> str:
     ]
     low, high = rated.interval
     return (
-        f"| {form} | {seed} | {model.num_timesteps / 1e6:.2f} | {seconds:.0f} | {rated.win_rate:.1%} "
+        f"| {form} | {seed} | {model.num_timesteps / 1e6:.2} | {seconds:.0f} | {rated.win_rate:.1%} "
         f"[{100 * low:.1f}, {100 * high:.1f}] | {rated.stalled_hands / rated.hands:.1%} |"
     )
 
