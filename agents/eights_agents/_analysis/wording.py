@@ -39,7 +39,8 @@ def warnings(review: Sheet) -> list[str]:
     notes = []
     if review.forfeits:
         notes.append(
-            f"It lost {counted(review.forfeits, 'time')} by forfeit, which no habit here accounts for."
+            f"It lost {counted(review.forfeits, 'time')} by forfeit, which no habit here accounts for. "
+            "`eights check` looks for the positions in which a bot fails."
         )
     if review.hoarding:
         hands, won, expected = review.hoarding
