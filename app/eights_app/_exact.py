@@ -27,7 +27,9 @@ def report_exploitability(
     allow_pickle: bool,
 ) -> None:
     with reserved(path, overwrite):
-        with redirect_stdout(sys.stderr):  # the bot runs in this process, and may print
+        # The bot runs in this process, and may print.
+        console = Console(stderr=True, markup=False)
+        with console.status("Asking the agent in every state"), redirect_stdout(sys.stderr):
             found = exact.exploitability(agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle)
         states = f"{found.information_states:,} information states"
         if found.exact:

@@ -1,5 +1,6 @@
 """Exact exploitability and solving."""
 
+import random
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,9 @@ def test_a_saved_equilibrium_is_an_agent(tiny, solution, tmp_path):
     assert found.exploitability == pytest.approx(solution.exploitability, abs=1e-7)
     result = arena.run([tmp_path, "uniform"], rules="tiny", games=4000, seed=0)
     assert 0.5 < result.agents[0].interval[0] < (1 + UNIFORM) / 2
-    with pytest.raises(InputError, match="hand_size=2"):
+    with pytest.raises(InputError, match="preset tiny"):
         arena.run([tmp_path, "uniform"], rules="small", games=10)
-    with pytest.raises(InputError, match="hand_size=2"):
+    with pytest.raises(InputError, match="preset tiny"):
         load(path).act(Game("small").view())
     path.write_bytes(path.read_bytes()[:-1] + b"\x01")
     with pytest.raises(InputError, match="damaged"):
@@ -65,6 +66,8 @@ def test_states_that_a_penalty_blurs_lose_nothing_in_the_file():
 
 def test_the_stored_format_opens(short):
     assert exact.exploitability(FIXTURE, short).exploitability <= 1e-4
+    with pytest.raises(InputError, match="hand_size=1"):  # these rules are no preset
+        exact.exploitability(FIXTURE, "tiny")
 
 
 class Lowest:
@@ -153,6 +156,35 @@ def test_undeclared_memory_is_found_however_deep_it_lies(short, capsys):
         found = exact.exploitability(kind(), short)
         assert (found.exact, found.exploitability) == (True, expected)
         assert "remembers = False" in capsys.readouterr().err
+
+
+def test_a_policy_picked_for_each_match_is_memory(short):
+    class Mixture:
+        def reset(self, seed):
+            self.pick = -(seed % 2)
+
+        def act(self, view):
+            return view.legal_actions[self.pick]
+
+    class Declared(Mixture):
+        remembers = True
+
+    found, declared = (exact.exploitability(kind(), short, samples=4) for kind in (Mixture, Declared))
+    assert (found.exploitability, found.held_out) == (declared.exploitability, declared.held_out)
+
+
+@pytest.mark.parametrize("source", [random, np.random])
+def test_the_seed_fixes_a_bot_that_draws_from_a_global_generator(short, source):
+    def bot(view):
+        return view.legal_actions[int(source.random() * len(view.legal_actions))]
+
+    source.seed(5)
+    expected = source.random()
+    source.seed(5)
+    first = exact.exploitability(bot, short, samples=2)
+    assert source.random() == expected  # the caller's own stream goes on
+    assert exact.exploitability(bot, short, samples=2) == first
+    assert exact.exploitability(bot, short, samples=2, seed=1).held_out != first.held_out
 
 
 def test_a_random_generator_is_no_memory(short, capsys):

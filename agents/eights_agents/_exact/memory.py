@@ -22,7 +22,10 @@ def remembers(player: Player) -> bool:
 
 
 def with_memory_found(player: Player, rules: Rules) -> Player:
-    """An agent that has only `act`, and has not said, remembers if a copy of it changes in a few hands."""
+    """An agent that has only `act`, and has not said, remembers if a copy of it changes in a few hands.
+
+    What `reset` chooses counts: a mixture that picks one policy for each match is not one that picks at each move.
+    """
     if player.batched or remembers(player) or getattr(player.agent, "remembers", None) is False:
         return player
     try:
@@ -31,7 +34,7 @@ def with_memory_found(player: Player, rules: Rules) -> Player:
     except Exception:  # whatever its own code raises
         warn(f"{player.name} cannot be copied, so it is taken to remember nothing between moves")
         return player
-    if not any(_changes(trial, Game(rules, seed)) for seed in range(_TRIAL_HANDS)):
+    if not _changes(trial, rules):
         return player
     warn(
         f"{player.name} changes as it plays, so it is taken through its earlier turns before each question. "
@@ -40,12 +43,17 @@ def with_memory_found(player: Player, rules: Rules) -> Player:
     return Player(player.agent, player.name, copies=True)
 
 
-def _changes(trial: Player, game: Game) -> bool:
+def _changes(trial: Player, rules: Rules) -> bool:
     trial.reset(0)
     before = _contents(trial.agent)
-    while not game.done:
-        game.step(trial.move(game.view()))
-    return _contents(trial.agent) != before
+    for seed in range(_TRIAL_HANDS):
+        trial.reset(seed)
+        game = Game(rules, seed)
+        while not game.done:
+            game.step(trial.move(game.view()))
+        if _contents(trial.agent) != before:
+            return True
+    return False
 
 
 class _WithoutGenerators(cloudpickle.Pickler):  # type: ignore[misc]

@@ -10,10 +10,11 @@ from typing import Any
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._outside.compiling import Notifier
+from eights_agents._outside.generators import seed_globals
 from eights_agents._outside.guarded import GuardedAgent
 from eights_agents._outside.hosted import loading_a_bot
 from eights_agents._outside.importing import imported_maker
-from eights_agents._outside.lanes import Lanes, seed_globals
+from eights_agents._outside.lanes import Lanes
 from eights_agents._outside.specs import Spec
 from eights_env import Rules
 from eights_env._agent import BotFault, ViewReceiver

@@ -5,14 +5,11 @@ from one match to the next. Both are checked as they play.
 """
 
 import copy
-import random
-import sys
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
+from eights_agents._outside.generators import GlobalGenerator, global_generators, seed_globals
 from eights_agents._outside.guarded import GuardedAgent, too_slow
 from eights_agents._outside.marker import NOWHERE, marker_in
 from eights_agents._outside.outline import Outliner
@@ -23,37 +20,14 @@ _CLOSELY_WATCHED_TRIPS, _TRIPS_BETWEEN_CHECKS = 128, 16
 _SLOW_SECONDS = 1e-3  # beside such a move, a round trip is nothing
 
 
-class _Generator(NamedTuple):
-    seed: Callable[[int], object]
-    get: Callable[[], Any]
-    set: Callable[[Any], object]
-
-
-def _generators() -> list[_Generator]:
-    found = [
-        _Generator(random.seed, random.getstate, random.setstate),
-        _Generator(np.random.seed, np.random.get_state, np.random.set_state),
-    ]
-    if torch := sys.modules.get("torch"):
-        own = torch.default_generator
-        found.append(_Generator(own.manual_seed, own.get_state, own.set_state))
-    return found
-
-
-def seed_globals(seed: int) -> None:
-    """The process is the bot's alone, so even a bot that calls `random.choice` can be made to repeat."""
-    for generator in _generators():
-        generator.seed(seed)
-
-
 class Lanes:
     """Make it before `bot` plays. `bot` itself goes on playing the matches that come one at a time."""
 
     def __init__(self, bot: GuardedAgent, make: Callable[[], Any], rules: Rules) -> None:
         self._first, self._make, self._rules = bot, make, rules
         self._bots: list[GuardedAgent] = []
-        self._swapped: list[_Generator] = []  # those that the bot draws from as it moves
-        self._after_reset: list[tuple[_Generator, Any]] = []
+        self._swapped: list[GlobalGenerator] = []  # those that the bot draws from as it moves
+        self._after_reset: list[tuple[GlobalGenerator, Any]] = []
         self._trips = self._lead_of_quick_moves = 0
         agent = bot.player.agent
         self._outliner = Outliner(agent.__module__)
@@ -67,7 +41,7 @@ class Lanes:
 
     def note_reset(self) -> None:
         if self._as_loaded:
-            self._after_reset = [(generator, generator.get()) for generator in _generators()]
+            self._after_reset = [(generator, generator.get()) for generator in global_generators()]
 
     def note_move(self, seconds: float) -> None:
         self._lead_of_quick_moves += 1 if seconds < _SLOW_SECONDS else -4  # it leads while 80% are quick
@@ -97,7 +71,7 @@ class Lanes:
             self._bots.append(GuardedAgent(lambda: guarded(self._make)))
         self._views, self._states = ViewsReceiver(self._rules), list[list[Any]]()
         self._each(self._reset, enumerate(seeds), seconds, slack, self._check_shared)
-        self._idle = [generator for generator in _generators() if generator not in self._swapped]
+        self._idle = [generator for generator in global_generators() if generator not in self._swapped]
         self._idle_states = self._outliner.of([generator.get() for generator in self._idle])
 
     def act(self, seconds: float, slack: float, *packed: Any) -> list[int]:
