@@ -21,10 +21,13 @@ def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for agent in agents:
         groups.setdefault(agent.strip(), []).append(agent)
+    alone = set(groups)
     for method in methods:
         name, _, agent = (part.strip() for part in method.partition("="))
         if not (name and agent) or "(" in name.rpartition(")")[2]:  # as in search(playouts=50)
             raise InputError(f'--method takes NAME=AGENT, as in "ppo=runs/ppo-*", not {quoted(method)}')
+        if name in alone:  # they would pass for seeds of one method
+            raise InputError(f"the method {quoted(name)} has the name of an agent that is given alone")
         groups.setdefault(name, []).extend(_matching(agent))
     if not groups:
         raise InputError("name an agent, as in: eights benchmark easy")

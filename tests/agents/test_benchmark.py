@@ -132,6 +132,15 @@ def test_forfeits_count_as_lost_and_are_told(monkeypatch, capsys):
     assert "act_batch" in capsys.readouterr().err  # and so it is slow
 
 
+def test_an_agent_without_batches_is_warned_before_it_is_sampled(capsys):
+    def stop(played, most):
+        raise KeyboardInterrupt
+
+    with pytest.raises(benchmark.Interrupted):
+        benchmark.run(["search"], "tiny", progress=stop)
+    assert "one move at a time" in capsys.readouterr().err
+
+
 def test_ctrl_c_keeps_the_tasks_that_had_ended(monkeypatch):
     shrunk(monkeypatch)
 

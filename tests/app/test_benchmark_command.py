@@ -49,6 +49,7 @@ def test_a_bot_that_prints_leaves_standard_output_to_the_json(eights, tmp_path):
     [
         ("", "name an agent"),
         ("easy easy", "twice"),
+        ("easy --method easy=watcher", "given alone"),
         ("--method easy", "NAME=AGENT"),
         ("--method search(playouts=5)", "NAME=AGENT"),
         ("--method ppo=runs/*", "runs/*"),

@@ -140,11 +140,9 @@ def _refusals(entry: _Entry, tasks: Sequence[Task], allow_pickle: bool) -> dict[
                 player.check(task.rules)
             except InputError as error:
                 refusals[task.name] = str(error)
-        if not gains_from_batches(player.agent) and any(
-            task.name != "tiny" for task in tasks if task.name not in refusals
-        ):
+        if not gains_from_batches(player.agent) and len(refusals) < len(tasks):
             warn(
-                f"{entry.name} is asked for one move at a time, so this takes many minutes, or hours if it is slow. "
+                f"{entry.name} is asked for one move at a time, so a task can take minutes, or hours if it is slow. "
                 "An act_batch that decides many at once is far faster"
             )
     return refusals
