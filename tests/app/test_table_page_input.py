@@ -36,14 +36,15 @@ def played(seed):
     return game
 
 
-@pytest.mark.parametrize(("viewport", "seats"), [(DESKTOP, 2), (PHONE, 6)])
+@pytest.mark.parametrize(("viewport", "seats", "coach"), [(DESKTOP, 2, "No coach"), (PHONE, 6, "Coach")])
 def test_draw_and_the_stock_stay_put_as_the_hand_grows_and_every_quick_tap_draws(
-    server, visit, monkeypatch, viewport, seats
+    server, visit, monkeypatch, viewport, seats, coach
 ):
     seed_deals(monkeypatch, 34)
     page = visit(server.url, viewport, before=lambda page: page.add_init_script(SLOW_NETWORK))
     page.get_by_role("radio", name=str(seats), exact=True).check()
     draw, stock = deal(page).locator(".draw"), page.locator(".stock")
+    choose(page, "Coach", coach)
     places, held = [middle(draw), middle(stock)], len(cards_shown(page))
     for taps, place in zip((7, 4), places, strict=True):
         page.evaluate("holding = true")
@@ -55,6 +56,7 @@ def test_draw_and_the_stock_stay_put_as_the_hand_grows_and_every_quick_tap_draws
         page.evaluate("holding = false; release()")
         expect(page.locator(".hand .card")).to_have_count(held := held + taps)
         assert [middle(draw), middle(stock)] == places
+    expect(page.locator("#toast")).to_be_empty()
     assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
     assert [event.kind for event in game_at(server, page).history if event.seat == 0][-11:] == ["draw"] * 11
 

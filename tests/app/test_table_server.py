@@ -186,7 +186,6 @@ def test_wrong_moves_change_nothing(server):
     for player, message, cause in [
         (waiter, good, "not your turn"),
         (waiter, good | {"seat": mover.state["you"]}, "not understood"),
-        (waiter, {"type": "advice", "turn": good["turn"]}, "not your turn"),
         (mover, good | {"turn": good["turn"] + 1}, "moved on"),
         (mover, good | {"action": 58}, "no last-card call"),
         *((mover, good | {"action": action}, "not understood") for action in (59, -1, 10**30)),
@@ -196,6 +195,9 @@ def test_wrong_moves_change_nothing(server):
         (mover, creation("Easy"), "already have"),
     ]:
         assert cause in player.ask(message)["message"]
+    advice = waiter.ask({"type": "advice", "turn": good["turn"]})
+    assert "not your turn" in advice["fault"]
+    assert "move" not in advice
     assert game.to_text() == before
 
 

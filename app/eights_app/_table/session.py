@@ -69,9 +69,13 @@ class Session:
         self.connection.send({"type": "record", "text": text})
 
     def _ask_for_advice(self, asked: Advise) -> None:
-        view = self.table.view_on_turn(self.seat, asked.turn)
         about = {"type": "advice", "turn": asked.turn, "expert": asked.expert}
-        self._consult(about, partial(self.registry.coach.advice, view, asked.expert))
+        try:
+            view = self.table.view_on_turn(self.seat, asked.turn)
+        except Refusal as refusal:  # a quick move overtook it, and must not seem to be the one refused
+            self.connection.send(about | {"fault": str(refusal)})
+        else:
+            self._consult(about, partial(self.registry.coach.advice, view, asked.expert))
 
     def _ask_for_review(self) -> None:
         match, seat = self.table.match, self.table.seats.number_of(self.seat)
