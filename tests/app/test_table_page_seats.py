@@ -95,6 +95,7 @@ def test_a_player_finds_their_seat_and_their_match_on_another_device(server, vis
     laptop.wait_for_selector(".replay")
     laptop.keyboard.press("End")
     expect(laptop.locator(".status")).to_contain_text("wins the match")
+    expect(laptop.locator("aside h1")).not_to_contain_text("unfinished")
     laptop.go_back()
     press(laptop, "Change PIN")
     laptop.get_by_label("Current PIN").fill("1234")
@@ -130,6 +131,7 @@ def test_the_sheet_credits_who_played_and_a_race_in_progress_has_no_winner(serve
     page.wait_for_selector(".replay")
     page.keyboard.press("End")
     expect(page.locator(".status")).to_contain_text("wins the hand")
+    expect(page.locator("aside h1")).to_contain_text("unfinished")
 
 
 def test_the_page_says_that_the_server_is_down_and_then_plays_on(visit, tmp_path):

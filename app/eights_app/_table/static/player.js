@@ -71,7 +71,7 @@ function finishedMatch({ id, ended, names, you, scores, winners }, key) {
     el(
       "div", {},
       el(winners.includes(you) ? "p.won" : "p", {}, new Voice(names, you).victory(winners, "match")),
-      el("small", {}, names.map((name, seat) => [el("bdi", {}, name), ` ${scores[seat]} · `]), when),
+      el("small", {}, names.map((name, seat) => [el("bdi", {}, name), `:\u00a0${scores[seat]} · `]), when),
     ),
     el("a.button", { href: `#replay=${id}` }, "Replay"),
     button("Save", save),

@@ -187,6 +187,7 @@ class Viewer {
 
   #go(hand, move, moved = false) {
     const { hands, goal, winners } = this.match, steps = hands[hand], voice = this.voice;
+    const title = winners.length ? goal : `${goal}, unfinished`;
     const { seat: near, allCards } = this.#watching, visible = (seat) => allCards || seat === near;
     if (hand !== this.#hand || !this.#events.length) {
       this.#events = steps.map(({ event }) => (visible(event.seat) ? event : { ...event, cards: [] }));
@@ -195,7 +196,7 @@ class Viewer {
     const { position } = steps[move], result = this.#result, history = this.#events.slice(0, move + 1);
     this.board.show({
       position: { ...position, hands: position.hands.map((cards, seat) => (result || visible(seat) ? cards : null)) },
-      history, voice, seat: near, title: goal, recent: history.slice(-1), over: Boolean(result), winners: result?.winners,
+      history, voice, seat: near, title, recent: history.slice(-1), over: Boolean(result), winners: result?.winners,
       playable: !result && position.current === near ? position.legal : null,
     }, moved);
 
