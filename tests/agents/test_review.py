@@ -140,6 +140,15 @@ def test_one_hand_is_reviewed(matches):
         review_hand(played(ONE_HAND, ["easy", "easy"], 0, moves=2), 0)
 
 
+def test_a_hands_review_shows_a_run_of_needless_draws_once():
+    rules = Rules(hand_size=2, target=None, voluntary_draw="free")
+    game = Game.from_text("hands: 9C 5C / KS KD; top: 9H; moves: 0", rules, seed=0)
+    for _ in range(4):
+        game.step(DRAW)
+    game.forfeit()
+    assert [each.played for each in review_hand(Record.from_game(game), 0)] == ["draw"]
+
+
 def test_an_agent_takes_every_seat_against_itself_under_house_rules():
     result = review(
         "easy",

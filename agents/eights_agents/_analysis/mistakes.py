@@ -134,4 +134,7 @@ def review_hand(
     hand = len(record.results) if hand is None else whole_number("hand", hand, 1, len(record.results))
     choices = [choice for choice in choices_in(record, [seat]) if choice.view.hand_number == hand - 1]
     rng = np.random.default_rng(seed)
-    return costliest(examine(choices, _WORK_ON_A_HAND, rng)[0], most, rng)
+    findings = sorted(examine(choices, _WORK_ON_A_HAND, rng)[0], key=lambda finding: finding.cost.mean)
+    # A run of needless draws is one mistake, and its worst stands for it.
+    distinct = {(each.choice.view.top, each.choice.action): each for each in findings}
+    return costliest(list(distinct.values()), most, rng)
