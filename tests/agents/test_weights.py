@@ -72,7 +72,7 @@ def test_hard_ends_its_hands_under_the_default_rules(other):
     result = arena.run(["hard", other], games=400, seed=2)
     assert result.agents[0].interval[0] > 0.88
     assert result.stalled_hands < 0.01 * result.hands
-    assert result.moves_per_hand < 200
+    assert result.moves_per_hand < 150
 
 
 @pytest.mark.parametrize("damage", ["truncated", "flipped", "empty", "text"])
@@ -161,7 +161,7 @@ def test_each_row_of_a_mixed_batch_gets_its_own_network():
     duel, crowd = positions(SINGLE), positions(Rules(players=4))
     mixed = hard.probabilities(*map(np.concatenate, zip(duel, crowd, strict=True)))
     for network, part, rows in zip(hard.weights.networks, (duel, crowd), np.split(mixed, 2), strict=True):
-        alone = PolicyAgent(Weights((network,), {}))
+        alone = PolicyAgent(Weights((network,), {}, hard.weights.design))
         np.testing.assert_allclose(rows, alone.probabilities(*part), atol=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""The commands under rules that the trained bots cannot observe."""
+"""The commands under rules that the bots of release 1.0 cannot observe."""
 
 import io
 
@@ -16,10 +16,10 @@ HINT = ["hint", "--hand", "7C 8D", "--top", "7D", "--others", "2", "--worlds", "
 
 
 @pytest.mark.parametrize("words", [["play", "--seed", "1"], HINT])
-def test_a_bot_that_can_play_stands_in_and_is_named(words, monkeypatch, capsys):
+def test_the_usual_bots_play_them(words, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("help\nquit\n"))
     status, out, _ = run_command([*words, "--rules", "mau-mau"], monkeypatch, capsys)
-    assert (status, "normal stands in for hard" in out, "eight and name" in out) == (0, True, False)
+    assert (status, "eight and name" in out) == (0, False)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The trained bots that come with the package, and those in files."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -37,8 +36,4 @@ def normal(skill: float = 1) -> PolicyAgent:
 
 def hard(skill: float = 1) -> PolicyAgent:
     """Trained; does whatever wins, drawing on purpose included."""
-    weights = _weights("hard-1")
-    duel, general = weights.networks
-    # In a match the two-player specialist hoards until the move limit, and wins no more for it.
-    single_hands = replace(duel, when=duel.when | {"target": None})
-    return with_skill(replace(weights, networks=(single_hands, general)), skill, "hard")
+    return with_skill(_weights("hard"), skill, "hard")

@@ -57,7 +57,6 @@ def hint(
 ) -> None:
     """Show a bot's moves in a position, a reason, and its chance of winning the hand."""
     from eights_agents._loading import parse_spec
-    from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.advice import advice_lines
     from eights_app._terminal.screen import Screen
     from eights_env import View
@@ -97,10 +96,7 @@ def hint(
         }
         view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
     screen = Screen()
-    if agent is None:
-        agent = usual_bot("hard", view.rules)
-        if note := stand_in_note(["hard"], view.rules):
-            screen.say(note)
+    agent = "hard" if agent is None else agent
     seats = range(view.rules.players)
     specs = [parse_spec(agent if seat == view.seat else against or agent, allow_pickle) for seat in seats]
     for line in advice_lines(view, specs, seed_or_random(seed), worlds):

@@ -32,14 +32,13 @@ def play(
 ) -> None:
     """Play a match against bots in the terminal."""
     from eights_agents._loading import parse_spec
-    from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.advice import seated
     from eights_app._terminal.match import Match
     from eights_env import Game, observation
     from eights_env._support import InputError, check_writable
 
     chosen = rules_to_seat(len(agents or ["normal"]), rules, players, settings)
-    given = agents or [usual_bot("normal", chosen)]
+    given = agents or ["normal"]
     if len(given) >= chosen.players:
         raise InputError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
     if not 0 <= pace <= MAX_PACE:
@@ -48,14 +47,12 @@ def play(
         check_writable(save, overwrite)
 
     game = Game(chosen, seed)
-    adviser = parse_spec(usual_bot("hard", chosen) if coach is None else coach, allow_pickle)
+    adviser = parse_spec("hard" if coach is None else coach, allow_pickle)
     opponents = [parse_spec(given[seat % len(given)], allow_pickle) for seat in range(chosen.players - 1)]
     if coach is not None and observation.layout_for(chosen).version > 1:
         with seated([adviser], seed, chosen):  # refused now, and not at the first hint
             pass
     with seated(opponents, seed, chosen) as bots:
-        if note := stand_in_note(["normal"] * (not agents) + ["hard"] * (coach is None), chosen):
-            print(note)
         match = Match(game, name, [adviser, *opponents], bots, pace)
         if save:
             match.save(save, overwrite)

@@ -53,11 +53,10 @@ def review(
     import eights_agents
     from eights_app._arena_outputs import STANDARD_OUTPUT
     from eights_app._reserving import reserved
-    from eights_app._stand_ins import stand_in_note, usual_bot
     from eights_app._terminal.columns import make_console
     from eights_app._terminal.replay import GoodMatches
     from eights_app._terminal.screen import LETTERS
-    from eights_env._support import InputError, noting_failure, warn, write_file
+    from eights_env._support import InputError, noting_failure, write_file
 
     forms = (json, eights_agents.Review.to_json), (report, eights_agents.Review.to_html)
     outputs = [(path, form) for path, form in forms if path is not None]
@@ -79,9 +78,7 @@ def review(
             if player is not None or seat is not None:
                 raise InputError(f"--player and --seat are for a record, and {subject} is none")
             chosen = chosen_rules(rules, players, settings)
-            if against is None and (note := stand_in_note(["normal"], chosen)):
-                warn(note)
-            against = against or usual_bot("normal", chosen)
+            against = against or "normal"
             run = partial(eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle)
         for path, _ in outputs:
             held.enter_context(reserved(path, overwrite))
