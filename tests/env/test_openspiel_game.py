@@ -88,7 +88,7 @@ def test_its_bots_enter_the_arena_and_batches():
     )
     result = arena.run([agent, "uniform"], rules="tiny", games=10, seed=0)
     assert (result.games, result.agents[0].forfeits) == (10, 0)
-    with pytest.raises(InputError, match="hand_size=2"):
+    with pytest.raises(InputError, match="the preset tiny"):
         arena.run([agent, "uniform"], rules="small", games=2)
     batch = Batch("tiny", 4, seed=0, history=agent.history)
     for _ in range(8):
