@@ -16,7 +16,7 @@ from eights_env import Rules
 from eights_env._rules import PRESETS, presets_for
 
 MATCH, SINGLE = Rules(), Rules(target=None)
-SOLVED = "tiny", "small"  # docs/exact.md has their figures
+SOLVED = "tiny", "small"  # docs/benchmark.md has their figures
 BOTH = "Matches", "Single hands"
 
 

@@ -217,7 +217,7 @@ class Game(OwnsArrays):
 
     @staticmethod
     def from_text(text: str, rules: Rules | str | None = None, seed: int | None = None) -> "Game":
-        """A game in a typed position; docs/positions.md gives the form. `seed` decides what is left unsaid."""
+        """A game in a typed position; docs/records.md gives the form. `seed` decides what is left unsaid."""
         return Game._from_state(*state_from_text(text, rules, seed))
 
     def to_text(self) -> str:

@@ -179,7 +179,7 @@ class View:
 
     @staticmethod
     def from_text(text: str, rules: Rules | str | None = None) -> "View":
-        """The view that a typed position describes; docs/positions.md gives the form."""
+        """The view that a typed position describes; docs/records.md gives the form."""
         rules, state, seat = viewed_state_from_text(text, rules)
         return eights_env.Game._from_state(rules, state).view(seat)
 

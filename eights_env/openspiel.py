@@ -1,4 +1,4 @@
-"""The game for OpenSpiel. Importing this registers it as `eights_env`; docs/exact.md describes it."""
+"""The game for OpenSpiel. Importing this registers it as `eights_env`; docs/frameworks.md describes it."""
 
 from typing import Any
 

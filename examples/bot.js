@@ -1,4 +1,4 @@
-// A Crazy Eights bot for Node.js, speaking the protocol of docs/bot-protocol.md.
+// A Crazy Eights bot for Node.js, speaking the protocol of docs/writing-bots.md.
 // Try it:  eights compare "cmd:node examples/bot.js" random
 const readline = require("node:readline");
 

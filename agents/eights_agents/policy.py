@@ -1,4 +1,4 @@
-"""The trained bots' features and network, in NumPy. See docs/features.md."""
+"""The trained bots' features and network, in NumPy. See docs/observation.md."""
 
 import os
 from collections.abc import Mapping

@@ -25,8 +25,7 @@ _CFR = f"CFR+, {ITERATIONS} iterations"
 def tables() -> dict[str, dict[str, Table]]:
     """By page, and by their place in it."""
     return {
-        "exact.md": {"sizes": _sizes()},
-        "benchmark.md": {"bots": _bots(), "learning": _learning(), "bounds": _bounds()},
+        "benchmark.md": {"sizes": _sizes(), "bots": _bots(), "learning": _learning(), "bounds": _bounds()},
     }
 
 

@@ -17,7 +17,7 @@ from eights_agents.policy import Inputs, NumpyNetwork, feature_names, features
 from eights_env import Batch, InputError, Rules, observation
 from eights_env.cards import DRAW, NAME_SUIT, NUM_CARDS, PASS
 
-MANUAL = Path(__file__).parents[2] / "docs" / "features.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "observation.md"
 TABLES = [
     Rules(max_moves=80),
     Rules.preset("action", players=3, scoring="penalty", empty_stock="pass", finish_on_eight=False),
@@ -42,7 +42,7 @@ def test_each_column_has_its_own_name(version):
 
 
 def test_the_manual_explains_exactly_these_names():
-    tables = MANUAL.read_text(encoding="utf-8").partition("## A suit")[2]
+    tables = MANUAL.read_text(encoding="utf-8").partition("# A suit")[2]
     explained = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", tables, re.MULTILINE)))
     names = {name for version in FEATURES for part in feature_names(version) for name in part}
     assert sorted(explained) == sorted({re.sub(r"^suit\d?_", "", name) for name in names})

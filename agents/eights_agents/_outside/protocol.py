@@ -1,4 +1,4 @@
-"""The JSON lines that pass between the arena and a `cmd:` bot. docs/bot-protocol.md describes them."""
+"""The JSON lines that pass between the arena and a `cmd:` bot. docs/writing-bots.md describes them."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""A name for each column of each version's features. docs/features.md says what they mean."""
+"""A name for each column of each version's features. docs/observation.md says what they mean."""
 
 from typing import NamedTuple
 

@@ -19,7 +19,7 @@ _OTHERS = {
     "FILE.safetensors": "weights from `eights train`, or that run's folder",
     "FILE.py:Class": "a class with an act(view) method; also module:Class",
     "FILE.zip": "a MaskablePPO model; needs --allow-pickle",
-    '"cmd:PROGRAM"': "a program in any language (docs/bot-protocol.md)",
+    '"cmd:PROGRAM"': "a program in any language (docs/writing-bots.md)",
 }
 
 

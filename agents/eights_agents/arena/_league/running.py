@@ -65,7 +65,7 @@ def league(
 ) -> League:
     """Play what the league in `folder` lacks: `games` for every two of the agents, and bots in folders, given.
 
-    Whatever is left out, the agents too, is as it was last time. docs/league.md is the guide.
+    Whatever is left out, the agents too, is as it was last time. docs/arena.md is the guide.
     """
     refuse_unknown(options, LeagueSettings.__optional_keys__)
     workers = whole_number("workers", workers, 0, MAX_WORKERS)
