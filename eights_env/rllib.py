@@ -28,7 +28,7 @@ _Seen = dict[str, dict[str, NDArray[np.float32]]]
 
 
 class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
-    """One match an episode, in which only the mover observes and acts. See docs/cluster.md.
+    """One match an episode, in which only the mover observes and acts. See docs/frameworks.md.
 
     `config` holds the arguments of `eights_env.env`. Observations are {"observations", "action_mask"}, and
     "history" if asked for, all in float32, as RLlib's masking modules want them.

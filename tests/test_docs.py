@@ -1,5 +1,6 @@
 """The manual is true: its code runs, its commands parse, and its links lead somewhere."""
 
+import json
 import re
 import shlex
 import sys
@@ -12,14 +13,22 @@ from eights_app._cli import build
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FOLDERS = "agents", "app", "benchmarks", "eights_env", "examples", "notebooks", "train"
+SOURCES = sorted(path for folder in FOLDERS for path in (ROOT / folder).glob("**/[!.]*.*"))
+LINKED = sorted({*PAGES, *ROOT.glob("*.md"), *ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/*.md")})
 COMMANDS = typer.main.get_command(build()).commands
 
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 NEEDS_RAY = re.compile(r"\b(ray|rllib)\b")
+TRAINING_STEPS = re.compile(r"(?<=\.learn\()[\d_]+")
 
 
 def text_of(page):
-    return page.read_text(encoding="utf-8")
+    text = page.read_text(encoding="utf-8")
+    if page.suffix != ".ipynb":
+        return text
+    cells = json.loads(text)["cells"]
+    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
 
 
 def prose(page):
@@ -56,7 +65,7 @@ def anchors(page):
 
 
 def each_page(pages=PAGES):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 @each_page([page for page in PAGES if blocks(page, "python")])
@@ -66,7 +75,7 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     namespace = {"__name__": "__main__"}
     for block in blocks(page, "python"):
-        code = compile(block, page, "exec")
+        code = compile(TRAINING_STEPS.sub("1", block), page, "exec")  # one rollout shows that it trains
         if not NEEDS_RAY.search(block):
             exec(code, namespace)
 
@@ -88,7 +97,7 @@ def test_commands_exist_as_written(page):
     assert set(mentioned) <= set(targets)
 
 
-@each_page()
+@each_page(LINKED)
 def test_links_resolve(page):
     def resolves(link):
         name, _, anchor = link.partition("#")
@@ -96,6 +105,13 @@ def test_links_resolve(page):
         return target.exists() and (not anchor or anchor in anchors(target))
 
     assert [link for link in links(page) if not resolves(link)] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    code = [path for path in SOURCES if path.suffix in {".py", ".js", ".toml"}]
+    named = {name for path in code for name in re.findall(r"docs/[\w-]+\.md", text_of(path))}
+    assert "docs/arena.md" in named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_readme_leads_to_every_page():

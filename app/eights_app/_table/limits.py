@@ -1,4 +1,4 @@
-"""Every size and wait that the server bounds. docs/table.md lists them."""
+"""Every size and wait that the server bounds. docs/table.md gives the main ones."""
 
 from dataclasses import dataclass
 
