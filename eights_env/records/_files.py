@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
@@ -25,6 +26,8 @@ from eights_env.records._record import FORMAT, MAX_LINE, Record
 _CHUNK = 2**16
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# How the commands' JSON results begin. They are easily taken for records.
+_RESULT = re.compile(rb'\W*"format":\s*"(eights-(?:arena|benchmark|check|league|review)[a-z-]*)"')
 
 
 def read(
@@ -120,7 +123,7 @@ def _matches_in(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record |
     if isinstance(source, str | os.PathLike):
         try:
             with as_path(source).open("rb") as file:
-                yield from _matches(file, f"{source}, ")
+                yield from _matches(file, str(source))
         except OSError as error:
             raise InputError(f"cannot read {source}: {error.strerror}") from None
     elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
@@ -134,7 +137,13 @@ def _matches_in(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record |
 def _matches(file: IO[bytes], name: str) -> Iterator[Record | InputError]:
     from eights_env.records._parsing import parse_record  # pydantic is slow to import
 
-    for number, line in enumerate(_lines(file), 1):
+    start = file.read(_CHUNK)
+    if result := _RESULT.match(start.replace(b"\0", b"")):  # without the zeros of UTF-16
+        raise InputError(
+            f"{name or 'the file'} holds results in the format {result[1].decode()}, not recorded matches; "
+            "`eights arena --record FILE` saves those"
+        )
+    for number, line in enumerate(_lines(file, start), 1):
         try:
             if len(line) > MAX_LINE:
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
@@ -142,14 +151,13 @@ def _matches(file: IO[bytes], name: str) -> Iterator[Record | InputError]:
             text = _repaired(line).lstrip("\ufeff")
             found: Record | InputError | None = parse_record(text) if text.strip() else None
         except InputError as error:
-            found = InputError(f"{name}line {number}: {error}")
+            found = InputError(f"{name}{', ' * bool(name)}line {number}: {error}")
         if found:
             yield found
 
 
-def _lines(file: IO[bytes]) -> Iterator[str]:
-    """Lines without their endings. One that runs past the limit is cut there."""
-    data = file.read(_CHUNK)
+def _lines(file: IO[bytes], data: bytes) -> Iterator[str]:
+    """Lines without their endings, from the `data` read already on. One that runs past the limit is cut there."""
     encoding, errors = ("utf-16", "replace") if data.startswith(_WIDE_MARKS) else ("utf-8", "surrogateescape")
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
     pending, was_cut = "", False

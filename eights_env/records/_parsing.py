@@ -85,7 +85,7 @@ def _decoded(line: str) -> dict[str, Any]:
     except RecursionError:
         raise InputError("not a match: its brackets are nested too deeply") from None
     except json.JSONDecodeError as error:
-        if not line.lstrip().startswith("{"):
+        if not line.lstrip().startswith("{") or line.strip() == "{":
             raise InputError("not a match: each line of a record file is one JSON object") from None
         if error.pos >= len(line.rstrip()) or error.msg.startswith("Unterminated"):
             raise InputError("the match is cut short, or is not all on one line") from None

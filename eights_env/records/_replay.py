@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from eights_env._events import HandResult
 from eights_env._game import Game
+from eights_env._pack import cards_of
 from eights_env._rules import Rules
-from eights_env._support import InputError
+from eights_env._support import InputError, counted
 from eights_env.cards import action_text, cards_text
 
 FORFEIT = -1  # as in Event.action
@@ -76,9 +77,12 @@ def _deal(game: Game, hand: Hand, number: int) -> None:
             raise InputError(
                 f"seat {seat} is dealt {len(cards)} cards, but the rules deal {rules.cards_dealt}"
             )
-    card, copies = Counter(sum(hand.cards, (hand.starter,))).most_common(1)[0]
-    if copies > rules.decks:
-        raise InputError(f"{action_text(card)} is dealt {copies} times, but the pack has {rules.decks}")
+    pack = cards_of(rules)
+    for card, copies in Counter(sum(hand.cards, (hand.starter,))).items():
+        if card not in pack:
+            raise InputError(f"{action_text(card)} is dealt, but is not in the pack of these rules")
+        if copies > rules.decks:
+            raise InputError(f"{action_text(card)} is dealt {copies} times, but the pack has {rules.decks}")
     if not int(game._packed["starters"][0]) >> hand.starter & 1:
         raise InputError(f"{action_text(hand.starter)} may not be the starter under these rules")
     game._stack_deal(hand.dealer, hand.cards, hand.starter)
@@ -93,7 +97,7 @@ def _move(game: Game, move: Move) -> None:
     else:
         drew = game._stack_step(move.action, move.drew).cards
     if len(drew) != len(move.drew):
-        raise InputError(f"this move draws {len(drew)} card{'s' * (len(drew) != 1)}, not {len(move.drew)}")
+        raise InputError(f"this move draws {counted(len(drew), 'card')}, not {len(move.drew)}")
     if drew != move.drew:
         raise InputError(
             f"{cards_text((Counter(move.drew) - Counter(drew)).keys())} cannot be drawn from the stock"

@@ -191,6 +191,29 @@ def test_damage_names_its_line_and_cause_after_the_earlier_matches(old, new, cau
         next(matches)
 
 
+@pytest.mark.parametrize("stranger", ["2C", "7S"], ids=["rank", "suit"])
+def test_a_dealt_card_must_be_in_the_pack(stranger):
+    match = json.loads(Record.from_game(Game("tiny", seed=1)).to_text())
+    cards = match["hands"][0]["cards"]
+    cards[0] = stranger + cards[0][2:]
+    with pytest.raises(InputError, match=f"{stranger} .*pack"):
+        loaded(json.dumps(match))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("kind", ["arena", "benchmark", "check", "review"])
+def test_a_result_is_refused_as_what_it_is(tmp_path, kind, encoding):
+    text = FIXTURE.with_name(f"{kind}-v1.json").read_text(encoding="utf-8")
+    (path := tmp_path / "r.json").write_text(text, encoding=encoding)
+    with pytest.raises(InputError, match=f"r.json .*eights-{kind}.*--record"):
+        list(records.read(path, on_error=pytest.fail))
+
+
+def test_other_json_on_many_lines_is_not_taken_for_a_damaged_match():
+    with pytest.raises(InputError, match="not a match"):
+        loaded(json.dumps({"players": 2}, indent=2))
+
+
 @pytest.mark.parametrize(
     "data",
     [
