@@ -61,8 +61,7 @@ def _purpose(view: View, move: int) -> str:
         return "Draw on purpose, to keep your answer to the penalty"
     if move == PASS:
         return "Pass on purpose, to keep your cards"
-    wild = wild_name(view.rules)
-    return f"Draw on purpose, to collect {wild}{'es' if wild == 'six' else 's'}"
+    return f"Draw on purpose, to collect {wild_name(view.rules, plural=True)}"
 
 
 def _merit(view: View, move: int, trials: Trials) -> str:

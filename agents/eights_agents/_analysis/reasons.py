@@ -7,6 +7,7 @@ import numpy as np
 from eights_agents._analysis.trials import Trials, declines_to_play
 from eights_env import Rules, View
 from eights_env._engine.api import attacking_cards, has, is_wild, pack_rules, points_of
+from eights_env._rules import a_wild_card
 from eights_env._support import counted
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, RANK_NAMES, SUIT_NAMES, action_text
 from eights_env.rendering._text import with_symbols
@@ -30,12 +31,12 @@ class Reason(NamedTuple):
 
 
 def habit_title(habit: str, rules: Rules) -> str:
-    wild = wild_name(rules)
-    return HABITS[habit].format(a_wild=f"{'an' if wild[0] in 'ae' else 'a'} {wild}")
+    return HABITS[habit].format(a_wild=a_wild_card(rules))
 
 
-def wild_name(rules: Rules) -> str:
-    return RANK_NAMES[rules.wild_rank]
+def wild_name(rules: Rules, plural: bool) -> str:
+    name = RANK_NAMES[rules.wild_rank]
+    return name + ("es" if name == "six" else "s") * plural
 
 
 def move_phrase(action: int) -> str:
@@ -55,7 +56,8 @@ def why_better(view: View, better: int, worse: int, trials: Trials) -> Reason:
     if better == CALL:
         return Reason("missed_call", why_at_all(view, better))
     if is_wild(rules, worse):
-        return Reason("early_wild", f"keeps your {wild_name(rules)} for when nothing else fits")
+        several = sum(is_wild(rules, card) for card in view.hand) > 1
+        return Reason("early_wild", f"keeps your {wild_name(rules, several)} for when nothing else fits")
 
     followed, instead = trials.followed(better), trials.followed(worse)
     blocks = instead - followed >= _CLEARLY_LESS
