@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from eights_agents._outside.command import CommandAgent
+from eights_agents._outside.command import MOVE_SECONDS, CommandAgent
 from eights_agents._outside.importing import checked_agent, imported_maker, run_theirs
 from eights_agents._outside.specs import Spec, command_words, parse_spec
 from eights_env._agent import Agent, Player, check_arguments, name_of, named_agent, reset_agent
@@ -37,10 +37,15 @@ def load(
 
 
 @contextmanager
-def player_for(agent: Any, allow_pickle: bool) -> Iterator[Player]:
-    """In this process, for an agent or anything that `load` takes. One that is loaded here is closed again."""
+def player_for(agent: Any, allow_pickle: bool, move_timeout: float = MOVE_SECONDS) -> Iterator[Player]:
+    """In this process, for an agent or anything that `load` takes. One that is loaded here is closed again.
+
+    Only a program can be held to `move_timeout`.
+    """
     if isinstance(agent, str | os.PathLike):
-        with closing(Player(load(agent, allow_pickle=allow_pickle), os.fspath(agent))) as player:
+        spec = parse_spec(agent, allow_pickle)
+        loaded = CommandAgent(spec.target, move_timeout) if spec.kind == "command" else maker(spec)()
+        with closing(Player(loaded, os.fspath(agent))) as player:
             yield player
     else:
         checked = checked_agent(agent, getattr(agent, "__name__", name_of(agent)))

@@ -5,11 +5,10 @@ import os
 from eights_agents._exact.asking import HALVES
 from eights_agents._exact.exploiting import MAX_SAMPLES, Exploitability, measured
 from eights_agents._exact.solving import Solution, solve
-from eights_agents._exact.tree import Tree, form_of, rules_of
+from eights_agents._exact.tree import Tree
 from eights_agents._loading import player_for
-from eights_agents._outside.generators import borrowed_globals
 from eights_env import Agent, Rules
-from eights_env._support import hashed_seed, seed_or_random, whole_number
+from eights_env._support import seed_or_random, whole_number
 
 __all__ = ["Exploitability", "Solution", "Tree", "exploitability", "solve"]
 
@@ -27,9 +26,8 @@ def exploitability(
     The figure is exact if the agent has `probabilities` or `action_probabilities`, or if it makes the same choice
     twice in every state. Otherwise it is asked `samples` times in each, and `seed` decides its choices.
     """
-    rules, seed = rules_of(game), seed_or_random(seed)
+    seed = seed_or_random(seed)
     if samples is not None:
         samples = whole_number("samples", samples, HALVES, MAX_SAMPLES)
-    with player_for(agent, allow_pickle) as player, borrowed_globals(hashed_seed(seed, "globals")):
-        player.check(rules)
-        return measured(form_of(game), player, samples, seed)
+    with player_for(agent, allow_pickle) as player:
+        return measured(player, game, samples, seed)

@@ -7,6 +7,7 @@ from eights_env._support.checks import (
     integer_vector,
     listed_numbers,
     one_of,
+    positive_number,
     quoted,
     refuse_ambiguous,
     suggestion,

@@ -1,8 +1,10 @@
 """Checks on what callers pass in. Each failure is an InputError of one line that names the cause."""
 
 import difflib
+import math
 import re
 from collections.abc import Collection, Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -65,6 +67,15 @@ def whole_number(name: str, value: object, low: int, high: int, also: str = "") 
         return int(value)
     refuse_ambiguous(name, value)
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,}{also}, not {quoted(value)}")
+
+
+def positive_number(name: str, value: object, below: float = math.inf) -> float:
+    """With no limit, infinity itself is allowed."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if 0 < number < below or number == below == math.inf:
+        return number
+    limit = "" if below == math.inf else f" and below {below:g}"
+    raise InputError(f"{name} must be a number above 0{limit}, not {quoted(value)}")
 
 
 def flag(name: str, value: object) -> bool:

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -130,6 +131,42 @@ def test_forfeits_count_as_lost_and_are_told(monkeypatch, capsys):
     assert (score.value, score.forfeits) == (0, score.games)
     assert "forfeited" in str(result)
     assert "act_batch" in capsys.readouterr().err  # and so it is slow
+
+
+HANGS = """
+import time
+def act(view):
+    time.sleep(600)
+"""
+# It hangs only when it is asked for its exploitability, by which time the games have been played.
+HANGS_LATER = """
+import json, os, sys, time
+for request in map(json.loads, sys.stdin):
+    if request["type"] == "hello":
+        print('{"protocol": 1}', flush=True)
+    elif request["type"] == "move":
+        time.sleep(600 * os.path.exists("played"))
+        print(json.dumps({"id": request["id"], "action": request["legal"][0]}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "agent"),
+    [(HANGS, "bot.py"), (HANGS_LATER, f"cmd:'{sys.executable}' -S bot.py")],
+    ids=["py", "cmd"],
+)
+def test_the_move_timeout_ends_the_wait_for_an_exploitability(monkeypatch, tmp_path, source, agent):
+    tiny = SUITES["eights-1"][0]
+    monkeypatch.setitem(SUITES, "eights-1", (replace(tiny, panel=(tiny.panel[0]._replace(games=2),)),))
+    monkeypatch.chdir(tmp_path)
+    Path("bot.py").write_text(source)
+    result = benchmark.run(
+        {"slow": agent, "quick": "uniform"},
+        move_timeout=0.5,
+        progress=lambda played, most: played and Path("played").touch(),
+    )
+    assert "0.5 s" in result.score("slow", "tiny").gap
+    assert result.score("quick", "tiny").gap is None
 
 
 def test_an_agent_without_batches_is_warned_before_it_is_sampled(capsys):

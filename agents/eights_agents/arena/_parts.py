@@ -3,7 +3,7 @@
 from eights_agents.arena._executors.local import MAX_WORKERS
 from eights_agents.arena._play.roster import Given, entrants_for, gains_from_batches
 from eights_agents.arena._report.wording import Rows
-from eights_agents.arena._running import positive_number, run_in_units
+from eights_agents.arena._running import run_in_units
 from eights_agents.arena._storage.export import inert
 
 __all__ = [
@@ -13,6 +13,5 @@ __all__ = [
     "entrants_for",
     "gains_from_batches",
     "inert",
-    "positive_number",
     "run_in_units",
 ]

@@ -5,9 +5,8 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from numbers import Real
 from pathlib import Path
-from typing import TypedDict, TypeVar, Unpack, cast
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
@@ -27,7 +26,16 @@ from eights_agents.arena._storage.export import RESULT_FILE
 from eights_agents.arena._storage.ledger import Ledger
 from eights_env import Rules
 from eights_env._rules import as_rules
-from eights_env._support import MAX_SEED, InputError, noting_failure, quoted, suggestion, warn, whole_number
+from eights_env._support import (
+    MAX_SEED,
+    InputError,
+    noting_failure,
+    positive_number,
+    quoted,
+    suggestion,
+    warn,
+    whole_number,
+)
 
 MAX_GAMES = 10**12
 
@@ -47,9 +55,9 @@ class RunSettings(TypedDict, total=False):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. `result` holds what had been measured."""
+    """Ctrl-C stopped a run. `result` holds what had been measured, in the form that the run returns."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__(result)
         self.result = result
 
@@ -131,7 +139,7 @@ def _conduct(
     workers = whole_number("workers", workers, 0, MAX_WORKERS)
     address = None if settings.get("ray") is None else checked_address(settings["ray"], workers)
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    move_timeout = positive_number("move_timeout", settings.get("move_timeout", MOVE_SECONDS), math.inf)
+    move_timeout = positive_number("move_timeout", settings.get("move_timeout", MOVE_SECONDS))
     entrants = entrants_for(agents, settings.get("names"), settings.get("allow_pickle", False))
     schedule = schedule_for(len(entrants), rules.players, panel)
     progress = settings.get("progress") or (lambda played, most: None)
@@ -220,14 +228,3 @@ def _entered(
                 yield played
                 if ledger.state.patience.count(0) > len(absent):
                     break  # the units under way would still ask it
-
-
-def positive_number(name: str, value: object, below: float) -> float:
-    if (
-        isinstance(value, Real)
-        and not isinstance(value, bool)
-        and (0 < float(value) < below or value == below == math.inf)
-    ):
-        return float(value)
-    limit = "" if below == math.inf else f" and below {below:g}"
-    raise InputError(f"{name} must be a number above 0{limit}, not {quoted(value)}")

@@ -1,13 +1,14 @@
 """Taking agents through a suite."""
 
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import eights_env
-from eights_agents import arena, exact
+from eights_agents import arena
+from eights_agents._exact.exploiting import measured
+from eights_agents._exact.tree import Tree
 from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import Spec
@@ -16,24 +17,24 @@ from eights_agents.arena._parts import (
     Given,
     entrants_for,
     gains_from_batches,
-    positive_number,
     run_in_units,
 )
 from eights_agents.benchmark._result import Result
 from eights_agents.benchmark._scores import Measure, Score, over_panel
 from eights_agents.benchmark._suites import LATEST, SUITES, Pairing, Task
 from eights_agents.benchmark._wording import STOPPED
-from eights_env._support import MAX_NAME, InputError, one_of, printable, quoted, warn, whole_number
+from eights_env._support import (
+    MAX_NAME,
+    InputError,
+    one_of,
+    positive_number,
+    printable,
+    quoted,
+    warn,
+    whole_number,
+)
 
 Progress = Callable[[int, int], object]
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. In `result`, the tasks that had not ended are gaps."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
-        self.result = result
 
 
 class _Entry(NamedTuple):
@@ -55,13 +56,14 @@ def run(
     """Score agents, given as for the arena, on all of a suite's tasks or on those named.
 
     A mapping groups them: `{"ppo": [seed_0, seed_1, seed_2]}`. A task that an agent cannot play becomes a gap.
-    `progress` is told the games played and the most there will be.
+    `progress` is told the games played and the most there will be. Ctrl-C raises `Interrupted`, in whose
+    `result` the tasks that had not ended are gaps.
     """
     suite = one_of("the suite", suite, SUITES)
     chosen, entries = _chosen(SUITES[suite], tasks), _entries(agents, allow_pickle)
     settings: dict[str, Any] = {
         "workers": whole_number("workers", workers, 0, MAX_WORKERS),
-        "move_timeout": positive_number("move_timeout", move_timeout, math.inf),
+        "move_timeout": positive_number("move_timeout", move_timeout),
         "allow_pickle": allow_pickle,
     }
     refusals = [_refusals(entry, chosen, allow_pickle) for entry in entries]  # and any that fails to load
@@ -83,7 +85,7 @@ def run(
     )
     result = Result(suite, eights_env.__version__, not stopped, tuple(by_agent))
     if stopped:
-        raise Interrupted(result)
+        raise arena.Interrupted(result)
     return result
 
 
@@ -156,24 +158,25 @@ def _blank(entry: _Entry, task: Task, **figures: Any) -> Score:
 class _Scorer:
     def __init__(self, settings: dict[str, Any], progress: Progress | None, most: int) -> None:
         self._settings, self._progress, self._most, self.played = settings, progress, most, 0
-        self._tree: exact.Tree | None = None
+        self._tree: Tree | None = None
 
     def scores(self, entry: _Entry, task: Task) -> list[Score]:
         """The task's own, and then one for each opponent."""
         self._report(0)
         try:
-            exploited = self._exploitability(entry, task) if task.samples else None
             pairings = list(self._pairings(entry, task))
+            own = self._exploitability(entry, task) if task.samples else over_panel(pairings)
         except InputError as error:  # one agent's failure must not cost the others their figures
             return [_blank(entry, task, gap=str(error))]
-        return [exploited or over_panel(pairings), *pairings]
+        return [own, *pairings]
 
     def _exploitability(self, entry: _Entry, task: Task) -> Score:
         if self._tree is None or self._tree.rules != task.rules:
-            self._tree = exact.Tree(task.rules)
-        found = exact.exploitability(
-            entry.agent, self._tree, samples=task.samples, allow_pickle=self._settings["allow_pickle"]
-        )
+            self._tree = Tree(task.rules)
+        with player_for(
+            entry.agent, self._settings["allow_pickle"], self._settings["move_timeout"]
+        ) as player:
+            found = measured(player, self._tree, task.samples)
         return _blank(entry, task, value=found.exploitability, held_out=found.held_out)
 
     def _pairings(self, entry: _Entry, task: Task) -> Iterator[Score]:
@@ -181,6 +184,12 @@ class _Scorer:
             result = self._play(entry, task, pairing)
             self.played += pairing.games
             own, row = result.agents[0], partial(Score, entry.method, entry.name, task.name, pairing.opponent)
+            # Its exploitability is measured in this process, where a Python bot that hangs cannot be stopped.
+            if task.samples and own.forfeits_by_cause["timeout"]:
+                raise InputError(
+                    f"{entry.name} overran the move timeout of {self._settings['move_timeout']:g} s in its games, "
+                    "so it was not asked in every state"
+                )
             yield row(
                 "win_rate",
                 own.win_rate,

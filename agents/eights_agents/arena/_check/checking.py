@@ -16,11 +16,10 @@ from eights_agents.arena._check.phases import PHASES, USUAL_RULES, phase_of, pos
 from eights_agents.arena._league.entries import as_entered
 from eights_agents.arena._play.roster import Given, Roster, entrants_for
 from eights_agents.arena._report.wording import duration, rules_name
-from eights_agents.arena._running import positive_number
 from eights_env import Game, Rules, View
 from eights_env._agent import BotFault, Player, illegal
 from eights_env._rules import as_rules
-from eights_env._support import MAX_SEED, InputError, counted, keyed_rng, whole_number
+from eights_env._support import MAX_SEED, InputError, counted, keyed_rng, positive_number, whole_number
 from eights_env.cards import action_text
 
 _LOADING, _BATCHES, _REPEATING, _SPEED = "loading", "act_batch", "repeating", "speed"
@@ -56,7 +55,7 @@ def check(
     """
     all_rules = USUAL_RULES if rules is None else (as_rules(rules),)
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    exam = _Exam(keyed_rng("check", seed), positive_number("move_timeout", move_timeout, math.inf))
+    exam = _Exam(keyed_rng("check", seed), positive_number("move_timeout", move_timeout))
     agent = as_entered(os.fspath(agent)) if isinstance(agent, str | os.PathLike) else agent
     entrants = entrants_for([agent], None, allow_pickle)
     left = list(all_rules)

@@ -21,7 +21,7 @@ from eights_agents.arena._league.store import Pair, Store
 from eights_agents.arena._play.patience import Notices
 from eights_agents.arena._play.roster import checked_names, listed
 from eights_agents.arena._result import League
-from eights_agents.arena._running import MAX_GAMES, concluded, positive_number, refuse_unknown
+from eights_agents.arena._running import MAX_GAMES, concluded, refuse_unknown
 from eights_agents.arena._storage.export import LEAGUE_FILE, RESULT_FILE
 from eights_agents.arena._storage.ledger import FOLDER_FILES, FORFEITS_FILE
 from eights_agents.arena._storage.spool import digest_of
@@ -34,6 +34,7 @@ from eights_env._support import (
     locked_file,
     locked_folder,
     noting_failure,
+    positive_number,
     quoted,
     suggestion,
     warn,
@@ -74,7 +75,7 @@ def league(
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
     games = None if games is None else whole_number("games", games, 1, MAX_GAMES)
     timeout, overwrite = options.get("move_timeout"), options.get("overwrite", False)
-    timeout = None if timeout is None else positive_number("move_timeout", timeout, math.inf)
+    timeout = None if timeout is None else positive_number("move_timeout", timeout)
     sources = _sources(agents, options.get("names"))
 
     with ExitStack() as held:
