@@ -4,8 +4,16 @@
 
 from eights_env._agent.adapting import as_agent, name_of, takes_one_argument, takes_view
 from eights_env._agent.arguments import check_arguments, split_arguments
-from eights_env._agent.faults import CAUSES, BotFault, Cause, action_id, described, guarded, illegal
-from eights_env._agent.memory import Watch
+from eights_env._agent.faults import (
+    CAUSES,
+    BotFault,
+    Cause,
+    action_id,
+    described,
+    guarded,
+    illegal,
+    require_turn,
+)
 from eights_env._agent.model import Model, ModelAgent
 from eights_env._agent.needs import Needs, can_act
 from eights_env._agent.only_rules import check_only_rules
@@ -16,6 +24,7 @@ from eights_env._agent.protocol import (
     named_agent,
     plays_batches,
     reset_agent,
+    states_probabilities,
     with_arguments,
 )
 from eights_env._agent.remote import ViewReceiver, ViewSender, ViewsReceiver, ViewsSender

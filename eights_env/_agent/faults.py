@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from eights_env._illegal import IllegalAction
-from eights_env._support import quoted
+from eights_env._support import InputError, quoted
+from eights_env._view import View
 from eights_env.cards import NUM_ACTIONS, action_text, cards_text, parse_action
 
 Cause = Literal["error", "exit", "flood", "illegal", "timeout"]
@@ -32,6 +33,12 @@ class BotFault(IllegalAction):
 
     def __str__(self) -> str:
         return f"{self.name} {self.message}" if self.name else str(self.message)
+
+
+def require_turn(view: View) -> None:
+    """Asking an agent off turn is the caller's mistake, so it is no BotFault."""
+    if not view.legal_actions:
+        raise InputError(f"seat {view.seat} has no move: it is not its turn")
 
 
 def illegal(action: int, legal: Iterable[int]) -> BotFault:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from eights_env import history as events
 from eights_env import observation
+from eights_env._agent.faults import require_turn
 from eights_env._support import InputError
 from eights_env._view import View
 from eights_env.cards import NUM_ACTIONS
@@ -71,8 +72,7 @@ class ModelAgent:
         """It makes no random choices."""
 
     def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise InputError(f"seat {view.seat} has no move: it is not its turn")
+        require_turn(view)
         past = events.from_view(view, self.history)[None] if self.history else None
         return int(self.act_batch(view.observation[None], view.action_mask[None], past)[0])
 

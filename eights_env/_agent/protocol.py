@@ -82,6 +82,12 @@ def plays_batches(agent: object) -> bool:
     return False
 
 
+def states_probabilities(agent: object) -> bool:
+    """A subclass that overrides only `act` inherits `probabilities` that are no longer its own."""
+    has_method = callable(getattr(agent, "probabilities", None))
+    return has_method and plays_batches(agent) == hasattr(agent, "act_batch")
+
+
 def unchecked_twin(agent: Any) -> Callable[..., NDArray[np.int64]] | None:
     """A built-in bot's `act_batch.unchecked(agent, observations, masks)`, for rows straight from the engine.
 

@@ -19,6 +19,7 @@ from eights_env._support.files import (
     as_path,
     cannot_write,
     check_writable,
+    form_of_file,
     made_folder,
     naming,
     noting_failure,

@@ -5,7 +5,7 @@ import errno
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -132,6 +132,14 @@ def made_folder(path: str | os.PathLike[str]) -> Path:
         problem = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot use {path} as a folder: {problem}") from None
     return folder
+
+
+def form_of_file(path: str | os.PathLike[str], forms: Collection[str]) -> str:
+    """The one that a name's ending asks for, as `json`."""
+    form = Path(path).suffix.lower().removeprefix(".")
+    if form not in forms:
+        raise InputError(f"cannot tell what to write in {path}: end its name with .{', .'.join(forms)}")
+    return form
 
 
 def write_file(path: str | os.PathLike[str], contents: str | bytes, overwrite: bool) -> None:

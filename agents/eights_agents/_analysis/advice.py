@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from eights_agents._bots.search import Search
 from eights_env import Agent, Batch, View
-from eights_env._agent import Needs, Player, illegal, moves_of, plays_batches
+from eights_env._agent import Needs, Player, illegal, moves_of, plays_batches, states_probabilities
 from eights_env._support import InputError
 
 BATCH_TRIALS = 200
@@ -66,9 +66,7 @@ def _first_move(player: Player, view: View, seed: int) -> int:
 
 def tries_needed(agent: Agent) -> int:
     """How often `move_probabilities` asks this agent for a move; 0 if it states its probabilities."""
-    # A subclass that overrides only `act` inherits probabilities that are no longer its own.
-    own = hasattr(agent, "probabilities") and plays_batches(agent) == hasattr(agent, "act_batch")
-    if own and Player(agent).needs == Needs():
+    if states_probabilities(agent) and Player(agent).needs == Needs():
         return 0
     return BATCH_TRIALS if plays_batches(agent) else SINGLE_TRIALS
 

@@ -3,12 +3,11 @@
 import json
 import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from eights_agents._analysis.sheet import Sheet
 from eights_agents._analysis.wording import as_text
-from eights_env._support import InputError, write_file
+from eights_env._support import form_of_file, write_file
 
 FORMAT, VERSION = "eights-review", 1
 
@@ -35,10 +34,8 @@ class Review(Sheet):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write JSON or an HTML report, as the name's ending says."""
-        form = {".json": self.to_json, ".html": self.to_html}.get(Path(path).suffix.lower())
-        if form is None:
-            raise InputError(f"cannot tell what to write in {path}: end its name with .json or .html")
-        write_file(path, form(), overwrite)
+        forms = {"json": self.to_json, "html": self.to_html}
+        write_file(path, forms[form_of_file(path, forms)](), overwrite)
 
     def __repr__(self) -> str:
         return f"<Review of {self.player!r} in {self.matches} matches>"

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env import View, observation
-from eights_env._support import InputError, seed_or_random
+from eights_env._agent import require_turn
+from eights_env._support import seed_or_random
 from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
 
 Bytes = NDArray[np.int8]
@@ -24,8 +25,7 @@ class BatchedAgent(ABC):
         self._rng = np.random.default_rng(seed_or_random(seed))
 
     def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise InputError(f"seat {view.seat} has no move: it is not its turn")
+        require_turn(view)
         seen = view.observation[None]
         if seen.dtype != observation.DTYPE:
             seen, _ = observation.checked_batch(seen, view.action_mask[None])

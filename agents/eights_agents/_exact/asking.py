@@ -10,7 +10,7 @@ from eights_agents._exact.memory import remembers
 from eights_agents._exact.tree import SEATS, Floats, SequenceForm, Vector
 from eights_env import View, observation
 from eights_env._access import Replay
-from eights_env._agent import BotFault, Player, action_id, illegal, plays_batches
+from eights_env._agent import BotFault, Player, action_id, illegal, states_probabilities
 from eights_env._support import hashed_seed
 from eights_env.cards import NUM_ACTIONS
 
@@ -44,10 +44,7 @@ def stated_probabilities(player: Player) -> Question | None:
         return None
     if callable(getattr(agent, "action_probabilities", None)):
         return lambda replays: _checked(player, _from_views, replays().finished())
-    # A subclass that overrides only `act` inherits probabilities that are no longer its own.
-    if callable(getattr(agent, "probabilities", None)) and plays_batches(agent) == hasattr(
-        agent, "act_batch"
-    ):
+    if states_probabilities(agent):
         return lambda replays: _checked(player, _from_observations, replays().finished())
     return None
 

@@ -11,7 +11,7 @@ from eights_agents._bots.batched import Bytes
 from eights_agents._exact.tree import SEATS, Floats, SequenceForm, Vector, runs, shares, starts_of
 from eights_agents._policy.container import Container
 from eights_env import Rules, View, observation
-from eights_env._agent import check_only_rules
+from eights_env._agent import check_only_rules, require_turn
 from eights_env._rules import stored_fields
 from eights_env._support import InputError, check_writable, seed_or_random
 from eights_env.history import FIELDS, MAX_LENGTH, from_view
@@ -53,8 +53,7 @@ class Equilibrium:
         self._rng = np.random.default_rng(seed_or_random(seed))
 
     def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise InputError(f"seat {view.seat} has no move: it is not its turn")
+        require_turn(view)
         seen = view.observation[None], view.action_mask[None], from_view(view, self.history)[None]
         return int(self.act_batch(*seen)[0])
 

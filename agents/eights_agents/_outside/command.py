@@ -7,7 +7,7 @@ from eights_agents._outside import protocol
 from eights_agents._outside.program import START_SECONDS, Program
 from eights_agents._outside.specs import command_words
 from eights_env import Event, Rules, View
-from eights_env._agent import BotFault
+from eights_env._agent import BotFault, require_turn
 from eights_env._support import InputError, seed_or_random
 
 MOVE_SECONDS = 10.0
@@ -34,8 +34,7 @@ class CommandAgent:
         self._table: tuple[Rules, int] | None = None  # what the program was last told
 
     def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise InputError(f"seat {view.seat} has no move: it is not its turn")
+        require_turn(view)
         if not self._program.running:
             self._start()
         request = b""

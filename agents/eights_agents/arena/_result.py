@@ -8,7 +8,7 @@ from typing import Any
 from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict, LeagueFigures
 from eights_agents.arena._statistics.run import Run
 from eights_agents.arena._storage.export import as_csv, as_dict
-from eights_env._support import InputError, write_file
+from eights_env._support import form_of_file, write_file
 
 
 class Result(Figures):
@@ -23,11 +23,8 @@ class Result(Figures):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write JSON, CSV or an HTML report, as the name's ending says."""
-        forms = {".json": as_json, ".csv": as_csv, ".html": as_html}
-        form = forms.get(Path(path).suffix.lower())
-        if form is None:
-            raise InputError(f"cannot tell what to write in {path}: end its name with {', '.join(forms)}")
-        write_file(path, form(self), overwrite)
+        forms = {"json": as_json, "csv": as_csv, "html": as_html}
+        write_file(path, forms[form_of_file(path, forms)](self), overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the JSON file. Only `timing` differs between two runs with one seed."""

@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from eights_agents.arena._parts import inert
@@ -15,7 +14,7 @@ from eights_agents.benchmark import _wording
 from eights_agents.benchmark._scores import Score, over_seeds
 from eights_agents.benchmark._suites import SUITES, Task
 from eights_env._rules import stored_fields
-from eights_env._support import InputError, as_path, one_of, quoted, read_text, write_file
+from eights_env._support import InputError, as_path, form_of_file, one_of, quoted, read_text, write_file
 
 FORMAT, FORMAT_VERSION = "eights-benchmark", 1
 _FORMS = ("json", "csv", "html", "svg", "pdf")
@@ -90,10 +89,7 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the form that the name's ending says."""
-        form = Path(path).suffix.lower().removeprefix(".")
-        if form not in _FORMS:
-            raise InputError(f"cannot tell what to write in {path}: end its name with .{', .'.join(_FORMS)}")
-        write_file(path, self.render(form), overwrite)
+        write_file(path, self.render(form_of_file(path, _FORMS)), overwrite)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Result":

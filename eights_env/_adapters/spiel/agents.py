@@ -6,7 +6,7 @@ import numpy as np
 import pyspiel
 
 from eights_env._adapters.spiel.game import NAME, EightsGame, EightsState
-from eights_env._agent import check_only_rules
+from eights_env._agent import check_only_rules, require_turn
 from eights_env._game import Game
 from eights_env._support import InputError, quoted, seed_or_random
 from eights_env._view import View
@@ -37,8 +37,7 @@ class _SpielAgent:
     def _state_for(self, view: View) -> EightsState:
         """Its hidden cards are sampled, so a policy that looks at them learns nothing."""
         check_only_rules(self.only_rules, view.rules, type(self).__name__)
-        if not view.legal_actions:
-            raise InputError(f"seat {view.seat} has no move: it is not its turn")
+        require_turn(view)
         return self._game.state_from(_with_dealt_cards(view), int(self._rng.integers(2**63)))
 
 

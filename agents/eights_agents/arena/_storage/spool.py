@@ -3,11 +3,13 @@
 import errno
 import hashlib
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from eights_agents.arena._play.fingerprints import digest
 from eights_env._support import naming, patiently, replacing
 
 _CHUNK = 2**20
@@ -54,7 +56,10 @@ class Spool:
             raise
 
     def digest(self) -> str:
-        return _digest(self._chunks())
+        whole = hashlib.sha256()
+        for chunk in self._chunks():
+            whole.update(chunk)
+        return whole.hexdigest()
 
     def deliver(self, keep: bool) -> None:
         """Make the record file. Unless asked to `keep` the spool, no second copy stays."""
@@ -92,24 +97,12 @@ def move(source: Path, target: Path) -> None:
 
 
 def copy(source: Path, target: Path) -> None:
-    with replacing(target) as scratch, scratch.open("wb") as file:
-        file.writelines(_file_chunks(source))
+    with replacing(target) as scratch, source.open("rb") as original, scratch.open("wb") as file:
+        shutil.copyfileobj(original, file)
 
 
 def digest_of(path: Path) -> str | None:
     try:
-        return _digest(_file_chunks(path)) if path.is_file() else None
+        return digest(path).hex() if path.is_file() else None
     except OSError:
         return None
-
-
-def _file_chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        yield from iter(lambda: file.read(_CHUNK), b"")
-
-
-def _digest(chunks: Iterable[bytes]) -> str:
-    digest = hashlib.sha256()
-    for chunk in chunks:
-        digest.update(chunk)
-    return digest.hexdigest()
