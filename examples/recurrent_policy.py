@@ -35,10 +35,8 @@ class Network(nn.Module):
         inputs = features(observations, masks)
         memory = self.cell(torch.from_numpy(inputs.positions), memory)
         logits = torch.full((len(masks), NUM_ACTIONS), -torch.inf)
-        weights = self.head(memory)[inputs.owners]
-        logits[inputs.owners, inputs.actions] = (weights * torch.from_numpy(inputs.action_features)).sum(
-            dim=1
-        )
+        weighted = self.head(memory)[inputs.owners] * torch.from_numpy(inputs.action_features)
+        logits[inputs.owners, inputs.actions] = weighted.sum(dim=1)
         return logits, memory
 
 

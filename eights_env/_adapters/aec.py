@@ -50,7 +50,7 @@ class CrazyEightsAEC(AECEnv):  # type: ignore[misc]
         self.action_spaces = {agent: common.action_space() for agent in self.possible_agents}
         self.state_space = senses.box(rules.players)
         self._seeds, self._lineage = np.random.default_rng(), Lineage()
-        self._steps = 0  # and resets, ever
+        self._steps = 0  # counts steps and resets, so that `agent_iter` notices a loop that makes neither
         self._game: Game | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:

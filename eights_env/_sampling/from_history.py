@@ -76,9 +76,7 @@ class Reconstruction:
         self._calls: list[_Call] = []
         self._follow()
         self._bounds = np.cumsum([0, *map(len, self._stocks)]).tolist()
-        self._stocks_with: dict[int, list[int]] = defaultdict(
-            list
-        )  # by card: the stock of each copy, in order
+        self._stocks_with = defaultdict[int, list[int]](list)  # by card: the stock of each copy, in order
         for index, stock in enumerate(self._stocks):
             for card in stock:
                 self._stocks_with[card].append(index)

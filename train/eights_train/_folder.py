@@ -36,10 +36,8 @@ from eights_train._checkpoint import Checkpoint, load_checkpoint
 from eights_train._recipe import Recipe, Stage, parse_recipe
 
 FORMAT_VERSION = 2  # version 1 named no design
-_IN_RELEASE_1 = {
-    "normal": "normal-1",
-    "hard": "hard-1",
-}  # what these bots and recipes meant to a plan of version 1
+# What these bots and recipes meant to a plan of version 1.
+_IN_RELEASE_1 = {"normal": "normal-1", "hard": "hard-1"}
 _MAX_PLAN_BYTES = 2**22
 _OWN_FILES = (
     *("run.json", "policy.safetensors", "checkpoint.safetensors", "log.csv", "curve.png"),

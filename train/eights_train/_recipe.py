@@ -105,9 +105,8 @@ class Stage(_Section):
     snapshot_every: Whole = Field(default=2_000_000, ge=1)
     snapshots: Few = Field(default=4, ge=1, le=64)
     scripted_openings: Share = 0.0  # of the matches against itself
-    decision_costs: dict[
-        str, Share
-    ] = {}  # by opponent: what each of the learner's decisions takes from its reward
+    # By opponent: what each of the learner's decisions takes from its reward.
+    decision_costs: dict[str, Share] = {}
     long_hand: Whole = Field(default=150, ge=1, le=100_000)  # moves, after which those costs are multiplied
     long_hand_factor: Number = Field(default=1.0, ge=0, le=1000)
 
@@ -193,9 +192,7 @@ def _in_rounds(stages: list[Stage]) -> list[Stage]:
 class Recipe(_Section):
     version: Annotated[Literal[1], BeforeValidator(_known_version)] = 1
     seed: Whole = Field(default=0, ge=0, le=MAX_SEED)
-    features: Few | None = Field(
-        default=None, ge=1, le=max(FEATURES)
-    )  # by default, the earliest that will do
+    features: Few | None = Field(default=None, ge=1, le=max(FEATURES))  # None: the earliest that will do
     stages: Annotated[list[Stage], AfterValidator(_in_rounds)] = Field(min_length=1, max_length=200)
     ship: Name | None = None  # the stage that plays wherever no specialist does; by default the last
     specialists: list[Specialist] = []

@@ -19,7 +19,7 @@ from eights_agents._analysis.sheet import MANY_MATCHES, Habit
 from eights_agents._analysis.trials import Gain
 from eights_env import HandResult, Rules
 from eights_env._agent import name_of
-from eights_env._rules import as_rules
+from eights_env._rules import MAX_PLAYERS, as_rules
 from eights_env._support import (
     MAX_NAME,
     MAX_SEED,
@@ -91,7 +91,7 @@ def review_record(
     """
     games, seed = _checked(games, effort, seed)
     if not isinstance(player, str | None):
-        player = whole_number("seat", player, 0, 7)
+        player = whole_number("seat", player, 0, MAX_PLAYERS - 1)
     matches: list[tuple[int, Record, list[int]]] = []
     names, moves = dict[str, None](), 0
     for number, record in enumerate(_records_in(source), 1):

@@ -218,21 +218,17 @@ class _Exam:
 
 
 def _batch_fault(player: Player, views: list[View]) -> tuple[BotFault, View] | None:
-    seen, masks = (
-        np.stack([view.observation for view in views]),
-        np.stack([view.action_mask for view in views]),
-    )
+    seen = np.stack([view.observation for view in views])
+    masks = np.stack([view.action_mask for view in views])
     try:
         actions = player.answers(seen, masks).tolist()
     except BotFault as fault:
         return fault, views[0]
-    wrong = (
-        (view, action)
-        for view, action in zip(views, actions, strict=True)
-        if action not in view.legal_actions
-    )
-    return next(((illegal(action, view.legal_actions), view) for view, action in wrong), None)
+    for view, action in zip(views, actions, strict=True):
+        if action not in view.legal_actions:
+            return illegal(action, view.legal_actions), view
+    return None
 
 
 def _one_line(view: View) -> str:
-    return "; ".join(view.to_text().strip().splitlines())
+    return view.to_text().replace("\n", "; ")

@@ -23,7 +23,5 @@ class Match:
         if action == DRAW and game.legal_actions[0] < NUM_CARDS:
             self.needless_draws[seat] += 1
         game.step(action)
-        if (action == DRAW or self._plays_may_draw) and (held := cards_held(game, seat)) > self.largest_hands[
-            seat
-        ]:
-            self.largest_hands[seat] = held
+        if action == DRAW or self._plays_may_draw:
+            self.largest_hands[seat] = max(self.largest_hands[seat], cards_held(game, seat))
