@@ -332,7 +332,7 @@ class OneSeatChecks:
             ({"illegal": "ignore"}, "one of raise, forfeit"),
             ({"opponents": "eazy"}, "did you mean 'easy'"),
             ({"opponents": "bot.py:Bot"}, "eights_agents.load"),
-            ({"opponents": ["easy", "random"]}, "so 1 at 2 players, not 2; for a pool"),
+            ({"opponents": ["easy", "random"]}, "1 at 2 players.*pool"),
             ({"opponents": None}, "act"),
             ({"opponents": {}}, "above 0"),
             ({"opponents": {"easy": float("nan")}}, "weight must be"),

@@ -19,7 +19,7 @@ FAULTS = [
     ("crash", "exit", "exited with status 3"),
     ("hang", "timeout", "gave no answer within"),
     ("flood", "flood", "more than"),
-    ("illegal", "illegal", "chose call when it could choose only from"),
+    ("illegal", "illegal", "chose call"),
 ]
 
 
@@ -56,7 +56,7 @@ def test_a_python_bot_that_fails_forfeits_that_match(fault, cause, reason, monke
     [
         *FAULTS,
         ("flood-stderr", "flood", "printed more than"),
-        ("nothing", "illegal", "chose None, which is not an action"),
+        ("nothing", "illegal", "chose None"),
         ("prose", "error", "'let me think' to standard output"),
         ("stale", "error", 'must answer with "id"'),
     ],

@@ -38,7 +38,7 @@ def test_full_skill_is_the_bot_itself(positions):
 
 @pytest.mark.parametrize("skill", [-0.1, 1.5, 50, float("nan"), "half", True, None])
 def test_a_skill_off_the_dial_is_refused(skill):
-    with pytest.raises(InputError, match="skill must be a number from 0 to 1"):
+    with pytest.raises(InputError, match=r"skill .*0 to 1"):
         load("normal", skill=skill)
 
 

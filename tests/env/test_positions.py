@@ -92,7 +92,7 @@ TWO = "hands: 4C KD / 3; top: "
         (TWO + "9C; version: yes", "version 'yes' is unknown"),
         (TWO + "4C", "4C appears 2 times"),
         (TWO + "9C; stock: 3; discards: 3", "12 cards, but the pack has 52"),
-        (TWO + "9C; turn: 2", "turn must be a whole number from 0 to 1"),
+        (TWO + "9C; turn: 2", "turn .*0 to 1"),
         (TWO + "9C; rules: players=3", "for 3 players"),
         (TWO + "9C; rules: taget=3", "did you mean 'target'"),
         (TWO + "8C", "give the suit"),

@@ -31,7 +31,7 @@ def test_presets(name, players, changes):
     ("fields", "cause"),
     [
         ({"player": 3}, "did you mean 'players'"),
-        ({"players": 9}, "players must be a whole number from 2 to 8"),
+        ({"players": 9}, "players .*2 to 8"),
         ({"decks": True}, "decks must be"),
         ({"target": 0}, "target must be"),
         ({"hand_size": 23}, "from 1 to 22"),

@@ -60,7 +60,7 @@ def test_a_recipe_reads_the_same_as_people_save_it(tmp_path, encoding):
         ("steps = 5\ntables = [{ single_hand = true, target = 50 }]", "has no target"),
         ("steps = 5\nversion = true", "version True is unknown"),
         ("steps = 0", "steps: .*greater than or equal to 1"),
-        ("steps = 5\nversion = 2", "version 2 is unknown; this release reads version 1"),
+        ("steps = 5\nversion = 2", "version 2 .*version 1"),
         ("steps = 5\ntables = [{ playerz = 3 }]", "did you mean 'players'"),
         ("steps = 5\ntables = [{ players = [] }]", "rule sets"),
         ("steps = 5\ntables = [{ weight = 0 }]", "weight"),

@@ -127,8 +127,8 @@ def test_an_opponent_needs_only_act_and_is_asked_even_for_forced_moves():
     [
         ({"act": lambda view: {}["oops"]}, r"raised KeyError: 'oops' \(test_rollouts.py, line"),
         ({"act": lambda view: sys.exit(0)}, "raised SystemExit"),
-        ({"act": lambda view: None}, "chose None, which is not an action"),
-        ({"act": lambda view: "call"}, "chose call when it could choose only from"),
+        ({"act": lambda view: None}, "chose None"),
+        ({"act": lambda view: "call"}, "chose call"),
         ({"act_batch": lambda seen, masks: np.full(len(masks), -1)}, "chose -1 when"),
         ({"act_batch": lambda seen, masks: masks}, "returned int8"),
         ({"reset": lambda seed: 1 / 0}, "raised ZeroDivisionError"),

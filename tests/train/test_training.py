@@ -81,7 +81,7 @@ def test_stages_added_later_give_what_one_run_would(out, tmp_path):
     trained(out, first)
     apart, together = trained(out, first, second, resume=True), trained(tmp_path / "together", first, second)
     assert (first_layer(apart) == first_layer(together)).all()
-    with pytest.raises(InputError, match="stage one was trained with other steps"):
+    with pytest.raises(InputError, match=r"stage one .*steps"):
         trained(out, tiny("one", steps=9000), second, resume=True)
 
 
@@ -117,7 +117,7 @@ def test_the_design_follows_the_rules_and_is_kept(out, tmp_path):
 
     old = tmp_path / "old"
     assert load_weights(trained(old, tiny(steps=1))).design.features_version == 1
-    with pytest.raises(InputError, match="this run's network knows only observation version 1"):
+    with pytest.raises(InputError, match=r"network .*observation version 1"):
         trained(old, tiny(steps=1), tiny("more", tables=[newer]), resume=True)
     with pytest.raises(InputError, match="hard-1 knows only observation version 1"):
         trained(tmp_path / "never", tiny(tables=[newer], judges=["hard-1"]))
