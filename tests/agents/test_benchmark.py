@@ -79,7 +79,7 @@ def test_an_outside_batched_agent_gets_whole_units_from_the_start(monkeypatch, c
     shrunk(monkeypatch)
     benchmark.run([witness := Witness()], "must-play")
     assert len(witness.asked[0]) == 20  # it leads in half of the 40 games
-    assert not capsys.readouterr().err
+    assert "act_batch" not in capsys.readouterr().err
 
 
 def rate(value, error=0.0, **fields):

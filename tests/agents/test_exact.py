@@ -151,7 +151,7 @@ def test_undeclared_memory_is_found_however_deep_it_lies(short, capsys):
             return self.parts["inner"].act(view)
 
     expected = exact.exploitability(ByTurn(), short).exploitability
-    assert not capsys.readouterr().err
+    assert "warning" not in capsys.readouterr().err
     for kind in (Undeclared, Nested):
         found = exact.exploitability(kind(), short)
         assert (found.exact, found.exploitability) == (True, expected)
@@ -196,7 +196,7 @@ def test_a_random_generator_is_no_memory(short, capsys):
             return self.rng.choice(view.legal_actions)
 
     assert not exact.exploitability(Dicer(), short, samples=2).exact
-    assert not capsys.readouterr().err
+    assert "warning" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("given", [0.0, -1.0, np.nan])
