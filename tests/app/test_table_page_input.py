@@ -97,6 +97,15 @@ def test_after_a_menu_the_arrow_keys_are_the_tables_unless_tab_reached_it(server
     expect(page.locator(".hand :focus")).to_have_count(1)
 
 
+@pytest.mark.parametrize(("width", "height"), [(375, 667), (320, 568), (667, 375)])
+def test_no_bar_of_a_replay_wraps_on_a_phone(server, visit, width, height):
+    page = open_replay(visit(f"{server.url}/#replay", {"width": width, "height": height}), *[played(1)] * 2)
+    for bar in ("#tools > *", ".actions button"):
+        heights = [middle(control)[1] for control in page.locator(bar).all()]
+        assert max(heights) - min(heights) < 2
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_a_replay_keeps_step_in_place_its_keys_and_its_hidden_cards(server, visit, viewport):
     games = played(1), played(2)

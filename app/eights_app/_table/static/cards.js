@@ -9,7 +9,7 @@ const RANK_WORDS = { J: "jack", Q: "queen", K: "king", A: "ace", T: "10" };
 
 export const isCard = (action) => action < DRAW;
 export const suitOf = (card) => card % 4;
-export const rankOf = (card) => RANKS[card >> 2];
+const rankOf = (card) => RANKS[card >> 2];
 const rankWord = (rank) => RANK_WORDS[rank] ?? rank;
 export const cardName = (card) => `${rankWord(rankOf(card))} of ${SUITS[suitOf(card)]}`;
 const colour = (suit) => (suit === 1 || suit === 2 ? "red" : "black");

@@ -122,13 +122,12 @@ class Viewer {
       this.stop();
       this.#step(by);
     };
-    put(this.board.actions, this.handPicker, button("Back", step(-1)), this.playButton, button("Step", step(1)), this.slider);
+    put(this.board.actions, this.handPicker, button("Back", step(-1)), this.playButton, button("Step", step(1)), this.slider, paceControl());
 
-    const seats = match.names.map((name, seat) => [seat, `${seat + 1}: ${name}`]);
+    const seats = match.names.map((name, seat) => [seat, match.names.indexOf(name) === match.names.lastIndexOf(name) ? name : `${seat + 1}: ${name}`]);
     show(this.board.element, [
       select(seats, watching.seat, { "aria-label": "Watch from", onchange: ({ target }) => this.#watch({ seat: Number(target.value) }) }),
       toggle("All cards", watching.allCards, (allCards) => this.#watch({ allCards })),
-      paceControl(),
       button("Scores", () => this.#openSheet()),
       tools,
     ]);
