@@ -239,6 +239,13 @@ def test_a_damaged_or_later_store_is_refused(damage, words):
         arena.league("kept")
 
 
+def test_a_store_that_counts_a_forfeit_that_it_does_not_hold_is_refused():
+    file = Path(shutil.copytree(FORMATS / "league-v1-recorded", "kept"), "league.json")
+    file.write_text(file.read_text().replace('"forfeits.illegal":[0,0]', '"forfeits.illegal":[0,2]'))
+    with pytest.raises(InputError, match="damaged"):
+        arena.league("kept")
+
+
 def test_a_stored_league_opens_and_its_games_are_those_of_today():
     shutil.copytree(FORMATS / "league-v1", "kept")
     stored, result = arena.Result.load("kept"), arena.league("kept")
@@ -251,3 +258,10 @@ def test_a_stored_league_opens_and_its_games_are_those_of_today():
 def test_a_league_kept_among_its_bots_does_not_enter_its_own_matches():
     arena.league("bots", ["bots"], **TERMS | {"games": 2}, record="all.jsonl")
     assert not arena.league("bots").not_loaded
+
+
+def test_a_stored_leagues_matches_make_its_record_without_playing():
+    (matches,) = Path(shutil.copytree(FORMATS / "league-v1-recorded", "kept")).glob("*/*.jsonl")
+    stored = matches.read_bytes()
+    assert arena.league("kept", record="all.jsonl").new_games == 0
+    assert Path("all.jsonl").read_bytes() == stored

@@ -159,7 +159,12 @@ def test_a_damaged_table_is_refused_alone(tmp_path):
         "'{'",
         *(
             f"json_set(state, '$.{part})"
-            for part in ("match.actions', 'ff'", "match.scores[0]', 9", "host', 7")
+            for part in (
+                "match.actions', 'ff'",
+                "match.scores[0]', 9",
+                "host', 7",
+                f"seats[0].player', json('{2**63}')",
+            )
         ),
     ]
     with serving(data=tmp_path) as server:

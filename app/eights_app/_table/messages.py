@@ -46,6 +46,7 @@ Name = Annotated[str, AfterValidator(_checked_name)]
 Pin = Annotated[str, AfterValidator(_checked_pin)]
 Code = Annotated[str, AfterValidator(_plain_code)]
 Skill = Annotated[int, Field(ge=0, le=FULL_SKILL)]
+RowId = Annotated[int, Field(ge=0, lt=2**63)]  # what SQLite can hold
 
 
 class _Message(BaseModel):
@@ -151,7 +152,7 @@ class NewPin(SignedIn):
 
 
 class FinishedMatch(SignedIn):
-    id: Annotated[int, Field(ge=0, lt=2**63)]
+    id: RowId
 
 
 def parse(text: str) -> Message:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from eights_app._table.limits import FULL_SKILL
-from eights_app._table.messages import Skill
+from eights_app._table.messages import RowId, Skill
 from eights_env import Game, Rules
 from eights_env._support import counted
 
@@ -21,7 +21,7 @@ class SavedSeat(_Saved):
 
     name: str = ""
     digest: str | None = None  # of a guest's token
-    player: int | None = None
+    player: RowId | None = None
     own_agent: str | None = None  # the bot that was given the seat
     skill: Skill = FULL_SKILL  # of that bot
     agent: str | None = None  # the bot that moves now; any but `own_agent` is standing in

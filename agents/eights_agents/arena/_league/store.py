@@ -23,7 +23,7 @@ from eights_agents.arena._storage.reading import StoredTally, blaming, read_json
 from eights_agents.arena._storage.spool import digest_of
 from eights_env import Rules
 from eights_env._rules import stored_fields
-from eights_env._support import MAX_SEED, naming, replacing, warning_on_failure, write_file
+from eights_env._support import MAX_SEED, InputError, naming, replacing, warning_on_failure, write_file
 
 FORMAT, FORMAT_VERSION = "eights-league", 1
 
@@ -101,6 +101,8 @@ class Store:
             schedule = schedule_for(2, store.terms.rules.players)
             for each, fields in zip(file.pairings, data["pairings"], strict=True):
                 tally = rebuilt_tally(each.tally, each.seconds, schedule)
+                if not set(tally.forfeited.nonzero()[0]) <= tally.forfeits.keys():
+                    raise InputError("a pairing counts forfeits, and lacks the first of them")
                 store.pairings[each.entries] = Pairing(tally, each.record_bytes, _compact(fields))
         return store
 
