@@ -14,20 +14,27 @@ from pathlib import Path
 
 import gymnasium
 import pettingzoo
+import pyspiel
 import typer
 
 import eights_env
+import eights_env.openspiel
 from eights_agents import load
+from eights_agents.arena._league.running import LeagueSettings
 from eights_agents.arena._running import RunSettings
+from eights_agents.benchmark._suites import SUITES
 from eights_app._cli import build
+from eights_app._table import data_folder
 from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.limits import Limits
 from eights_app._table.server import make_app
 from eights_env import observation
 from eights_env._rules import OPTIONS, PRESETS
+from eights_train._recipe import Recipe, Stage, built_in_recipes
 
 ROOT = Path(__file__).parents[1]
 SNAPSHOT = ROOT / "tests" / "fixtures" / "public-surface.txt"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 PACKAGES = ("eights_env", "eights_agents", "eights_train", "eights_app")
 GYMNASIUM_ID = "eights_env:CrazyEights-v0"
 # Users are handed these, or only name them; how they are made is ours to change.
@@ -90,7 +97,7 @@ def described(name, value):
         built_in = next(base for base in value.__mro__ if not base.__module__.startswith(PACKAGES))
         base = f": {built_in.__name__}" if is_tuple or issubclass(value, BaseException) else ""
         return [f"class {name}{call}{base}", *indented(members(value))]
-    if inspect.isfunction(value):
+    if inspect.isfunction(inspect.unwrap(value)):
         return [name + signature(value)]
     return [f"{name} = {value!r}" if isinstance(value, int | str | tuple | type) else name]
 
@@ -158,6 +165,11 @@ def returned_lines():
         f"gymnasium.make{signature(single.__init__)}": members(type(single)),
         f"gymnasium.make_vec{signature(vector.__init__)}": members(type(vector)),
         "eights_env.env": members(type(eights_env.env().unwrapped)),
+        "eights_env.observation.layout": [
+            f".{name}"
+            for name in ("high", "size", "slices", "version")
+            if hasattr(observation.layout(1), name)
+        ],
         "eights_agents.load, for a trained bot": [
             f".{name}{signature(getattr(load('normal'), name))}"
             for name in ("act", "act_batch", "probabilities", "reset")
@@ -166,15 +178,28 @@ def returned_lines():
     return [line for source, lines in returned.items() for line in (f"from {source}", *indented(lines))]
 
 
+def bot_lines():
+    """The arguments that `load`, and a name in text, pass on."""
+    for name, target in sorted(PROJECT["entry-points"]["eights.agents"].items()):
+        yield name + signature(pkgutil.resolve_name(target))
+
+
 def name_lines():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     names = {
-        "extras": project["optional-dependencies"],
-        "eights.agents": project["entry-points"]["eights.agents"],
+        "extras": PROJECT["optional-dependencies"],
+        "eights.agents": PROJECT["entry-points"]["eights.agents"],
         "Gymnasium ids": [name for name in gymnasium.registry if "Eights" in name],
         "PettingZoo AEC ids": [name for name in pettingzoo.aec_registry if "eights" in name],
         "PettingZoo parallel ids": [name for name in pettingzoo.parallel_registry if "eights" in name],
         "arena options": RunSettings.__optional_keys__,
+        "league options": LeagueSettings.__optional_keys__,
+        **{f"tasks of {name}": [task.name for task in tasks] for name, tasks in SUITES.items()},
+        "recipes": built_in_recipes(),
+        "recipe settings": Recipe.model_fields,
+        "stage settings": Stage.model_fields,
+        "OpenSpiel games": [name for name in pyspiel.registered_names() if "eights_env" in name],
+        "OpenSpiel parameters": pyspiel.load_game("eights_env").get_type().parameter_specification,
+        "environment variables": [data_folder.VARIABLE],
         "presets": PRESETS,
         **{name: option.values.choices for name, option in OPTIONS.items() if option.values.choices},
     }
@@ -185,7 +210,13 @@ def surface():
     sections = {name: module_lines(name) for package in PACKAGES for name in public_modules(package)} | {
         "Returned objects": returned_lines(),
         "Names": name_lines(),
+        "Bots": bot_lines(),
         "Observation": [f"{name} {part.start}:{part.stop}" for name, part in observation.SLICES.items()],
+        "Observation, version 2 adds": [
+            f"{name} {part.start}:{part.stop}"
+            for name, part in observation.layout(2).slices.items()
+            if name not in observation.SLICES
+        ],
         "Commands": command_lines(),
         "Routes": route_lines(),
     }

@@ -2,9 +2,12 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from command_helpers import run_command
+
+from eights_env import Rules
 
 
 @pytest.fixture
@@ -26,6 +29,17 @@ def test_solve_saves_an_agent_that_exploit_measures(eights, tmp_path):
         assert (status, "already exists" in errors) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("solution", "solve --tolerance 0.01"), ("exploitability", "exploit uniform --exact")],
+)
+def test_the_json_keeps_the_fields_and_figures_of_version_1(eights, name, line):
+    stored = json.loads((Path(__file__).parents[1] / "fixtures/formats" / f"{name}-v1.json").read_text())
+    found = json.loads(eights(f"{line} --json -")[1])
+    assert Rules(**stored.pop("rules")) == Rules(**found["rules"]) == Rules.preset("tiny")
+    assert {key: found[key] for key in stored} == pytest.approx(stored, abs=1e-4)
+
+
 def test_a_sampled_figure_says_so(eights):
     status, out, _ = eights("exploit easy --exact --samples 8")
     assert (status, "sampled" in out) == (0, True)
@@ -37,7 +51,7 @@ def test_a_sampled_figure_says_so(eights):
         ("exploit uniform --exact --minutes 1", "--minutes"),
         ("exploit uniform --samples 4", "--exact"),
         ("exploit uniform --exact --samples 1", "samples"),
-        ("exploit normal-1 --exact", "normal-1 knows only observation version 1"),
+        ("exploit normal-1 --exact", "observation version 1"),
         ("solve --tolerance 0 --out best", "tolerance"),
         ("solve --rules small --set ranks=345678 --out best", "too large"),
     ],
