@@ -30,7 +30,7 @@ define ADD_VENV
 endef
 
 .PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-training bench-ray demo \
-	bench-reference example-torchrl example-tianshou
+	test-rllib bench-reference example-torchrl example-tianshou
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
@@ -52,6 +52,9 @@ test-install: | $(BIN)/python
 
 test-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m pytest -q tests/ray/test_*.py
+
+test-rllib: namespace $(RAY_VENV)/installed
+	$(RAY_PYTHON) -m pytest -q tests/ray/check_rllib_example.py
 
 test-proxy: install browser namespace
 	tests/ray/isolated $(BIN)/pytest -q tests/app/check_table_proxy.py
@@ -76,9 +79,7 @@ bench-ray: namespace $(RAY_VENV)/installed
 
 demo: $(VENV)/installed-train
 	$(BIN)/eights train --out $(DEMO_DIR) --minutes 1
-	for opponent in random easy normal hard; do \
-		$(BIN)/eights arena $(DEMO_DIR)/policy.safetensors $$opponent --set target=none || exit; \
-	done
+	@$(BIN)/python examples/gauntlet.py $(DEMO_DIR)
 
 example-torchrl example-tianshou: example-%: $(EXAMPLE_VENV)-%/installed
 	$(<D)/bin/python examples/train_$*.py

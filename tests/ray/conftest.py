@@ -1,4 +1,4 @@
-"""These tests start Ray, so they run only through `make test-ray`."""
+"""These tests start Ray, so they run only through `make test-ray` and `make test-rllib`."""
 
 import os
 import secrets

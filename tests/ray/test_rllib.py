@@ -1,10 +1,5 @@
 import copy
-import json
-import os
-import subprocess
-import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +10,6 @@ from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 
 from eights_env import Game, IllegalAction, history, observation
 from eights_env.rllib import EightsMultiAgentEnv
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "rllib" / "train.py"
 
 
 @pytest.mark.parametrize("skip_forced", [False, True])
@@ -102,17 +95,3 @@ def test_bad_settings_and_moves_are_refused():
         env.step({})
     with pytest.raises(IllegalAction):
         env.step({agent: parts["action_mask"].argmin()})
-
-
-def test_the_example_learns_to_beat_random(tmp_path):
-    # The example's environment raises on an illegal move, and its runners are not restarted.
-    command = [sys.executable, EXAMPLE, "--out", "bot"]
-    home = os.environ | {"HOME": str(tmp_path)}  # RLlib leaves a folder there
-    subprocess.run(command, cwd=tmp_path, env=home, check=True, timeout=900)
-    arena = "arena bot/bot.py random --rules must-play --games 2000 --seed 1 --json result.json"
-    subprocess.run(
-        [sys.executable, "-m", "eights_app", *arena.split()], cwd=tmp_path, check=True, timeout=300
-    )
-    trained = json.loads((tmp_path / "result.json").read_text())["agents"][0]
-    assert not trained["forfeits"]
-    assert trained["interval"][0] > 0.5
