@@ -11,6 +11,7 @@ from pathlib import Path
 
 from eights_agents.arena import League, Result
 from eights_agents.arena._outputs import FOLDER_FILES, FORFEITS_FILE, RESULT_FILE, as_csv, as_html, as_json
+from eights_app._documents import STANDARD_OUTPUT, check_apart
 from eights_env._support import (
     InputError,
     cannot_write,
@@ -20,8 +21,6 @@ from eights_env._support import (
     noting_failure,
     write_file,
 )
-
-STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 
 _Form = Callable[[Result], str]
 
@@ -53,11 +52,7 @@ class Outputs:
         if self.record in STANDARD_OUTPUT:
             raise InputError("--record needs a file")
         taken = {made_folder(self.out).resolve() / name for name in FOLDER_FILES} if self.out else set()
-        for path in filter(None, (*(path for path, _ in self._documents), self.record)):
-            place = Path("-") if path in STANDARD_OUTPUT else check_writable(path, overwrite=True)
-            if place in taken:
-                raise InputError(f"two outputs would both be written to {path}")
-            taken.add(place)
+        check_apart(filter(None, (*(path for path, _ in self._documents), self.record)), taken)
         with ExitStack() as locks:
             for path, form in self._documents:
                 if path not in STANDARD_OUTPUT:

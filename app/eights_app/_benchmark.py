@@ -4,16 +4,14 @@ import glob
 import os
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 from eights_agents.benchmark import Interrupted, Result
-from eights_app._arena_outputs import STANDARD_OUTPUT
 from eights_app._arena_progress import showing_progress
-from eights_app._reserving import reserved
-from eights_env._support import InputError, check_writable, noting_failure, quoted, warn, write_file
-
-Documents = list[tuple[Path, str]]  # each file, and its form
+from eights_app._documents import Documents
+from eights_env._support import InputError, quoted, warn
 
 
 def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
@@ -40,46 +38,31 @@ def _matching(text: str) -> list[str]:
     return [text] if os.path.lexists(path) else sorted(glob.glob(path)) or [text]  # noqa: PTH207
 
 
-def documents(json: Path | None, csv: Path | None, report: Path | None, figures: list[Path]) -> Documents:
-    found = [(path, form) for path, form in ((json, "json"), (csv, "csv"), (report, "html")) if path]
+def documents(
+    json: Path | None, csv: Path | None, report: Path | None, figures: list[Path], overwrite: bool
+) -> Documents:
+    found = [(json, "json"), (csv, "csv"), (report, "html")]
     for path in figures:
         if (form := path.suffix.lower().removeprefix(".")) not in ("svg", "pdf"):
             raise InputError(f"cannot tell what to draw in {path}: end its name with .svg or .pdf")
         found.append((path, form))
-    return found
+    return Documents(
+        *((path, partial(Result.render, form=form)) for path, form in found), overwrite=overwrite
+    )
 
 
-def conduct(play: Callable[..., Result], files: Documents, overwrite: bool) -> None:
+def conduct(play: Callable[..., Result], files: Documents) -> None:
     """Play, then save and show the result. After Ctrl-C, do so with what there is."""
-    places = [Path("-") if path in STANDARD_OUTPUT else check_writable(path, overwrite) for path, _ in files]
-    for at, place in enumerate(places):
-        if place in places[:at]:
-            raise InputError(f"two outputs would both be written to {files[at][0]}")
-    with ExitStack() as locks:
-        for path, _ in files:
-            locks.enter_context(reserved(path, overwrite))
+    with files.reserved():
         try:
             # A bot is asked for its exploitability in this process, and may print.
             with showing_progress(has_end=True) as show, redirect_stdout(sys.stderr):
                 result = play(progress=show)
         except Interrupted as stop:
             if any(score.value is not None for score in stop.result.scores):
-                for failure in _deliver(stop.result, files, overwrite):
-                    warn(failure)
+                try:
+                    files.deliver(stop.result, str(stop.result))
+                except InputError as failure:
+                    warn(str(failure))
             raise
-        if failures := _deliver(result, files, overwrite):
-            raise InputError("; ".join(failures))
-
-
-def _deliver(result: Result, files: Documents, overwrite: bool) -> list[str]:
-    """Return a line for each file that could not be written."""
-    failures: list[str] = []
-    for path, form in files:
-        if path not in STANDARD_OUTPUT:
-            with noting_failure(path, failures):
-                write_file(path, result.render(form), overwrite)
-    piped = [form for path, form in files if path in STANDARD_OUTPUT]
-    print(result, file=sys.stderr if piped else sys.stdout)
-    for form in piped:
-        sys.stdout.buffer.write(result.render(form))
-    return failures
+        files.deliver(result, str(result))

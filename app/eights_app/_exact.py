@@ -1,18 +1,15 @@
 """Exact answers in the terminal and in files."""
 
-import json
 import sys
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
 from eights_agents import exact
-from eights_app._arena_outputs import STANDARD_OUTPUT
-from eights_app._reserving import reserved
-from eights_env import InputError, Rules
-from eights_env._support import check_writable, locked_folder, printable, write_file
+from eights_app._documents import Documents, dict_as_json
+from eights_env import Rules
+from eights_env._support import check_writable, locked_folder, printable
 
 POLICY_FILE = "policy.safetensors"  # as in a training run, so that the folder names the agent
 
@@ -26,7 +23,8 @@ def report_exploitability(
     overwrite: bool,
     allow_pickle: bool,
 ) -> None:
-    with reserved(path, overwrite):
+    files = Documents((path, dict_as_json), overwrite=overwrite)
+    with files.reserved():
         # The bot runs in this process, and may print.
         console = Console(stderr=True, markup=False)
         with console.status("Asking the agent in every state"), redirect_stdout(sys.stderr):
@@ -49,20 +47,18 @@ def report_exploitability(
             f"reward is {found.as_leader:+.{digits}f} when it leads, and {found.as_dealer:+.{digits}f} when it deals.",
             method,
         ]
-        _deliver(lines, found.to_dict(), path, overwrite)
+        files.deliver(found, "\n".join(lines))
 
 
 def report_solution(
     rules: Rules, tolerance: float, out: Path | None, path: Path | None, overwrite: bool
 ) -> None:
+    files, taken = Documents((path, dict_as_json), overwrite=overwrite), []
     with ExitStack() as held:
         if out is not None:
-            policy = check_writable(
-                held.enter_context(locked_folder(out, [POLICY_FILE])) / POLICY_FILE, overwrite
-            )
-            if path is not None and path.resolve() == policy:
-                raise InputError(f"two outputs would both be written to {path}")
-        held.enter_context(reserved(path, overwrite))
+            folder = held.enter_context(locked_folder(out, [POLICY_FILE]))
+            taken.append(check_writable(folder / POLICY_FILE, overwrite))
+        held.enter_context(files.reserved(taken))
         with Console(stderr=True).status("Walking the game") as status:
             found = exact.solve(
                 rules,
@@ -77,13 +73,4 @@ def report_solution(
         if out is not None:
             found.save(out / POLICY_FILE, overwrite)
             lines.append(f"The equilibrium is {out / POLICY_FILE}.")
-        _deliver(lines, found.to_dict(), path, overwrite)
-
-
-def _deliver(lines: list[str], result: dict[str, Any], path: Path | None, overwrite: bool) -> None:
-    print(*lines, sep="\n", file=sys.stderr if path in STANDARD_OUTPUT else sys.stdout)
-    text = json.dumps(result, indent=2) + "\n"
-    if path in STANDARD_OUTPUT:
-        sys.stdout.write(text)
-    elif path is not None:
-        write_file(path, text, overwrite)
+        files.deliver(found, "\n".join(lines))

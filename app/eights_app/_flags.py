@@ -1,4 +1,4 @@
-"""The flags that choose rules and agents, shared by every command that plays."""
+"""The flags that several commands share, and the rules that they choose."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,20 +8,29 @@ import typer
 if TYPE_CHECKING:
     from eights_env import Rules
 
+AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
+
+
+def flag(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
 RulesFlag = Annotated[
-    str | None,
-    typer.Option(
-        "--rules", metavar="PRESET|FILE", help="A preset (see `eights rules`), or a TOML or JSON file."
-    ),
+    str | None, flag("--rules", "PRESET|FILE", "A preset (see `eights rules`), or a TOML or JSON file.")
 ]
-PlayersFlag = Annotated[int | None, typer.Option("--players", metavar="N", help="Seats at the table, 2-8.")]
+PlayersFlag = Annotated[int | None, flag("--players", "N", "Seats at the table, 2-8.")]
 SetFlag = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="FIELD=VALUE", help="Change one rule, as in target=none. Repeatable."),
+    list[str] | None, flag("--set", "FIELD=VALUE", "Change one rule, as in target=none. Repeatable.")
 ]
-AllowPickle = Annotated[
-    bool, typer.Option("--allow-pickle", help="Load .zip models, which can run any code.")
+AllowPickle = Annotated[bool, flag("--allow-pickle", None, "Load .zip models, which can run any code.")]
+WorkersFlag = Annotated[int, flag("--workers", "N", "Processes that play; 0 is one for each core.")]
+MoveTimeout = Annotated[
+    float, flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
 ]
+ShowOutput = Annotated[bool, flag("--show-output", None, "Show what bots print, on standard error.")]
+JsonFlag = Annotated[Path | None, flag("--json", "FILE", "Write the whole result; - is standard output.")]
+ReportFlag = Annotated[Path | None, flag("--report", "FILE", "Write an HTML page.")]
+OverwriteFlag = Annotated[bool, flag("--overwrite", None, "Replace files that exist.")]
 
 
 def changed_fields(players: int | None, settings: list[str] | None) -> dict[str, Any]:
@@ -47,6 +56,12 @@ def chosen_rules(rules: str | None, players: int | None, settings: list[str] | N
     name = "classic" if rules is None else rules
     is_file = name.strip().lower() not in PRESETS and (Path(name).is_file() or Path(name).suffix)
     return Rules.from_file(name, **fields) if is_file else Rules.preset(name, **fields)
+
+
+def rules_if_chosen(rules: str | None, players: int | None, settings: list[str] | None) -> "Rules | None":
+    """None if no flag speaks of them."""
+    is_chosen = rules is not None or players is not None or settings
+    return chosen_rules(rules, players, settings) if is_chosen else None
 
 
 def rules_to_seat(

@@ -2,15 +2,31 @@
 
 import importlib
 import inspect
-import pkgutil
 import sys
 from typing import Annotated, Any, NoReturn, get_args
 
 import typer
 from typer.core import TyperCommand
 
+from eights_app._cli._examples import missing_part
+
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+# In the order of the help: train, measure, compare, play, look up.
+_MODULES = (
+    "train",
+    "solve",
+    "benchmark",
+    "arena",
+    "league",
+    "review",
+    "play",
+    "serve",
+    "hint",
+    "replay",
+    "listing",
+)
 
 # The extra that brings each optional package.
 _EXTRAS = {
@@ -37,7 +53,13 @@ class _Command(TyperCommand):
             name = option.name or ""
             if name in given and _is_whole(parameters[name].annotation):
                 _check_number(option.opts[0], given[name])
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except typer.BadParameter as error:
+            if error.message or error.param is None:  # only a missing one comes without a message
+                raise
+            flag = error.param.opts[0]
+            raise missing_part(flag if flag.startswith("-") else error.param.metavar, self.callback) from None
 
 
 def _repeating(flag: str, words: list[str]) -> list[str]:
@@ -85,10 +107,9 @@ def build() -> typer.Typer:
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     app.callback()(_root)
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_"):
-            for command in importlib.import_module(f"{__name__}.{module.name}").COMMANDS:
-                app.command(cls=_Command)(command)
+    for module in _MODULES:
+        for command in importlib.import_module(f"{__name__}.{module}").COMMANDS:
+            app.command(cls=_Command)(command)
     return app
 
 

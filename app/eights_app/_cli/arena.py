@@ -9,7 +9,20 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
+from eights_app._flags import (
+    AGENT,
+    AllowPickle,
+    JsonFlag,
+    MoveTimeout,
+    PlayersFlag,
+    ReportFlag,
+    RulesFlag,
+    SetFlag,
+    ShowOutput,
+    WorkersFlag,
+    chosen_rules,
+    flag,
+)
 
 # The verdicts that meet each choice of --require.
 _REQUIREMENTS = {
@@ -18,13 +31,6 @@ _REQUIREMENTS = {
     "within-margin": ("within-margin",),
 }
 _NOT_MET = 1
-
-
-def flag(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text)
-
-
-AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Class, FILE.zip or cmd:PROGRAM."
 
 
 @dataclass(frozen=True)
@@ -37,27 +43,21 @@ class Flags:
     seed: Annotated[
         int | None, flag("--seed", "S", "Fixes every game. By default a random one is reported.")
     ] = None
-    workers: Annotated[int, flag("--workers", "N", "Processes that play; 0 is one for each core.")] = 1
+    workers: WorkersFlag = 1
     ray: Annotated[
         str | None, flag("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local to start it.")
     ] = None
     names: Annotated[
         list[str] | None, flag("--name", "TEXT", "What to call the agents: give it once for each.")
     ] = None
-    move_timeout: Annotated[
-        float, flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits.")
-    ] = 10.0
+    move_timeout: MoveTimeout = 10.0
     allow_pickle: AllowPickle = False
-    show_output: Annotated[bool, flag("--show-output", None, "Show what bots print, on standard error.")] = (
-        False
-    )
-    json: Annotated[Path | None, flag("--json", "FILE", "Write the whole result; - is standard output.")] = (
-        None
-    )
+    show_output: ShowOutput = False
+    json: JsonFlag = None
     csv: Annotated[
         Path | None, flag("--csv", "FILE", "Write a row for each agent; - is standard output.")
     ] = None
-    report: Annotated[Path | None, flag("--report", "FILE", "Write an HTML page with plots.")] = None
+    report: ReportFlag = None
     record: Annotated[Path | None, flag("--record", "FILE", "Write every match, for `eights replay`.")] = None
     out: Annotated[
         Path | None, flag("--out", "DIR", "Keep progress here; the same command then resumes.")
@@ -96,7 +96,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 @with_flags
 def arena(
     flags: Flags,
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=AGENT)],
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT", help=AGENT)],
     games: Annotated[int, flag("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
     against: Annotated[
         list[str] | None, flag("--against", "AGENT...", "A gauntlet: each agent plays only this panel.")
@@ -105,6 +105,8 @@ def arena(
     """Rank agents on duplicate deals, with 95% intervals.
 
     Outside bots run with all your rights: this is no sandbox.
+
+    Example: eights arena easy normal hard
     """
     from eights_agents.arena import run
 
@@ -127,6 +129,8 @@ def compare(
     """Play until A or B is shown better, or the two level.
 
     Outside bots run with all your rights: this is no sandbox.
+
+    Example: eights compare normal easy
     """
     from eights_agents import arena
     from eights_env._support import one_of

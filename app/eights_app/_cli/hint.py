@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules, rules_to_seat
+from eights_app._cli._examples import missing_part
+from eights_app._flags import (
+    AllowPickle,
+    PlayersFlag,
+    RulesFlag,
+    SetFlag,
+    rules_if_chosen,
+    rules_to_seat,
+)
 
 MAX_WORLDS = 1_000_000
 
@@ -14,7 +22,7 @@ def hint(
     position: Annotated[
         str | None,
         typer.Argument(
-            metavar="[POSITION]",
+            metavar="POSITION",
             help="A position as text, such as `eights review` prints. Or give --hand, --top and --others.",
         ),
     ] = None,
@@ -55,7 +63,10 @@ def hint(
     settings: SetFlag = None,
     allow_pickle: AllowPickle = False,
 ) -> None:
-    """Show a bot's moves in a position, a reason, and its chance of winning the hand."""
+    """Show a bot's moves in a position, and its chance of winning.
+
+    Example: eights hint --hand "9H 8S 4C" --top 9C --others 3
+    """
     from eights_agents._loading import parse_spec
     from eights_app._terminal.advice import advice_lines
     from eights_app._terminal.screen import Screen
@@ -68,13 +79,12 @@ def hint(
     if position is not None:
         if any((hand, top, others, suit, discards, penalty, drawn, naming, reverse, scores)):
             raise InputError("give the position as text or by flags such as --hand, not both")
-        named = rules is not None or players is not None or settings
-        view = View.from_text(position, chosen_rules(rules, players, settings) if named else None)
+        view = View.from_text(position, rules_if_chosen(rules, players, settings))
         if not view.legal_actions:
             raise InputError("the match is over" if view.done else f"it is not the turn of seat {view.seat}")
     elif hand is None or top is None or others is None:
         missing = "--hand" if hand is None else "--top" if top is None else "--others"
-        raise InputError(f"{missing} is missing: give --hand, --top and --others, or a position as text")
+        raise missing_part(missing, hint)
     else:
         counts = _typed_numbers("--others", others)
         chosen = rules_to_seat(len(counts), rules, players, settings)

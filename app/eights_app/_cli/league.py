@@ -6,8 +6,19 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._cli.arena import AGENT, Flags, flag, with_flags
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
+from eights_app._cli.arena import Flags, with_flags
+from eights_app._flags import (
+    AGENT,
+    AllowPickle,
+    JsonFlag,
+    OverwriteFlag,
+    PlayersFlag,
+    RulesFlag,
+    SetFlag,
+    ShowOutput,
+    flag,
+    rules_if_chosen,
+)
 
 _FAILED = 1
 _MoveTimeout = Annotated[
@@ -23,7 +34,7 @@ def league(
     agents: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[AGENT|FOLDER...]",
+            metavar="AGENT|FOLDER",
             help="All the entries, and folders of bots. By default, as last time.",
         ),
     ] = None,
@@ -37,13 +48,15 @@ def league(
     """Keep standings, playing only what new or changed entries need.
 
     Settings that are left out stay as they were. Outside bots run with all your rights: this is no sandbox.
+
+    Example: eights league standings easy normal hard
     """
     from eights_agents import arena
 
     def play(out: Path, rules: Any, **settings: Any) -> Any:
         settings |= {"add": add, "replay": replay or (), "move_timeout": move_timeout}
-        has_rules = flags.rules or flags.players is not None or flags.settings
-        return arena.league(out, agents or (), rules if has_rules else None, games, **settings)
+        chosen = rules_if_chosen(flags.rules, flags.players, flags.settings)
+        return arena.league(out, agents or (), chosen, games, **settings)
 
     replace(flags, out=out).conduct(play, has_end=True)
 
@@ -58,35 +71,26 @@ def check(
         float, flag("--move-timeout", "SECONDS", "A move that takes longer fails.")
     ] = 10.0,
     allow_pickle: AllowPickle = False,
-    show_output: Annotated[
-        bool, flag("--show-output", None, "Show what it prints, on standard error.")
-    ] = False,
-    json: Annotated[Path | None, flag("--json", "FILE", "Write the findings; - is standard output.")] = None,
-    overwrite: Annotated[bool, flag("--overwrite", None, "Replace that file.")] = False,
+    show_output: ShowOutput = False,
+    json: JsonFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
-    """Find whether a bot loads, plays legally, repeats and is quick enough.
+    """Test that a bot loads, plays legally, repeats and is quick.
 
     Without rules, it meets every phase of the game. A failure gives exit status 1.
+
+    Example: eights check bot.py
     """
-    import sys
-    from json import dumps
-
     from eights_agents import arena
-    from eights_env._support import check_writable, write_file
+    from eights_app._documents import Documents, dict_as_json
 
-    to_screen = json == Path("-")
-    if json and not to_screen:
-        check_writable(json, overwrite)
-    chosen = chosen_rules(rules, players, settings) if rules or players is not None or settings else None
-    found = arena.check(
-        agent, chosen, seed, move_timeout=move_timeout, allow_pickle=allow_pickle, show_output=show_output
-    )
-    print(found, file=sys.stderr if to_screen else sys.stdout)
-    text = dumps(found.to_dict(), indent=2) + "\n"
-    if to_screen:
-        sys.stdout.write(text)
-    elif json:
-        write_file(json, text, overwrite)
+    chosen = rules_if_chosen(rules, players, settings)
+    files = Documents((json, dict_as_json), overwrite=overwrite)
+    with files.reserved():
+        found = arena.check(
+            agent, chosen, seed, move_timeout=move_timeout, allow_pickle=allow_pickle, show_output=show_output
+        )
+        files.deliver(found, str(found))
     if not found.passed:
         raise typer.Exit(_FAILED)
 

@@ -37,8 +37,8 @@ def play(
     from eights_env import Game, observation
     from eights_env._support import InputError, check_writable
 
-    chosen = rules_to_seat(len(agents or ["normal"]), rules, players, settings)
     given = agents or ["normal"]
+    chosen = rules_to_seat(len(given), rules, players, settings)
     if len(given) >= chosen.players:
         raise InputError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
     if not 0 <= pace <= MAX_PACE:

@@ -19,7 +19,12 @@ def replay(
         typer.Option("--print", help="Print every move without stopping, as is done outside a terminal."),
     ] = False,
 ) -> None:
-    """Step through recorded matches. Damaged lines are skipped and reported, with exit status 2."""
+    """Step through recorded matches. Damaged lines are skipped and reported, with exit status 2.
+
+    `eights play --save` and `eights arena --record` write them.
+
+    Example: eights replay match.jsonl
+    """
     from eights_app._terminal.replay import GoodMatches, Replay
     from eights_app._terminal.screen import Screen
     from eights_env._support import InputError

@@ -1,6 +1,6 @@
 """`eights review`"""
 
-import sys
+import os
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, chosen_rules
+from eights_app._flags import (
+    AllowPickle,
+    JsonFlag,
+    OverwriteFlag,
+    PlayersFlag,
+    ReportFlag,
+    RulesFlag,
+    SetFlag,
+    chosen_rules,
+)
 
 
 def review(
@@ -39,29 +48,25 @@ def review(
     players: PlayersFlag = None,
     settings: SetFlag = None,
     allow_pickle: AllowPickle = False,
-    json: Annotated[
-        Path | None,
-        typer.Option("--json", metavar="FILE", help="Write the whole result; - is standard output."),
-    ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace those files.")] = False,
+    json: JsonFlag = None,
+    report: ReportFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Say why a player loses: its costly habits, and its worst moves.
 
     Outside bots run with all your rights: this is no sandbox.
+
+    Example: eights review easy
     """
     import eights_agents
-    from eights_app._arena_outputs import STANDARD_OUTPUT
-    from eights_app._reserving import reserved
+    from eights_agents import Review
+    from eights_app._documents import Documents
     from eights_app._terminal.columns import make_console
     from eights_app._terminal.replay import GoodMatches
-    from eights_app._terminal.screen import LETTERS
-    from eights_env._support import InputError, noting_failure, write_file
+    from eights_env._support import InputError
 
-    forms = (json, eights_agents.Review.to_json), (report, eights_agents.Review.to_html)
-    outputs = [(path, form) for path, form in forms if path is not None]
-    places = [Path("-") if path in STANDARD_OUTPUT else path.resolve() for path, _ in outputs]
-    if len({*places, Path(subject).resolve()}) <= len(places):
+    files = Documents((json, Review.to_json), (report, Review.to_html), overwrite=overwrite)
+    if any(path and os.path.realpath(path) == os.path.realpath(subject) for path in (json, report)):
         raise InputError("--json, --report and what is reviewed must be different files")
 
     with ExitStack() as held:
@@ -80,26 +85,10 @@ def review(
             chosen = chosen_rules(rules, players, settings)
             against = against or "normal"
             run = partial(eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle)
-        for path, _ in outputs:
-            held.enter_context(reserved(path, overwrite))
+        held.enter_context(files.reserved())
         with make_console(stderr=True).status("Reviewing"):
             found = run(games=games, effort=effort, seed=seed)
-
-        failures: list[str] = []
-        for path, form in outputs:
-            if path in STANDARD_OUTPUT:
-                sys.stdout.buffer.write(form(found).encode())
-            else:
-                with noting_failure(path, failures):
-                    write_file(path, form(found), overwrite)
-        stream = sys.stderr if Path("-") in places else sys.stdout
-        # Not wrapped, so that each command can be copied whole.
-        print(
-            str(found) if stream.encoding.lower().startswith("utf") else str(found).translate(LETTERS),
-            file=stream,
-        )
-        if failures:
-            raise InputError("; ".join(failures))
+        files.deliver(found, str(found))
 
 
 def _is_record(subject: str) -> bool:

@@ -10,7 +10,7 @@ from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag
 def serve(
     agents: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[AGENT]...", help="More agents to offer beside Easy, Normal and Hard."),
+        typer.Argument(metavar="AGENT", help="More agents to offer beside Easy, Normal and Hard."),
     ] = None,
     rules: RulesFlag = None,
     players: PlayersFlag = None,

@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import RulesFlag, SetFlag, chosen_rules
+from eights_app._flags import (
+    JsonFlag,
+    OverwriteFlag,
+    RulesFlag,
+    SetFlag,
+    chosen_rules,
+)
 
 
 def solve(
@@ -17,10 +23,8 @@ def solve(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the equilibrium here; DIR then names an agent.")
     ] = None,
-    json: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the result as JSON; - is standard output.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
+    json: JsonFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Find a small game's value, and an equilibrium.
 

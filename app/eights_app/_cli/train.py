@@ -31,7 +31,8 @@ def train(
         Path, typer.Option(metavar="DIR", help="The run's folder; the bot is DIR/policy.safetensors.")
     ],
     recipe: Annotated[
-        str | None, typer.Argument(help="quick (the default), normal, hard, or a TOML file.")
+        str | None,
+        typer.Argument(metavar="RECIPE", help="quick (the default), normal, hard, or a TOML file."),
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Train for this long, in place of the recipe's steps.")
@@ -47,7 +48,10 @@ def train(
     overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
-    """Train a bot with MaskablePPO."""
+    """Train a bot with MaskablePPO.
+
+    Example: eights train --out runs/first --minutes 1
+    """
     import eights_train
     from eights_app._training import progress_bar, report_bot
 
@@ -70,7 +74,9 @@ def train(
 
 
 def exploit(
-    agent: Annotated[str, typer.Argument(help="The agent to beat: anything that `eights arena` takes.")],
+    agent: Annotated[
+        str, typer.Argument(metavar="AGENT", help="The agent to beat: anything that `eights arena` takes.")
+    ],
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Minutes of processor time to train for. [default: 5]")
     ] = None,
@@ -97,10 +103,12 @@ def exploit(
         typer.Option(metavar="FILE", help="With --exact: write the result; - is standard output."),
     ] = None,
 ) -> None:
-    """Train a best response to a frozen agent, to see how exploitable it is.
+    """See how exploitable an agent is, by training a best response.
 
     It plays single classic hands. With --rules it plays those rules as they are, so `--rules classic` means
     whole matches to 100; add `--set target=none` for single hands.
+
+    Example: eights exploit normal --minutes 1
     """
     from eights_env import InputError
 
