@@ -17,9 +17,13 @@ from eights_env._rules import PRESETS
 HANDS = 24  # for each setting
 
 
-def offered(preset):
+@pytest.fixture(scope="module")
+def catalog():
+    return make_catalog([], *rules_by_size("classic", None, None), allow_pickle=False)
+
+
+def offered(catalog, preset):
     """Every rule set that the form can make of this preset."""
-    catalog = make_catalog([], *rules_by_size("classic", None, None), allow_pickle=False)
     form = catalog.options["presets"][preset]
     settings = product(form["targets"], form["draw_limits"], (False, True), (False, True))
     found = {}
@@ -51,9 +55,9 @@ def first_hands(bot, others, rules):
 
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("name", ["easy", "normal", "hard"])
-def test_hands_end_under_every_setting(name, preset):
+def test_hands_end_under_every_setting(catalog, name, preset):
     bot, others = load(name, seed=1), load("normal", seed=2)
-    lengths = {rules: first_hands(bot, others, rules) for rules in offered(preset)}
+    lengths = {rules: first_hands(bot, others, rules) for rules in offered(catalog, preset)}
     assert lengths
     for rules, moves in lengths.items():
         assert moves.mean() < 250, rules

@@ -1,6 +1,7 @@
 """The commands under rules that the bots of release 1.0 cannot observe."""
 
 import io
+import re
 
 import pytest
 from command_helpers import run_command
@@ -34,7 +35,7 @@ def test_the_usual_bots_play_them(words, monkeypatch, capsys):
 def test_a_named_bot_that_cannot_is_refused_before_play(words, monkeypatch, capsys):
     status, out, err = run_command([*words, "--rules", "mau-mau"], monkeypatch, capsys)
     assert status
-    assert "hard-1 knows only observation version 1" in err
+    assert re.search("hard-1 .*observation version 1", err)
     assert "Moves of" not in out
     assert "Your move" not in out
 

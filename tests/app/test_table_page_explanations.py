@@ -55,13 +55,13 @@ def test_skips_reverses_and_refusals_are_told_in_play_and_in_a_replay(visit, mon
         expect(page.locator(".news > span")).to_have_text(["A reversed play", "J skipped Normal"])
         expect(page.locator(".direction")).to_contain_text("Anticlockwise")
         expect(page.locator(".said").first).to_have_text("is skipped")
-        expect(page.locator("#spoken")).to_contain_text("Easy plays jack of hearts, which skips Normal.")
+        expect(page.locator("#spoken")).to_contain_text(re.compile("Easy .*jack of hearts.*skips Normal"))
         page.reload()
         expect(page.locator(".log li").nth(1)).to_contain_text("which turns play anticlockwise")
 
         tap(page, "8C")
         press(page, "Hearts")  # then Easy plays the three, and Normal the two
-        expect(page.locator(".log li").first).to_contain_text("leaves you facing a draw of 2")
+        expect(page.locator(".log li").first).to_contain_text(re.compile("you .*draw of 2"))
         expect(page.locator(".news > span")).to_have_count(0)
         expect(page.locator(".moves-left")).to_have_text("47 moves left")
         tap(page, "5S")

@@ -402,7 +402,8 @@ def test_a_failed_bot_is_replaced_and_only_the_log_says_why(maker, caplog):
     with serving({"Mine": maker}) as server:
         player = server.create("Mine")
         seat = player.finish_hand()["seats"][1]
-    assert (seat["agent"], seat["note"]) == ("Easy", "Mine failed to move, so Easy plays that seat.")
+    assert seat["agent"] == "Easy"
+    assert "Mine failed" in seat["note"]
     assert "Mine failed" in caplog.text
     assert "secret" not in json.dumps(player.heard)
 

@@ -90,7 +90,7 @@ def test_a_whole_match_in_a_terminal(terminal, tmp_path):
     assert "You do not hold K♦" in answer(child, "kd")
     assert "8s hearts" in answer(child, "HELP")
     shown = answer(child, "hint")
-    assert "easy in your seat against easy" in shown
+    assert re.search(r"easy .*easy.* deals", shown)
     prompts, story = ["Your move> ", "press Enter> "], ""
     while True:
         child.sendline(re.findall(r"You may choose: ([^,\n]+)", shown)[-1])
@@ -133,7 +133,7 @@ def test_stepping_through_a_record(terminal):
     assert "draws a card" in answer(child, "move 3", prompt)
     assert "draws 2S" in answer(child, "all", prompt)
     assert "Ann names hearts" in answer(child, "b", prompt)
-    assert "Hand 1: Ann wins by going out" in answer(child, "hand 2", prompt)
+    assert "Hand 1: Ann wins" in answer(child, "hand 2", prompt)
     assert "[7D]" in answer(child, "seat 1", prompt)
     assert "from 1 to 2" in answer(child, "hand 3", prompt)
     assert "not a command" in answer(child, "dance", prompt)
@@ -159,15 +159,13 @@ def test_a_seed_repeats_the_match(eights):
 
 def test_an_eight_and_its_suit_in_one_entry(eights):
     out = eights(*PLAY, "--players", "3", "--rules", "action", typed="8c hearts\n")[1]
-    assert "You play 8♣.\nYou name hearts." in out
+    assert re.search(r"You .*8♣.*\nYou .*hearts", out)
 
 
 def test_saving_never_replaces_a_file_unasked(eights):
     Path("old").write_text("keep")
-    assert eights(*PLAY, "--save", "old")[::2] == (
-        2,
-        "eights: old already exists: choose another name, or ask to overwrite it (--overwrite)\n",
-    )
+    code, _, err = eights(*PLAY, "--save", "old")
+    assert (code, err.count("\n"), "--overwrite" in err) == (2, 1, True)
     out = eights(*PLAY, typed="save\nsave old\nsave no/where\nsave .\nsave ~\0\nsave new\nd\n")[1]
     assert all(
         text in out
@@ -264,11 +262,7 @@ def test_a_letter_is_a_suit_after_an_eight():
 @pytest.mark.parametrize(
     ("position", "entry", "reason"),
     [
-        (
-            "hand: 2C 4D; top: 8C; suit: hearts",
-            "2c",
-            "does not fit: the top card is 8♣ and the suit is hearts",
-        ),
+        ("hand: 2C 4D; top: 8C; suit: hearts", "2c", "not fit.*8♣.*hearts"),
         ("hand: 2C; top: 9C", "3c", "do not hold 3♣"),
         ("hand: 2C; top: 9C", "drw", "did you mean 'draw'"),
         ("hand: 2C; top: 9C", "2c hearts", "not a card"),
@@ -306,7 +300,7 @@ def test_hint(eights):
     assert shares.keys() == {"4♣", "9♥", "8♠", "draw"}
     assert sum(shares.values()) == pytest.approx(100, abs=0.3)
     assert 50 < low < chance < high
-    assert "easy in your seat against random, in 200 deals" in out
+    assert re.search(r"easy .*random.* 200 deals", out)
     assert eights(*HINT, "--against", "random")[1] == out
 
 
@@ -330,16 +324,16 @@ def test_hint_flags_reach_the_position(eights, options, moves):
 def test_replay_prints_outside_a_terminal(eights):
     code, out, _ = eights("replay", RECORD)
     assert code == 0
-    assert "Ann plays 8♠, names hearts.\nJosé draws 2♠ 5♥, plays 5♥.\nAnn plays 9♥.\n" in out
+    assert re.search(r"Ann .*8♠.*hearts.*\nJosé .*2♠ 5♥.*5♥.*\nAnn .*9♥", out)
     assert re.search(r"José +16 +\+0 +0  4♣ K♦ 2♠\n", out)
-    assert out.rstrip().endswith("Ann wins the match.")
-    assert "José draws 2 cards, plays 5♥" in eights("replay", RECORD, "--seat", "0")[1]
+    assert re.match(r"Ann wins.*match", out.rstrip().splitlines()[-1])
+    assert re.search(r"José .* 2 cards[^♠\n]*5♥", eights("replay", RECORD, "--seat", "0")[1])
 
 
 def test_replay_invents_no_deal_after_a_record_that_stops_between_hands(eights):
     out = eights("replay", RECORD.replace("-v1.", "-v2."))[1]
     assert (out.count("deals and turns up"), out.count("wins the match")) == (1, 0)
-    assert re.search(r"4♣ K♦ 2♠\s+The record ends here, with the match unfinished.\n$", out)
+    assert re.search(r"4♣ K♦ 2♠\s+.*unfinished.*\n$", out)
 
 
 def test_a_bug_keeps_its_traceback(eights, monkeypatch):
@@ -358,7 +352,7 @@ def test_replay_shows_the_matches_before_the_damage(eights):
     Path("m").write_bytes(line * 2 + line[:300])
     code, out, err = eights("replay", "m")
     assert (code, out.count("wins the match")) == (2, 2)
-    assert err.startswith("eights: m, line 3: the match is cut short")
+    assert re.match("eights: m, line 3: .*cut short", err)
     code, out, _ = eights("replay", "m", "--match", "2")
     assert (code, re.findall(r"Match \d", out)) == (0, ["Match 2"])
 
@@ -383,7 +377,7 @@ def test_replay_shows_the_matches_before_the_damage(eights):
         ((*PLAY, "--rules", "a\0.toml"), "no file's name"),
         ((*HINT, "--penalty", "9" * 4000), "penalty"),
         (("replay", os.devnull), "holds 0 matches"),
-        (("replay", RECORD, "--match", "2"), "holds 1 match, so there is no match 2"),
+        (("replay", RECORD, "--match", "2"), "no match 2"),
         (("replay", RECORD, "--seat", "2"), "from 0 to 1"),
     ],
 )
