@@ -97,8 +97,8 @@ def test_after_a_menu_the_arrow_keys_are_the_tables_unless_tab_reached_it(server
     expect(page.locator(".hand :focus")).to_have_count(1)
 
 
-@pytest.mark.parametrize(("width", "height"), [(375, 667), (320, 568), (667, 375)])
-def test_no_bar_of_a_replay_wraps_on_a_phone(server, visit, width, height):
+@pytest.mark.parametrize(("width", "height"), [(375, 667), (320, 568), (667, 375), (610, 700)])
+def test_no_bar_of_a_replay_wraps_on_a_small_screen(server, visit, width, height):
     page = open_replay(visit(f"{server.url}/#replay", {"width": width, "height": height}), *[played(1)] * 2)
     for bar in ("#tools > *", ".actions button"):
         heights = [middle(control)[1] for control in page.locator(bar).all()]
