@@ -5,38 +5,96 @@ are ever run, so the functions that they call stop at plain LLVM code, which eac
 """
 
 import gc
-import sys
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from eights_env._engine.notices import announce_compiling
 
-@cache
-def _announce_compiling() -> None:
-    print("eights-env: compiling for this machine; later starts will be quick.", file=sys.stderr)
+# Numba's passes for what kernels do without: `with`, closures, array expressions, `isinstance` and the like.
+_IDLE_PASSES = {
+    "AnnotateTypes",
+    "DeadBranchPrune",
+    "DumpParforDiagnostics",
+    "FindLiterallyCalls",
+    "InlineClosureLikes",
+    "InlineInlinables",
+    "LiteralPropagationSubPipelinePass",
+    "LiteralUnroll",
+    "MakeFunctionToJitFunction",
+    "NopythonRewrites",
+    "RewriteDynamicRaises",
+    "RewriteSemanticConstants",
+    "WithLifting",
+}
 
 
-class KernelCompiler(Compiler):  # type: ignore[misc]
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Searching the compiler's many objects for cycles takes a tenth of the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting and not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # all are old now, so the next small collections pass them by
+        if collecting:
+            gc.enable()
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def add_llvm_module(self, module: Any) -> None:
+        """Without Numba's round of optimising each function alone: the whole is optimised later."""
+        self._final_module.link_in(module)
+
+
+class _Typing:
+    """Numba's typing context, but it works out the type of each call once. Most are such as `int64 + int64`."""
+
+    _calls: ClassVar[dict[Any, Any]] = {}
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        key = function, tuple(arguments), tuple(dict(keywords).items())
+        if key not in self._calls:
+            self._calls[key] = self._context.resolve_function_type(function, arguments, keywords)
+        return self._calls[key]
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, *others: Any) -> None:
+        super().__init__(_Typing(typing), *others)
+
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].__name__ not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
-        _announce_compiling()
-        collecting = gc.isenabled()
-        gc.disable()  # searching the compiler's many objects for cycles takes a tenth of the time
-        try:
+        announce_compiling()
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        with _without_collecting():
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
 
 
-class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _CalleeLibrary(_Library):
     """One function's LLVM code, and the libraries that it needs."""
 
     _shared_module: Any
-
-    def add_llvm_module(self, module: Any) -> None:
-        self._final_module.link_in(module)
 
     def finalize(self) -> None:
         self._finalized = True
@@ -66,7 +124,7 @@ def _placeholder(*_: Any) -> Any:
     return [].copy
 
 
-class CalleeCompiler(Compiler):  # type: ignore[misc]
+class CalleeCompiler(_Compiler):
     # Numba asks twice for a function that is called both by a kernel and by another function.
     _results: ClassVar[dict[Any, Any]] = {}
 

@@ -84,3 +84,23 @@ def test_an_install_with_nowhere_to_cache_still_runs(folder):
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(blocker))
     check = "assert kernel.stats.cache_path is None"
     assert int(run(folder, PROBE + check, **homes).stdout) > 0
+
+
+def test_a_caller_hears_once_of_compiling_and_never_of_loading(folder):
+    code = """
+from eights_env import Batch
+from eights_env._engine import compiled, notices
+batch = Batch(size=2, engine="numpy")
+with notices.on_first_compile(lambda: print("too late")):
+    pass
+with notices.on_first_compile(lambda: print("heard")):
+    actions = batch.random_actions()
+    compiled.random_actions(batch._states, 1, 0, actions)
+    compiled.first_illegal(batch._states, actions)
+"""
+    assert [run(folder, code).stdout for _ in range(2)] == ["heard\n", ""]
+
+
+def test_compiling_leaves_the_garbage_collector_as_it_was(folder):
+    code = f"import gc; gc.freeze()\n{PROBE}print(gc.isenabled(), gc.get_freeze_count() > 0)"
+    assert run(folder, code).stdout.endswith("True True\n")
