@@ -73,7 +73,7 @@ class Scorer:
 
     def logits(self, inputs: Inputs) -> Floats:
         first, second, heads = self._layers
-        both = _through(heads, _relu(_through(second, _relu(_through(first, inputs.positions)))))
+        both = _through(heads, _through(second, _through(first, inputs.positions, 0.0), 0.0), -np.inf)
         hidden, scores = inputs.action_features @ self._per_action, np.empty(len(inputs.actions), np.float32)
         _read_out(both, hidden, inputs.counts, scores)
         return scores
@@ -94,10 +94,17 @@ def _matrix(tensors: Tensors, layer: str) -> Floats:
     )
 
 
-def _through(matrix: Floats, values: Floats) -> Floats:
+def _through(matrix: Floats, values: Floats, floor: float) -> Floats:
     result: Floats = values @ matrix[:-1]
-    result += matrix[-1]
+    _add_and_floor(result, matrix[-1], floor)
     return result
+
+
+@kernel
+def _add_and_floor(values: Floats, bias: Floats, floor: float) -> None:
+    for row in range(len(values)):
+        for unit in range(len(bias)):
+            values[row, unit] = max(values[row, unit] + bias[unit], np.float32(floor))
 
 
 @jitable
