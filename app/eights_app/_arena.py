@@ -10,6 +10,7 @@ from rich.text import Text
 
 from eights_agents.arena import Comparison, Interrupted, League, Result
 from eights_agents.arena._outputs import NotSaved, wording
+from eights_app._arena_compiling import compiling_on_two_cores
 from eights_app._arena_outputs import Outputs
 from eights_app._arena_progress import showing_progress
 from eights_app._terminal.columns import figures_grid, make_console
@@ -29,7 +30,7 @@ def conduct(play: Callable[..., _Found], outputs: Outputs, has_end: bool) -> _Fo
         resumed = played if resumed is None else resumed
         show(played, most)
 
-    with outputs.reserved():
+    with outputs.reserved(), compiling_on_two_cores():
         try:
             with showing_progress(has_end) as show:
                 result = play(
