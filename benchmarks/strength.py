@@ -9,7 +9,7 @@ from eights_agents._bots import Hoarder
 from eights_env import Rules
 from eights_train._recipe import built_in_recipes, read_recipe
 
-SEED = 64_027_351  # for the published deals alone: take a new one if its results ever shape a recipe
+SEED = 81_502_977  # for the published deals alone: take a new one if its results ever shape a recipe
 RIVALS = Path(__file__).with_name("rivals")
 LONG_HAND = 400  # moves
 

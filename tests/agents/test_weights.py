@@ -75,6 +75,13 @@ def test_hard_ends_its_hands_under_the_default_rules(other):
     assert result.moves_per_hand < 150
 
 
+def test_hard_outplays_two_normals_briskly():
+    result = arena.run(["hard", "normal", "normal"], games=600, seed=2)
+    assert result.agents[0].interval[0] > 0.5
+    assert result.stalled_hands < 0.01 * result.hands
+    assert result.moves_per_hand < 150
+
+
 @pytest.mark.parametrize("damage", ["truncated", "flipped", "empty", "text"])
 def test_a_damaged_file_is_refused_by_name(tmp_path, damage):
     data = NORMAL.read_bytes()
@@ -158,9 +165,9 @@ def test_foreign_and_misshapen_files_are_refused(tmp_path):
 
 def test_each_row_of_a_mixed_batch_gets_its_own_network():
     hard = load("hard")
-    duel, crowd = positions(SINGLE), positions(Rules(players=4))
-    mixed = hard.probabilities(*map(np.concatenate, zip(duel, crowd, strict=True)))
-    for network, part, rows in zip(hard.weights.networks, (duel, crowd), np.split(mixed, 2), strict=True):
+    parts = [positions(Rules(players=players)) for players in (2, 3, 4)]
+    mixed = hard.probabilities(*map(np.concatenate, zip(*parts, strict=True)))
+    for network, part, rows in zip(hard.weights.networks, parts, np.split(mixed, 3), strict=True):
         alone = PolicyAgent(Weights((network,), {}, hard.weights.design))
         np.testing.assert_allclose(rows, alone.probabilities(*part), atol=1e-4)
 
