@@ -3,8 +3,10 @@
 Nothing waits for it: whatever is not in the cache when it is needed is compiled as usual.
 """
 
+import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -24,7 +26,7 @@ def compiling_on_two_cores() -> Iterator[None]:
             with suppress(OSError):
                 command, none = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
                 process = ending.enter_context(
-                    subprocess.Popen(command, stdin=none, stdout=none, stderr=none)
+                    subprocess.Popen(command, stdin=subprocess.PIPE, stdout=none, stderr=none)
                 )
                 ending.callback(process.kill)
 
@@ -32,6 +34,14 @@ def compiling_on_two_cores() -> Iterator[None]:
         yield
 
 
+def _end_with_the_run() -> None:
+    """Even if that is killed outright, since its end of our input then closes."""
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows, a wait on standard input can block imports
+    threading.Thread(target=lambda: os.read(lifeline, 1) or os._exit(1), daemon=True).start()
+
+
 if __name__ == "__main__":
+    _end_with_the_run()
     Batch(size=1).step([-1])  # a run needs this first
     arena.run(["random", "random"], games=2)
