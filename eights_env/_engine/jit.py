@@ -3,7 +3,6 @@
 import hashlib
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -11,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from eights_env._engine.notices import note_no_cache
 from eights_env._engine.primitives import JITABLE
 from eights_env._support import InputError
 
@@ -57,9 +57,10 @@ def dispatcher(function: Callable[..., Any]) -> Any:
             digest.update(repr([numba.config.BOUNDSCHECK, *_ingredients(function, set())]).encode())
             function.__qualname__ += f"_{digest.hexdigest()[:12]}"
             compiled = _DISPATCHERS[function] = numba.njit(**intrinsics.KERNEL_FLAGS)(function)
-            # With no folder to write to, compile in each process instead.
-            with suppress(RuntimeError, AttributeError):
+            try:
                 compiled.enable_caching()
+            except (RuntimeError, AttributeError):  # with no folder to write to, compile in each process
+                note_no_cache()
         return _DISPATCHERS[function]
 
 

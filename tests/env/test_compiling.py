@@ -83,7 +83,15 @@ def test_an_install_with_nowhere_to_cache_still_runs(folder):
     blocker.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(blocker))
     check = "assert kernel.stats.cache_path is None"
-    assert int(run(folder, PROBE + check, **homes).stdout) > 0
+    code = f"""
+from eights_env._engine.notices import on_first_compile
+with on_first_compile(lambda: print("no other process can help")):
+    exec({PROBE + check!r})
+"""
+    done = run(folder, code, **homes)
+    assert int(done.stdout) > 0
+    assert "NUMBA_CACHE_DIR" in done.stderr
+    assert "quick" not in done.stderr
 
 
 def test_a_caller_hears_once_of_compiling_and_never_of_loading(folder):
