@@ -146,6 +146,7 @@ SIZES = tuple(each.size for each in _LAYOUTS.values())
 _DEFAULTS = NEWEST.blank(Rules())
 SIZE, HIGH = _LAYOUTS[1].size, _LAYOUTS[1].high
 SLICES: Mapping[str, slice] = MappingProxyType(_LAYOUTS[1].slices)
+RULES_PART = slice(SLICES["players"].start, None)  # in every version
 
 
 def layout(version: object) -> Layout:

@@ -40,3 +40,4 @@ from eights_env._engine.state import (
     pack_rules,
 )
 from eights_env._engine.turn import act, fitting_cards, legal_actions, seat_after
+from eights_env._engine.vectorised import unpacked

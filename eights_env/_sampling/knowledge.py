@@ -19,7 +19,6 @@ from eights_env._rules import MAX_PLAYERS, Rules
 from eights_env._support import InputError
 from eights_env.cards import NUM_CARDS
 
-_RULES = slice(observation.SLICES["players"].start, None)
 _BITS = 1 << np.arange(NUM_CARDS)
 _COPIED = ("current", "dealer", "naming", "penalty", "drawn", "fitted", "called", "passes", "reshuffles")
 
@@ -43,8 +42,8 @@ class Knowledge:
 
 @lru_cache(maxsize=256)
 def _rules_in(part: bytes) -> Rules:
-    seen = np.zeros(_RULES.start + len(part), observation.DTYPE)
-    seen[_RULES] = np.frombuffer(part, observation.DTYPE)
+    seen = np.zeros(observation.RULES_PART.start + len(part), observation.DTYPE)
+    seen[observation.RULES_PART] = np.frombuffer(part, observation.DTYPE)
     return observation.read_rules(seen)
 
 
@@ -61,7 +60,7 @@ def knowledge_in(seen: NDArray[np.int8], actions: NDArray[np.int64]) -> Knowledg
     _require(
         seen.min() >= 0 and (seen <= observation.NEWEST.high[: len(seen)]).all(), "a number is out of range"
     )
-    rules, state = _rules_in(seen[_RULES].tobytes()), np.zeros(1, STATE)
+    rules, state = _rules_in(seen[observation.RULES_PART].tobytes()), np.zeros(1, STATE)
     g, pack = state[0], pack_of(unpacked(rules))
     for name in _COPIED:
         g[name] = seen[observation.SLICES[name].start]

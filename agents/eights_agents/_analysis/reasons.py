@@ -1,12 +1,10 @@
 """Why one move is better than another: the habit that the worse one shows, and the reason in words."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from eights_agents._analysis.trials import Trials, declines_to_play
 from eights_env import Rules, View
-from eights_env._engine.api import attacking_cards, has, is_wild, pack_rules, points_of
+from eights_env._engine.api import attacking_cards, has, is_wild, points_of, unpacked
 from eights_env._rules import a_wild_card
 from eights_env._support import counted
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, RANK_NAMES, SUIT_NAMES, action_text
@@ -107,20 +105,16 @@ def why_at_all(view: View, move: int) -> str:
     return "is the only card that fits" if alone else _NEARER
 
 
-def _packed(rules: Rules) -> Any:
-    return pack_rules(rules).view(np.recarray)[0]
-
-
 def _held(view: View, suit: int) -> int:
     return sum(card & 3 == suit and not is_wild(view.rules, card) for card in view.hand)
 
 
 def _points(rules: Rules, card: int) -> int:
-    return int(points_of(_packed(rules), 1 << card, 0))
+    return int(points_of(unpacked(rules), 1 << card, 0))
 
 
 def _attacks(rules: Rules, card: int) -> bool:
-    return bool(has(attacking_cards(_packed(rules)), card))
+    return bool(has(attacking_cards(unpacked(rules)), card))
 
 
 def _points_count(rules: Rules) -> bool:

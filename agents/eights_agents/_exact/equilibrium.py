@@ -22,7 +22,6 @@ FILE = Container("eights_equilibrium", {"version": (FORMAT_VERSION,)}, "; make i
 # The parts of an observation that a typed position fixes. Files depend on this list.
 _POSITION = ("hand", "discards", "top_rank", "top_suit", "suit", "hand_sizes", "stock_size", "penalty")
 _POSITION_COLUMNS = np.r_[tuple(observation.SLICES[name] for name in _POSITION)]
-_RULES = slice(observation.SLICES["players"].start, None)
 
 
 class Equilibrium:
@@ -36,7 +35,7 @@ class Equilibrium:
         self.only_rules, self.history, self._table, self._name = rules, history, table, name
         self._layout = observation.layout_for(rules)
         self.observation_version = self._layout.version
-        self._observed_rules = self._layout.blank(rules)[_RULES]
+        self._observed_rules = self._layout.blank(rules)[observation.RULES_PART]
         self._starts = starts_of(table["counts"].astype(np.int64))
         self.reset()
 
@@ -70,7 +69,7 @@ class Equilibrium:
         seen, events = self._layout.converted(seen, self._name), np.asarray(history, np.int8)
         if events.shape != (shape := (len(seen), self.history, len(FIELDS))):
             raise InputError(f"{self._name} needs a history of shape {shape}, not {events.shape}")
-        for other in seen[(seen[:, _RULES] != self._observed_rules).any(axis=1)][:1]:
+        for other in seen[(seen[:, observation.RULES_PART] != self._observed_rules).any(axis=1)][:1]:
             check_only_rules(self.only_rules, observation.read_rules(other), self._name)
         counts = np.count_nonzero(legal, axis=1)
         result: Floats = (legal != 0) / np.maximum(counts, 1)[:, None]
@@ -132,7 +131,7 @@ def _averaged(keys: Vector, counts: Vector, weights: Floats) -> dict[str, NDArra
 
 def _state_keys(seen: Bytes, masks: Bytes, events: Bytes) -> Vector:
     flat = events.reshape(len(events), events.shape[1] * events.shape[2])
-    return _digests(seen[:, : _RULES.start], masks, flat)
+    return _digests(seen[:, : observation.RULES_PART.start], masks, flat)
 
 
 def _position_keys(seen: Bytes, masks: Bytes) -> Vector:

@@ -19,7 +19,6 @@ from eights_env import View, observation
 from eights_env.cards import DRAW, NUM_ACTIONS, PASS
 
 _CHUNK = 512  # decisions at a time, to keep the layers in the cache
-_RULES = slice(observation.SLICES["players"].start, None)
 
 
 class PolicyAgent(BatchedAgent):
@@ -74,12 +73,10 @@ class PolicyAgent(BatchedAgent):
 
     def _index_for(self, seen: Bytes) -> int:
         """Of the network that plays the rules of one observation."""
-        networks = self.weights.networks
-        if len(networks) == 1:
+        if len(self.weights.networks) == 1:
             return 0
-        if (key := seen[_RULES].tobytes()) not in self._network_by_rules:
-            rules = observation.read_rules(seen)
-            self._network_by_rules[key] = [network.is_for(rules) for network in networks].index(True)
+        if (key := seen[observation.RULES_PART].tobytes()) not in self._network_by_rules:
+            self._network_by_rules[key] = self.weights.index_for(observation.read_rules(seen))
         return self._network_by_rules[key]
 
     def _scorer(self, index: int) -> Scorer:
@@ -91,7 +88,8 @@ class PolicyAgent(BatchedAgent):
         self, observations: Bytes, masks: Bytes
     ) -> Iterator[tuple[int, NDArray[np.int64], Bytes]]:
         """The index of each network in use, its rows, and the actions that it may take there."""
-        networks, rules, rows = self.weights.networks, observations[:, _RULES], np.arange(len(masks))
+        networks, rows = self.weights.networks, np.arange(len(masks))
+        rules = observations[:, observation.RULES_PART]
         while len(rows):
             index, own, legal = self._index_for(observations[rows[0]]), rows, masks
             if len(networks) > 1 and rules.tobytes() != rules[0].tobytes() * len(rules):

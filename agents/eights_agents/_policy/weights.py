@@ -39,8 +39,11 @@ class Weights:
     training: dict[str, Any]  # recipe, seed, steps, cpu_seconds
     design: Design = field(default_factory=Design)
 
+    def index_for(self, rules: Rules) -> int:
+        return next(index for index, network in enumerate(self.networks) if network.is_for(rules))
+
     def network_for(self, rules: Rules) -> Network:
-        return next(network for network in self.networks if network.is_for(rules))
+        return self.networks[self.index_for(rules)]
 
 
 def save_weights(path: str | os.PathLike[str], weights: Weights) -> None:
