@@ -34,5 +34,5 @@ from eights_env._support.numbers import json_number, small_number
 from eights_env._support.pickling import OwnsArrays
 from eights_env._support.seeds import MAX_SEED, hashed_seed, keyed_rng, seed_or_random
 from eights_env._support.settings import check_version, from_text, plain_key, read_settings
-from eights_env._support.threads import in_parts
+from eights_env._support.threads import ONE_THREAD, in_parts
 from eights_env._support.wording import MAX_NAME, counted, printable, printable_lines, setting, warn

@@ -8,6 +8,10 @@ _Result = TypeVar("_Result")
 
 # With fewer, starting a thread costs more than it saves.
 MIN_ROWS_PER_THREAD = 8192
+# In a child process's environment, these hold the numerical libraries to one thread.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 def in_parts(work: Callable[[slice], _Result], rows: int, threads: int) -> list[_Result]:

@@ -18,15 +18,15 @@ from typing import IO, Any, NamedTuple, TypeVar
 import numpy as np
 import psutil
 
+from eights_agents._outside.reaper import DETACHED
 from eights_agents._policy import Floats
-from eights_env._support import InputError, naming
+from eights_env._support import ONE_THREAD, InputError, naming
 
 _Value = TypeVar("_Value")
 
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; from eights_train._workers import serve; serve(int(sys.argv[1]))"
 )
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Link(NamedTuple):
@@ -111,10 +111,8 @@ def started_workers(count: int) -> Iterator[Workers]:
                 [sys.executable, "-c", _START, str(os.getpid()), *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD,
-                # Out of reach of Ctrl-C, which is for the leader.
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                env=os.environ | ONE_THREAD,
+                **DETACHED,  # Ctrl-C is for the leader
             )
             processes.append(process)
         yield Workers([Link(process.stdout, process.stdin) for process in processes])

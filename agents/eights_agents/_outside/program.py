@@ -16,15 +16,14 @@ import psutil
 from eights_agents._outside import pipes, reaper
 from eights_agents._outside.guarded import too_slow
 from eights_env._agent import BotFault
-from eights_env._support import printable, printable_lines
+from eights_env._support import ONE_THREAD, printable, printable_lines
 
 START_SECONDS = 60.0
 MAX_OUTPUT = 2**20  # bytes on standard error between two answers
 _TAIL = 2000
 _POLL_SECONDS = 0.2  # Windows notices Ctrl-C only between waits
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # Our child interpreters compute on one thread, and a bot that loops over a set of strings repeats its moves.
-CHILD_SETTINGS = dict.fromkeys(_THREAD_LIMITS, "1") | {
+CHILD_SETTINGS = ONE_THREAD | {
     "PYTHONHASHSEED": "0",
     "PYTHONIOENCODING": "utf-8:replace",
     "PYTHONUNBUFFERED": "1",
