@@ -156,9 +156,8 @@ def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
     for line in range(lines):
         address = builder.gep(data, [builder.add(builder.mul(row, stride), _WORD(64 * line))])
-        builder.call(
-            hint, [address, _INDEX(1), _INDEX(3), _INDEX(1)]
-        )  # data to write, into the nearest cache
+        # Data to write, into the nearest cache.
+        builder.call(hint, [address, _INDEX(1), _INDEX(3), _INDEX(1)])
     return context.get_dummy_value()
 
 

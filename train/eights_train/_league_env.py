@@ -122,9 +122,8 @@ class LeagueEnv(VecEnv):
 
     def reset(self) -> Any:
         tables = list(self._mix)
-        points = (
-            self._rng.random() + np.arange(self._count)
-        ) / self._count  # even, to follow the mix closely
+        # Evenly spaced, to follow the mix closely.
+        points = (self._rng.random() + np.arange(self._count)) / self._count
         order = self._rng.permutation(len(tables))
         bounds = np.cumsum(np.array(list(self._mix.values()))[order])
         copies: Counter[Rules] = Counter()
@@ -223,9 +222,8 @@ class LeagueEnv(VecEnv):
         for index, member in enumerate(self._league.members):
             if not (games := (movers == index).nonzero()[0]).size:
                 continue
-            if (
-                member.built_in and self._count > 1
-            ):  # it keeps no memory, so one call can serve all the tables
+            # A built-in bot keeps no memory, so one call can serve all the tables.
+            if member.built_in and self._count > 1:
                 actions[games] = member.player.moves_from(*self._observe(games))
                 continue
             for table, rows, part in self._by_table(games):

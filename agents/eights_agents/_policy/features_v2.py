@@ -33,15 +33,13 @@ from eights_env._engine.api import (
 from eights_env.cards import CALL, NAME_SUIT, NUM_CARDS
 
 OBSERVATION_VERSION = 2
-_POSITION_CONTROL, _ACTION_CONTROL = (
-    features_v1.POSITION_WIDTH + 16,
-    features_v1.ACTION_WIDTH + 8,
-)  # first columns
+# The first columns of `control_v2`'s features.
+_POSITION_CONTROL = features_v1.POSITION_WIDTH + 16
+_ACTION_CONTROL = features_v1.ACTION_WIDTH + 8
 POSITION_WIDTH = _POSITION_CONTROL + control_v2.POSITION_WIDTH
 ACTION_WIDTH = _ACTION_CONTROL + control_v2.ACTION_WIDTH
-CRITIC_WIDTH = (
-    features_v1.CRITIC_WIDTH + 2
-)  # it is also told how the opponent has fared, and what a decision costs
+# The critic is also told how the opponent has fared, and what a decision costs.
+CRITIC_WIDTH = features_v1.CRITIC_WIDTH + 2
 
 
 @jitable
