@@ -27,7 +27,9 @@ _CHUNK = 2**16
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # How the commands' JSON results begin. They are easily taken for records.
-_RESULT = re.compile(rb'\W*"format":\s*"(eights-(?:arena|benchmark|check|league|review)[a-z-]*)"')
+_RESULT = re.compile(
+    rb'\W*"format":\s*"(eights-(?:arena|benchmark|check|exploitability|league|review|solution)[a-z-]*)"'
+)
 
 
 def read(

@@ -1,5 +1,6 @@
 """`eights solve` and `eights exploit --exact`."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from command_helpers import run_command
 
-from eights_env import Rules
+from eights_env import InputError, Rules, records
 
 
 @pytest.fixture
@@ -38,6 +39,9 @@ def test_the_json_keeps_the_fields_and_figures_of_version_1(eights, name, line):
     found = json.loads(eights(f"{line} --json -")[1])
     assert Rules(**stored.pop("rules")) == Rules(**found["rules"]) == Rules.preset("tiny")
     assert {key: found[key] for key in stored} == pytest.approx(stored, abs=1e-4)
+    assert found["format"] == f"eights-{name}"
+    with pytest.raises(InputError, match=found["format"]):
+        list(records.read(io.BytesIO(json.dumps(found, indent=2).encode()), on_error=pytest.fail))
 
 
 def test_a_sampled_figure_says_so(eights):

@@ -39,7 +39,8 @@ class Solution:
     def to_dict(self) -> dict[str, Any]:
         """What `eights solve --json` writes."""
         figures = {name: value for name, value in vars(self).items() if name != "agent"}
-        return {"version": RESULT_VERSION, **figures, "rules": stored_fields(self.rules)}
+        heading = {"format": "eights-solution", "version": RESULT_VERSION}
+        return heading | figures | {"rules": stored_fields(self.rules)}
 
 
 def solve(
