@@ -32,7 +32,9 @@ def train(
     ],
     recipe: Annotated[
         str | None,
-        typer.Argument(metavar="RECIPE", help="quick (the default), normal, hard, or a TOML file."),
+        typer.Argument(
+            metavar="RECIPE", help="quick (the default), normal, hard, normal-1, hard-1, or a TOML file."
+        ),
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Train for this long, in place of the recipe's steps.")
