@@ -82,12 +82,13 @@ def exploiters(pool: Executor) -> Table:
     cells = (found.in_one_cell() for _, found in _played(pool, pairings))
     rows = [
         (
-            *(f"`{each.start}`" if each.start else "scratch", str(each.seed), f"{run.cpu_seconds / 60:.0f}"),
-            *(next(cells), next(cells)),
+            *(f"`{each.start}`" if each.start else "scratch", str(each.seed), f"{each.steps / 1e6:.0f} M"),
+            *(f"{run.cpu_seconds / 60:.0f}", next(cells), next(cells)),
         )
         for each, run in zip(EXPLOITERS, runs, strict=True)
     ]
-    return Table(("Exploiter from", "Seed", "CPU-minutes", "2,000 matches", "4,000 single hands"), rows)
+    trained = "Exploiter from", "Seed", "Decisions", "CPU-minutes"
+    return Table((*trained, "2,000 matches", "4,000 single hands"), rows)
 
 
 def _tables(sizes: list[int]) -> list[tuple[str, int]]:
