@@ -97,7 +97,7 @@ def _tables(sizes: list[int]) -> list[tuple[str, int]]:
 
 
 def presets(pool: Executor) -> Table:
-    games = {2: 2400, 3: 2400, 4: 2400, 6: 7200}  # skill counts for less at a large table
+    games = {2: 2400, 3: 2400, 4: 2400, 6: 24_000}  # skill counts for less at a large table
     pairs = ("normal", "easy"), ("hard", "easy"), ("hard", "normal")
     tables = _tables(list(games))
     pairings = [
@@ -114,7 +114,8 @@ def stalls(pool: Executor) -> Table:
     tables, rows = _tables(list(range(2, 9))), []
     for agent, opponent in ("normal", "easy"), ("normal", "normal"), ("hard", "easy"), ("hard", "normal"):
         pairings = [
-            Pairing(agent, opponent, Rules.preset(preset, players=players), 420) for preset, players in tables
+            Pairing(agent, opponent, Rules.preset(preset, players=players), 1680)
+            for preset, players in tables
         ]
         rates = [found.stalled for _, found in _played(pool, pairings)]
         rate, (preset, players) = max(zip(rates, tables, strict=True))
