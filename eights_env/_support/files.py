@@ -138,7 +138,7 @@ def form_of_file(path: str | os.PathLike[str], forms: Collection[str]) -> str:
     """The one that a name's ending asks for, as `json`."""
     form = Path(path).suffix.lower().removeprefix(".")
     if form not in forms:
-        raise InputError(f"cannot tell what to write in {path}: end its name with .{', .'.join(forms)}")
+        raise InputError(f"cannot tell what to write in {path}: end its name with .{' or .'.join(forms)}")
     return form
 
 
