@@ -11,6 +11,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+from benchmarks.strength import Figure
 from eights_agents import arena
 from eights_env import Rules
 from eights_env.sb3 import EightsVecEnv
@@ -48,13 +49,10 @@ def measure(form: str, seed: int, steps: int | None) -> str:
     model = MaskablePPO(EightsPolicy, make(), **settings, seed=seed, device="cpu")
     model.learn(steps or usual_steps)
     seconds = time.process_time() - began
-    rated = arena.run([model.policy.network.agent(), "easy"], RULES, games=HANDS, seed=10_000 + seed).agents[
-        0
-    ]
-    low, high = rated.interval
+    found = Figure.of(arena.run([model.policy.network.agent(), "easy"], RULES, HANDS, 10_000 + seed))
     return (
-        f"| {form} | {seed} | {model.num_timesteps / 1e6:.2} | {seconds:.0f} | {rated.win_rate:.1%} "
-        f"[{100 * low:.1f}, {100 * high:.1f}] | {rated.stalled_hands / rated.hands:.1%} |"
+        f"| {form} | {seed} | {model.num_timesteps / 1e6:.2} | {seconds:.0f} "
+        f"| {found.won} | {found.hand_moves:.0f} | {found.stalled:.1f} |"
     )
 
 
@@ -67,7 +65,8 @@ def main() -> None:
     if unknown := [form for form in given.forms if form not in FORMS]:
         parser.error(f"unknown form {unknown[0]!r}; there are {', '.join(FORMS)}")
     torch.set_num_threads(1)
-    print("| form | seed | million steps | CPU-seconds | won | stalled |", "|---" * 6 + "|", sep="\n")
+    print("| Form | Seed | Million steps | CPU-seconds | Won, % | Moves a hand | Stalled, % |")
+    print("|---" * 7 + "|")
     for form in given.forms or FORMS:
         seed = list(FORMS).index(form) if given.seed is None else given.seed
         print(measure(form, seed, given.steps), flush=True)
