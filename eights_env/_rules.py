@@ -47,6 +47,7 @@ PRESETS: Mapping[str, Callable[[int], dict[str, Any]]] = {
     "draw-one": lambda players: {"draw_limit": 1},
     "action": lambda players: {"draw_two_rank": "2", "skip_rank": "J", "reverse_rank": "A"},
     "must-play": lambda players: {"voluntary_draw": "never"},
+    "no-reshuffle": lambda players: {"empty_stock": "pass"},
     "eight-card": lambda players: {
         "hand_size": 7 if players == 2 else 8,
         "decks": 2 if players > 5 else 1,
