@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from eights_env._batch import Batch, Outcome
 from eights_env._engine.state import Records
 from eights_env._game import Game
-from eights_env._sampling import new_key, worlds_from
+from eights_env._sampling import determinizations, new_key
 from eights_env._tree import Decisions, Replay, Walked, walk
 
 __all__ = [
@@ -14,11 +14,11 @@ __all__ = [
     "Replay",
     "Walked",
     "cards_held",
+    "determinizations",
     "new_key",
     "states_of",
     "step_unchecked",
     "walk",
-    "worlds_from",
 ]
 
 

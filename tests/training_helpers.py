@@ -3,7 +3,7 @@ import signal
 
 import eights_train
 from eights_agents import load
-from eights_agents._policy import Design, load_weights
+from eights_agents._policy import ModelConfig, load_weights
 from eights_train._recipe import Stage
 from eights_train._stage import Job, StageState
 from eights_train._workers import Team
@@ -23,7 +23,7 @@ def trained(folder, *stages, specialists=(), cores=1, **options):
 
 
 def state_of(stage, find=load, saved=None):
-    return StageState(Job(stage, 0, Design(), find, saved), Team())
+    return StageState(Job(stage, 0, ModelConfig(), find, saved), Team())
 
 
 def first_layer(path):

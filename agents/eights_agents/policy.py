@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._loading import load
-from eights_agents._policy import Design, Floats, Inputs, PolicyAgent
+from eights_agents._policy import Floats, Inputs, ModelConfig, PolicyAgent
 from eights_agents._policy.names import NAMES, FeatureNames
 from eights_env import Rules, observation
 from eights_env._support import InputError, quoted
@@ -24,11 +24,11 @@ def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inp
 
     `observations` (n, size) are as an environment gives them, in int8 or scaled to float32.
     """
-    own = Design.of_features(version).features
+    own = ModelConfig.of_features(version).features
     seen, legal = observation.checked_batch(observations, masks)
     _refuse_altered(seen)
     layout = observation.layout(own.OBSERVATION_VERSION)
-    return own.describe(layout.converted(seen, f"version {version} of the features"), legal)
+    return own.featurize(layout.converted(seen, f"version {version} of the features"), legal)
 
 
 def _refuse_altered(seen: Bytes) -> None:
@@ -41,7 +41,7 @@ def _refuse_altered(seen: Bytes) -> None:
 
 def feature_names(version: int = 1) -> FeatureNames:
     """`(position, action)`: the names of the columns of `Inputs.positions` and `Inputs.action_features`."""
-    return NAMES[Design.of_features(version).features_version]
+    return NAMES[ModelConfig.of_features(version).features_version]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +60,16 @@ class NumpyNetwork:
         tensors = agent.weights.network_for(rules or Rules()).tensors
         # Copies, since the shipped bots share theirs.
         return cls(
-            {name: each.copy() for name, each in tensors.items()}, agent.weights.design.features_version
+            {name: each.copy() for name, each in tensors.items()}, agent.weights.config.features_version
         )
 
     def __call__(self, inputs: Inputs, critic_features: Floats | None = None) -> tuple[Floats, Floats]:
         """Logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
-        design, size = Design.of_features(self.features_version), len(inputs.counts)
-        design.check(inputs)
+        config, size = ModelConfig.of_features(self.features_version), len(inputs.counts)
+        config.check(inputs)
         if critic_features is None:
-            critic_features = np.zeros((size, design.features.CRITIC_WIDTH), np.float32)
-        encoded = design.network.encode(self.tensors, inputs.positions)
+            critic_features = np.zeros((size, config.features.CRITIC_WIDTH), np.float32)
+        encoded = config.network.encode(self.tensors, inputs.positions)
         logits = np.full((size, NUM_ACTIONS), -np.inf, np.float32)
-        logits[inputs.owners, inputs.actions] = design.network.logits(self.tensors, encoded, inputs)
-        return logits, design.network.value(self.tensors, encoded, critic_features)
+        logits[inputs.owners, inputs.actions] = config.network.logits(self.tensors, encoded, inputs)
+        return logits, config.network.value(self.tensors, encoded, critic_features)

@@ -14,7 +14,7 @@ from eights_env._sampling.from_position import matching_for
 from eights_env._sampling.knowledge import Knowledge, knowledge_in
 from eights_env._sampling.matching import Matching, make_playable, new_key
 
-__all__ = ["Knowledge", "new_key", "sample_into", "sample_state", "worlds_from"]
+__all__ = ["Knowledge", "determinizations", "new_key", "sample_into", "sample_state"]
 
 _SWEEPS, _QUICK_SWEEPS = 8, 2  # of the chain, between one row and the next
 _MOST_READINGS = 32  # of an ambiguous history, in one batch
@@ -42,7 +42,7 @@ def sample_into(states: Records, known: Knowledge, weighted: bool, rng: np.rando
     make_playable(states, pack_rules(known.rules), known.seat, new_key(rng))
 
 
-def worlds_from(
+def determinizations(
     seen: NDArray[np.int8], actions: NDArray[np.int64], size: int, rng: np.random.Generator
 ) -> tuple[Records, Records]:
     """(size,) STATE for a search, and their packed rules. Seat 0 observes each as `seen`, and may take `actions`.

@@ -23,10 +23,10 @@ from eights_env._support.files import (
     made_folder,
     naming,
     noting_failure,
-    patiently,
     read_text,
     replacing,
     warning_on_failure,
+    with_retries,
     write_file,
 )
 from eights_env._support.locks import locked_file, locked_folder

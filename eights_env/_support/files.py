@@ -46,7 +46,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def patiently(action: Callable[[], _Result]) -> _Result:
+def with_retries(action: Callable[[], _Result]) -> _Result:
     """Do something to a file, and try again for a few seconds where another program can hold it briefly."""
     for pause in _PAUSES:
         with suppress(PermissionError):
@@ -112,9 +112,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         with naming(final):
             yield scratch
-            with patiently(lambda: scratch.open("rb+")) as file:
+            with with_retries(lambda: scratch.open("rb+")) as file:
                 os.fsync(file.fileno())
-            patiently(lambda: scratch.replace(final))
+            with_retries(lambda: scratch.replace(final))
     except OSError as error:
         if error.filename == str(scratch):
             raise OSError(error.errno, error.strerror, str(final)) from None
@@ -162,7 +162,7 @@ def check_writable(path: str | os.PathLike[str], overwrite: bool) -> Path:
         # Not through tempfile, which on Windows takes a refusal for a clash of names, and tries for hours.
         scratch = _scratch_for(file)
         scratch.touch(exist_ok=False)
-        patiently(lambda: scratch.unlink(missing_ok=True))
+        with_retries(lambda: scratch.unlink(missing_ok=True))
         return file
     except OSError as error:
         problem = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror

@@ -16,10 +16,10 @@ from eights_env._support import (
     flag,
     locked_file,
     naming,
-    patiently,
     quoted,
     replacing,
     warn,
+    with_retries,
 )
 from eights_env.records._record import FORMAT, MAX_LINE, Record
 
@@ -70,7 +70,7 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
     """
     line, tail = _line(record), b""
     try:
-        file = patiently(lambda: as_path(path).open("ab+"))
+        file = with_retries(lambda: as_path(path).open("ab+"))
     except OSError as error:
         raise InputError(cannot_write(path, error)) from None
     with naming(path), file:

@@ -43,7 +43,7 @@ def decisions(rules, **settings):
 def features_of(text, rules):
     view = View.from_text(text, rules)
     seen = observation.layout(2).converted(view.observation[None], "a test")
-    return features_v2.describe(seen, view.action_mask[None])
+    return features_v2.featurize(seen, view.action_mask[None])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -52,7 +52,7 @@ def test_the_untrained_bots_and_the_features_take_any_rules(seed):
     seen, masks = decisions(rules, observation_version=2)
     for bot in (*map(load, ("uniform", "random", "easy", "watcher")), Search(4)):
         assert masks[np.arange(len(masks)), bot.act_batch(seen, masks)].all()
-    inputs = features_v2.describe(seen, masks)
+    inputs = features_v2.featurize(seen, masks)
     assert max(np.abs(inputs.positions).max(), np.abs(inputs.action_features).max()) < 200
 
 
@@ -68,7 +68,7 @@ def test_the_heuristic_keeps_the_wild_rank_and_attacks_with_a_penalty_card():
 
 def test_version_2s_features_start_with_version_1s():
     (old, masks), (new, _) = decisions("action"), decisions("action", observation_version=2)
-    first, second = features_v1.describe(old, masks), features_v2.describe(new, masks)
+    first, second = features_v1.featurize(old, masks), features_v2.featurize(new, masks)
     assert np.array_equal(first.positions, second.positions[:, : features_v1.POSITION_WIDTH])
     assert np.array_equal(first.action_features, second.action_features[:, : features_v1.ACTION_WIDTH])
 

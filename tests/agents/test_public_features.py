@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from eights_agents import load
 from eights_agents._policy import one_blas_thread
-from eights_agents._policy.designs import FEATURES
+from eights_agents._policy.model_config import FEATURES
 from eights_agents.policy import Inputs, NumpyNetwork, feature_names, features
 from eights_env import Batch, InputError, Rules, observation
 from eights_env.cards import DRAW, NAME_SUIT, NUM_CARDS, PASS

@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from eights_agents import arena, load
-from eights_agents._policy import Design, Network, PolicyAgent, Weights, one_blas_thread, save_weights
+from eights_agents._policy import ModelConfig, Network, PolicyAgent, Weights, one_blas_thread, save_weights
 from eights_env import Batch, Game, Rules
 from eights_env._agent import Player
 from eights_env._support import InputError
@@ -25,10 +25,10 @@ def positions():
 
 
 def untrained(version=1):
-    rng, design = np.random.default_rng(0), Design(version)
-    shapes = design.tensor_shapes((9, 7, 5, 3))
+    rng, config = np.random.default_rng(0), ModelConfig(version)
+    shapes = config.tensor_shapes((9, 7, 5, 3))
     tensors = {name: rng.normal(0, 0.4, shape).astype(np.float32) for name, shape in shapes.items()}
-    return Weights((Network(tensors, temperature=0.7),), {}, design)
+    return Weights((Network(tensors, temperature=0.7),), {}, config)
 
 
 def test_full_skill_is_the_bot_itself(positions):

@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from eights_agents import arena, load
-from eights_agents._policy import Container, Design, Inputs, PolicyAgent, designs
+from eights_agents._policy import Container, Inputs, ModelConfig, PolicyAgent, model_config
 from eights_agents._policy.shipped import FOLDER
 from eights_agents._policy.weights import Network, Weights, load_weights, save_weights
 from eights_env import Batch, Game, Rules
@@ -112,14 +112,14 @@ def test_when_ignores_the_rules_that_it_does_not_name_and_reads_a_list_as_a_tupl
 
 
 def test_new_features_and_a_new_architecture_play_beside_the_old(tmp_path, monkeypatch):
-    def describe(observations, masks):
+    def featurize(observations, masks):
         actions = masks.nonzero()[1]
         return Inputs(
             np.ones((len(masks), 1)), np.float32(actions[:, None]), actions, (masks != 0).sum(axis=1)
         )
 
     features = SimpleNamespace(
-        OBSERVATION_VERSION=1, POSITION_WIDTH=1, ACTION_WIDTH=1, CRITIC_WIDTH=0, describe=describe
+        OBSERVATION_VERSION=1, POSITION_WIDTH=1, ACTION_WIDTH=1, CRITIC_WIDTH=0, featurize=featurize
     )
     linear = SimpleNamespace(
         tensor_shapes=lambda feature_widths, widths: {"slope": (feature_widths[1],)},
@@ -128,12 +128,12 @@ def test_new_features_and_a_new_architecture_play_beside_the_old(tmp_path, monke
             logits=lambda inputs: inputs.action_features @ tensors["slope"]
         ),
     )
-    lowest = Weights((Network({"slope": np.float32([-50])}),), {}, Design(99, "linear"))
+    lowest = Weights((Network({"slope": np.float32([-50])}),), {}, ModelConfig(99, "linear"))
     seen, masks = positions(SINGLE)
     before, path = load(NORMAL).probabilities(seen, masks), tmp_path / "lowest.safetensors"
     with monkeypatch.context() as later_release:
-        later_release.setitem(designs.FEATURES, 99, features)
-        later_release.setitem(designs.ARCHITECTURES, "linear", linear)
+        later_release.setitem(model_config.FEATURES, 99, features)
+        later_release.setitem(model_config.ARCHITECTURES, "linear", linear)
         save_weights(path, lowest)
         assert (load(path).act_batch(seen, masks) == masks.argmax(axis=1)).all()
         assert (load(NORMAL).probabilities(seen, masks) == before).all()
@@ -168,7 +168,7 @@ def test_each_row_of_a_mixed_batch_gets_its_own_network():
     parts = [positions(Rules(players=players)) for players in (2, 3, 4)]
     mixed = hard.probabilities(*map(np.concatenate, zip(*parts, strict=True)))
     for network, part, rows in zip(hard.weights.networks, parts, np.split(mixed, 3), strict=True):
-        alone = PolicyAgent(Weights((network,), {}, hard.weights.design))
+        alone = PolicyAgent(Weights((network,), {}, hard.weights.config))
         np.testing.assert_allclose(rows, alone.probabilities(*part), atol=1e-4)
 
 

@@ -16,7 +16,7 @@ import ray
 from ray_nodes import Node, free_port, wait_for
 
 from eights_agents import arena
-from eights_agents._policy import Design, Network, Weights, save_weights
+from eights_agents._policy import ModelConfig, Network, Weights, save_weights
 from eights_agents.arena._executors import cluster as _cluster
 from eights_env import Rules
 
@@ -66,7 +66,9 @@ def user(tmp_path_factory):
     (home / "bots" / "bot.py").write_text(BOT.format(signals=str(signals), home=str(home)))
     (home / "bots" / "program.py").write_text(PROGRAM)
     chance = np.random.default_rng(0)
-    tensors = {name: chance.normal(0, 0.1, shape) for name, shape in Design().tensor_shapes([16] * 4).items()}
+    tensors = {
+        name: chance.normal(0, 0.1, shape) for name, shape in ModelConfig().tensor_shapes([16] * 4).items()
+    }
     save_weights(home / "mine.safetensors", Weights((Network(tensors, only_when_stuck=True),), {}))
     return SimpleNamespace(home=home, signals=signals)
 

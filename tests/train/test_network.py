@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from eights_agents import load
-from eights_agents._policy import Design
+from eights_agents._policy import ModelConfig
 from eights_agents._policy.shipped import FOLDER
 from eights_env import Batch, InputError, Rules
 from eights_train import PolicyNetwork
@@ -29,7 +29,7 @@ def network():
 
 def test_a_saved_network_plays_the_same_without_pytorch(network, positions, tmp_path):
     network.save(tmp_path / "mine.safetensors")
-    logits, _ = network(Design().features.describe(*positions))
+    logits, _ = network(ModelConfig().features.featurize(*positions))
     expected = logits.softmax(dim=1).detach().numpy()
     assert expected.max(axis=1).min() < 0.9
     for bot in load(tmp_path / "mine.safetensors"), network.agent():
@@ -39,7 +39,7 @@ def test_a_saved_network_plays_the_same_without_pytorch(network, positions, tmp_
 
 
 def test_evaluate_agrees_with_the_logits(network, positions):
-    inputs, actions = Design().features.describe(*positions), positions[1].argmax(axis=1)
+    inputs, actions = ModelConfig().features.featurize(*positions), positions[1].argmax(axis=1)
     logits, values = network(inputs)
     policy = torch.distributions.Categorical(logits=logits)
     expected = policy.log_prob(torch.tensor(actions)), policy.entropy(), values
@@ -50,7 +50,7 @@ def test_evaluate_agrees_with_the_logits(network, positions):
 
 def test_the_fused_network_has_the_plain_ones_outputs_and_gradients(positions):
     seen, masks = (part[:50] for part in positions)  # a size that is padded
-    inputs, actions = Design().features.describe(seen, masks), masks.argmax(axis=1)
+    inputs, actions = ModelConfig().features.featurize(seen, masks), masks.argmax(axis=1)
     rng, found = np.random.default_rng(0), []
     told, slopes = rng.random((50, 16), np.float32), torch.tensor(rng.standard_normal((3, 50), np.float32))
     for kind in PolicyNetwork, FusedNetwork:
@@ -62,7 +62,7 @@ def test_the_fused_network_has_the_plain_ones_outputs_and_gradients(positions):
 
 
 def test_critic_features_reach_the_value_alone(network, positions):
-    inputs = Design().features.describe(*positions)
+    inputs = ModelConfig().features.featurize(*positions)
     blind, told = network(inputs), network(inputs, np.ones((64, 16), np.float32))
     assert torch.equal(blind[0], told[0])
     assert not torch.allclose(blind[1], told[1])

@@ -181,7 +181,7 @@ def test_a_built_in_recipe_takes_any_number_of_players(name, players):
 def test_weights_of_release_1_start_a_run_with_later_features_and_play_as_they_did():
     plan = plan_for("normal", start="normal-1")
     (stage,) = plan.recipe.stages
-    widened = PolicyAgent(stage.weights(starting_tensors(stage, plan.design, load), plan.design))
+    widened = PolicyAgent(stage.weights(starting_tensors(stage, plan.config, load), plan.config))
     seen = Batch(size=50, seed=1).observe()
-    assert plan.design.features_version == 2
+    assert plan.config.features_version == 2
     np.testing.assert_allclose(widened.probabilities(*seen), load("normal-1").probabilities(*seen), atol=1e-4)

@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 from training_helpers import state_of, tiny
 
-from eights_agents._policy import Design
+from eights_agents._policy import ModelConfig
 from eights_env import Batch, Rules
 from eights_env.cards import DRAW
 from eights_train import PolicyNetwork, _league_policy
@@ -23,7 +23,7 @@ from eights_train._workers import Team
 
 def played(stage, **options):
     state = state_of(stage, **options)
-    env = LeagueEnv(stage, Design(), state.league, state.rng)
+    env = LeagueEnv(stage, ModelConfig(), state.league, state.rng)
     model = LeaguePPO(state, env)
     model.collect_rollouts(env, None, model.rollout_buffer, stage.rollout)
     return model
@@ -46,7 +46,7 @@ def test_each_learning_seat_is_paid_its_own_result(opponent):
     tables = [{"players": [2, 3], "single_hand": True}]
     stage = tiny(opponents={opponent: 1}, tables=tables, only_when_stuck=True, discount=1, gae_lambda=1)
     state = state_of(stage)
-    env = LeagueEnv(stage, Design(), state.league, state.rng)
+    env = LeagueEnv(stage, ModelConfig(), state.league, state.rng)
     turns, seats, paid = env.reset(), set(), []
     for _ in range(100):
         seats |= set(turns.seats[turns.games == 0].tolist())
@@ -71,9 +71,9 @@ def test_an_opponent_with_few_games_still_gets_its_matches_played():
 
 def returns_of(steps, **rates):
     """In one game. A step is a seat, its value, its lead on points, and the rewards if the match then ends."""
-    box, features = spaces.Box(0, 1, (1,)), Design().features
+    box, features = spaces.Box(0, 1, (1,)), ModelConfig().features
     buffer = SeatRolloutBuffer(9, box, spaces.Discrete(59), gae_lambda=1, rng=None, team=Team(), **rates)
-    inputs, zero = features.describe(*Batch(size=1, seed=0).observe()), np.zeros(1, int)
+    inputs, zero = features.featurize(*Batch(size=1, seed=0).observe()), np.zeros(1, int)
     for seat, value, lead, rewards in steps:
         critic_features = np.zeros((1, features.CRITIC_WIDTH), np.float32)
         critic_features[:, POINTS_LEAD] = lead

@@ -8,7 +8,7 @@ from training_helpers import TINY, interrupt_after, tiny, trained
 
 import eights_train
 from eights_agents import load
-from eights_agents._policy import Design, load_weights
+from eights_agents._policy import ModelConfig, load_weights
 from eights_env._access import states_of
 from eights_train._critic_features import HIDDEN_WIDTH
 from eights_train._folder import RunFolder
@@ -93,8 +93,8 @@ def test_a_decision_costs_only_against_the_opponents_named_and_the_critic_is_tol
         long_hand=20,
         long_hand_factor=3,
     )
-    state = StageState(Job(stage, 0, Design(2), load), Team())
-    env = LeagueEnv(stage, Design(2), state.league, state.rng)
+    state = StageState(Job(stage, 0, ModelConfig(2), load), Team())
+    env = LeagueEnv(stage, ModelConfig(2), state.league, state.rng)
     turns, (table,), paid = env.reset(), env._playing, set()
     for _ in range(60):
         games, seats, against_easy = turns.games, turns.seats, table.opponents[turns.games] == 0

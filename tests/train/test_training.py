@@ -110,13 +110,13 @@ def test_the_design_follows_the_rules_and_is_kept(out, tmp_path):
     newer = {"wild_rank": "2"}
     stage = tiny(steps=1, tables=[{}, newer], opponents={"easy": 1, "past": 1}, checks=1, check_games=4)
     run = trained(out, stage)
-    assert load_weights(run).design.features_version == 2
+    assert load_weights(run).config.features_version == 2
     assert not arena.run([run, "easy"], Rules(**newer, target=None), 10, seed=1).forfeits
     warm = trained(tmp_path / "warm", tiny(steps=1), start=run)
-    assert load_weights(warm).design.features_version == 2
+    assert load_weights(warm).config.features_version == 2
 
     old = tmp_path / "old"
-    assert load_weights(trained(old, tiny(steps=1))).design.features_version == 1
+    assert load_weights(trained(old, tiny(steps=1))).config.features_version == 1
     with pytest.raises(InputError, match=r"network .*observation version 1"):
         trained(old, tiny(steps=1), tiny("more", tables=[newer]), resume=True)
     with pytest.raises(InputError, match="hard-1 knows only observation version 1"):
@@ -215,14 +215,14 @@ def test_a_stored_plan_keeps_weights_with_three_decimals(out):
 
 
 @pytest.mark.parametrize("name", ["run-v1", "run-v2"])
-def test_a_stored_run_resumes_with_its_own_design(out, name):
+def test_a_stored_run_resumes_with_its_own_config(out, name):
     shutil.copytree(FORMATS / name, out)
     stopped_at, seen = load_checkpoint(out / "checkpoint.safetensors").progress.steps, []
     run = train(out=out, resume=True, progress=seen.append)
     assert seen[0].steps > stopped_at > 0
     assert load_weights(run).training["finished"]
-    design = json.loads((out / "run.json").read_text())["design"]
-    assert design == {"features_version": 1, "architecture": "action-scorer"}
+    config = json.loads((out / "run.json").read_text())["design"]
+    assert config == {"features_version": 1, "architecture": "action-scorer"}
 
 
 def test_a_run_of_a_later_design_is_refused(out):

@@ -16,7 +16,7 @@ from eights_agents._loading import parse_spec
 from eights_agents._policy import (
     ARCHITECTURES,
     FEATURES,
-    Design,
+    ModelConfig,
     PolicyAgent,
     Weights,
     load_weights,
@@ -35,7 +35,7 @@ from eights_env._support import (
 from eights_train._checkpoint import Checkpoint, load_checkpoint
 from eights_train._recipe import Recipe, Stage, parse_recipe
 
-FORMAT_VERSION = 2  # version 1 named no design
+FORMAT_VERSION = 2  # version 1 named no config
 # What these bots and recipes meant to a plan of version 1.
 _IN_RELEASE_1 = {"normal": "normal-1", "hard": "hard-1"}
 _MAX_PLAN_BYTES = 2**22
@@ -49,7 +49,7 @@ class Plan(NamedTuple):
     recipe: Recipe
     minutes: float | None  # in place of the recipe's steps
     cpu_time: bool  # the minutes are the processor's, not the wall clock's
-    design: Design  # of every stage's network
+    config: ModelConfig  # of every stage's network
 
     def seconds_for(self, stage: Stage) -> float | None:
         """The minutes are shared among the stages in proportion to their steps."""
@@ -128,7 +128,7 @@ class RunFolder:
             "version": FORMAT_VERSION,
             "minutes": plan.minutes,
             "cpu_time": plan.cpu_time,
-            "design": plan.design._asdict(),
+            "design": plan.config._asdict(),
             "renamed": self.renamed,
         }
         stored["recipe"] = plan.recipe.model_dump(mode="json")
@@ -143,15 +143,15 @@ class RunFolder:
             if (version := stored["version"]) not in (1, FORMAT_VERSION):
                 raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1 and 2")
             recipe, minutes, cpu_time = itemgetter("recipe", "minutes", "cpu_time")(stored)
-            design = Design() if version == 1 else Design(**stored["design"])
+            config = ModelConfig() if version == 1 else ModelConfig(**stored["design"])
             self.renamed = dict(_IN_RELEASE_1 if version == 1 else stored.get("renamed", {}))
-            if design.features_version not in FEATURES or design.architecture not in ARCHITECTURES:
-                raise InputError(f"{self._plan} trains {design}, which this release does not have")
+            if config.features_version not in FEATURES or config.architecture not in ARCHITECTURES:
+                raise InputError(f"{self._plan} trains {config}, which this release does not have")
         except InputError:
             raise
         except (ValueError, RecursionError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
-        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, design)
+        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, config)
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():
@@ -199,7 +199,7 @@ class RunFolder:
             "cpu_seconds": round(sum(weights.training["cpu_seconds"] for weights in stages.values()), 1),
             "package_version": __version__,
         }
-        save_weights(self.policy, Weights(tuple(networks), training, plan.design))
+        save_weights(self.policy, Weights(tuple(networks), training, plan.config))
 
 
 def hoarder_named(name: str) -> Hoarder | None:

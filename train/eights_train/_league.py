@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._bots import BatchedAgent
-from eights_agents._policy import Design, Floats, PolicyAgent, Tensors
+from eights_agents._policy import Floats, ModelConfig, PolicyAgent, Tensors
 from eights_env._agent import BotFault, Player
 from eights_train._recipe import Stage
 
@@ -47,12 +47,12 @@ class League:
     def __init__(
         self,
         stage: Stage,
-        design: Design,
+        config: ModelConfig,
         find: Callable[[str], Any],
         tensors: Tensors,
         rng: np.random.Generator,
     ) -> None:
-        self._stage, self._design, self._rng = stage, design, rng
+        self._stage, self._config, self._rng = stage, config, rng
         self.members: list[Member] = []
         for name, weight in stage.opponents.items():
             if name.lower() == PAST:
@@ -75,7 +75,7 @@ class League:
                 member.player.close()
 
     def _frozen(self, tensors: Tensors, weight: float) -> Member:
-        agent = PolicyAgent(self._stage.weights(tensors, self._design), int(self._rng.integers(2**63)))
+        agent = PolicyAgent(self._stage.weights(tensors, self._config), int(self._rng.integers(2**63)))
         return Member(PAST, agent, weight)
 
     def add_snapshot(self, tensors: Tensors) -> None:

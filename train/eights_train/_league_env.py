@@ -10,8 +10,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
-from eights_agents._bots import Bytes, sensible
-from eights_agents._policy import Design, Floats, Inputs
+from eights_agents._bots import Bytes, prune_masks
+from eights_agents._policy import Floats, Inputs, ModelConfig
 from eights_env import Batch, Rules
 from eights_env._access import states_of, step_unchecked
 from eights_env._engine.api import ENDINGS, Records, kernel, nth_bit, pack_rules, popcount
@@ -103,9 +103,11 @@ class LeagueEnv(VecEnv):
 
     render_mode = None
 
-    def __init__(self, stage: Stage, design: Design, league: League, rng: Generator, shares: int = 1) -> None:
+    def __init__(
+        self, stage: Stage, config: ModelConfig, league: League, rng: Generator, shares: int = 1
+    ) -> None:
         """It plays one of so many `shares` of the stage's games."""
-        self._stage, self._features, self._league, self._rng = stage, design.features, league, rng
+        self._stage, self._features, self._league, self._rng = stage, config.features, league, rng
         self._mix = stage.table_mix()
         self._count = 1 if len(self._mix) == 1 else max(_BATCHES // shares, 2)
         self._size = stage.games // shares // self._count
@@ -195,7 +197,7 @@ class LeagueEnv(VecEnv):
         if self._stage.scripted_openings:
             depths = self._joined([table.depths for table in self._playing])
             follow_scripts(seen, masks, np.where(own_seat, UNSCRIPTED, depths)[games])
-        allowed = sensible(masks, self._stage.only_when_stuck)
+        allowed = prune_masks(masks, self._stage.only_when_stuck)
         self._actions = np.full(self.num_envs, -1)
         self._actions[games] = allowed.argmax(axis=1)
         (choices,) = (allowed.sum(axis=1, dtype=np.int8) > 1).nonzero()
@@ -205,7 +207,7 @@ class LeagueEnv(VecEnv):
             raise InputError("there is nothing to learn: these rules never leave a player a choice")
         games, inputs = (
             games[choices],
-            self._features.describe(seen.take(choices, 0), allowed.take(choices, 0)),
+            self._features.featurize(seen.take(choices, 0), allowed.take(choices, 0)),
         )
         critic_features = np.empty((len(games), self._features.CRITIC_WIDTH), np.float32)
         for table, rows, part in self._by_table(games):

@@ -78,7 +78,7 @@ class _Diagnostics(KVWriter):
 def rounds(state: StageState) -> Iterator[dict[str, float]]:
     """Train a stage, and yield measurements after each update. `state` can be saved at any yield."""
     stage, team, league, progress = state.stage, state.team, state.league, state.progress
-    env = LeagueEnv(stage, state.job.design, league, state.rng, team.size)
+    env = LeagueEnv(stage, state.job.config, league, state.rng, team.size)
     model, diagnostics = LeaguePPO(state, env), _Diagnostics()
     model.set_logger(Logger(None, [diagnostics]))
     state.adopt(model.policy.optimizer)

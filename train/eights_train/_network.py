@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, relu
 
 from eights_agents._policy import (
-    Design,
     Floats,
     Inputs,
+    ModelConfig,
     Network,
     PolicyAgent,
     Tensors,
@@ -49,9 +49,9 @@ class PolicyNetwork(nn.Module):
         if not isinstance(widths, Sequence) or len(widths) != len(WIDTHS):
             raise InputError(f"widths must be four numbers, such as {WIDTHS}, not {quoted(widths)}")
         self.widths = tuple(whole_number("a width", width, 1, _MAX_WIDTH) for width in widths)
-        self.features_version, self._design = features_version, Design.of_features(features_version)
+        self.features_version, self._config = features_version, ModelConfig.of_features(features_version)
         self.layers = nn.ModuleDict()
-        for key, shape in self._design.tensor_shapes(self.widths).items():
+        for key, shape in self._config.tensor_shapes(self.widths).items():
             name, kind = key.split(".")
             if kind == "weight":
                 layer = self.layers[name] = nn.Linear(shape[1], shape[0])
@@ -85,12 +85,12 @@ class PolicyNetwork(nn.Module):
         return taken
 
     def _told(self, inputs: Inputs, critic_features: Floats | None) -> Floats:
-        shape = len(inputs.counts), self._design.features.CRITIC_WIDTH
+        shape = len(inputs.counts), self._config.features.CRITIC_WIDTH
         return np.zeros(shape, np.float32) if critic_features is None else critic_features
 
     def _scores(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, Tensor, Tensor]:
         """For the m legal actions, their scores and the decision that each belongs to; then the values."""
-        self._design.check(inputs)
+        self._config.check(inputs)
         layers: Any = self.layers
         owners = self._tensor(inputs.owners)
         encoded = relu(layers.second(relu(layers.first(self._tensor(inputs.positions)))))
@@ -112,7 +112,7 @@ class PolicyNetwork(nn.Module):
     def load_tensors(self, tensors: Tensors) -> None:
         """Those of a network of another shape are refused, and change nothing."""
         # PyTorch would copy the layers that fit before it complained of the rest.
-        if {name: each.shape for name, each in tensors.items()} != self._design.tensor_shapes(self.widths):
+        if {name: each.shape for name, each in tensors.items()} != self._config.tensor_shapes(self.widths):
             raise InputError(
                 f"these weights do not fit a network with widths={self.widths} and features_version="
                 f"{self.features_version}: make it with those of the network that they come from. "
@@ -135,12 +135,14 @@ class PolicyNetwork(nn.Module):
         tensors = self.tensors()
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise InputError("the network's weights are not all finite: its training has diverged")
-        return Weights((Network(tensors),), training, self._design)
+        return Weights((Network(tensors),), training, self._config)
 
     @classmethod
     def load(cls, source: str | os.PathLike[str], rules: Rules | None = None) -> Self:
         """From a weights file or a trained bot's name. Of several networks, the one that plays `rules`."""
         twin = NumpyNetwork.load(source, rules)
-        network = cls(Design(twin.features_version).network.widths_of(twin.tensors), twin.features_version)
+        network = cls(
+            ModelConfig(twin.features_version).network.widths_of(twin.tensors), twin.features_version
+        )
         network.load_tensors(twin.tensors)
         return network

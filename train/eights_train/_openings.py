@@ -6,7 +6,7 @@ Left alone, self-play settles on one way to share out the stock, and learns noth
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._bots import Bytes, sensible
+from eights_agents._bots import Bytes, prune_masks
 from eights_env._engine.api import AT
 from eights_env.cards import DRAW
 
@@ -26,6 +26,6 @@ def follow_scripts(observations: Bytes, masks: Bytes, depths: NDArray[np.int64])
     opening = (observations[:, AT.stock_size] > 0) & (observations[:, AT.reshuffles] == 0)
     rows = np.flatnonzero(opening & (depths != UNSCRIPTED))
     draws = (observations[rows, AT.hand_sizes] < depths[rows]) & (masks[rows, DRAW] != 0)
-    masks[rows] = sensible(masks[rows], only_when_stuck=True)
+    masks[rows] = prune_masks(masks[rows], only_when_stuck=True)
     masks[rows[draws]] = 0
     masks[rows[draws], DRAW] = 1

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eights_agents._policy import FEATURES, Design, PolicyAgent, Tensors
+from eights_agents._policy import FEATURES, ModelConfig, PolicyAgent, Tensors
 from eights_env import Rules, observation
 from eights_env._agent import Player
 from eights_env._rules import FIELDS, stored_fields
@@ -40,9 +40,9 @@ def planned(recipe: Recipe, request: Request, folder: RunFolder, earlier: Plan |
         request = request._replace(seed=earlier.recipe.seed)
     kept = [stage.name for stage in earlier.recipe.stages] if earlier else []
     changed = _with_true_specialists(_changed(recipe, request), recipe, kept)
-    design = earlier.design if earlier else _design_for(changed, folder.find)
-    _check_agents(changed, design, folder.find)
-    return Plan(changed, minutes, bool(earlier and earlier.cpu_time), design)
+    config = earlier.config if earlier else _config_for(changed, folder.find)
+    _check_agents(changed, config, folder.find)
+    return Plan(changed, minutes, bool(earlier and earlier.cpu_time), config)
 
 
 def _changed(recipe: Recipe, request: Request) -> Recipe:
@@ -114,7 +114,7 @@ def _needed(recipe: Recipe, names: Iterable[str]) -> set[str]:
     return needed
 
 
-def _design_for(recipe: Recipe, find: Find) -> Design:
+def _config_for(recipe: Recipe, find: Find) -> ModelConfig:
     """The oldest that can read every table, and is no older than the weights that a stage starts from."""
     needed = max(
         observation.layout_for(rules).version for stage in recipe.stages for rules in stage.table_mix()
@@ -122,26 +122,26 @@ def _design_for(recipe: Recipe, find: Find) -> Design:
     able = [version for version, features in FEATURES.items() if needed <= features.OBSERVATION_VERSION]
     if not able:
         raise InputError(f"no features read observation version {needed}, which these rules need")
-    designs, earlier = [Design(recipe.features or min(able))], set[str]()
+    configs, earlier = [ModelConfig(recipe.features or min(able))], set[str]()
     for stage in recipe.stages:
         if stage.start is not None and stage.start.lower() not in earlier:
-            designs.insert(0, _trained(stage.start, find).weights.design)
+            configs.insert(0, _trained(stage.start, find).weights.config)
         earlier.add(stage.name)
-    return max(designs, key=lambda design: design.features_version)
+    return max(configs, key=lambda config: config.features_version)
 
 
-def _check_agents(recipe: Recipe, design: Design, find: Find) -> None:
+def _check_agents(recipe: Recipe, config: ModelConfig, find: Find) -> None:
     """Find every agent now, so that a misspelt name does not surface after hours."""
     earlier: set[str] = set()
     for stage in recipe.stages:
         named = *(name for name in stage.opponents if name.lower() not in (SELF, PAST)), *stage.judges
         players = [Player(find(name), name) for name in named if name.lower() not in earlier]
         for rules in stage.table_mix():
-            observation.layout(design.features.OBSERVATION_VERSION).check(rules, "this run's network")
+            observation.layout(config.features.OBSERVATION_VERSION).check(rules, "this run's network")
             for player in players:
                 player.check(rules)
         if stage.start is not None and stage.start.lower() not in earlier:
-            starting_tensors(stage, design, find)
+            starting_tensors(stage, config, find)
         earlier.add(stage.name)
 
 
@@ -151,17 +151,17 @@ def _trained(name: str, find: Find) -> PolicyAgent:
     return agent
 
 
-def starting_tensors(stage: Stage, design: Design, find: Find) -> Tensors | None:
+def starting_tensors(stage: Stage, config: ModelConfig, find: Find) -> Tensors | None:
     if stage.start is None:
         return None
     weights, mix = _trained(stage.start, find).weights, stage.table_mix()
-    if weights.design.architecture != design.architecture:
+    if weights.config.architecture != config.architecture:
         raise InputError(
-            f"cannot start from {stage.start!r}: it has {weights.design}, and this run needs {design}"
+            f"cannot start from {stage.start!r}: it has {weights.config}, and this run needs {config}"
         )
     tensors = weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors
     # Later features only add columns, and with no weight on those the network plays as it did.
-    shapes = design.tensor_shapes(design.network.widths_of(tensors))
+    shapes = config.tensor_shapes(config.network.widths_of(tensors))
     return {
         name: np.pad(tensor, [(0, more) for more in np.subtract(shapes[name], tensor.shape)])
         for name, tensor in tensors.items()

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from eights_agents._policy import FEATURES, Design, Network, Tensors, Weights
+from eights_agents._policy import FEATURES, ModelConfig, Network, Tensors, Weights
 from eights_env import Rules
 from eights_env._rules import FIELDS
 from eights_env._support import (
@@ -140,9 +140,9 @@ class Stage(_Section):
             raise InputError("rollout must be at least minibatch, and at least 8 times games")
         return self
 
-    def weights(self, tensors: Tensors, design: Design, **training: Any) -> Weights:
+    def weights(self, tensors: Tensors, config: ModelConfig, **training: Any) -> Weights:
         """The bot that plays these tensors as this stage asks."""
-        return Weights((Network(tensors, self.temperature, self.only_when_stuck),), training, design)
+        return Weights((Network(tensors, self.temperature, self.only_when_stuck),), training, config)
 
     def processes(self, cores: int) -> int:
         """How many can share this stage's work."""

@@ -71,7 +71,7 @@ def run_stages(plan: Plan, folder: RunFolder, workers: Workers, device: str, wat
                 if stage.name not in done:
                     find = partial(folder.find, earlier=recipe.stages[:index])
                     limit = plan.seconds_for(stage), plan.cpu_time
-                    job = Job(stage, recipe.seed, plan.design, find, saved[stage.name], *limit, device)
+                    job = Job(stage, recipe.seed, plan.config, find, saved[stage.name], *limit, device)
                     done[stage.name] = trained(job)
                     save_weights(folder.stage_file(stage.name), done[stage.name])
                     folder.checkpoint.unlink(missing_ok=True)

@@ -15,8 +15,8 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor
 
 import eights_env
-from eights_agents._bots import sensible
-from eights_agents._policy import Design
+from eights_agents._bots import prune_masks
+from eights_agents._policy import ModelConfig
 from eights_agents.policy import Inputs, features
 from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS, PASS
@@ -53,7 +53,7 @@ class EightsPolicy(MaskableActorCriticPolicy):
         if action_space != spaces.Discrete(NUM_ACTIONS):
             raise InputError(f"EightsPolicy chooses among {NUM_ACTIONS} actions, not in {action_space}")
         seen = observation_space.get("observation") if isinstance(observation_space, spaces.Dict) else None
-        self._design = Design.reading((observation_space if seen is None else seen).shape)
+        self._config = ModelConfig.reading((observation_space if seen is None else seen).shape)
         self._widths = widths
         if optimizer_kwargs is None and optimizer_class is torch.optim.Adam:
             optimizer_kwargs = {"betas": (0.9, 0.99), "fused": True}
@@ -66,7 +66,7 @@ class EightsPolicy(MaskableActorCriticPolicy):
         )
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = PolicyNetwork(self._widths, self._design.features_version)
+        self.network = PolicyNetwork(self._widths, self._config.features_version)
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
@@ -116,8 +116,8 @@ class EightsPolicy(MaskableActorCriticPolicy):
             )
         legal = _array(masks).reshape(-1, NUM_ACTIONS) != 0
         legal[:, PASS] |= ~legal.any(axis=1)  # a distribution needs an action
-        allowed = sensible(legal.view(np.int8), only_when_stuck=False)
-        return features(_array(_observations(obs)), allowed, self._design.features_version)
+        allowed = prune_masks(legal.view(np.int8), only_when_stuck=False)
+        return features(_array(_observations(obs)), allowed, self._config.features_version)
 
 
 def _observations(obs: PyTorchObs) -> Tensor:

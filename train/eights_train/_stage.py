@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from eights_agents import arena
-from eights_agents._policy import Design, PolicyAgent, Weights
+from eights_agents._policy import ModelConfig, PolicyAgent, Weights
 from eights_env._support import keyed_rng
 from eights_train._checkpoint import Checkpoint, Progress
 from eights_train._fused import FusedNetwork
@@ -27,7 +27,7 @@ class Job(NamedTuple):
 
     stage: Stage
     seed: int
-    design: Design
+    config: ModelConfig
     find: Callable[[str], Any]  # makes a new agent from a name in the recipe
     saved: Checkpoint | None = None
     seconds: float | None = None  # a time limit, which takes the place of the stage's steps
@@ -48,13 +48,13 @@ class StageState:
         self._check_seed = int(keyed_rng(job.seed, stage.name, 0).integers(2**62, 2**63 - 2**16)) + team.rank
         self.rng = keyed_rng(job.seed, stage.name, 1, self.progress.steps).spawn(team.size)[team.rank]
 
-        first = self._groups.get("network") or starting_tensors(stage, job.design, job.find)
-        widths = job.design.network.widths_of(first) if first else stage.widths
+        first = self._groups.get("network") or starting_tensors(stage, job.config, job.find)
+        widths = job.config.network.widths_of(first) if first else stage.widths
         torch.manual_seed(int(self.rng.integers(2**63)))
         kind = FusedNetwork if job.device == "cpu" else PolicyNetwork
-        self.network = kind(widths, job.design.features_version).to(job.device)
+        self.network = kind(widths, job.config.features_version).to(job.device)
         self.network.load_tensors(first or team.gather(self.network.tensors())[0])
-        self.league = League(stage, job.design, job.find, self.network.tensors(), self.rng)
+        self.league = League(stage, job.config, job.find, self.network.tensors(), self.rng)
         if saved:
             past = [saved.groups[f"past{index}"] for index in range(len(self.league.state()[0]))]
             self.league.restore(past, self.progress.standings)
@@ -101,7 +101,7 @@ class StageState:
         for judge in self.stage.judges:
             results = []
             for rules in tables:
-                bot = PolicyAgent(self.stage.weights(tensors, self.job.design))
+                bot = PolicyAgent(self.stage.weights(tensors, self.job.config))
                 seats = [bot, *(self.job.find(judge) for _ in range(rules.players - 1))]
                 results.append(arena.run(seats, rules, games=games, seed=self._check_seed).agents[0].win_rate)
             rates[f"arena/{judge}"] = float(np.mean(self.team.gather(results)))
@@ -114,7 +114,7 @@ class StageState:
         """The best weights checked, or the latest if there has been no check."""
         tensors, made = self._best or self.network.tensors(), self.progress
         cost = {"steps": made.steps, "cpu_seconds": made.cpu_seconds}
-        return self.stage.weights(tensors, self.job.design, stage=made.stage, seed=self.job.seed, **cost)
+        return self.stage.weights(tensors, self.job.config, stage=made.stage, seed=self.job.seed, **cost)
 
     def checkpoint(self) -> Checkpoint:
         past, self.progress.standings = self.league.state()

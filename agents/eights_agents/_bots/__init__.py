@@ -2,5 +2,5 @@
 
 # ruff: noqa: F401
 
-from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_agents._bots.batched import BatchedAgent, Bytes, prune_masks
 from eights_agents._bots.heuristic import Hoarder

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_agents._bots.batched import BatchedAgent, Bytes, prune_masks
 from eights_env import observation
 from eights_env._engine.api import nth_bit, popcount
 
@@ -46,4 +46,4 @@ class RandomCard(_Indifferent):
     """A random card; draws only when stuck."""
 
     def _considered(self, masks: Bytes) -> Bytes:
-        return sensible(masks, only_when_stuck=True)
+        return prune_masks(masks, only_when_stuck=True)

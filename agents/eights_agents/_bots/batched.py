@@ -57,8 +57,8 @@ class BatchedAgent(ABC):
         return observation.layout(self.observation_version).converted(observations, self._name)
 
 
-def sensible_actions(legal: tuple[int, ...], only_when_stuck: bool) -> tuple[int, ...]:
-    """`sensible`, for the sorted actions of one decision."""
+def prune_actions(legal: tuple[int, ...], only_when_stuck: bool) -> tuple[int, ...]:
+    """`prune_masks`, for the sorted actions of one decision."""
     if legal[-1] == CALL:
         return (CALL,)
     if only_when_stuck and legal[0] < NUM_CARDS:
@@ -66,7 +66,7 @@ def sensible_actions(legal: tuple[int, ...], only_when_stuck: bool) -> tuple[int
     return legal
 
 
-def sensible(masks: Bytes, only_when_stuck: bool) -> Bytes:
+def prune_masks(masks: Bytes, only_when_stuck: bool) -> Bytes:
     """Narrower masks: always call last card and, if asked, draw or pass only when no card can be played."""
     masks = masks.copy()
     if only_when_stuck:

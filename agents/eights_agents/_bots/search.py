@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._bots.batched import BatchedAgent, Bytes, sensible
+from eights_agents._bots.batched import BatchedAgent, Bytes, prune_masks
 from eights_agents._bots.playouts import add_values, legal_in
-from eights_env._access import new_key, worlds_from
+from eights_env._access import determinizations, new_key
 from eights_env._engine.api import wild_rank
 from eights_env._support import InputError, whole_number
 
@@ -24,7 +24,7 @@ class Search(BatchedAgent):
         self._playouts = whole_number("playouts", playouts, 1, MAX_PLAYOUTS)
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        masks = sensible(masks, only_when_stuck=True)
+        masks = prune_masks(masks, only_when_stuck=True)
         choices = np.count_nonzero(masks, axis=1)
         actions = np.where(choices > 0, (masks != 0).argmax(axis=1), -1)
         for row in (choices > 1).nonzero()[0]:
@@ -38,7 +38,7 @@ class Search(BatchedAgent):
     def _search(self, seen: Bytes, candidates: NDArray[np.int64]) -> int:
         """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
         size = min(self._playouts // 2 + 1, _MOST_WORLDS)
-        worlds, packed = worlds_from(seen, candidates, size, self._rng)
+        worlds, packed = determinizations(seen, candidates, size, self._rng)
         if int(worlds["legal"][0]) & ~legal_in(worlds, packed):
             raise InputError("the mask offers an action that the observation does not allow")
         rounds, scratch = (len(candidates) - 1).bit_length(), np.empty(1, worlds.dtype)

@@ -5,6 +5,6 @@
 from eights_agents._policy.agent import PolicyAgent
 from eights_agents._policy.blas import one_blas_thread
 from eights_agents._policy.container import Container
-from eights_agents._policy.designs import ARCHITECTURES, FEATURES, Design
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
+from eights_agents._policy.model_config import ARCHITECTURES, FEATURES, ModelConfig
 from eights_agents._policy.weights import Network, Weights, load_weights, save_weights

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from eights_agents._bots.batched import BatchedAgent, Bytes, sensible, sensible_actions
+from eights_agents._bots.batched import BatchedAgent, Bytes, prune_actions, prune_masks
 from eights_agents._policy.blas import one_blas_thread
-from eights_agents._policy.designs import Scorer
 from eights_agents._policy.inputs import Floats, Inputs
+from eights_agents._policy.model_config import Scorer
 from eights_agents._policy.weights import Weights, load_weights
 from eights_env import View, observation
 from eights_env.cards import DRAW, NUM_ACTIONS, PASS
@@ -28,7 +28,7 @@ class PolicyAgent(BatchedAgent):
         super().__init__(seed)
         self.weights, self._name = weights, name or self._name
         self.name = name  # for an environment's last info, where a pool's files must be told apart
-        self.observation_version = weights.design.features.OBSERVATION_VERSION
+        self.observation_version = weights.config.features.OBSERVATION_VERSION
         self._network_by_rules: dict[bytes, int] = {}
         self._scorers: dict[int, Scorer] = {}  # by the network's index
 
@@ -59,13 +59,13 @@ class PolicyAgent(BatchedAgent):
         """What `_choose` would, with few calls of NumPy: each costs as much as a layer."""
         index = self._index_for(seen[0])
         network, legal, mask = self.weights.networks[index], view.legal_actions, view.action_mask
-        actions = sensible_actions(legal, network.only_when_stuck)
+        actions = prune_actions(legal, network.only_when_stuck)
         if len(actions) == 1:
             return actions[0]
         if len(actions) < len(legal):
             mask = mask.copy()
             mask[DRAW] = mask[PASS] = 0
-        inputs = self.weights.design.features.describe(seen, mask[None])
+        inputs = self.weights.config.features.featurize(seen, mask[None])
         logits = self._scorer(index).logits_of_one(inputs).tolist()
         peak, temperature = max(logits), network.temperature
         *running, total = accumulate([math.exp((logit - peak) / temperature) for logit in logits])
@@ -81,7 +81,7 @@ class PolicyAgent(BatchedAgent):
 
     def _scorer(self, index: int) -> Scorer:
         if index not in self._scorers:
-            self._scorers[index] = self.weights.design.network.scorer(self.weights.networks[index].tensors)
+            self._scorers[index] = self.weights.config.network.scorer(self.weights.networks[index].tensors)
         return self._scorers[index]
 
     def _by_network(
@@ -98,21 +98,21 @@ class PolicyAgent(BatchedAgent):
                 rows, rules, masks = rows[~alike], rules[~alike], masks[~alike]
             else:
                 rows = rows[:0]
-            yield index, own, sensible(legal != 0, networks[index].only_when_stuck).view(np.int8)
+            yield index, own, prune_masks(legal != 0, networks[index].only_when_stuck).view(np.int8)
 
     def _probs(
         self, index: int, observations: Bytes, rows: NDArray[np.int64], allowed: Bytes
     ) -> Iterator[tuple[NDArray[np.int64], Inputs, Floats]]:
         """The rows that have a real choice, in chunks, with the probability of each of their actions."""
-        describe, temperature = (
-            self.weights.design.features.describe,
+        featurize, temperature = (
+            self.weights.config.features.featurize,
             self.weights.networks[index].temperature,
         )
         (open_choices,) = (np.einsum("ij->i", allowed) > 1).nonzero()  # quicker than `sum`
         for start in range(0, len(open_choices), _CHUNK):
             chunk = open_choices[start : start + _CHUNK]
             decisions = rows[chunk]
-            inputs = describe(observations.take(decisions, 0), allowed.take(chunk, 0))
+            inputs = featurize(observations.take(decisions, 0), allowed.take(chunk, 0))
             with one_blas_thread():
                 logits = self._scorer(index).logits(inputs)
             yield decisions, inputs, self._softmax(inputs, logits, temperature)

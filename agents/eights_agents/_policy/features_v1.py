@@ -2,7 +2,7 @@
 
 No input names a suit. The position lists its suits in order of their standing, and an action is described by
 what it does, so all weights are shared across suits. Weights files depend on every detail here: any change
-needs a new module, listed in `designs`, with this one kept for the old files.
+needs a new module, listed in `model_config`, with this one kept for the old files.
 """
 
 import math
@@ -319,6 +319,6 @@ def inputs_by(
     return Inputs(positions, action_features, actions, counts)
 
 
-def describe(observations: Bytes, masks: Bytes) -> Inputs:
+def featurize(observations: Bytes, masks: Bytes) -> Inputs:
     """The inputs for observations (n, observation.SIZE) whose masks (n, 59) each allow something."""
     return inputs_by(_fill, observations, masks, POSITION_WIDTH, ACTION_WIDTH)

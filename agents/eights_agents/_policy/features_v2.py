@@ -122,6 +122,6 @@ def _fill(
             )
 
 
-def describe(observations: Bytes, masks: Bytes) -> Inputs:
+def featurize(observations: Bytes, masks: Bytes) -> Inputs:
     """The inputs for observations (n, version 2's size) whose masks (n, 59) each allow something."""
     return inputs_by(_fill, observations, masks, POSITION_WIDTH, ACTION_WIDTH)

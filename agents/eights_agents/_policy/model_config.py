@@ -18,7 +18,7 @@ class Features(Protocol):
     ACTION_WIDTH: int
     CRITIC_WIDTH: int
 
-    def describe(self, observations: Bytes, masks: Bytes) -> Inputs: ...
+    def featurize(self, observations: Bytes, masks: Bytes) -> Inputs: ...
 
 
 class Scorer(Protocol):
@@ -41,18 +41,18 @@ FEATURES: dict[int, Features] = {1: features_v1, 2: features_v2}
 ARCHITECTURES: dict[str, Architecture] = {"action-scorer": action_scorer}
 
 
-class Design(NamedTuple):
+class ModelConfig(NamedTuple):
     """The defaults are those of release 1.0."""
 
     features_version: int = 1
     architecture: str = "action-scorer"
 
     @classmethod
-    def of_features(cls, version: int) -> "Design":
+    def of_features(cls, version: int) -> "ModelConfig":
         return cls(whole_number("the features' version", version, 1, max(FEATURES)))
 
     @classmethod
-    def reading(cls, shape: tuple[int, ...] | None) -> "Design":
+    def reading(cls, shape: tuple[int, ...] | None) -> "ModelConfig":
         """The earliest whose features read observations of this shape, so that the answer never changes."""
         shapes = {key: (observation.layout(own.OBSERVATION_VERSION).size,) for key, own in FEATURES.items()}
         if versions := [version for version, own in shapes.items() if own == shape]:

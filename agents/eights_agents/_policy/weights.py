@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from eights_agents._policy.container import Container
-from eights_agents._policy.designs import ARCHITECTURES, FEATURES, Design
 from eights_agents._policy.inputs import Tensors
+from eights_agents._policy.model_config import ARCHITECTURES, FEATURES, ModelConfig
 from eights_env import Rules
 from eights_env._rules import FIELDS
 from eights_env._support import InputError, quoted
@@ -37,7 +37,7 @@ class Network:
 class Weights:
     networks: tuple[Network, ...]  # the last has no `when`, so every table has a player
     training: dict[str, Any]  # recipe, seed, steps, cpu_seconds
-    design: Design = field(default_factory=Design)
+    config: ModelConfig = field(default_factory=ModelConfig)
 
     def index_for(self, rules: Rules) -> int:
         return next(index for index, network in enumerate(self.networks) if network.is_for(rules))
@@ -56,7 +56,7 @@ def save_weights(path: str | os.PathLike[str], weights: Weights) -> None:
         {"temperature": network.temperature, "only_when_stuck": network.only_when_stuck, "when": network.when}
         for network in weights.networks
     ]
-    names = {"observation_version": weights.design.features.OBSERVATION_VERSION, **weights.design._asdict()}
+    names = {"observation_version": weights.config.features.OBSERVATION_VERSION, **weights.config._asdict()}
     note = {"version": FORMAT_VERSION, **names, "networks": networks, "training": weights.training}
     _FILE.save(path, tensors, note)
 
@@ -74,16 +74,18 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
 
 
 def _unpack(tensors: Tensors, note: dict[str, Any]) -> Weights:
-    design = Design() if note["version"] == 1 else Design(note["features_version"], note["architecture"])
-    stored, needed = note["observation_version"], design.features.OBSERVATION_VERSION
+    config = (
+        ModelConfig() if note["version"] == 1 else ModelConfig(note["features_version"], note["architecture"])
+    )
+    stored, needed = note["observation_version"], config.features.OBSERVATION_VERSION
     if stored != needed:
         raise InputError(f"its observation_version is {quoted(stored)}, and its features read {needed}")
     networks = []
     for index, settings in enumerate(note["networks"]):
         prefix = f"{index}."
         own = {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
-        if {name: each.shape for name, each in own.items()} != design.tensor_shapes(
-            design.network.widths_of(own)
+        if {name: each.shape for name, each in own.items()} != config.tensor_shapes(
+            config.network.widths_of(own)
         ):
             raise InputError("its tensors do not have the shapes of this network")
         if not all(tensor.dtype == np.float32 and np.isfinite(tensor).all() for tensor in own.values()):
@@ -93,4 +95,4 @@ def _unpack(tensors: Tensors, note: dict[str, Any]) -> Weights:
         raise InputError(f"it names the rule {quoted(unknown[0])}, which this release does not have")
     if networks[-1].when or not all(network.temperature > 0 for network in networks):
         raise InputError("its networks' settings are impossible")
-    return Weights(tuple(networks), note["training"], design)
+    return Weights(tuple(networks), note["training"], config)

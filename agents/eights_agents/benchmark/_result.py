@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from eights_agents.arena._parts import inert
+from eights_agents.arena._parts import escape_formula
 from eights_agents.benchmark import _wording
 from eights_agents.benchmark._scores import Score, over_seeds
 from eights_agents.benchmark._suites import SUITES, Task
@@ -151,6 +151,8 @@ class Result:
         writer = csv.writer(text)
         writer.writerow(["suite", *(field.name for field in fields(Score)), "format_version"])
         for score in scores:
-            cells = (inert(value) if isinstance(value, str) else value for value in asdict(score).values())
+            cells = (
+                escape_formula(value) if isinstance(value, str) else value for value in asdict(score).values()
+            )
             writer.writerow([self.suite, *cells, FORMAT_VERSION])
         return text.getvalue()

@@ -102,7 +102,7 @@ def _cells(fields: dict[str, Any]) -> dict[str, Any]:
             stem = key.removesuffix("interval") or "win_rate_"
             row[f"{stem}low"], row[f"{stem}high"] = value or (None, None)
         elif key != "forfeits_by_cause":
-            row[key] = inert(value) if isinstance(value, str) else value
+            row[key] = escape_formula(value) if isinstance(value, str) else value
     return row
 
 
@@ -143,7 +143,7 @@ def _or_none(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """An apostrophe goes wherever a spreadsheet could take a formula to start, after a semicolon too."""
     pieces = printable(text).split(";")
     return ";".join(

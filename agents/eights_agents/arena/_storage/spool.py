@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from eights_agents.arena._play.fingerprints import digest
-from eights_env._support import naming, patiently, replacing
+from eights_env._support import naming, replacing, with_retries
 
 _CHUNK = 2**20
 _MAX_WAITING = 2**28  # bytes
@@ -88,7 +88,7 @@ class Spool:
 def move(source: Path, target: Path) -> None:
     """A rename where that is possible, since it needs no room on the disk."""
     try:
-        patiently(lambda: source.replace(target))
+        with_retries(lambda: source.replace(target))
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
