@@ -16,7 +16,6 @@ from eights_env._engine.decoding import (
     wild_rank,
 )
 from eights_env._engine.jit import kernel
-from eights_env._engine.notices import on_first_compile
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import PackedRules, State, jitable, nth_bit, popcount
 from eights_env._engine.reasons import is_wild

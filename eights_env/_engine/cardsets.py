@@ -27,31 +27,31 @@ def hand_size(g: State, seat: Ints) -> Ints:
 
 @rule
 def plus(once: Ints, twice: Ints, cards: Ints) -> tuple[Ints, Ints]:
-    """The pile with one more copy of each of the cards."""
+    """Return the pile with one more copy of each of the cards."""
     return once | cards, twice | once & cards
 
 
 @rule
 def minus(once: Ints, twice: Ints, cards: Ints) -> tuple[Ints, Ints]:
-    """The pile with one copy fewer of each of the cards that it has."""
+    """Return the pile with one copy fewer of each of the cards that it has."""
     return once & ~cards | twice, twice & ~cards
 
 
 @rule
 def without(once: Ints, twice: Ints, other: Ints, other2: Ints) -> tuple[Ints, Ints]:
-    """The pile less another pile."""
+    """Return the pile less another pile."""
     once, twice = minus(once, twice, other)
     return minus(once, twice, other2)
 
 
 @rule
 def face_down(size: Ints) -> tuple[Ints, Ints]:
-    """A pile of this many cards that says nothing else."""
+    """Return a placeholder pile of `size` cards, which reveals nothing but its size."""
     return ALL_CARDS >> NUM_CARDS - least(size, NUM_CARDS), (1 << size - least(size, NUM_CARDS)) - 1
 
 
 def set_bits(mask: int) -> tuple[int, ...]:
-    """The cards, actions or seats in a mask, in order."""
+    """Return the cards, actions or seats in a mask, in order."""
     bits = []
     while mask:
         lowest = mask & -mask
@@ -61,7 +61,7 @@ def set_bits(mask: int) -> tuple[int, ...]:
 
 
 def cards_in(once: int, twice: int) -> tuple[int, ...]:
-    """A pile's cards, sorted, with copies repeated."""
+    """Return a pile's cards, sorted, with copies repeated."""
     return tuple(sorted(set_bits(int(once)) + set_bits(int(twice)))) if twice else set_bits(int(once))
 
 

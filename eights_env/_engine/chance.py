@@ -14,7 +14,7 @@ _30, _27, _31 = np.uint64(30), np.uint64(27), np.uint64(31)
 
 @rule
 def random_word(key: Ints, index: Ints) -> Ints:
-    """64 random bits: entry `index` (not negative) of the stream named by `key`."""
+    """Return 64 random bits: entry `index` (not negative) of the stream named by `key`."""
     word = np.uint64(key) + np.multiply(np.uint64(index + 1), _STRIDE)
     word = (word ^ word >> _30) * _FIRST
     word = (word ^ word >> _27) * _SECOND
@@ -23,19 +23,19 @@ def random_word(key: Ints, index: Ints) -> Ints:
 
 @rule
 def below(word: Ints, bound: Ints) -> Ints:
-    """A number from 0 to bound - 1, from a random word. The bias is under 2**-40 for a pack of cards."""
+    """Turn a random word into a number from 0 to bound - 1. The bias is under 2**-40 for a pack of cards."""
     return (word & (1 << 48) - 1) * bound >> 48
 
 
 @rule
 def random_bit(word: Ints, mask: Ints) -> Ints:
-    """The position of one of a mask's set bits, each as likely as any other."""
+    """Return the position of one of a mask's set bits, chosen uniformly."""
     return nth_bit(mask, below(word, popcount(mask)))
 
 
 @rule
 def random_card(word: Ints, once: Ints, twice: Ints) -> Ints:
-    """A card from a pile that is not empty, each copy as likely as any other."""
+    """Return a card from a pile that is not empty, each copy as likely as any other."""
     firsts = popcount(once)
     n = below(word, firsts + popcount(twice))
     is_first = n < firsts
@@ -44,12 +44,12 @@ def random_card(word: Ints, once: Ints, twice: Ints) -> Ints:
 
 @rule
 def random_card_of_pack(rules: PackedRules, word: Ints, once: Ints, twice: Ints) -> Ints:
-    """The same card as `random_card` gives, found sooner where there is only one deck."""
+    """Return the same card as `random_card`, but faster where there is only one deck."""
     return random_card(word, once, twice) if rules.pack2 else random_bit(word, once)
 
 
 def words_ahead(key: Ints, first: Ints, count: int) -> Any:
-    """The next `count` words of a stream, for `word_ahead`. NumPy makes them all in one call."""
+    """Return the next `count` words of a stream, for `word_ahead` to index. NumPy makes them all in one call."""
     return random_word(key, first + np.arange(count)[:, None])
 
 

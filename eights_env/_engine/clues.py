@@ -25,7 +25,8 @@ WHOLE_HAND = 2 * NUM_CARDS
 def clues_in(
     rules: Rules, moves: Sequence[Event], sizes: Sequence[int], top: int, suit: int
 ) -> list[list[int]]:
-    """Three numbers for each move, given the table before the first. All are 0 but for a draw, pass or call.
+    """Return three numbers for each move, given the table before the first. They are 0 but for a draw, pass or
+    call.
 
     playable: the cards that could have been played. A call proves that the mover held one.
     misses: so many of the mover's newest cards were certainly not among them.
@@ -43,7 +44,7 @@ def clues_in(
 
 @lru_cache(maxsize=4096)
 def playable_cards(rules: Rules, top: int, suit: int, cards_held: int, penalty: int = 0) -> int:
-    """What a mover could play on this table, if it held them."""
+    """Return the cards that a mover could play on this table, if it held them."""
     once, twice = face_down(cards_held)
     g = SimpleNamespace(top=top, suit=suit, penalty=penalty, current=0, hand=[once], hand2=[twice])
     return int(_playable(g, unpacked(rules)))
@@ -56,7 +57,7 @@ def _playable(g: State, rules: PackedRules) -> int:
 
 @jitable
 def _misses(g: State, rules: PackedRules, action: int, playable: int, most_drawn: int) -> int:
-    """Would a draw or a pass have been legal with a playable card in hand? And if that was drawn this turn?"""
+    """Return how many of the mover's newest cards a draw or pass proves to be unplayable."""
     drawn, g.hand[g.current], g.fitted = g.drawn, playable, 0
     if action == PASS:  # the likeliest excuses: nothing to draw, or no draws left
         g.stock, g.discards, g.drawn = 0, 0, most_drawn

@@ -33,12 +33,12 @@ class Columns(dict[str, NDArray[Any]]):
         return self.setdefault(name, column)  # another thread may have come first
 
     def _stored(self, name: str) -> list[NDArray[Any]]:
-        """A (size,) view for each seat, or just one. NumPy is slow over an innermost axis as short as the seats."""
+        """Return a (size,) view for each seat, or just one. NumPy is slow over an axis as short as the seats."""
         field = self._states[name]
         return list(field.T[: self.players]) if name in _PER_SEAT else [field]
 
     def field(self, name: str) -> Vector:
-        """A view that is (size,) or (size, players)."""
+        """Return a (size,) or (size, players) view of a field."""
         return self[name].reshape(self.size, -1) if name in _PER_SEAT else self[name]
 
     def store(self) -> None:
@@ -49,7 +49,7 @@ class Columns(dict[str, NDArray[Any]]):
 
 
 class _RecordColumns(Columns):
-    """The fields of a single record are contiguous already, so these are views."""
+    """The columns of a single record, as views, since its fields are contiguous already."""
 
     def __missing__(self, name: str) -> NDArray[Any]:
         return self._states[name].reshape(-1)
@@ -94,7 +94,7 @@ class Rows:
         return type(self)(self.columns, rows, slice(rows[0], rows[-1] + 1) if consecutive else None)
 
     def narrowed(self, chosen: Vector) -> Self:
-        """The rows at these places, which rise."""
+        """Return the rows at these indices, which must be in increasing order."""
         return self if len(chosen) == len(self.rows) else type(self)(self.columns, self.rows.take(chosen))
 
 
@@ -122,7 +122,7 @@ NO_CARDS = _NoCards()
 
 
 class _OneDeckRows(Rows):
-    """With one deck no pile has a second copy, so those fields need neither reading nor writing."""
+    """Rows for one deck, which neither read nor write the fields for second copies."""
 
     __slots__ = ()
     stock2 = discards2 = pool2 = hand2 = property(lambda rows: NO_CARDS, lambda rows, value: None)
@@ -147,11 +147,11 @@ for _name in _NAMES:
 
 
 def working_copy(states: Records, rules: Rules) -> Rows:
-    """The `g` for all rows. What rules change reaches `states` with `g.columns.store()`."""
+    """Return the `g` for all rows. What rules change reaches `states` with `g.columns.store()`."""
     return (_OneDeckRows if rules.decks == 1 else Rows).all_of(Columns(states, rules.players))
 
 
 def rows_of(state: Records) -> Any:
-    """The `g` for a (1,) STATE array, which it reads and writes directly."""
+    """Return the `g` for a (1,) STATE array, which it reads and writes directly."""
     assert len(state) == 1
     return Rows.all_of(_RecordColumns(state, 0))

@@ -20,13 +20,14 @@ _ROW_LINES = 8  # cache lines in a state, and in most of an observation
 
 @kernel
 def start_matches(states: Records, packed: Records, rows: Vector, seeds: Vector) -> None:
+    """Start a match in each of `rows`, from its seed."""
     for index in range(len(rows)):
         dealing.start_match(states[rows[index]], packed[0], seeds[index])
 
 
 @kernel
 def first_illegal(states: Records, actions: Vector) -> int:
-    """The first row whose action is neither legal nor -1, or -1 if there is none."""
+    """Return the first row whose action is neither legal nor -1, or -1 if there is none."""
     for row in range(len(states)):
         action = actions[row]
         if action != -1 and not (0 <= action < NUM_ACTIONS and has(states[row].legal, action)):
@@ -109,7 +110,7 @@ def advance(
     observations: NDArray[np.int8],
     masks: NDArray[np.int8],
 ) -> None:
-    """`step`, and observe each row from the seat to move while its state is in the nearest cache."""
+    """Do `step`, and observe each row from the seat to move while its state is still in the cache."""
     for start in range(0, len(states), _BLOCK):
         stop = min(start + _BLOCK, len(states))
         _step_rows(states, packed, actions, kind, autoreset, rewards, done, endings, start, stop)
@@ -121,7 +122,7 @@ def advance(
 
 @kernel
 def random_actions(states: Records, key: int, first: int, actions: Vector) -> None:
-    """A legal action for each row, from entry `first` on of a stream; -1 for a finished match."""
+    """Fill `actions` with random legal ones, from entry `first` of a stream on; -1 for a finished match."""
     for row in range(len(states)):
         legal = states[row].legal
         actions[row] = random_bit(random_word(key, first + row), legal) if legal else -1
@@ -154,7 +155,10 @@ def act_once(states: Records, packed: Records, action: int) -> tuple[int, int, i
 
 @kernel
 def settle_once(states: Records, packed: Records, sheet: NDArray[np.float64]) -> int:
-    """Fill (4, players) for row 0's ended hand: points, gains, both rewards. Deal on; return its winners."""
+    """Score row 0's ended hand, deal the next, and return the mask of the hand's winners.
+
+    `sheet` (4, players) is filled with the points held, the gains, and both kinds of reward.
+    """
     g, rules = states[0], packed[0]
     for seat in range(rules.players):
         sheet[0, seat] = scoring.points_held(g, rules, seat)
@@ -184,4 +188,5 @@ def view_once(
 def observe_once(
     states: Records, packed: Records, seat: int, observation: NDArray[np.int8], mask: NDArray[np.int8]
 ) -> None:
+    """Observe row 0 from a seat."""
     observing.observe(states[0], packed[0], seat, observation, mask)

@@ -33,7 +33,7 @@ def _ranks_with_room(rooms: Ints, needed: Ints) -> Ints:
 
 @rule
 def start_counting(g: State, rules: PackedRules) -> None:
-    """Know nothing about any hand but its size."""
+    """Reset the counts for a new deal, where only each hand's size is known."""
     g.pool, g.pool2 = rules.pack, rules.pack2
     for seat in range(rules.players):
         size = hand_size(g, seat)
@@ -47,7 +47,7 @@ def start_counting(g: State, rules: PackedRules) -> None:
 
 @rule
 def note_lack(g: State, cards: Ints) -> None:
-    """The mover acts as if it held none of these cards, which make up whole ranks."""
+    """Record that the mover acts as if it held none of these cards, which make up whole ranks."""
     g.rank_room[as_index(g.current)] &= ~cards
 
 
@@ -93,7 +93,7 @@ def _off_the_pile(g: State, rules: PackedRules) -> tuple[Ints, Ints]:
 
 @rule
 def note_reshuffle(g: State, rules: PackedRules) -> None:
-    """The stock is empty, and the discards are about to replace it."""
+    """Update the counts just before the discards replace the empty stock."""
     in_hands, _ = _off_the_pile(g, rules)
     g.pool, g.pool2 = g.discards, g.discards2
     for seat in range(rules.players):
@@ -104,14 +104,14 @@ def note_reshuffle(g: State, rules: PackedRules) -> None:
 
 @rule
 def unseen_by(g: State, rules: PackedRules, seat: Ints) -> tuple[Ints, Ints]:
-    """The pile of cards that are in the stock or in other hands."""
+    """Return the pile of cards that are in the stock or in other hands."""
     once, twice = _off_the_pile(g, rules)
     return without(once, twice, g.hand[seat], g.hand2[seat])
 
 
 @rule
 def held_by_others(g: State, rules: PackedRules, seat: Ints) -> tuple[Ints, Ints]:
-    """The pile of cards that this seat knows to be in other hands, since they cannot be in the stock."""
+    """Return the pile of cards that this seat knows to be in other hands, since they cannot be in the stock."""
     once, twice = unseen_by(g, rules, seat)
     stock, stock2 = minus(g.pool, g.pool2, g.took[seat])
     any_stock = where(g.stock != 0, ALL_CARDS, 0)

@@ -1,4 +1,4 @@
-"""The rules in one observation of any version, for compiled code. Any bytes are safe: no index leaves it."""
+"""Reading the rules from one observation of any version, in compiled code. No bytes can take an index outside it."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _USUAL_WILD_RANK, _USUAL_PACK = RANKS.index(Rules.wild_rank), int(pack_rules(Rul
 
 
 class Roles(NamedTuple):
-    """As much of the packed rules as `roles` needs to say which cards act."""
+    """The part of the packed rules that `roles` needs to say which cards act."""
 
     players: int
     penalty_cards: int
@@ -24,10 +24,11 @@ class Roles(NamedTuple):
 
 
 @jitable
-def number(seen: Bytes, start: int, digits: int) -> int:
+def number(obs: Bytes, start: int, digits: int) -> int:
+    """Return the number whose octal digits begin at `start`."""
     value = 0
     for digit in range(digits):
-        value = 8 * value + seen[start + digit]
+        value = 8 * value + obs[start + digit]
     return value
 
 
@@ -37,49 +38,49 @@ def _cards_of_rank(code: int) -> int:
 
 
 @jitable
-def pack_in(seen: Bytes) -> int:
-    """The cards of one deck, as a mask."""
-    if len(seen) <= AT.suits:
+def pack_in(obs: Bytes) -> int:
+    """Return the mask of the cards of one deck."""
+    if len(obs) <= AT.suits:
         return _USUAL_PACK
     ranks = 0
     for rank in range(13):
-        ranks |= RANK_CARDS * (seen[AT.ranks + rank] != 0) << 4 * rank
-    return ranks & SUIT_CARDS * ((1 << min(max(int(seen[AT.suits]), 1), 4)) - 1)
+        ranks |= RANK_CARDS * (obs[AT.ranks + rank] != 0) << 4 * rank
+    return ranks & SUIT_CARDS * ((1 << min(max(int(obs[AT.suits]), 1), 4)) - 1)
 
 
 @jitable
-def penalty_in(seen: Bytes, card: int) -> int:
-    """How many cards the next player must draw for a card of the pack."""
-    if len(seen) > AT.penalty_cards and seen[AT.penalty_cards + card]:
-        return int(seen[AT.penalty_cards + card])
-    return 2 * int((card >> 2) + 1 == seen[AT.draw_two_rank])
+def penalty_in(obs: Bytes, card: int) -> int:
+    """Return how many cards the next player must draw for a card of the pack."""
+    if len(obs) > AT.penalty_cards and obs[AT.penalty_cards + card]:
+        return int(obs[AT.penalty_cards + card])
+    return 2 * int((card >> 2) + 1 == obs[AT.draw_two_rank])
 
 
 @jitable
-def stacks_in(seen: Bytes) -> bool:
-    return len(seen) <= AT.stacking or bool(seen[AT.stacking])
+def stacks_in(obs: Bytes) -> bool:
+    return len(obs) <= AT.stacking or bool(obs[AT.stacking])
 
 
 @jitable
-def roles_in(seen: Bytes) -> Roles:
-    penalty_cards = _cards_of_rank(seen[AT.draw_two_rank])
-    if len(seen) > AT.penalty_cards:
+def roles_in(obs: Bytes) -> Roles:
+    penalty_cards = _cards_of_rank(obs[AT.draw_two_rank])
+    if len(obs) > AT.penalty_cards:
         for card in range(NUM_CARDS):
-            penalty_cards |= int(seen[AT.penalty_cards + card] != 0) << card
-    skips, reverses = _cards_of_rank(seen[AT.skip_rank]), _cards_of_rank(seen[AT.reverse_rank])
-    return Roles(int(seen[AT.players]), penalty_cards, skips, reverses)
+            penalty_cards |= int(obs[AT.penalty_cards + card] != 0) << card
+    skips, reverses = _cards_of_rank(obs[AT.skip_rank]), _cards_of_rank(obs[AT.reverse_rank])
+    return Roles(int(obs[AT.players]), penalty_cards, skips, reverses)
 
 
 @jitable
-def wild_rank(seen: Bytes) -> int:
-    return min(max(int(seen[AT.wild_rank]) - 1, 0), 12) if len(seen) > AT.wild_rank else _USUAL_WILD_RANK
+def wild_rank(obs: Bytes) -> int:
+    return min(max(int(obs[AT.wild_rank]) - 1, 0), 12) if len(obs) > AT.wild_rank else _USUAL_WILD_RANK
 
 
 @jitable
-def rank_points(seen: Bytes, rank: int) -> int:
-    return number(seen, AT.eight_points, 3) if rank == wild_rank(seen) else FACE_POINTS[rank]
+def rank_points(obs: Bytes, rank: int) -> int:
+    return number(obs, AT.eight_points, 3) if rank == wild_rank(obs) else FACE_POINTS[rank]
 
 
 @jitable
-def copies_in_pack(seen: Bytes, cards: int) -> int:
-    return int(popcount(cards & pack_in(seen)) * seen[AT.decks])
+def copies_in_pack(obs: Bytes, cards: int) -> int:
+    return int(popcount(cards & pack_in(obs)) * obs[AT.decks])

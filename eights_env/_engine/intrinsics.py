@@ -1,4 +1,4 @@
-"""The compiled twins of `primitives`. None checks bounds: offsets come from the observation's layout."""
+"""The LLVM code for `primitives`. None of it checks bounds: offsets come from the observation's layout."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, cast
@@ -10,17 +10,16 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin, overload
 
 from eights_env._engine import chance, primitives
-from eights_env._engine.pipelines import CalleeCompiler, KernelCompiler
 
 # No reference counting and no exceptions, so that everything inlines into one flat loop.
-_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-KERNEL_FLAGS = _FLAGS | {"nogil": True, "pipeline_class": KernelCompiler}
-JIT_FLAGS = _FLAGS | {"forceinline": True, "pipeline_class": CalleeCompiler}
+_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+KERNEL_FLAGS = _FLAGS | {"nogil": True}
+JIT_FLAGS = _FLAGS | {"forceinline": True}
 
 _BIT, _BYTE, _INDEX, _WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
 
-def _twin(primitive: Any, result: Any) -> Callable[[Any], Any]:
+def _implements(primitive: Any, result: Any) -> Callable[[Any], Any]:
     """Register LLVM code for a primitive. `result` is its Numba type, or a function of argument types."""
 
     class Typing(templates.AbstractTemplate):  # type: ignore[misc]
@@ -48,29 +47,29 @@ def _chosen_type(condition: Any, yes: Any, no: Any) -> Any:
     return types.float64 if isinstance(yes, types.Float) or isinstance(no, types.Float) else types.int64
 
 
-@_twin(primitives.where, _chosen_type)
+@_implements(primitives.where, _chosen_type)
 def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     yes, no = (context.cast(builder, values[n], signature.args[n], signature.return_type) for n in (1, 2))
     return builder.select(context.cast(builder, values[0], signature.args[0], types.boolean), yes, no)
 
 
-@_twin(primitives.least, types.int64)
+@_implements(primitives.least, types.int64)
 def _least(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     first, second = _words(context, builder, signature, values)
     return builder.select(builder.icmp_signed("<", first, second), first, second)
 
 
-@_twin(primitives.as_index, types.int64)
+@_implements(primitives.as_index, types.int64)
 def _as_index(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.and_(*_words(context, builder, signature, values), _WORD(255))
 
 
-@_twin(primitives.popcount, types.int64)
+@_implements(primitives.popcount, types.int64)
 def _popcount(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.ctpop(*_words(context, builder, signature, values))
 
 
-@_twin(primitives.nth_bit, types.int64)
+@_implements(primitives.nth_bit, types.int64)
 def _nth_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     mask, n = _words(context, builder, signature, values)
     if "+bmi2" in context.codegen().magic_tuple()[2]:
@@ -86,12 +85,12 @@ def _nth_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return position
 
 
-@_twin(primitives.put_bytes, types.none)
+@_implements(primitives.put_bytes, types.none)
 def _put_bytes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     start, _, word = _words(context, builder, signature, values, first=1)
-    lump = ir.IntType(8 * signature.args[2].literal_value)
-    address = _address(context, builder, signature.args[0], values[0], start, lump)
-    builder.store(builder.trunc(word, lump), address, align=1)
+    integer = ir.IntType(8 * signature.args[2].literal_value)
+    address = _address(context, builder, signature.args[0], values[0], start, integer)
+    builder.store(builder.trunc(word, integer), address, align=1)
     return context.get_dummy_value()
 
 
@@ -112,7 +111,7 @@ def _store(context: Any, builder: Any, signature: Any, values: Any, row: Any, co
     return context.get_dummy_value()
 
 
-@_twin(primitives.put_bits, types.none)
+@_implements(primitives.put_bits, types.none)
 def _put_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     total = zeros = _vector(_BYTE, [0] * 64)
     for weight, mask in zip((1, 2, 4), _words(context, builder, signature, values, first=3), strict=True):
@@ -121,7 +120,7 @@ def _put_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _store(context, builder, signature, values, total, signature.args[2].literal_value)
 
 
-@_twin(primitives.put_nibbles, types.none)
+@_implements(primitives.put_nibbles, types.none)
 def _put_nibbles(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pairs = builder.bitcast(*_words(context, builder, signature, values, first=3), ir.VectorType(_BYTE, 8))
     low, high = builder.and_(pairs, _vector(_BYTE, [15] * 8)), builder.lshr(pairs, _vector(_BYTE, [4] * 8))
@@ -129,7 +128,7 @@ def _put_nibbles(context: Any, builder: Any, signature: Any, values: Any) -> Any
     return _store(context, builder, signature, values, row, signature.args[2].literal_value)
 
 
-@_twin(primitives.put_octal, types.none)
+@_implements(primitives.put_octal, types.none)
 def _put_octal(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     number = builder.trunc(*_words(context, builder, signature, values, first=2), _INDEX)
     zeros = _vector(_INDEX, [0] * 8)
@@ -139,7 +138,7 @@ def _put_octal(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _store(context, builder, signature, values, row, 6)
 
 
-@_twin(primitives.put_copy, types.none)
+@_implements(primitives.put_copy, types.none)
 def _put_copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     start, stop = (context.cast(builder, values[n], signature.args[n], types.int64) for n in (1, 2))
     out, source = (_address(context, builder, signature.args[n], values[n], start, _BYTE) for n in (0, 3))
@@ -147,7 +146,7 @@ def _put_copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
-@_twin(primitives.prefetch, types.none)
+@_implements(primitives.prefetch, types.none)
 def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     row, lines = _words(context, builder, signature, values, first=1)[0], signature.args[2].literal_value
     array = context.make_array(signature.args[0])(context, builder, values[0])

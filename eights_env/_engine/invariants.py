@@ -16,7 +16,7 @@ from eights_env.cards import SUIT_NAMES, action_text
 
 
 def contradictions(state: Records, rules: Rules) -> Iterator[str]:
-    """The reasons why no match can have reached a (1,) STATE."""
+    """Yield the reasons why no match can have reached a (1,) STATE."""
     checks = [_of_the_end] if state["winners"][0] else [_of_the_match, _of_the_pile, _of_the_turn]
     for check in checks:
         yield from check(state, rules)

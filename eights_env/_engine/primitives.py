@@ -1,4 +1,4 @@
-"""The few operations that rules are built from, as NumPy runs them. `intrinsics` gives each a compiled twin."""
+"""The few operations that rules are built from, as NumPy runs them. `intrinsics` has their compiled forms."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
@@ -26,7 +26,7 @@ def jitable(function: _Function) -> _Function:
     return function
 
 
-rule = jitable  # one that NumPy can run too
+rule = jitable  # marks a function that NumPy can run too
 
 
 def where(condition: Ints, yes: Ints, no: Ints) -> Ints:
@@ -52,12 +52,12 @@ def least(first: Ints, second: Ints) -> Ints:
 
 
 def as_index(value: Ints) -> Ints:
-    """A number from 0 to 255, as it is. Compiled code then need not allow for an index from the end."""
+    """Return a number from 0 to 255 unchanged. Compiled code then need not allow for a negative index."""
     return value
 
 
 def popcount(mask: Ints) -> Ints:
-    """How many bits are set in a mask that is not negative."""
+    """Count the set bits of a mask that is not negative."""
     if isinstance(mask, int):
         return mask.bit_count()
     return np.bitwise_count(mask).astype(np.int64)
@@ -71,7 +71,7 @@ _NTH_IN_BYTE = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axi
 
 
 def nth_bit(mask: Ints, n: Ints) -> Ints:
-    """The position of a mask's nth set bit, from 0 and from the low end. Undefined if there is none."""
+    """Return the position of a mask's nth set bit, from 0 and from the low end. Undefined if there is none."""
     if len(mask) <= _FEW_ROWS:  # listing all set bits takes more work, but fewer calls
         (bits,) = np.unpackbits(_bytes_of(mask), bitorder="little").view(np.bool_).nonzero()
         firsts = bits.searchsorted(_ROW_STARTS[: len(mask)])
@@ -84,8 +84,8 @@ def nth_bit(mask: Ints, n: Ints) -> Ints:
 
 
 def _put_rows(out: Bytes, start: int, count: int, rows: Bytes) -> None:
-    lump = f"V{count}"  # one copy a row, not one a byte
-    out[:, start : start + count].view(lump)[...] = rows[:, :count].view(lump)
+    block = f"V{count}"  # one copy a row, not one a byte
+    out[:, start : start + count].view(block)[...] = rows[:, :count].view(block)
 
 
 def _bytes_of(word: Ints) -> Bytes:

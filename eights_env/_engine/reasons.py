@@ -20,7 +20,7 @@ def _what_answers(rules: Rules) -> str:
 
 
 def why_illegal(known: Records, rules: Rules, action: int) -> str | None:
-    """`known` is (1,) STATE after `hide_secrets`, so a reason can give nothing away."""
+    """Return why an action is illegal, or None. `known` is (1,) STATE after `hide_secrets`, so nothing leaks."""
     g = known[0]
     legal = g["legal"]
     if has(legal, action):

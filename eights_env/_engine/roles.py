@@ -11,29 +11,29 @@ def pack_of(rules: PackedRules) -> tuple[Ints, Ints]:
 
 @rule
 def penalty_of(rules: PackedRules, card: Ints) -> Ints:
-    """How many cards the next player must draw for a card."""
+    """Return how many cards the next player must draw for a card."""
     return rules.penalties[card]
 
 
 @rule
 def answers_to(cards: Ints, top: Ints) -> Ints:
-    """Those of some penalty cards that can be played on a card that is not wild."""
+    """Return those of the penalty cards `cards` that can be played on `top`, which is not wild."""
     return cards & (RANK_CARDS << (top & ~3) | SUIT_CARDS << (top & 3))
 
 
 @rule
 def answering_cards(g: State, rules: PackedRules) -> Ints:
-    """The cards that pass a pending penalty on."""
+    """Return the cards that pass a pending penalty on."""
     return answers_to(rules.answers, g.top)
 
 
 @rule
 def skipping_cards(rules: PackedRules) -> Ints:
-    """The cards that cost the next player a turn. Between two players, a reverse does."""
+    """Return the cards that cost the next player a turn. Between two players, a reverse does."""
     return rules.skip_cards | (rules.reverse_cards if rules.players == 2 else 0)
 
 
 @rule
 def attacking_cards(rules: PackedRules) -> Ints:
-    """The penalty cards and the skips."""
+    """Return the penalty cards and the skips."""
     return rules.penalty_cards | rules.skip_cards

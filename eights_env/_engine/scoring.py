@@ -16,6 +16,7 @@ _BEYOND_ANY_SCORE = 1 << 30
 
 @rule
 def points_of(rules: PackedRules, once: Ints, twice: Ints) -> Ints:
+    """Return the points that a pile of cards is worth."""
     wild_cards = count(once & rules.wild_cards, twice & rules.wild_cards)
     once, twice = once & ~rules.wild_cards, twice & ~rules.wild_cards
     return (
@@ -34,7 +35,7 @@ def points_held(g: State, rules: PackedRules, seat: Ints) -> Ints:
 
 @rule
 def gain(g: State, rules: PackedRules, seat: Ints) -> Ints:
-    """What the hand that has just ended adds to a seat's score."""
+    """Return what the hand that has just ended adds to a seat's score."""
     if rules.scoring == PENALTY:
         return points_held(g, rules, seat) * (g.ending != FORFEITED)
     return has(g.hand_winners, seat) * (1 if rules.scoring == WINS else g.share) * (g.ending != FORFEITED)
@@ -48,7 +49,10 @@ def _lowest_so_far(lowest: Ints, seats: Ints, value: Ints, seat: int) -> tuple[I
 
 @rule
 def end_hand(g: State, rules: PackedRules) -> None:
-    """A player who went out holds no points, so the fewest points win however the hand ended."""
+    """Find the hand's winners, update the scores, and end the match if it is decided.
+
+    A player who went out holds no points, so the fewest points win however the hand ended.
+    """
     fewest, winners, total = _BEYOND_ANY_SCORE, 0, 0
     for seat in range(rules.players):
         points = points_held(g, rules, seat)
@@ -69,7 +73,7 @@ def end_hand(g: State, rules: PackedRules) -> None:
 
 @rule
 def forfeit(g: State, rules: PackedRules) -> None:
-    """The mover ends the match as its only loser. Scores stay as they are."""
+    """End the match with the mover as its only loser. Scores stay as they are."""
     g.winners = g.hand_winners = (1 << rules.players) - 1 & ~(1 << g.current)
     g.ending = FORFEITED
     g.naming = g.penalty = 0
@@ -77,7 +81,7 @@ def forfeit(g: State, rules: PackedRules) -> None:
 
 @rule
 def reward(g: State, rules: PackedRules, seat: int, kind: int) -> Ints:
-    """A seat's pay, as a float, for the hand that has just ended. A forfeit is paid as a lost match."""
+    """Return a seat's reward for the hand that has just ended. A forfeit is paid as a lost match."""
     winners = popcount(g.winners)
     won = has(g.winners, seat)
     decided = (winners > 0) & (winners < rules.players)

@@ -1,4 +1,4 @@
-"""What is stored: one record for each game, and one for the options that games share."""
+"""The layout of a game's state, and of the rules that games share, as NumPy records."""
 
 from functools import lru_cache
 from typing import Any
@@ -78,12 +78,12 @@ assert STATE.itemsize == STATE_BYTES
 
 
 def _cards_of_rank(rank: str | None) -> int:
-    """In all four suits, whatever the pack."""
+    """Return the mask of a rank's cards in all four suits, whatever the pack."""
     return RANK_CARDS << 4 * RANKS.index(rank) if rank else 0
 
 
 def _engine_values(rules: Rules) -> dict[str, Any]:
-    """Each option's code under its own name, and what is worth working out only once."""
+    """Return each option's code under its own name, and the masks that follow from the options."""
     wild, skip, reverse = map(_cards_of_rank, (rules.wild_rank, rules.skip_rank, rules.reverse_rank))
     pack, penalties = sum(1 << card for card in cards_of(rules)), penalties_of(rules)
     penalty_cards = sum(1 << card for card, drawn in enumerate(penalties) if drawn)
@@ -118,14 +118,14 @@ PACKED_RULES = np.dtype([*_PACKED_FIELDS, ("blank", "i1", (NEWEST.size,))], alig
 
 @lru_cache(maxsize=256)
 def pack_rules(rules: Rules) -> Records:
-    """(1,) PACKED_RULES: the rules as run-time data, so new rules need no compiling. Shared: never write it."""
+    """Return the rules as (1,) PACKED_RULES, so that new rules need no compiling. It is shared: never write it."""
     packed = np.zeros(1, PACKED_RULES)
     packed[0] = (*_engine_values(rules).values(), NEWEST.blank(rules))
     return packed
 
 
 def between_hands(states: Records) -> bool:
-    """Whether any has ended a hand and not dealt the next, as only `Game.last_hand` leaves one."""
+    """Return whether any state has ended a hand and not dealt the next, as one from `Game.last_hand` has."""
     return bool(((states["ending"] != 0) & (states["moves"] != 0) & (states["winners"] == 0)).any())
 
 
@@ -135,12 +135,12 @@ def refuse_between_hands(states: Records) -> None:
 
 
 def new_states(size: int) -> Records:
-    """(size,) STATE, zeroed, and starting on a cache line."""
+    """Return (size,) STATE, zeroed, and starting on a cache line."""
     raw = np.zeros(size * STATE_BYTES + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size * STATE_BYTES].view(STATE)
 
 
 def copy_states(states: Records) -> Records:
-    """Many times faster than `.copy()`, which goes field by field."""
+    """Copy states as plain words, which is many times faster than `.copy()`."""
     return states.view(np.int64).copy().view(STATE)

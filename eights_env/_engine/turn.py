@@ -22,13 +22,13 @@ MAX_PENALTY = 2 * NUM_CARDS  # more could never be drawn
 
 @rule
 def _wrapped(rules: PackedRules, seat: Ints) -> Ints:
-    """A negative seat counts from the end."""
+    """Return the seat, counting from the end if it is negative."""
     return seat + (seat >> 63 & rules.players)
 
 
 @rule
 def seat_after(rules: PackedRules, seat: Ints, steps: Ints) -> Ints:
-    """The seat so many steps to the left, for -players <= steps <= players. Division would be slow."""
+    """Return the seat so many steps to the left, for -players <= steps <= players, without a slow division."""
     return _wrapped(rules, _wrapped(rules, seat + steps) - rules.players)
 
 
@@ -39,7 +39,7 @@ def seat_left(rules: PackedRules, seat: Ints) -> Ints:
 
 @rule
 def place_of(rules: PackedRules, seat: Ints, observer: Ints) -> Ints:
-    """How many steps to the observer's left a seat is."""
+    """Return how many steps to the observer's left a seat is."""
     return _wrapped(rules, seat - observer)
 
 
@@ -53,7 +53,7 @@ def _fitting_ranks(g: State, rules: PackedRules) -> Ints:
 
 @rule
 def fitting_cards(g: State, rules: PackedRules) -> Ints:
-    """The cards that would fit if the mover held them."""
+    """Return the mask of the cards that would fit if the mover held them."""
     return _fitting_ranks(g, rules) | SUIT_CARDS << g.suit & ~rules.wild_cards
 
 
@@ -66,7 +66,7 @@ def can_draw(g: State, rules: PackedRules) -> Ints:
 
 @rule
 def legal_actions(g: State, rules: PackedRules) -> Ints:
-    """A mask of the mover's actions."""
+    """Return the mask of the mover's legal actions."""
     hand = g.hand[as_index(g.current)]
     plays = hand & fitting_cards(g, rules)
     unforced = (plays == 0) | (rules.voluntary_draw == FREE)
@@ -94,7 +94,7 @@ def next_turn(g: State, rules: PackedRules, steps: Ints) -> None:
 
 @rule
 def take_effect(g: State, rules: PackedRules, played: Ints) -> None:
-    """End the turn as the top card does, if not wild. `played` is its mask, or 0 for no effect."""
+    """Apply the top card's reverse, penalty or skip, and end the turn. `played` is its mask, or 0 for no effect."""
     if rules.reverse_cards:
         g.direction *= where(played & rules.reverse_cards != 0, -1, 1)
     if rules.penalty_cards:
@@ -142,7 +142,7 @@ def _take_owed_card(g: State, rules: PackedRules) -> None:
 
 @rule
 def _take_penalty(g: State, rules: PackedRules, cards: Ints) -> None:
-    """What cannot be drawn is forgiven."""
+    """Make the mover draw so many cards, or as many of them as there are."""
     g.owed = cards
     repeat(_owes_a_card, _take_owed_card, g, rules)
     g.owed = 0
@@ -150,6 +150,7 @@ def _take_penalty(g: State, rules: PackedRules, cards: Ints) -> None:
 
 @rule
 def _punish_silence(g: State, rules: PackedRules) -> None:
+    """Give the penalty for not calling last card."""
     _take_penalty(g, rules, rules.last_card_penalty)
 
 

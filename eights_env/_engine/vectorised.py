@@ -27,13 +27,13 @@ def _chunks(rows: int) -> Iterator[slice]:
 
 
 def unpack_rules(packed: Records) -> PackedRules:
-    """The `rules` that rules take."""
+    """Turn (1,) PACKED_RULES into the `rules` argument of a rule."""
     return SimpleNamespace(**dict(zip(PACKED_RULES.names or (), packed.item(0), strict=True)))
 
 
 @lru_cache(maxsize=256)
 def unpacked(rules: Rules) -> PackedRules:
-    """The same, from `Rules`. Shared: never write it."""
+    """Return the `rules` argument of a rule for these `Rules`. It is shared: never write it."""
     return unpack_rules(pack_rules(rules))
 
 

@@ -22,7 +22,7 @@ states["legal"] = np.random.default_rng(0).integers(1, 2**59, 2000) >> np.arange
 compiled.random_actions(states, 1, 0, fast)
 vectorised.random_actions(columns.working_copy(states, Rules()), 1, 0, slow)
 assert (fast == slow).all()
-kernel = jit.dispatcher(compiled.random_actions.__wrapped__)
+kernel = jit._dispatcher(compiled.random_actions.__wrapped__)
 print(fast.sum())
 """
 
@@ -83,32 +83,32 @@ def test_an_install_with_nowhere_to_cache_still_runs(folder):
     blocker.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(blocker))
     check = "assert kernel.stats.cache_path is None"
-    code = f"""
-from eights_env._engine.notices import on_first_compile
-with on_first_compile(lambda: print("no other process can help")):
-    exec({PROBE + check!r})
-"""
-    done = run(folder, code, **homes)
+    done = run(folder, PROBE + check, **homes)
     assert int(done.stdout) > 0
     assert "NUMBA_CACHE_DIR" in done.stderr
     assert "quick" not in done.stderr
 
 
-def test_a_caller_hears_once_of_compiling_and_never_of_loading(folder):
-    code = """
-from eights_env import Batch
-from eights_env._engine import compiled, notices
-batch = Batch(size=2, engine="numpy")
-with notices.on_first_compile(lambda: print("too late")):
-    pass
-with notices.on_first_compile(lambda: print("heard")):
-    actions = batch.random_actions()
-    compiled.random_actions(batch._states, 1, 0, actions)
-    compiled.first_illegal(batch._states, actions)
-"""
-    assert [run(folder, code).stdout for _ in range(2)] == ["heard\n", ""]
+def overwrite_machine_code(data):
+    """The file still unpickles, so Numba alone would run it."""
+    start = data.index(b"\x7fELF") + 64 if b"\x7fELF" in data else len(data) // 2
+    return data[:start] + bytes(256) + data[start + 256 :]
 
 
-def test_compiling_leaves_the_garbage_collector_as_it_was(folder):
-    code = f"import gc; gc.freeze()\n{PROBE}print(gc.isenabled(), gc.get_freeze_count() > 0)"
-    assert run(folder, code).stdout.endswith("True True\n")
+def test_a_damaged_cache_is_compiled_again_and_mended(folder):
+    expected = run(folder, PROBE).stdout
+    for ending, damage in (("nbi", lambda data: b""), ("nbc", overwrite_machine_code)):
+        (file,) = folder.rglob(f"*.{ending}")
+        file.write_bytes(damage(file.read_bytes()))
+        done = run(folder, PROBE)
+        assert (done.stdout, "compiling" in done.stderr) == (expected, True)
+    mended = run(folder, PROBE + "assert kernel.stats.cache_hits")
+    assert (mended.stdout, mended.stderr) == (expected, "")
+
+
+def test_code_that_cannot_be_saved_still_runs(folder):
+    pytest.importorskip("resource")
+    full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    done = run(folder, full_disk + PROBE, PYTHONDONTWRITEBYTECODE="1")
+    assert int(done.stdout) > 0
+    assert "could not be saved" in done.stderr
