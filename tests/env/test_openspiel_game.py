@@ -2,15 +2,16 @@
 
 import pickle
 
+import gymnasium
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from eights_agents import arena, exact
-from eights_env import Batch, Game, InputError, Rules
-from eights_env._agent import Player
+from eights_env import Game, InputError, Rules
 from eights_env.openspiel import BotAgent, PolicyAgent, load_game
 
 TABLES = [
@@ -90,15 +91,73 @@ def test_its_bots_enter_the_arena_and_batches():
     assert (result.games, result.agents[0].forfeits) == (10, 0)
     with pytest.raises(InputError, match="the preset tiny"):
         arena.run([agent, "uniform"], rules="small", games=2)
-    batch = Batch("tiny", 4, seed=0, history=agent.history)
-    for _ in range(8):
-        batch.step(Player(agent).moves(batch, np.arange(4)))
+    envs = gymnasium.make_vec("eights_env:CrazyEights-v0", 4, rules="tiny", opponents=agent)
+    (_, infos), finished = envs.reset(seed=0), 0
+    while finished < 4:
+        _, _, done, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
+        finished += done.sum()
 
 
-def test_the_compiled_ismcts_is_refused_before_it_can_crash():
-    bot = pyspiel.ISMCTSBot(0, pyspiel.RandomRolloutEvaluator(1, 0), 2.0, 20)
-    with pytest.raises(InputError, match=r"algorithms\.ismcts"):
-        BotAgent(load_game("tiny"), bot)
+PYTHON_BOTS = {
+    "ismcts": lambda game: ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(), 2, 4),
+    "mcts": lambda game: mcts.MCTSBot(game, 2, 4, mcts.RandomRolloutEvaluator()),
+    "uniform": lambda game: lambda player: UniformRandomBot(player, np.random),
+}
+
+
+@pytest.mark.parametrize("name", PYTHON_BOTS)
+def test_its_python_bots_follow_the_agents_seed(name):
+    game, games = load_game("small"), (Game("small", seed) for seed in range(40))
+    views = [played.view() for played in games if len(played.legal_actions) > 1][:12]
+
+    def moves(seed):
+        agent = BotAgent(game, PYTHON_BOTS[name](game))
+        agent.reset(seed)
+        return [agent.act(view) for view in views]
+
+    assert moves(1) == moves(1) != moves(2)
+
+
+def test_a_resampler_of_the_users_own_is_kept():
+    game, asked = load_game("small"), []
+    bot = PYTHON_BOTS["ismcts"](game)
+    bot.set_resampler(lambda state, player: asked.append(player) or state.clone())
+    arena.run([BotAgent(game, bot), "uniform"], "small", games=2, seed=0)
+    assert asked
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda player: pyspiel.make_uniform_random_bot(player, 1),
+        lambda player: UniformRandomBot(player, np.random.RandomState(0)),
+    ],
+)
+def test_bots_for_one_player_id_play_every_seat_if_made_for_each(make):
+    game = load_game("tiny")
+    assert arena.run([BotAgent(game, make), "uniform"], "tiny", games=40, seed=1).forfeits == 0
+    with pytest.raises(InputError, match="one player id"):
+        BotAgent(game, make(0))
+
+
+def test_bots_that_would_crash_or_forfeit_are_refused():
+    game, evaluator = load_game("tiny"), pyspiel.RandomRolloutEvaluator(1, 0)
+    for bot, advice in (
+        (pyspiel.ISMCTSBot(0, evaluator, 2.0, 20), r"algorithms\.ismcts"),
+        (pyspiel.MCTSBot(game, evaluator, 2.0, 5, 100, False, 0, False), r"algorithms\.mcts"),
+        (lambda player: pyspiel.ISMCTSBot(0, evaluator, 2.0, 20), r"algorithms\.ismcts"),
+        (lambda player: UniformRandomBot(0, np.random), "player 1's bot"),
+        ("ismcts", "step"),
+    ):
+        with pytest.raises(InputError, match=advice):
+            BotAgent(game, bot)
+
+
+@pytest.mark.parametrize("preset", ["tiny", "small"])
+def test_the_small_games_have_bare_names(preset):
+    game = pyspiel.load_game(f"eights_env_{preset}", {"players": 2})
+    assert game.rules == pyspiel.load_game(str(game)).rules == Rules.preset(preset)
+    assert pyspiel.load_game(f"eights_env_{preset}").rules == game.rules
 
 
 def test_its_rl_environment_pays_the_engines_rewards():

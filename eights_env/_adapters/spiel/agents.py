@@ -1,6 +1,6 @@
 """OpenSpiel's policies and bots as our agents."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyspiel
@@ -35,7 +35,7 @@ class _SpielAgent:
             self._state_for(played.view())
 
     def _state_for(self, view: View) -> EightsState:
-        """Its hidden cards are sampled, so a policy that looks at them learns nothing."""
+        """Return a state for the view. Its hidden cards are sampled, so looking at them reveals nothing."""
         check_only_rules(self.only_rules, view.rules, type(self).__name__)
         require_turn(view)
         return self._game.state_from(_with_dealt_cards(view), int(self._rng.integers(2**63)))
@@ -60,26 +60,78 @@ class PolicyAgent(_SpielAgent):
 
 
 class BotAgent(_SpielAgent):
-    """Plays a bot whose `step(state)` needs no word of earlier moves, such as ISMCTS."""
+    """Plays a bot whose `step(state)` needs no word of earlier moves, such as ISMCTS.
+
+    An agent changes seats from match to match. So for bots that are made for one player id, give a function
+    that makes one from the id.
+    """
 
     def __init__(self, game: EightsGame, bot: Any) -> None:
-        # It calls back without Python's lock, and never asks a Python state to resample.
-        if isinstance(bot, pyspiel.ISMCTSBot):
-            raise InputError(
-                "pyspiel.ISMCTSBot crashes on a game that is written in Python: "
-                "use open_spiel.python.algorithms.ismcts.ISMCTSBot"
-            )
+        self._bots: list[Any] = []  # by player id
         super().__init__(game)
-        self._bot = bot
+        players = range(game.rules.players)
+        if callable(bot) and not hasattr(bot, "step"):
+            self._bots = [_checked(bot(player), player) for player in players]
+        else:
+            self._bots = [_checked(bot, None)] * len(players)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Seed the sampling of hidden cards, and the generators of OpenSpiel's Python bots."""
+        super().reset(seed)
+        for bot in self._bots:
+            _seed_bot(bot, np.random.RandomState(self._rng.integers(2**32)))
 
     def act(self, view: View) -> int:
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
-        return int(self._bot.step(self._state_for(view)))
+        state = self._state_for(view)
+        return int(self._bots[state.current_player()].step(state))
+
+
+def _checked(bot: Any, player: int | None) -> Any:
+    """Return the bot if it can play as `player`, or as every player for None. Otherwise raise InputError."""
+    # These call back into the game without holding Python's lock.
+    for compiled, module in ((pyspiel.ISMCTSBot, "ismcts"), (pyspiel.MCTSBot, "mcts")):
+        if isinstance(bot, compiled):
+            raise InputError(
+                f"pyspiel.{compiled.__name__} crashes on a game that is written in Python: "
+                f"use open_spiel.python.algorithms.{module}.{compiled.__name__}"
+            )
+    if not hasattr(bot, "step"):
+        raise InputError(f"an OpenSpiel bot must have step(state), and {quoted(bot)} has none")
+    # The other C++ bots are all made for one player id, and do not tell which.
+    if player is None and (type(bot) is pyspiel.Bot or hasattr(bot, "player_id")):
+        raise InputError(
+            "this bot is made for one player id, but an agent plays every seat: give a function that makes "
+            "one from the id, as in BotAgent(game, lambda player: pyspiel.make_uniform_random_bot(player, 0))"
+        )
+    if callable(own_id := getattr(bot, "player_id", None)) and own_id() != player:
+        raise InputError(f"the function was asked for player {player}'s bot, and made player {own_id()}'s")
+    return bot
+
+
+class _Resampler(NamedTuple):
+    """Samples hidden cards for ISMCTS, whose own resampler is seeded from the clock."""
+
+    rng: np.random.RandomState
+
+    def __call__(self, state: EightsState, player: int) -> EightsState:
+        return state.resample_from_infostate(player, self.rng.random_sample)
+
+
+def _seed_bot(bot: Any, rng: np.random.RandomState) -> None:
+    """Give one of OpenSpiel's Python bots this generator. They have no method for that."""
+    for owner in (bot, getattr(bot, "_evaluator", None), getattr(bot, "evaluator", None)):
+        for name in ("_random_state", "_rng"):
+            old = getattr(owner, name, None)
+            if old is np.random or isinstance(old, np.random.RandomState):
+                setattr(owner, name, rng)
+    if hasattr(bot, "set_resampler") and isinstance(getattr(bot, "_resampler_cb", None), _Resampler | None):
+        bot.set_resampler(_Resampler(rng))
 
 
 def _with_dealt_cards(view: View) -> View:
-    """A batch's events leave out the cards dealt. They follow from the hand, if every card drawn is shown."""
+    """Return the view with the cards dealt, which a batch's events leave out, worked out from the hand."""
     if not view.history or view.history[0].kind != "deal" or view.history[0].cards:
         return view
     (deal, *moves), cards = view.history, list(view.hand)

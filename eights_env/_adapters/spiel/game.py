@@ -8,7 +8,7 @@ from typing import Any
 import pyspiel
 
 from eights_env._adapters.spiel.nodes import Node
-from eights_env._adapters.spiel.observing import Observer, recalled
+from eights_env._adapters.spiel.observing import Observer, information_state
 from eights_env._adapters.spiel.parameters import DEFAULTS, read_parameters
 from eights_env._engine.cardsets import count
 from eights_env._engine.roles import pack_of
@@ -21,22 +21,27 @@ from eights_env._view import View
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS, action_text, cards_text
 
 NAME = "eights_env"
-GAME_TYPE = pyspiel.GameType(
-    short_name=NAME,
-    long_name="Crazy Eights (eights-env)",
-    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-    utility=pyspiel.GameType.Utility.ZERO_SUM,
-    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=MAX_PLAYERS,
-    min_num_players=2,
-    provides_information_state_string=True,
-    provides_information_state_tensor=True,
-    provides_observation_string=True,
-    provides_observation_tensor=True,
-    parameter_specification=DEFAULTS,
-)
+
+
+def game_type(name: str = NAME, preset: str = "classic") -> Any:
+    """Return the `GameType` to register under `name`, whose rules are `preset` unless parameters change them."""
+    return pyspiel.GameType(
+        short_name=name,
+        long_name="Crazy Eights (eights-env)",
+        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+        utility=pyspiel.GameType.Utility.ZERO_SUM,
+        reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+        max_num_players=MAX_PLAYERS,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=DEFAULTS | {"preset": preset},
+    )
+
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _LONGEST = 2**29  # OpenSpiel adds such lengths in 32 bits
@@ -46,7 +51,7 @@ _FEW_DEALS, _NODES_KEPT = 5000, 2**17
 
 class EightsGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        rules, events, spelt = read_parameters(params or {})
+        rules, events, parameters = read_parameters(params or {})
         # OpenSpiel takes this as the limit on chance nodes too: the pack, and one more for each card played.
         in_hand = rules.max_moves + count(*pack_of(unpacked(rules)))
         info = pyspiel.GameInfo(
@@ -58,7 +63,7 @@ class EightsGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=min(in_hand * (rules.max_hands if rules.target else 1), _LONGEST),
         )
-        super().__init__(GAME_TYPE, info, spelt)
+        super().__init__(game_type(), info, parameters)
         self.rules, self._events, self._root = rules, events, Node.before_deal(rules)
         self._then = lru_cache(_NODES_KEPT if log_deals(rules) < math.log10(_FEW_DEALS) else 0)(Node.then)
 
@@ -75,7 +80,7 @@ class EightsGame(pyspiel.Game):  # type: ignore[misc]
         return Observer(self.rules, kind.perfect_recall, self._events)
 
     def state_from(self, view: View, seed: int | None = None) -> "EightsState":
-        """A state that looks as `view` does to its seat, with the hidden cards sampled.
+        """Return a state that looks as `view` does to its seat, with the hidden cards sampled.
 
         Its `history()` begins with the deal of the hand in play.
         """
@@ -119,7 +124,7 @@ class EightsState(pyspiel.State):  # type: ignore[misc]
         return list(self._node.game.rewards())
 
     def view(self, player: int | None = None) -> View:
-        """What our agents are given; by default for the player to move."""
+        """Return the `View` of a player, by default the one to move."""
         if self.is_chance_node():
             raise InputError("a chance node has no view: apply its outcome first")
         return self._node.game.view(player)
@@ -135,7 +140,7 @@ class EightsState(pyspiel.State):  # type: ignore[misc]
         if node.deal:
             hands = [*node.deal.hands, [copy % NUM_CARDS for copy in node.deal.pick.taken]]
             return f"scores {node.game.scores}; dealing {' / '.join(map(cards_text, hands))}"
-        lines = [recalled(node, player) for player in range(node.game.rules.players)]
+        lines = [information_state(node, player) for player in range(node.game.rules.players)]
         taken = [copy % NUM_CARDS for copy in node.drawing.pick.taken] if node.drawing else []
         return "\n".join(lines + [f"drawing {cards_text(taken)}"] * bool(taken))
 

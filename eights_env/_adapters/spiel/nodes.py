@@ -26,7 +26,7 @@ class Drawing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """Never changed, so copies share it. During a deal, only the scores and the dealer of `game` hold."""
+    """An immutable point in a match. During a deal, only the scores and the dealer of `game` hold."""
 
     game: Game
     deal: Deal | None = None
@@ -44,11 +44,11 @@ class Node:
         return self
 
     def odds(self) -> Odds:
-        """Empty unless chance is to move."""
+        """Return the chance outcomes with their probabilities; none unless chance is to move."""
         return self.deal.odds() if self.deal else self.drawing.pick.odds() if self.drawing else []
 
     def then(self, action: int) -> "Node":
-        """After a player's action or, where chance is to move, a copy of a card."""
+        """Return the node after a player's action or, where chance is to move, after a card."""
         if self.deal or self.drawing:
             if all(action != copy for copy, _ in self.odds()):
                 raise IllegalAction(f"{action} is not one of this state's chance outcomes")

@@ -13,8 +13,8 @@ from eights_env._rules import Rules
 from eights_env.cards import NUM_CARDS, action_text, cards_text
 
 
-def recalled(node: Node, player: int) -> str:
-    """All that the player has seen of this hand. Earlier hands count through the scores."""
+def information_state(node: Node, player: int) -> str:
+    """Return, as text, all that the player has seen of this hand. Earlier hands count through the scores."""
     game = node.game
     text = f"player {player}"
     if game.rules.target is not None:
@@ -61,4 +61,8 @@ class Observer:
 
     def string_from(self, state: Any, player: int) -> str:
         node: Node = state._node
-        return recalled(node, player) if self._recalls or node.deal else node.game.view(int(player)).to_text()
+        return (
+            information_state(node, player)
+            if self._recalls or node.deal
+            else node.game.view(int(player)).to_text()
+        )

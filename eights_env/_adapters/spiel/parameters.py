@@ -21,7 +21,7 @@ def _parameter(name: str, value: Any) -> Any:
 
 
 def parameters_for(rules: Rules) -> dict[str, Any]:
-    """Those in which the rules differ from the classic ones."""
+    """Return the parameters in which the rules differ from the classic ones."""
     usual = Rules().to_dict()
     return {name: _parameter(name, value) for name, value in rules.to_dict().items() if value != usual[name]}
 
@@ -35,7 +35,7 @@ DEFAULTS: dict[str, Any] = {"preset": "classic", "history": HISTORY} | {
 
 
 def read_parameters(given: Mapping[str, Any]) -> tuple[Rules, int, dict[str, Any]]:
-    """The rules, the length of history, and the same parameters in a spelling that is safe as text."""
+    """Return the rules, the length of history, and the same parameters in a spelling that is safe as text."""
     given = DEFAULTS | dict(given)
     changed = {name: _field(name, given[name]) for name in FIELDS if given[name] != DEFAULTS[name]}
     rules = Rules.preset(given["preset"], **changed)
