@@ -4,12 +4,15 @@ from functools import partial
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from eights_env import Batch, InputError, Rules
+from eights_env.observation import scaled
 from eights_env.sb3 import EightsVecEnv
 from eights_train import EightsPolicy, SelfPlayCallback
 
@@ -94,9 +97,10 @@ def test_it_never_silently_does_nothing():
 def test_another_policy_is_frozen_too():
     env, callback, met = EightsVecEnv(4, RULES, observations="float32"), SelfPlayCallback(every=96), Met()
     model = model_for(env, "MlpPolicy")
-    untrained = model.policy.parameters_to_vector()
+    observations, masks = Batch(RULES, 200, seed=1).observe()
+    untrained, _ = model.predict(scaled(observations), action_masks=masks, deterministic=True)
     model.learn(3 * 96, [callback, met])
-    first, second, _ = (copy.parameters_to_vector() for copy in callback.pool)
+    first, second, _ = (copy.act_batch(observations, masks) for copy in callback.pool)
     assert np.array_equal(first, untrained)
     assert not np.array_equal(second, untrained)
     assert {"self@0", "self@96"} <= set(met.names)
@@ -108,3 +112,24 @@ def test_the_pool_reaches_other_processes():
     with closing(SubprocVecEnv([single], "fork")) as env:
         model_for(env).learn(2 * 96, [SelfPlayCallback(every=96), met := Met()])
     assert {"self@0", "self@96"} <= set(met.names)
+
+
+def test_a_pool_in_another_process_holds_no_open_files():
+    with closing(SubprocVecEnv([single], "fork")) as env:
+        model = MaskablePPO("MlpPolicy", env, n_steps=2, batch_size=2, n_epochs=1)
+        processes = psutil.Process(), psutil.Process(env.processes[0].pid)
+        callback = SelfPlayCallback(every=1, pool_size=10)
+        model.learn(2, callback)
+        before = sum(process.num_fds() for process in processes)
+        model.learn(20, callback, reset_num_timesteps=False)
+        assert len(env.get_attr("opponents")[0]) == 10
+        assert sum(process.num_fds() for process in processes) < before + 10
+
+
+@pytest.mark.parametrize("policy", [EightsPolicy, "MlpPolicy"])
+def test_a_compiled_policy_is_frozen_too(policy):
+    model, callback = model_for(EightsVecEnv(4, RULES), policy), SelfPlayCallback()
+    model.policy = torch.compile(model.policy, backend="eager")
+    model.learn(0, callback)
+    observations, masks = Batch(RULES, 20, seed=1).observe()
+    assert masks[range(20), callback.pool[0].act_batch(observations, masks)].all()

@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMoni
 
 from eights_agents import arena, load
 from eights_env import Batch, InputError, Rules
+from eights_env.cards import CALL, DRAW
 from eights_env.sb3 import EightsVecEnv
 from eights_train import PPO_SETTINGS, EightsPolicy, PolicyNetwork, export
 
@@ -116,10 +117,10 @@ def test_predict_takes_a_batch_or_one_observation(trained, positions):
 
 
 def test_the_policy_alone_saves_and_loads_with_its_widths(positions, tmp_path):
-    model = small_model(batched(), policy_kwargs={"widths": (16, 8, 8, 4)})
+    model = small_model(batched(), policy_kwargs={"widths": (16, 8, 8, 4), "only_when_stuck": True})
     model.policy.save(tmp_path / "policy.pt")
     again = EightsPolicy.load(tmp_path / "policy.pt")
-    assert again.network.widths == (16, 8, 8, 4)
+    assert (again.network.widths, again.only_when_stuck) == ((16, 8, 8, 4), True)
     torch.testing.assert_close(again.state_dict(), model.policy.state_dict())
 
 
@@ -147,6 +148,7 @@ def test_evaluation_and_checkpoints_work_and_a_checkpoint_learns_on(tmp_path):
             ),
             "Maskable",
         ),
+        (lambda: export(PolicyNetwork(), "unused.safetensors", temperature=0), "temperature"),
         (lambda: export(MaskablePPO("MlpPolicy", batched()), "unused.safetensors"), "EightsPolicy"),
     ],
 )
@@ -179,3 +181,58 @@ def test_the_last_info_tells_loaded_bots_apart(trained, tmp_path):
         infos = envs.step(envs.action_masks().argmax(axis=1))[3]
         played.update(*(info.get("opponents", ()) for info in infos))
     assert played == {*paths, "normal"}
+
+
+def test_short_calls_of_learn_train_as_one_long_call_does():
+    whole = small_model(batched()).learn(3 * 192)
+    pieces = small_model(batched())
+    for _ in range(3):
+        pieces.learn(100, reset_num_timesteps=False)
+    torch.testing.assert_close(pieces.policy.state_dict(), whole.policy.state_dict(), atol=0, rtol=0)
+
+
+def test_a_compiled_policy_acts_and_exports(positions, tmp_path):
+    model, (observations, masks) = small_model(batched()), positions
+    expected = probabilities(model, observations, masks)
+    model.policy = torch.compile(model.policy, backend="eager")
+    with torch.no_grad():
+        actions = model.policy(torch.tensor(observations), action_masks=masks)[0]
+    assert masks[range(len(masks)), actions].all()
+    for source in (model, model.policy):
+        export(source, tmp_path / "bot.safetensors", overwrite=True)
+        assert load(tmp_path / "bot.safetensors").probabilities(*positions) == pytest.approx(
+            expected, abs=1e-5
+        )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tracing_is_refused_since_it_would_give_a_constant(trained, positions):
+    with pytest.raises(InputError, match="cannot be traced"):
+        torch.jit.trace(lambda obs: trained.policy.predict_values(obs), torch.tensor(positions[0]))
+
+
+def test_every_legal_move_of_a_teacher_is_scored():
+    rules = Rules.preset("must-play", last_card_penalty=2, hand_size=2, target=None)
+    policy, batch, missed = small_model(EightsVecEnv(8, rules)).policy, Batch(rules, 64, seed=0), 0
+    for _ in range(5):
+        (observations, masks), moves = batch.observe(), batch.random_actions()
+        log_probs = policy.evaluate_actions(torch.tensor(observations), torch.tensor(moves), masks)[1]
+        assert log_probs.isfinite().all()
+        missed += np.count_nonzero(masks[:, CALL] & (moves != CALL))
+        batch.step(moves)
+    assert missed
+    with pytest.raises(InputError, match="mask"):
+        policy.evaluate_actions(torch.tensor(observations), torch.tensor(masks.argmin(axis=1)), masks)
+
+
+def test_a_policy_that_draws_only_when_stuck_does_so_in_every_form(positions, tmp_path):
+    model = small_model(batched(), policy_kwargs={"only_when_stuck": True}).learn(1)
+    model.save(tmp_path / "model.zip")
+    export(MaskablePPO.load(tmp_path / "model.zip"), tmp_path / "bot.safetensors", temperature=0.5)
+    masks, own = positions[1], probabilities(model, *positions)
+    needless = masks[:, :DRAW].any(axis=1) & (masks[:, DRAW] == 1)
+    assert needless.any()
+    assert not own[needless, DRAW].any()
+    assert model.policy.agent().probabilities(*positions) == pytest.approx(own, abs=1e-5)
+    sharper = own**2 / (own**2).sum(axis=1, keepdims=True)
+    assert load(tmp_path / "bot.safetensors").probabilities(*positions) == pytest.approx(sharper, abs=1e-5)

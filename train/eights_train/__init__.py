@@ -8,9 +8,8 @@ if TYPE_CHECKING:
     from eights_train._checkpoint import Update
     from eights_train._exploiting import Exploitation, exploit
     from eights_train._network import PolicyNetwork
-    from eights_train._sb3_policy import PPO_SETTINGS, EightsPolicy, export
-    from eights_train._self_play_callback import SelfPlayCallback
     from eights_train._training import TrainingRun, train
+    from eights_train.sb3 import PPO_SETTINGS, EightsPolicy, SelfPlayCallback, export
 
 __all__ = [
     "PPO_SETTINGS",
@@ -32,11 +31,11 @@ _HOMES = {
     "exploit": "_exploiting",
     "TrainingRun": "_training",
     "train": "_training",
-    "PPO_SETTINGS": "_sb3_policy",
-    "EightsPolicy": "_sb3_policy",
+    "PPO_SETTINGS": "sb3",
+    "EightsPolicy": "sb3",
     "PolicyNetwork": "_network",
-    "export": "_sb3_policy",
-    "SelfPlayCallback": "_self_play_callback",
+    "export": "sb3",
+    "SelfPlayCallback": "sb3",
     "seat_advantages": "_advantages",
 }
 _EXTRA = ("sb3_contrib", "stable_baselines3", "torch")

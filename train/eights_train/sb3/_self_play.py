@@ -1,15 +1,19 @@
 """Self-play for stock MaskablePPO: the environment's opponents become frozen copies of the learner."""
 
 import sys
+import uuid
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
+import cloudpickle
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import ConstantSchedule
 
+from eights_env._agent import ModelAgent
 from eights_env._support import InputError, hashed_seed, quoted, whole_number
-from eights_train._sb3_policy import EightsPolicy
+from eights_train.sb3._policy import EightsPolicy, unwrap_policy
 
 _MAX_POOL = 1000
 
@@ -51,26 +55,46 @@ class SelfPlayCallback(BaseCallback):
 
     def _freeze(self) -> None:
         steps, seed = self.model.num_timesteps, self.model.seed
-        copy: Any = self._copy(None if seed is None else hashed_seed(seed, steps))
-        copy.name = f"self@{steps}"
-        self.pool.append(copy)
+        self.pool.append(self._copy(f"self@{steps}", None if seed is None else hashed_seed(seed, steps)))
         self._frozen_at = steps
 
-    def _copy(self, seed: int | None) -> Any:
-        policy = self.model.policy
+    def _copy(self, name: str, seed: int | None) -> Any:
+        policy = unwrap_policy(self.model)
         if isinstance(policy, EightsPolicy):
-            return policy.network.agent(seed)
+            agent = policy.agent(seed)
+            agent.name = name
+            return agent
         if getattr(self.model.get_vec_normalize_env(), "norm_obs", False):
             raise InputError(
                 "the frozen copies would not see what VecNormalize shows the learner: "
-                'set its norm_obs=False, and make the environment with observations="float32"'
+                'set its norm_obs=False: observations="float32" are scaled already'
             )
         # PyTorch cannot deep-copy a policy that has just learned.
         spaces = policy.observation_space, policy.action_space
         copy = self.model.policy_class(*spaces, ConstantSchedule(0), **self.model.policy_kwargs)
         copy.load_state_dict(policy.state_dict())
-        return copy.requires_grad_(False)
+        return _frozen(uuid.uuid4(), cloudpickle.dumps(copy.requires_grad_(False)), name)
 
     def _offer(self) -> None:
         opponents = {**dict.fromkeys(self.pool, 1 / len(self.pool)), **self.others}
         self.training_env.env_method("set_opponents", opponents)
+
+
+class _FrozenPolicy(ModelAgent):
+    """A policy that goes to other processes as bytes. Sent as tensors, it would hold an open file for each."""
+
+    def __init__(self, key: uuid.UUID, pickled: bytes, name: str) -> None:
+        super().__init__(cloudpickle.loads(pickled), name)
+        self._arguments = key, pickled, name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _frozen, self._arguments
+
+
+_IN_USE: WeakValueDictionary[uuid.UUID, _FrozenPolicy] = WeakValueDictionary()
+
+
+def _frozen(key: uuid.UUID, pickled: bytes, name: str) -> _FrozenPolicy:
+    """Return this process's copy of a policy, unpickling it only once though each offer sends the whole pool."""
+    agent = _IN_USE[key] = _IN_USE.get(key) or _FrozenPolicy(key, pickled, name)
+    return agent
