@@ -10,8 +10,7 @@ from eights_env._engine.cardsets import cards_in, has
 from eights_env._engine.columns import rows_of
 from eights_env._engine.roles import pack_of, penalty_of
 from eights_env._engine.state import Records
-from eights_env._rules import Rules
-from eights_env._sentences import a_wild_card
+from eights_env._rules import Rules, a_wild_card
 from eights_env.cards import SUIT_NAMES, action_text
 
 

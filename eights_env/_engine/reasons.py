@@ -2,8 +2,7 @@
 
 from eights_env._engine.cardsets import has
 from eights_env._engine.state import Records, pack_rules
-from eights_env._rules import Rules
-from eights_env._sentences import a_wild_card
+from eights_env._rules import Rules, a_wild_card
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, RANK_NAMES, SUIT_NAMES, action_text
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._engine.cardsets import RANK_CARDS
-from eights_env._pack import cards_of, penalties_of
-from eights_env._rules import MAX_PLAYERS, OPTIONS, Rules
+from eights_env._rules import MAX_PLAYERS, OPTIONS, Rules, cards_of, penalties_of
 from eights_env._support import InputError
 from eights_env.cards import NAME_SUIT, NUM_ACTIONS, RANKS
 from eights_env.observation import NEWEST

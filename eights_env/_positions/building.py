@@ -13,8 +13,7 @@ from eights_env._engine.roles import pack_of
 from eights_env._engine.state import STATE, Records
 from eights_env._positions.memory import remember
 from eights_env._positions.reading import Pile, read_parts, rules_of
-from eights_env._rules import Rules
-from eights_env._sentences import a_wild_card
+from eights_env._rules import Rules, a_wild_card
 from eights_env._support import InputError, seed_or_random, whole_number
 from eights_env.cards import SUITS, action_text
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from eights_env._events import HandResult
 from eights_env._game import Game
-from eights_env._pack import cards_of
-from eights_env._rules import Rules
+from eights_env._rules import Rules, cards_of
 from eights_env._support import InputError, counted
 from eights_env.cards import action_text, cards_text
 

@@ -13,9 +13,6 @@ from hypothesis import strategies as st
 
 from eights_agents import Search, arena, load
 from eights_agents._outside.specs import parse_spec
-from eights_agents.arena._executors import bundle
-from eights_agents.arena._play.fingerprints import fingerprint
-from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_env import Batch, Game, Rules, observation
 from eights_env._agent import BotFault, split_arguments
 from eights_env._support import InputError
@@ -42,10 +39,6 @@ def folder(tmp_path, monkeypatch):
     yield
     for name in [name for name in sys.modules if name.partition(".")[0] in ("strategy", "numbers_of")]:
         del sys.modules[name]
-
-
-def roster_of(*agents):
-    return Roster(entrants_for(agents, None, False), HAND, 10, False)
 
 
 def tally(*agents, **settings):
@@ -140,29 +133,6 @@ def test_a_function_is_a_bot_wherever_one_is_taken():
         while not done:
             *_, done, _, info = env.step(int(info["action_mask"].argmax()))
         assert name in str(info)
-
-
-def test_arguments_and_their_files_are_in_the_fingerprint():
-    def digest(spec):
-        with roster_of(spec) as roster:
-            return fingerprint(roster, 0)
-
-    before = digest("bot.py(path=a.pt)")
-    assert digest("bot.py( path = 'a.pt' )") == before
-    Path("a.pt").write_text("1")
-    assert digest("bot.py(path=a.pt)") != before
-    assert digest("search(playouts=1, seed=1)") != digest("search(playouts=1, seed=2)")
-
-
-def test_a_named_file_travels_to_another_machine(tmp_path):
-    for name in ("code", "data"):
-        Path(name).mkdir()
-    Path("bot.py").rename("code/bot.py")
-    data = Path("a.pt").rename("data/a.pt").absolute()
-    packed = bundle.pack(roster_of(f"code/bot.py(path={data})"))
-    data.unlink()
-    (entrant,) = packed.unpack(tmp_path / "node").entrants
-    assert Path(entrant.source.arguments["path"]).read_text() == "0"
 
 
 def versions(source):

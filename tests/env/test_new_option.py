@@ -19,9 +19,7 @@ FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 LATER = observation.NEWEST.version + 1
 # Declared first, to show that its place among the fields does not matter.
 FIRST_FIELD = "    players: int = "
-NEW_FIELD = (
-    f'    gift: int = option(0, number(0, 500, digits=3), "a test", "Take {{value}}.", since={LATER})\n'
-)
+NEW_FIELD = f'    gift: int = option(0, number(0, 500, digits=3), "a test", since={LATER})\n'
 
 PROGRAM = f"""
 import json
@@ -31,7 +29,7 @@ from eights_env import Batch, Rules, env, observation
 from eights_env._agent import Player
 from eights_env._engine.api import pack_rules
 from eights_env._positions import state_from_text, state_to_text
-from eights_env._rules import rules_in_words, stored_fields
+from eights_env._rules import stored_fields
 
 def table(rules, **settings):
     return Batch(rules, 1, 1, "numpy", **settings)
@@ -60,7 +58,6 @@ found = dict(
         stored_fields(rules)["gift"],
         int(pack_rules(rules)["gift"][0]),
     ],
-    words=rules_in_words(rules),
 )
 for agent, played in ((Reader(), table(None)), (Newer(), table(None)), (Newer(), batch), (Reader(), batch)):
     try:
@@ -80,7 +77,7 @@ def later(tmp_path_factory):
     folder = tmp_path_factory.mktemp("later")
     source = Path(eights_env.__file__).parent
     shutil.copytree(source, folder / "eights_env", ignore=shutil.ignore_patterns("__pycache__"))
-    described = folder / "eights_env" / "_rules.py"
+    described = folder / "eights_env" / "_rules" / "rules.py"
     text = described.read_text(encoding="utf-8")
     described.write_text(text.replace(FIRST_FIELD, NEW_FIELD + FIRST_FIELD, 1), encoding="utf-8")
     done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=folder, capture_output=True, text=True)
@@ -99,9 +96,8 @@ def test_the_new_version_appends_to_the_last(later):
     assert later["spaces"] == [observation.SIZE, observation.NEWEST.size + 3]
 
 
-def test_the_description_alone_reaches_the_engine_the_files_and_the_players(later):
+def test_the_description_alone_reaches_the_engine_and_the_files(later):
     assert later["gifts"] == [300] * 4
-    assert "Take 300." in later["words"]
 
 
 def test_an_agent_gets_its_own_version_or_is_refused_by_name(later):

@@ -50,6 +50,19 @@ def test_a_rule_is_told_only_when_it_holds(fields, phrase):
     assert phrase not in " ".join(rules_in_words(Rules()))
 
 
+def test_every_option_shows_in_the_words():
+    base = Rules(draw_two_rank="2")
+    other_values = {
+        **{"players": 3, "decks": 2, "hand_size": 3, "target": 7, "scoring": "wins", "eight_points": 9},
+        **{"draw_limit": 2, "voluntary_draw": "free", "empty_stock": "pass", "draw_two_rank": "3"},
+        **{"skip_rank": "4", "reverse_rank": "5", "starter": "bury", "finish_on_eight": False},
+        **{"last_card_penalty": 1, "max_moves": 9, "max_hands": 9, "ranks": "23456789T", "suits": 3},
+        **{"wild_rank": "9", "penalty_cards": {"QS": 5}, "stacking": False},
+    }
+    for name in base.to_dict():
+        assert rules_in_words(base.replace(**{name: other_values[name]})) != rules_in_words(base), name
+
+
 def test_the_short_forms():
     goals = [goal_in_words(Rules(**fields)) for fields in ({}, {"target": None}, {"scoring": "penalty"})]
     assert goals == ["Race to 100", "One hand", "Lowest score at 100"]

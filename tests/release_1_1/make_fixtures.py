@@ -5,6 +5,7 @@ A format whose file in tests/fixtures/formats is just what 1.1 writes has no sec
 
 import contextlib
 import json
+import pickle
 import shutil
 import signal
 import sqlite3
@@ -82,6 +83,7 @@ def write_match():
             observation = game.view().observation.tobytes().hex()
         game.step(bot.act(game.view()))
     write_json("rules.json", stored.HOUSE_RULES.to_dict())
+    Path("rules.pickle").write_bytes(pickle.dumps(stored.HOUSE_RULES))
     records.write("house.jsonl", [records.Record.from_game(game, ["Ann", "Bo", "Zoë"])])
     return {"observation": observation, "scores": list(game.scores), "winners": list(game.winners)}
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import re
 import shutil
 import sqlite3
@@ -68,6 +69,10 @@ def test_rules_files():
         max_moves=2000,
     )
     assert Rules.from_file(FORMATS / "rules-v1.toml") == Rules.from_file(FORMATS / "rules-v1.json") == typed
+
+
+def test_pickled_rules():
+    assert pickle.loads(Path("rules.pickle").read_bytes()) == HOUSE_RULES
 
 
 def test_positions():

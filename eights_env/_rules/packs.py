@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eights_env._options import Penalties
+from eights_env._rules.options import Penalties
 from eights_env._support import InputError, counted
 from eights_env.cards import NUM_CARDS, RANKS, SUITS
 
@@ -11,12 +11,12 @@ ACTION_RANKS = ("draw_two_rank", "skip_rank", "reverse_rank")
 
 
 def cards_of(rules: Any) -> list[int]:
-    """One deck's ids, in order."""
+    """Return the card ids of one deck, in order."""
     return [4 * RANKS.index(rank) + suit for rank in rules.ranks for suit in range(rules.suits)]
 
 
 def penalties_of(rules: Any) -> list[int]:
-    """(52,) by id, the cards that the next player draws, by either option. 0 outside the pack."""
+    """Return, for each of the 52 card ids, how many cards it makes the next player draw; 0 outside the pack."""
     listed, drawn = rules.penalty_cards.by_card(), [0] * NUM_CARDS
     for card in cards_of(rules):
         drawn[card] = listed[card] or 2 * (RANKS[card >> 2] == rules.draw_two_rank)
@@ -24,7 +24,7 @@ def penalties_of(rules: Any) -> list[int]:
 
 
 def canonical_penalties(rules: Any) -> Penalties:
-    """The one spelling of `penalty_cards` for this pack, without what `draw_two_rank` says already."""
+    """Return the canonical spelling of `penalty_cards` for this pack, without what `draw_two_rank` says already."""
     drawn = rules.penalty_cards.by_card()
     for card in cards_of(rules):
         if RANKS[card >> 2] == rules.draw_two_rank and drawn[card] == 2:
@@ -39,8 +39,8 @@ def canonical_penalties(rules: Any) -> Penalties:
 
 
 def refuse_impossible(rules: Any) -> None:
-    """Each message names the field, the reason and what would be allowed."""
-    _refuse_strangers(rules)
+    """Raise InputError for options that cannot be played together, naming the field and what it may be."""
+    _refuse_cards_outside_pack(rules)
     _refuse_two_roles(rules)
     _refuse_large_deal(rules)
     if rules.starter == "bury":
@@ -52,7 +52,7 @@ def refuse_impossible(rules: Any) -> None:
             )
 
 
-def _refuse_strangers(rules: Any) -> None:
+def _refuse_cards_outside_pack(rules: Any) -> None:
     ranks, suits = " ".join(rules.ranks), " ".join(SUITS[: rules.suits])
     for name in ("wild_rank", *ACTION_RANKS):
         if (rank := getattr(rules, name)) and rank not in rules.ranks:

@@ -27,34 +27,25 @@ class Values(NamedTuple):
     allowed: str = ""  # for `eights rules`
     digits: int = 1  # above 1, the code is observed as so many octal digits
     shape: tuple[int, ...] = ()  # of a code
-    choices: Mapping[str, str] = {}  # each with its sentence for players
+    choices: tuple[str, ...] = ()
 
 
 class Option(NamedTuple):
+    """The declaration of one field of `Rules`."""
+
     default: Any
     values: Values
     help: str
-    sentence: str | Callable[[Any], Any]  # for players; a function picks one from the Rules, or says nothing
     since: int  # the first version of the observation that holds it
 
-    def in_words(self, value: Any, rules: Any) -> str:
-        """A sentence can name its `{value}` or `{rank}`. A fixed one is left out when the option is off."""
-        if callable(self.sentence):
-            sentence = self.sentence(rules)
-        else:
-            sentence = value and (self.sentence or self.values.choices.get(value))
-        return (sentence or "").format(value=value, rank=RANK_NAMES.get(value))
 
-
-def option(default: Any, values: Values, help: str, sentence: Any = "", *, since: int) -> Any:
-    """A field of `Rules`. Its default must give the game as it was without it."""
-    return dataclasses.field(
-        default=default, metadata={Option: Option(default, values, help, sentence, since)}
-    )
+def option(default: Any, values: Values, help: str, *, since: int) -> Any:
+    """Declare a field of `Rules`. Its default must give the game as it was without it."""
+    return dataclasses.field(default=default, metadata={Option: Option(default, values, help, since)})
 
 
 def number(low: int, high: int, digits: int = 1, or_none: bool = False) -> Values:
-    """None has the code 0."""
+    """Describe a whole number from `low` to `high`. None, where it is allowed, has the code 0."""
 
     def parse(name: str, value: Any) -> int | None:
         if value is None and or_none:
@@ -65,11 +56,10 @@ def number(low: int, high: int, digits: int = 1, or_none: bool = False) -> Value
     return Values(parse, lambda value: value or 0, decode, high, f"{low:,}-{high:,}", digits)
 
 
-def choice(sentences: Mapping[str, str]) -> Values:
-    """A choice's code is its position."""
-    names = tuple(sentences)
+def choice(*names: str) -> Values:
+    """Describe a choice among names. The code of each is its position."""
     parse = partial(one_of, choices=names)
-    return Values(parse, names.index, names.__getitem__, len(names) - 1, ", ".join(names), choices=sentences)
+    return Values(parse, names.index, names.__getitem__, len(names) - 1, ", ".join(names), choices=names)
 
 
 class Penalties(dict[str, int]):
@@ -82,7 +72,7 @@ class Penalties(dict[str, int]):
         return type(self), (dict(self),)
 
     def __str__(self) -> str:
-        """As it is typed."""
+        """Return the form that users type, such as `QS:5,2:2`."""
         return ",".join(f"{named}:{cards}" for named, cards in self.items()) or "none"
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
@@ -91,12 +81,12 @@ class Penalties(dict[str, int]):
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def by_card(self) -> list[int]:
-        """(52,) by id. A card's entry goes before its rank's."""
+        """Return the penalty of each of the 52 card ids. A card's entry goes before its rank's."""
         return [self.get(rank + suit) or self.get(rank, 0) for rank in RANKS for suit in SUITS]
 
     @classmethod
     def from_cards(cls, drawn: Sequence[int], suits: int = len(SUITS)) -> Self:
-        """The inverse, in fewest entries: a rank with all its suits listed gets their commonest number."""
+        """Invert `by_card`, in the fewest entries: a rank whose suits all have a penalty gets their commonest."""
         entries = {}
         for index, rank in enumerate(RANKS):
             row = list(drawn[4 * index : 4 * index + suits])
@@ -123,7 +113,7 @@ def _parse_rank(name: str, value: Any, or_none: bool = False) -> str | None:
 
 
 def _parse_ranks(name: str, value: Any) -> str:
-    """From `789TJQKA`, `7 8 9 10`, a list, or the number that `5678` is read as."""
+    """Parse ranks given as `789TJQKA`, `7 8 9 10`, a list, or the number that `5678` is read as."""
     listed = isinstance(value, list | tuple | set | frozenset)
     typed = value if listed else re.findall(r"10|[^\s,]", value if isinstance(value, str) else quoted(value))
     ranks = [_rank_in(each) for each in typed]
@@ -135,7 +125,7 @@ def _parse_ranks(name: str, value: Any) -> str:
 
 
 def _parse_penalties(name: str, value: Any) -> Penalties:
-    """From a mapping, or from text such as `QS:5,2:2`."""
+    """Parse penalties given as a mapping, or as text such as `QS:5,2:2`."""
     form = f"{name} must give a number to each rank or card, as in QS:5,2:2, or be none"
     if isinstance(value, str) and from_text(value) is not None:
         tight = ":".join(side.strip() for side in value.split(":"))
