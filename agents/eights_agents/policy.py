@@ -25,17 +25,17 @@ def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inp
     `observations` (n, size) are as an environment gives them, in int8 or scaled to float32.
     """
     own = ModelConfig.of_features(version).features
-    seen, legal = observation.checked_batch(observations, masks)
-    _refuse_altered(seen)
+    obs, legal = observation.checked_batch(observations, masks)
+    _refuse_altered(obs)
     layout = observation.layout(own.OBSERVATION_VERSION)
-    return own.featurize(layout.converted(seen, f"version {version} of the features"), legal)
+    return own.featurize(layout.converted(obs, f"version {version} of the features"), legal)
 
 
-def _refuse_altered(seen: Bytes) -> None:
+def _refuse_altered(obs: Bytes) -> None:
     """Features of anything but a real observation would be nonsense, and nothing would show it."""
     parts = observation.SLICES
-    cards_agree = seen[:, parts["hand"]].sum(axis=1) == seen[:, parts["hand_sizes"].start]
-    if not (cards_agree.all() and (seen[:, parts["players"]] >= 2).all()):
+    cards_agree = obs[:, parts["hand"]].sum(axis=1) == obs[:, parts["hand_sizes"].start]
+    if not (cards_agree.all() and (obs[:, parts["players"]] >= 2).all()):
         raise InputError(observation.ALTERED)
 
 

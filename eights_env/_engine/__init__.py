@@ -6,5 +6,6 @@ with `if`; it uses `where`, `when` and `repeat`. So the same text runs in two wa
 - `vectorised`: `g` stands for many rows, and `g.top` is an int64 array, kept in `columns`. Plain NumPy.
 - `compiled`: `g` is one record, and `g.top` is an integer. Numba turns it into ordinary branches.
 
-The rulebook is `roles`, `dealing`, `turn`, `scoring`, `counting` and `observing`.
+The rulebook is `roles`, `dealing`, `turn`, `scoring`, `counting` and `observing`. The bots' kernels also
+use `decoding` to read an observation, and `vectors` for arithmetic on all cards at once.
 """

@@ -2,14 +2,16 @@
 
 # ruff: noqa: F401
 
+from eights_env._engine import vectors
 from eights_env._engine.cardsets import ALL_CARDS, RANK_CARDS, SUIT_CARDS, count, hand_size, has, set_bits
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.counting import FULL_RANK_ROOM
 from eights_env._engine.decoding import (
-    copies_in_pack,
+    Roles,
+    card_points,
     number,
     pack_in,
-    penalty_in,
+    penalties_in,
     rank_points,
     roles_in,
     stacks_in,
@@ -40,3 +42,4 @@ from eights_env._engine.state import (
 )
 from eights_env._engine.turn import act, fitting_cards, legal_actions, seat_after
 from eights_env._engine.vectorised import unpacked
+from eights_env._engine.vectors import Vector

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from eights_env._engine import vectors as v
 from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS
 from eights_env._engine.observing import AT
-from eights_env._engine.primitives import Bytes, jitable, popcount
+from eights_env._engine.primitives import Bytes, jitable
 from eights_env._engine.scoring import FACE_POINTS
 from eights_env._engine.state import pack_rules
 from eights_env._rules import Rules
@@ -12,6 +15,7 @@ from eights_env.cards import NUM_CARDS, RANKS
 
 # What an observation means by having no place for these.
 _USUAL_WILD_RANK, _USUAL_PACK = RANKS.index(Rules.wild_rank), int(pack_rules(Rules())["pack"][0])
+_CARD_POINTS = np.repeat(np.array(FACE_POINTS, np.float32), 4)
 
 
 class Roles(NamedTuple):
@@ -42,18 +46,18 @@ def pack_in(obs: Bytes) -> int:
     """Return the mask of the cards of one deck."""
     if len(obs) <= AT.suits:
         return _USUAL_PACK
-    ranks = 0
-    for rank in range(13):
-        ranks |= RANK_CARDS * (obs[AT.ranks + rank] != 0) << 4 * rank
+    ranks = v.nonzero(v.per_card(v.load(obs, AT.ranks, 13)))
     return ranks & SUIT_CARDS * ((1 << min(max(int(obs[AT.suits]), 1), 4)) - 1)
 
 
 @jitable
-def penalty_in(obs: Bytes, card: int) -> int:
-    """Return how many cards the next player must draw for a card of the pack."""
-    if len(obs) > AT.penalty_cards and obs[AT.penalty_cards + card]:
-        return int(obs[AT.penalty_cards + card])
-    return 2 * int((card >> 2) + 1 == obs[AT.draw_two_rank])
+def penalties_in(obs: Bytes) -> v.Vector:
+    """Return, for each card, how many cards the next player must draw for it."""
+    penalties = v.select(_cards_of_rank(obs[AT.draw_two_rank]), 2, 0)
+    if len(obs) <= AT.penalty_cards:
+        return penalties
+    listed = v.load(obs, AT.penalty_cards, NUM_CARDS)
+    return v.select(v.nonzero(listed), listed, penalties)
 
 
 @jitable
@@ -63,12 +67,8 @@ def stacks_in(obs: Bytes) -> bool:
 
 @jitable
 def roles_in(obs: Bytes) -> Roles:
-    penalty_cards = _cards_of_rank(obs[AT.draw_two_rank])
-    if len(obs) > AT.penalty_cards:
-        for card in range(NUM_CARDS):
-            penalty_cards |= int(obs[AT.penalty_cards + card] != 0) << card
     skips, reverses = _cards_of_rank(obs[AT.skip_rank]), _cards_of_rank(obs[AT.reverse_rank])
-    return Roles(int(obs[AT.players]), penalty_cards, skips, reverses)
+    return Roles(int(obs[AT.players]), v.nonzero(penalties_in(obs)), skips, reverses)
 
 
 @jitable
@@ -82,5 +82,6 @@ def rank_points(obs: Bytes, rank: int) -> int:
 
 
 @jitable
-def copies_in_pack(obs: Bytes, cards: int) -> int:
-    return int(popcount(cards & pack_in(obs)) * obs[AT.decks])
+def card_points(obs: Bytes) -> v.Vector:
+    wild_cards = RANK_CARDS << 4 * wild_rank(obs)
+    return v.select(wild_cards, number(obs, AT.eight_points, 3), v.load(_CARD_POINTS, 0, NUM_CARDS))

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from eights_env._engine import vectors
 from eights_env._engine.primitives import JITABLE
 from eights_env._support import InputError
 
@@ -57,7 +58,7 @@ def _dispatcher(function: Callable[..., Any]) -> Any:
     import numba
     from numba.extending import register_jitable
 
-    from eights_env._engine import intrinsics
+    from eights_env._engine import intrinsics, vector_intrinsics  # noqa: F401  (the import registers them)
 
     if numba.config.DISABLE_JIT:
         raise InputError(
@@ -130,6 +131,8 @@ def _ingredients(value: Any, visited: set[Any]) -> Iterator[Any]:
         named += [module[name] for module in ours for name in names if name in module]
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         yield from _ingredients((value.__code__, value.__defaults__, *named, *cells), visited)
+    elif value is vectors:
+        yield hashlib.sha256(Path(vectors.__file__).with_name("vector_intrinsics.py").read_bytes()).digest()
     else:
         yield getattr(value, "_fields", getattr(value, "__name__", None))  # a named tuple's layout counts
 

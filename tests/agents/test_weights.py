@@ -124,9 +124,7 @@ def test_new_features_and_a_new_architecture_play_beside_the_old(tmp_path, monke
     linear = SimpleNamespace(
         tensor_shapes=lambda feature_widths, widths: {"slope": (feature_widths[1],)},
         widths_of=lambda tensors: (),
-        scorer=lambda tensors: SimpleNamespace(
-            logits=lambda inputs: inputs.action_features @ tensors["slope"]
-        ),
+        scorer=lambda tensors: lambda inputs: inputs.action_features @ tensors["slope"],
     )
     lowest = Weights((Network({"slope": np.float32([-50])}),), {}, ModelConfig(99, "linear"))
     seen, masks = positions(SINGLE)

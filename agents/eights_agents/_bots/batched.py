@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from eights_env import View, observation
 from eights_env._agent import require_turn
+from eights_env._engine.api import ALL_CARDS, jitable
 from eights_env._support import seed_or_random
 from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
 
@@ -26,10 +27,10 @@ class BatchedAgent(ABC):
 
     def act(self, view: View) -> int:
         require_turn(view)
-        seen = view.observation[None]
-        if seen.dtype != observation.DTYPE:
-            seen, _ = observation.checked_batch(seen, view.action_mask[None])
-        return self._choose_one(self._readable(seen), view)
+        obs = view.observation[None]
+        if obs.dtype != observation.DTYPE:
+            obs, _ = observation.checked_batch(obs, view.action_mask[None])
+        return self._choose_one(self._readable(obs), view)
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
         """(n,) actions for observations (n, size) and masks (n, 59); -1 where none is legal."""
@@ -43,13 +44,13 @@ class BatchedAgent(ABC):
     @abstractmethod
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
 
-    def _choose_one(self, seen: Bytes, view: View) -> int:
-        """`seen` (1, size) is the view's observation, in the version that this bot reads."""
-        return int(self._choose(seen, view.action_mask[None])[0])
+    def _choose_one(self, obs: Bytes, view: View) -> int:
+        """`obs` (1, size) is the view's observation, in the version that this bot reads."""
+        return int(self._choose(obs, view.action_mask[None])[0])
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
-        seen, legal = observation.checked_batch(observations, masks)
-        return self._readable(seen), legal
+        obs, legal = observation.checked_batch(observations, masks)
+        return self._readable(obs), legal
 
     def _readable(self, observations: Bytes) -> Bytes:
         if self.observation_version is None:
@@ -57,13 +58,12 @@ class BatchedAgent(ABC):
         return observation.layout(self.observation_version).converted(observations, self._name)
 
 
-def prune_actions(legal: tuple[int, ...], only_when_stuck: bool) -> tuple[int, ...]:
-    """`prune_masks`, for the sorted actions of one decision."""
-    if legal[-1] == CALL:
-        return (CALL,)
-    if only_when_stuck and legal[0] < NUM_CARDS:
-        return tuple([action for action in legal if action not in (DRAW, PASS)])
-    return legal
+@jitable
+def prune_actions(legal: int, only_when_stuck: bool) -> int:
+    """Do what `prune_masks` does, for one decision whose actions are a bit mask."""
+    if legal >> CALL & 1:
+        return 1 << CALL
+    return legal & ~(1 << DRAW | 1 << PASS) if only_when_stuck and legal & ALL_CARDS else legal
 
 
 def prune_masks(masks: Bytes, only_when_stuck: bool) -> Bytes:

@@ -4,10 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes
-from eights_agents._bots.beliefs import CARD_ROWS
 from eights_agents._bots.tips import choose
 from eights_env._support import whole_number
-from eights_env.cards import NUM_CARDS
 
 
 class Heuristic(BatchedAgent):
@@ -34,9 +32,16 @@ class Heuristic(BatchedAgent):
         self._tips = bool(keep_eights), bool(longest_suit), bool(watch), bool(dump)
 
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
-        actions, cards = np.empty(len(masks), np.int64), np.empty((CARD_ROWS, NUM_CARDS), np.float32)
+        actions = np.empty(len(masks), np.int64)
         key = self._rng.bit_generator.random_raw() >> 1
-        choose(observations, masks, self._tips, self._hoard, key, cards, actions)
+        choose(
+            np.ascontiguousarray(observations),
+            np.ascontiguousarray(masks),
+            self._tips,
+            self._hoard,
+            key,
+            actions,
+        )
         return actions
 
 

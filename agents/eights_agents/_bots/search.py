@@ -35,10 +35,10 @@ class Search(BatchedAgent):
                 actions[row] = self._search(observations[row], candidates)
         return actions
 
-    def _search(self, seen: Bytes, candidates: NDArray[np.int64]) -> int:
+    def _search(self, obs: Bytes, candidates: NDArray[np.int64]) -> int:
         """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
         size = min(self._playouts // 2 + 1, _MOST_WORLDS)
-        worlds, packed = determinizations(seen, candidates, size, self._rng)
+        worlds, packed = determinizations(obs, candidates, size, self._rng)
         if int(worlds["legal"][0]) & ~legal_in(worlds, packed):
             raise InputError("the mask offers an action that the observation does not allow")
         rounds, scratch = (len(candidates) - 1).bit_length(), np.empty(1, worlds.dtype)

@@ -1,22 +1,29 @@
 """A network's inputs, from observations alone: a vector for the position, and one for each legal action.
 
 No input names a suit. The position lists its suits in order of their standing, and an action is described by
-what it does, so all weights are shared across suits. Weights files depend on every detail here: any change
-needs a new module, listed in `model_config`, with this one kept for the old files.
+what it does, so all weights are shared across suits. `names` lists the columns. Weights files depend on every
+value here: other features need a new module, listed in `model_config`, with this one kept for the old files.
 """
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
-from eights_agents._bots.beliefs import CARD_ROWS, MINE, NEXT, NEXT_DRAW, UNSEEN, Floats, fill_beliefs
-from eights_agents._bots.reading import fewest_cards, place_after, players_in, which
-from eights_agents._policy.inputs import Inputs
+from eights_agents._bots.beliefs import Beliefs, beliefs_in
+from eights_agents._bots.reading import (
+    fewest_cards,
+    lowest_bit,
+    place_after,
+    players_in,
+    suit_in_force,
+    top_card,
+)
+from eights_agents._policy.inputs import Floats, Inputs
 from eights_env._engine.api import (
-    ALL_CARDS,
     AT,
     END,
     FREE,
@@ -25,262 +32,248 @@ from eights_env._engine.api import (
     RANK_CARDS,
     RESHUFFLE,
     WINS,
-    copies_in_pack,
+    Roles,
+    Vector,
+    card_points,
     has,
     jitable,
     kernel,
     number,
+    pack_in,
     popcount,
     rank_points,
     roles_in,
     skipping_cards,
     wild_rank,
 )
+from eights_env._engine.api import vectors as v
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
 
 OBSERVATION_VERSION = 1
 POSITION_WIDTH = 128
 ACTION_WIDTH = 32
-CRITIC_WIDTH = 16  # what only the critic is told, and only in training
+CRITIC_WIDTH = 16  # inputs that only the critic gets, and only in training
 
-# Columns of a `sums` array (CARD_ROWS, _SUM_COLUMNS): the beliefs added up by rank, by suit (wild aside),
-# in all, and weighted by points.
-_SUIT, _ALL, _POINTS, _SUM_COLUMNS = 13, 17, 18, 19
-# Columns of a `suits` array (4, _SUIT_WIDTH).
-_LENGTH, _VOID, _THEIRS, _THEY_LACK, _ROOM, _UNSEEN, _TO_DRAW, _SAFE, _LINKED, _COVERED = range(10)
-_LOOSE_END, _WORTH, _LATER_ROOM = range(10, 13)
-_SUIT_WIDTH = 13
-_STANDING = _SUIT_WIDTH  # one more column, for sorting
+_SUIT_WIDTH = 13  # columns for each suit
 
 
-@jitable
-def _add_up(seen: Bytes, cards: Floats, sums: Floats) -> None:
-    for row in range(CARD_ROWS):
-        for column in range(_SUIT, _SUM_COLUMNS):
-            sums[row, column] = 0
-    wild = wild_rank(seen)
-    for rank in range(13):
-        points = rank_points(seen, rank)
-        for row in range(CARD_ROWS):
-            of_rank = np.float32(0)
-            for suit in range(4):
-                of_rank += cards[row, 4 * rank + suit]
-                if rank != wild:
-                    sums[row, _SUIT + suit] += cards[row, 4 * rank + suit]
-            sums[row, rank] = of_rank
-            sums[row, _ALL] += of_rank
-            sums[row, _POINTS] += of_rank * points
+class Table(NamedTuple):
+    """What the columns of one decision share."""
+
+    cards: Beliefs
+    ranks: Beliefs  # summed by rank
+    roles: Roles
+    wild: int  # the rank
+    my_points: float
+    their_points: float
+    to_draw: float  # the cards that a draw would come from, but at least 1
+
+
+class Suits(NamedTuple):
+    """What the columns of an action need to know of each suit, wild cards aside."""
+
+    my_length: Vector
+    their_length: Vector
+    they_lack: Vector  # the chance that the next player has none
+    places: int  # two bits for each suit: its place in the position's columns
 
 
 @jitable
-def _room_share(seen: Bytes, place: int, suit: int) -> float:
-    return float(seen[AT.suit_room + 4 * place + suit] / max(seen[AT.hand_sizes + place], 1))
+def tanh(value: float) -> float:
+    """Return the hyperbolic tangent, to within 1e-15 and in a third of the time of `math.tanh`."""
+    return 1 - 2 / (math.exp(2 * min(value, 20.0)) + 1)
 
 
 @jitable
-def _describe_suit(seen: Bytes, cards: Floats, sums: Floats, suit: int, out: Floats) -> None:
-    they_lack, safe, linked, covered, loose_end, worth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    wild = wild_rank(seen)
-    for rank in range(13):
-        if rank != wild:
-            mine, theirs = cards[MINE, 4 * rank + suit], cards[NEXT, 4 * rank + suit]
-            they_lack *= max(1 - theirs, 0.0)
-            safe += mine * max(1 - (sums[NEXT, rank] - theirs), 0.0)  # mine that no rank of theirs answers
-            linked += mine * (sums[MINE, rank] > mine)  # mine that lead on to another of my suits
-            covered += theirs * (sums[MINE, rank] > mine)  # theirs that I can answer by rank
-            loose_end += theirs * (sums[MINE, rank] == mine)
-            worth += mine * rank_points(seen, rank)
-    length = sums[MINE, _SUIT + suit]
-    out[_LENGTH], out[_VOID] = math.sqrt(length) / 2, length == 0
-    out[_THEIRS], out[_THEY_LACK] = math.sqrt(sums[NEXT, _SUIT + suit]) / 2, they_lack
-    out[_ROOM] = _room_share(seen, place_after(seen, 1), suit)
-    out[_UNSEEN] = sums[UNSEEN, _SUIT + suit] / 8
-    out[_TO_DRAW] = sums[NEXT_DRAW, _SUIT + suit] / max(sums[NEXT_DRAW, _ALL], 1.0)
-    out[_SAFE], out[_LINKED] = safe / 5, linked / 5
-    out[_COVERED], out[_LOOSE_END], out[_WORTH] = covered / 3, loose_end / 2, worth / 40
-    out[_LATER_ROOM] = _room_share(seen, place_after(seen, -1), suit) * (players_in(seen) > 2)
-    out[_STANDING] = 1000 * seen[AT.suit + suit] + 20 * length + sums[NEXT, _SUIT + suit] + worth / 200
+def _decay(value: float) -> float:
+    """Return exp(-value), or 0 where that is so small that it would slow the arithmetic of some processors."""
+    return math.exp(-value) if value < 40 else 0.0
 
 
 @jitable
-def put(out: Floats, start: int, values: tuple[float, ...]) -> int:
-    for index in range(len(values)):
-        out[start + index] = values[index]
-    return start + len(values)
+def sum_of(cards: Vector, chosen: int) -> float:
+    """Return the sum of a vector over a set of cards."""
+    return v.total(v.select(chosen, cards, 0))
 
 
 @jitable
-def _is(condition: object) -> float:
-    return 1.0 if condition else 0.0
+def table_in(obs: Bytes) -> Table:
+    cards, points = beliefs_in(obs), card_points(obs)
+    mine, unseen, theirs, draw = cards
+    ranks = Beliefs(v.rank_sums(mine), v.rank_sums(unseen), v.rank_sums(theirs), v.rank_sums(draw))
+    my_points, their_points = v.total(mine * points), v.total(theirs * points)
+    return Table(
+        cards, ranks, roles_in(obs), wild_rank(obs), my_points, their_points, max(v.total(draw), 1.0)
+    )
 
 
 @jitable
-def _size(cards: int) -> tuple[float, ...]:
-    return cards / 20, 2 / (1 + cards), _is(cards == 1), _is(cards == 2)
+def _room_shares(obs: Bytes, place: int) -> Vector:
+    return v.load(obs, AT.suit_room + 4 * place, 4) / max(obs[AT.hand_sizes + place], 1)
 
 
 @jitable
-def _among(cards: Floats, row: int, chosen: int) -> float:
-    """Half the sum of a row's beliefs in a set of cards."""
-    total = np.float32(0)
-    while chosen:
-        total += cards[row, popcount((chosen & -chosen) - 1)]
-        chosen &= chosen - 1
-    return float(total / 2.0)
+def _put_suits(obs: Bytes, table: Table, out: Floats) -> Suits:
+    """Write each suit's columns, the suit in force first and then the longest in hand."""
+    cards, wilds = table.cards, RANK_CARDS << 4 * table.wild
+    mine, theirs = v.select(wilds, 0, cards.mine), v.select(wilds, 0, cards.theirs)
+    partnered = v.above(v.per_card(table.ranks.mine), cards.mine)  # I hold the rank in another suit
+    unanswered = v.maximum(1 - (v.per_card(table.ranks.theirs) - theirs), 0)  # they do not
+
+    length, their_length = v.suit_sums(mine), v.suit_sums(theirs)
+    they_lack = v.suit_products(v.maximum(1 - theirs, 0))
+    room = _room_shares(obs, place_after(obs, 1))
+    unseen = v.suit_sums(v.select(wilds, 0, cards.unseen)) / 8
+    draw_chance = v.suit_sums(v.select(wilds, 0, cards.draw)) / table.to_draw
+    safe, linked = v.suit_sums(mine * unanswered) / 5, v.suit_sums(v.select(partnered, mine, 0)) / 5
+    covered = v.suit_sums(v.select(partnered, theirs, 0)) / 3
+    loose_ends = v.suit_sums(v.select(partnered, 0, theirs)) / 2
+    points = v.suit_sums(mine * card_points(obs))
+    previous_room = _room_shares(obs, place_after(obs, -1)) * int(players_in(obs) > 2)
+
+    by_length = v.double(1000 * v.load(obs, AT.suit, 4) + 20 * length)
+    standing, places = v.single(by_length + their_length + v.double(points) / 200), 0
+    for suit in range(4):
+        ties_won = ~v.above(standing[suit], standing) & (1 << suit) - 1  # by the lower suits
+        place = popcount(v.above(standing, standing[suit]) | ties_won)
+        places |= place << 2 * suit
+        at = v.put(out, place * _SUIT_WIDTH, (math.sqrt(length[suit]) / 2, length[suit] == 0))
+        at = v.put(out, at, (math.sqrt(their_length[suit]) / 2, they_lack[suit], room[suit], unseen[suit]))
+        at = v.put(out, at, (draw_chance[suit], safe[suit], linked[suit], covered[suit], loose_ends[suit]))
+        v.put(out, at, (points[suit] / 40, previous_room[suit]))
+    return Suits(length, their_length, they_lack, places)
 
 
 @jitable
-def _describe_cards(seen: Bytes, cards: Floats, sums: Floats, out: Floats, at: int) -> int:
-    at = put(out, at, _size(seen[AT.hand_sizes]))
-    at = put(out, at, _size(seen[AT.hand_sizes + place_after(seen, 1)]))
-    crowd = players_in(seen) > 2
-    before, later = seen[AT.hand_sizes + place_after(seen, -1)], seen[AT.hand_sizes + place_after(seen, 2)]
-    at = put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(seen))))
-    wild, roles = wild_rank(seen), roles_in(seen)
-    wilds = sums[MINE, wild]
-    at = put(out, at, (wilds / 2.0, _is(wilds > 0), sums[NEXT, wild] / 1.0, sums[UNSEEN, wild] / 3.0))
-    mine, theirs = sums[MINE, _POINTS] / 100.0, sums[NEXT, _POINTS] / 100.0
-    at = put(out, at, (mine / 2, theirs / 2, math.tanh(theirs - mine), math.tanh(6 * (theirs - mine))))
+def _put_hands(obs: Bytes, table: Table, out: Floats, at: int) -> int:
+    for size in (obs[AT.hand_sizes], obs[AT.hand_sizes + place_after(obs, 1)]):
+        at = v.put(out, at, (size / 20, 2 / (1 + size), size == 1, size == 2))
+    crowd = players_in(obs) > 2
+    before, later = obs[AT.hand_sizes + place_after(obs, -1)], obs[AT.hand_sizes + place_after(obs, 2)]
+    at = v.put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(obs))))
+    ranks, wild = table.ranks, table.wild
+    at = v.put(
+        out, at, (ranks.mine[wild] / 2, ranks.mine[wild] > 0, ranks.theirs[wild], ranks.unseen[wild] / 3)
+    )
+    mine, theirs = table.my_points / 100, table.their_points / 100
+    at = v.put(out, at, (mine / 2, theirs / 2, tanh(theirs - mine), tanh(6 * (theirs - mine))))
+    cards, roles = table.cards, table.roles
     penalties, skips = roles.penalty_cards, roles.skip_cards | roles.reverse_cards
-    at = put(out, at, (_among(cards, MINE, penalties), _among(cards, NEXT, penalties)))
-    at = put(out, at, (_among(cards, MINE, skips),))
-
-    stock, rank, suit = seen[AT.stock_size], which(seen, AT.top_rank, 13), which(seen, AT.suit, 4)
-    under = copies_in_pack(seen, ALL_CARDS) - 1 - sums[MINE, _ALL] - sums[UNSEEN, _ALL]
-    at = put(out, at, (stock / 30, 2 / (2 + stock), _is(stock == 0), under / 30.0, 2.0 / (2 + under)))
-    to_draw = max(sums[NEXT_DRAW, _ALL], 1.0)
-    spent = copies_in_pack(seen, RANK_CARDS << 4 * wild) - wilds - sums[UNSEEN, wild] - (rank == wild)
-    at = put(out, at, (3 * sums[NEXT_DRAW, wild] / to_draw, sums[NEXT_DRAW, rank] / to_draw, spent / 2.0))
-    at = put(
-        out, at, (sums[NEXT_DRAW, _POINTS] / to_draw / 20, _is(rank == wild), rank_points(seen, rank) / 30)
-    )
-    stuck = sums[MINE, _SUIT + suit] + sums[MINE, rank] * (rank != wild) == 0
-    return put(out, at, (_is(stuck), sums[MINE, rank] / 2.0, sums[NEXT, rank] / 1.0))
+    at = v.put(out, at, (sum_of(cards.mine, penalties) / 2, sum_of(cards.theirs, penalties) / 2))
+    return v.put(out, at, (sum_of(cards.mine, skips) / 2,))
 
 
 @jitable
-def _describe_turn(seen: Bytes, out: Floats, at: int) -> int:
-    at = put(out, at, (_is(seen[AT.drawn]), _is(seen[AT.fitted]), _is(seen[AT.naming]), seen[AT.penalty] / 4))
-    bluffs = seen[AT.bluffs + place_after(seen, 1)]
-    at = put(out, at, (_is(seen[AT.passes]), _is(seen[AT.reshuffles]), seen[AT.reshuffles] / 7, bluffs / 4))
+def _put_piles(obs: Bytes, table: Table, suits: Suits, out: Floats, at: int) -> int:
+    ranks, wild, to_draw, pack, decks = table.ranks, table.wild, table.to_draw, pack_in(obs), obs[AT.decks]
+    stock, rank = obs[AT.stock_size], top_card(obs) >> 2
+    elsewhere = ranks.mine + ranks.unseen
+    under = popcount(pack) * decks - 1 - v.total(elsewhere)
+    at = v.put(out, at, (stock / 30, 2 / (2 + stock), stock == 0, under / 30, 2 / (2 + under)))
+    spent = popcount(pack & RANK_CARDS << 4 * wild) * decks - elsewhere[wild] - (rank == wild)
+    at = v.put(out, at, (3 * ranks.draw[wild] / to_draw, ranks.draw[rank] / to_draw, spent / 2))
+    draw_points = v.total(table.cards.draw * card_points(obs)) / to_draw
+    at = v.put(out, at, (draw_points / 20, rank == wild, rank_points(obs, rank) / 30))
+    stuck = suits.my_length[suit_in_force(obs)] + ranks.mine[rank] * (rank != wild) == 0
+    return v.put(out, at, (stuck, ranks.mine[rank] / 2, ranks.theirs[rank]))
+
+
+@jitable
+def _put_turn(obs: Bytes, out: Floats, at: int) -> int:
+    at = v.put(out, at, (obs[AT.drawn] != 0, obs[AT.fitted], obs[AT.naming], obs[AT.penalty] / 4))
+    reshuffles, bluffs = obs[AT.reshuffles], obs[AT.bluffs + place_after(obs, 1)]
+    at = v.put(out, at, (obs[AT.passes] != 0, reshuffles != 0, reshuffles / 7, bluffs / 4))
     # Beyond a few hundred moves all limits look alike, so short hands can teach the endgame of long ones.
-    left = number(seen, AT.moves_left, 6)
-    near = math.exp(-left / 12)
-    return put(
-        out,
-        at,
-        (math.exp(-left / 3), near, near * (left & 1), math.exp(-left / 40), max(1 - left / 250, 0.0)),
+    left = number(obs, AT.moves_left, 6)
+    near = _decay(left / 12)
+    return v.put(
+        out, at, (_decay(left / 3), near, near * (left & 1), _decay(left / 40), max(1 - left / 250, 0.0))
     )
 
 
 @jitable
-def _describe_rules(seen: Bytes, sums: Floats, out: Floats, at: int) -> int:
-    players, limit = players_in(seen), seen[AT.draw_limit]
-    at = put(
-        out,
-        at,
-        (_is(players == 2), _is(players == 3), _is(players == 4), players / 6, _is(seen[AT.decks] == 2)),
-    )
-    voluntary, empty, roles = seen[AT.voluntary_draw], seen[AT.empty_stock], roles_in(seen)
-    at = put(out, at, (1 / limit if limit else 0.0, _is(voluntary == NEVER), _is(voluntary == FREE)))
-    at = put(out, at, (_is(empty not in (RESHUFFLE, END)), _is(empty == END), _is(roles.penalty_cards)))
-    at = put(out, at, (_is(roles.skip_cards | roles.reverse_cards), _is(not seen[AT.finish_on_eight])))
+def _put_rules(obs: Bytes, table: Table, out: Floats, at: int) -> int:
+    players, limit = players_in(obs), obs[AT.draw_limit]
+    at = v.put(out, at, (players == 2, players == 3, players == 4, players / 6, obs[AT.decks] == 2))
+    voluntary, empty, roles = obs[AT.voluntary_draw], obs[AT.empty_stock], table.roles
+    at = v.put(out, at, (1 / limit if limit else 0.0, voluntary == NEVER, voluntary == FREE))
+    at = v.put(out, at, (empty not in (RESHUFFLE, END), empty == END, roles.penalty_cards != 0))
+    at = v.put(out, at, (roles.skip_cards | roles.reverse_cards != 0, obs[AT.finish_on_eight] == 0))
 
     # Only where points decide a match: what each side needs, against what this hand could bring.
-    target, scoring = number(seen, AT.target, 6), seen[AT.scoring]
-    counts = _is(target > 0 and scoring != WINS)
+    target, scoring = number(obs, AT.target, 6), obs[AT.scoring]
+    if target == 0 or scoring == WINS:
+        return at
     best = 0
     for place in range(1, players):
-        best = max(best, number(seen, AT.scores + 6 * place, 6))
-    my_need, their_need = max(target - number(seen, AT.scores, 6), 1), max(target - best, 1)
-    at = put(
-        out, at, (counts, counts * (scoring == PENALTY), counts * math.tanh((their_need - my_need) / 100))
-    )
-    at = put(out, at, (counts * 30 / (30 + my_need), counts * 30 / (30 + their_need)))
-    at_stake, to_win = sums[MINE, _POINTS], sums[NEXT, _POINTS] * (players - 1)
-    return put(out, at, (counts * min(at_stake / their_need, 1.5), counts * min(to_win / my_need, 1.5)))
+        best = max(best, number(obs, AT.scores + 6 * place, 6))
+    my_need, their_need = max(target - number(obs, AT.scores, 6), 1), max(target - best, 1)
+    at = v.put(out, at, (1, scoring == PENALTY, tanh((their_need - my_need) / 100)))
+    at = v.put(out, at, (30 / (30 + my_need), 30 / (30 + their_need)))
+    to_win = table.their_points * (players - 1)
+    return v.put(out, at, (min(table.my_points / their_need, 1.5), min(to_win / my_need, 1.5)))
 
 
 @jitable
-def _describe_lead(seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats) -> None:
-    """A card that is not wild, or a named suit: what the next player would then face."""
-    is_card, wild = action < NUM_CARDS, wild_rank(seen)
-    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, wild)
-    for column in range(_SUIT_WIDTH):
-        out[6 + column] = suits[suit, column]
-    left = sums[MINE, _SUIT + suit] - is_card
-    at = put(out, 6 + _SUIT_WIDTH, (_is(left == 0), _is(not seen[AT.suit + suit])))
+def put_position(obs: Bytes, table: Table, out: Floats) -> Suits:
+    """Write the position's columns into a row of zeros."""
+    suits = _put_suits(obs, table, out)
+    at = _put_hands(obs, table, out, 4 * _SUIT_WIDTH)
+    at = _put_piles(obs, table, suits, out, at)
+    _put_rules(obs, table, out, _put_turn(obs, out, at))
+    return suits
+
+
+@jitable
+def _put_lead(obs: Bytes, table: Table, suits: Suits, position: Floats, action: int, out: Floats) -> None:
+    """Write what the next player would face after a named suit, or a card that is not wild."""
+    is_card, cards, ranks = int(action < NUM_CARDS), table.cards, table.ranks
+    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, table.wild)
+    v.store(out, 6, v.load(position, (suits.places >> 2 * suit & 3) * _SUIT_WIDTH, _SUIT_WIDTH))
+    at = v.put(out, 6 + _SUIT_WIDTH, (suits.my_length[suit] == is_card, obs[AT.suit + suit] == 0))
 
     # For each other suit: can they turn to it by this rank, and would that suit me? Can I?
-    no_turn, turn_to_void, their_gain, my_way_out = 1.0, 0.0, 0.0, 0.0
-    for other in range(4):
-        if is_card and other != suit:
-            theirs = min(cards[NEXT, 4 * rank + other], 1.0)
-            no_turn *= 1 - theirs
-            turn_to_void += theirs * suits[other, _VOID]
-            their_gain = max(their_gain, theirs * suits[other, _THEIRS])
-            my_way_out = max(
-                my_way_out, min(cards[MINE, 4 * rank + other], 1.0) * (0.5 + suits[other, _THEY_LACK])
-            )
-    blocked = suits[suit, _THEY_LACK] * no_turn
-    at = put(out, at, (no_turn, turn_to_void, their_gain, my_way_out, blocked))
-    partners, to_draw = is_card * (sums[MINE, rank] - 1) / 2.0, max(sums[NEXT_DRAW, _ALL], 1.0)
-    at = put(
-        out, at, (partners, is_card * sums[UNSEEN, rank] / 3.0, is_card * sums[NEXT_DRAW, rank] / to_draw)
+    others = is_card * ~(1 << suit)
+    theirs = v.select(others, v.minimum(v.of_rank(cards.theirs, rank), 1), 0)
+    mine = v.select(others, v.minimum(v.of_rank(cards.mine, rank), 1), 0)
+    no_turn, turn_to_void = v.product(1 - theirs), v.total(v.select(v.nonzero(suits.my_length), 0, theirs))
+    their_gain = math.sqrt(v.largest(theirs * theirs * suits.their_length)) / 2
+    blocked = suits.they_lack[suit] * no_turn
+    at = v.put(
+        out, at, (no_turn, turn_to_void, their_gain, v.largest(mine * (0.5 + suits.they_lack)), blocked)
     )
-    out[at] = blocked * max(1 - sums[NEXT, wild], 0.0)
+    at = v.put(out, at, (is_card * (ranks.mine[rank] - 1) / 2, is_card * ranks.unseen[rank] / 3))
+    v.put(
+        out,
+        at,
+        (is_card * ranks.draw[rank] / table.to_draw, blocked * max(1 - ranks.theirs[table.wild], 0.0)),
+    )
 
 
 @jitable
-def _describe_action(
-    seen: Bytes, cards: Floats, sums: Floats, suits: Floats, action: int, out: Floats
-) -> None:
-    is_card, rank = action < NUM_CARDS, action >> 2
-    is_wild, is_suit = is_card and rank == wild_rank(seen), NAME_SUIT <= action < CALL
-    at = put(out, 0, (_is(is_card and not is_wild), _is(is_wild), _is(is_suit), _is(action == DRAW)))
-    put(out, at, (_is(action == PASS), is_card * rank_points(seen, rank % 13) / (50 if is_wild else 8)))
+def put_action(obs: Bytes, table: Table, suits: Suits, position: Floats, action: int, out: Floats) -> None:
+    """Write an action's columns into a row of zeros, once `position` has been written."""
+    is_card, is_wild, is_suit = action < NUM_CARDS, action >> 2 == table.wild, NAME_SUIT <= action < CALL
+    at = v.put(out, 0, (is_card and not is_wild, is_wild, is_suit, action == DRAW, action == PASS))
     if is_suit or (is_card and not is_wild):
-        _describe_lead(seen, cards, sums, suits, action, out)
+        _put_lead(obs, table, suits, position, action, out)
     if is_card:
-        roles = roles_in(seen)
-        out[ACTION_WIDTH - 2] = has(roles.penalty_cards, action)
+        v.put(out, at, (rank_points(obs, action >> 2) / (50 if is_wild else 8),))
         # Positive for a card that costs the next player a turn, negative for one that turns the play round.
-        turns_round = -1 if has(roles.reverse_cards, action) else 0
-        out[ACTION_WIDTH - 1] = 1 if has(skipping_cards(roles), action) else turns_round
+        turns_round = -1 if has(table.roles.reverse_cards, action) else 0
+        skip = 1 if has(skipping_cards(table.roles), action) else turns_round
+        v.put(out, ACTION_WIDTH - 2, (has(table.roles.penalty_cards, action), skip))
 
 
 @jitable
-def describe_decision(
-    seen: Bytes,
-    mask: Bytes,
-    out: Floats,
-    action_features: Floats,
-    actions: NDArray[np.int64],
-    filled: int,
-    cards: Floats,
-    sums: Floats,
-    suits: Floats,
-) -> int:
-    """Fill `out`, and a row for each legal action from `filled` on. Return the next row; `cards` has the beliefs."""
-    fill_beliefs(seen, cards)
-    _add_up(seen, cards, sums)
-    for suit in range(4):
-        _describe_suit(seen, cards, sums, suit, suits[suit])
-    for suit in range(4):
-        place = 0
-        for other in range(4):
-            ahead = suits[other, _STANDING] - suits[suit, _STANDING]
-            place += ahead > 0 or (ahead == 0 and other < suit)
-        for column in range(_SUIT_WIDTH):
-            out[place * _SUIT_WIDTH + column] = suits[suit, column]
-    at = _describe_cards(seen, cards, sums, out, 4 * _SUIT_WIDTH)
-    _describe_rules(seen, sums, out, _describe_turn(seen, out, at))
-    for action in range(NUM_ACTIONS):
-        if mask[action]:
-            actions[filled] = action
-            _describe_action(seen, cards, sums, suits, action, action_features[filled])
-            filled += 1
-    return filled
+def list_actions(mask: Bytes, actions: NDArray[np.int64], start: int) -> int:
+    """Write the actions that a mask allows from index `start` on, and return the index after them."""
+    legal = v.nonzero(v.load(mask, 0, NUM_ACTIONS))
+    while legal:
+        actions[start] = lowest_bit(legal)
+        legal &= legal - 1
+        start += 1
+    return start
 
 
 @kernel
@@ -290,35 +283,33 @@ def _fill(
     positions: Floats,
     action_features: Floats,
     actions: NDArray[np.int64],
-    cards: Floats,
-    sums: Floats,
-    suits: Floats,
+    counts: NDArray[np.int64],
 ) -> None:
-    filled = 0
+    stop = 0
     for row in range(len(masks)):
-        seen, out = observations[row], positions[row]
-        filled = describe_decision(
-            seen, masks[row], out, action_features, actions, filled, cards, sums, suits
-        )
+        obs, position = observations[row], positions[row]
+        start, stop = stop, list_actions(masks[row], actions, stop)
+        counts[row], table = stop - start, table_in(obs)
+        suits = put_position(obs, table, position)
+        for index in range(start, stop):
+            put_action(obs, table, suits, position, actions[index], action_features[index])
 
 
 def inputs_by(
     fill: Callable[..., None], observations: Bytes, masks: Bytes, position_width: int, action_width: int
 ) -> Inputs:
     """Make the arrays for a kernel that takes what `_fill` does, and run it."""
-    total = np.count_nonzero(masks)
-    counts = np.array([total]) if len(masks) == 1 else np.count_nonzero(masks, axis=1)
-    positions = np.zeros((len(masks), position_width), np.float32)
-    action_features, actions = np.zeros((total, action_width), np.float32), np.empty(total, np.int64)
-    cards, sums = (
-        np.empty((CARD_ROWS, NUM_CARDS), np.float32),
-        np.empty((CARD_ROWS, _SUM_COLUMNS), np.float32),
+    size, total = len(masks), np.count_nonzero(masks)
+    inputs = Inputs(
+        np.zeros((size, position_width), np.float32),
+        np.zeros((total, action_width), np.float32),
+        np.empty(total, np.int64),
+        np.empty(size, np.int64),
     )
-    suits = np.empty((4, _SUIT_WIDTH + 1), np.float32)
-    fill(observations, masks, positions, action_features, actions, cards, sums, suits)
-    return Inputs(positions, action_features, actions, counts)
+    fill(np.ascontiguousarray(observations), np.ascontiguousarray(masks).view(np.int8), *inputs)
+    return inputs
 
 
 def featurize(observations: Bytes, masks: Bytes) -> Inputs:
-    """The inputs for observations (n, observation.SIZE) whose masks (n, 59) each allow something."""
+    """Return the inputs for int8 observations (n, observation.SIZE) and their int8 or bool masks (n, 59)."""
     return inputs_by(_fill, observations, masks, POSITION_WIDTH, ACTION_WIDTH)

@@ -1,13 +1,19 @@
 """Decisions as every network takes them, each with its own legal actions, and the choice among those."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_env._engine.api import kernel
+from eights_env._support import InputError
+
 Floats = NDArray[np.float32]
 Tensors = Mapping[str, Floats]
+
+_MISCOUNTED = "there must be one number for each action of these inputs"
 
 
 class Inputs(NamedTuple):
@@ -42,17 +48,57 @@ class Inputs(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def softmax(self, logits: Floats, temperature: float = 1.0) -> Floats:
-        """(m,) probabilities, which add up to 1 within each decision."""
-        starts, counts = self.starts, self.counts
-        odds = np.exp((logits - np.maximum.reduceat(logits, starts).repeat(counts)) / np.float32(temperature))
-        probs: Floats = odds / np.add.reduceat(odds, starts).repeat(counts)
+        """Return (m,) probabilities, which add up to 1 within each decision."""
+        probs = np.array(logits, np.float32)
+        if probs.ndim != 1 or not _softmax(probs, self.counts, 1 / temperature):
+            raise InputError(_MISCOUNTED)
         return probs
 
     def sample(self, probs: Floats, rng: np.random.Generator) -> NDArray[np.int64]:
-        """(n,) an index into the m actions for each decision."""
-        ends, running = self.counts.cumsum(), np.zeros(len(probs) + 1)
-        probs.cumsum(dtype=np.float64, out=running[1:])
-        low, high = running[ends - self.counts], running[ends]
-        chosen = running.searchsorted(low + rng.random(len(ends)) * (high - low), side="right")
-        within: NDArray[np.int64] = np.minimum(chosen, ends) - 1
-        return within
+        """Return (n,) an index into the m actions for each decision, drawn by their probabilities."""
+        chosen = np.empty(len(self.counts), np.int64)
+        if np.ndim(probs) != 1 or not _sample(
+            np.asarray(probs, np.float32), self.counts, rng.random(len(chosen)), chosen
+        ):
+            raise InputError(_MISCOUNTED)
+        return chosen
+
+
+@kernel
+def _softmax(values: Floats, counts: NDArray[np.int64], scale: float) -> bool:
+    """Turn logits into probabilities in place. Return whether `counts` fits them."""
+    stop = 0
+    for count in counts:
+        start, stop = stop, stop + count
+        if not start <= stop <= len(values):
+            return False
+        peak, total = np.float32(-np.inf), np.float32(0)
+        for index in range(start, stop):
+            peak = max(peak, values[index])
+        for index in range(start, stop):
+            values[index] = math.exp(np.float32((values[index] - peak) * scale))
+            total += values[index]
+        for index in range(start, stop):
+            values[index] /= total
+    return stop == len(values)
+
+
+@kernel
+def _sample(
+    probs: Floats, counts: NDArray[np.int64], uniforms: NDArray[np.float64], chosen: NDArray[np.int64]
+) -> bool:
+    """Fill `chosen` by the inverse of each decision's distribution. Return whether `counts` fits `probs`."""
+    stop = 0
+    for row in range(len(counts)):
+        start, stop = stop, stop + counts[row]
+        if not start <= stop <= len(probs):
+            return False
+        total = 0.0
+        for index in range(start, stop):
+            total += probs[index]
+        left, passed = uniforms[row] * total, 0
+        for index in range(start, stop - 1):
+            left -= probs[index]
+            passed += left >= 0
+        chosen[row] = start + passed
+    return stop == len(probs)

@@ -50,8 +50,8 @@ class WeakenedAgent(PolicyAgent):
         starts: NDArray[np.bool_] | None = None,
     ) -> NDArray[np.int64]:
         """Without `slots`, each row is taken to go on from the same row of the last call."""
-        seen, legal = self._checked(observations, masks)
-        return self._choose_in(np.arange(len(legal)) if slots is None else slots, starts, seen, legal)
+        obs, legal = self._checked(observations, masks)
+        return self._choose_in(np.arange(len(legal)) if slots is None else slots, starts, obs, legal)
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
         """(n, 59) over both kinds of hand."""
@@ -59,16 +59,16 @@ class WeakenedAgent(PolicyAgent):
         careless = self._careless.probabilities(observations, masks)
         return np.float32(self._sharp_share) * sharp + np.float32(1 - self._sharp_share) * careless
 
-    def _choose_one(self, seen: Bytes, view: View) -> int:
-        return int(self._choose_in(np.array([view.seat]), None, seen, view.action_mask[None])[0])
+    def _choose_one(self, obs: Bytes, view: View) -> int:
+        return int(self._choose_in(np.array([view.seat]), None, obs, view.action_mask[None])[0])
 
     def _choose_in(
-        self, slots: NDArray[np.int64], starts: NDArray[np.bool_] | None, seen: Bytes, masks: Bytes
+        self, slots: NDArray[np.int64], starts: NDArray[np.bool_] | None, obs: Bytes, masks: Bytes
     ) -> NDArray[np.int64]:
         if (needed := slots.max(initial=-1) + 1) > len(self._seats):
             self._seats = np.concatenate([self._seats, np.zeros(needed, _SEAT)])
         seats = self._seats[slots]
-        moves_left, hands_left = observation.read(seen, "moves_left"), observation.read(seen, "hands_left")
+        moves_left, hands_left = observation.read(obs, "moves_left"), observation.read(obs, "hands_left")
         dealt = (moves_left >= seats["moves_left"]) | (hands_left != seats["hands_left"])
         dealt = dealt if starts is None else dealt | starts
         seats["sharp"][dealt] = self._rng.random(np.count_nonzero(dealt)) < self._sharp_share
@@ -77,7 +77,7 @@ class WeakenedAgent(PolicyAgent):
         actions = np.empty(len(masks), np.int64)
         for rows, choose in ((seats["sharp"], self._choose), (~seats["sharp"], self._careless.choose)):
             if rows.any():
-                actions[rows] = choose(seen[rows], masks[rows])
+                actions[rows] = choose(obs[rows], masks[rows])
         return actions
 
 

@@ -1,0 +1,99 @@
+"""`action_scorer`'s logits in one kernel, which the bots play with.
+
+Half of the features and up to six in seven hidden units are zero. The kernel never reads their weights, which makes
+it several times as fast as dense products. A decision's logits do not depend on the rest of its batch.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_agents._policy.inputs import Floats, Inputs, Tensors
+from eights_env._engine.api import Vector, jitable, kernel, popcount
+from eights_env._engine.api import vectors as v
+
+_TILE = v.LANES  # a layer's outputs that are summed at once, in registers
+_ONE = np.uint64(1)
+
+
+class SparseScorer:
+    """One network's tensors, arranged for the kernel."""
+
+    def __init__(self, tensors: Tensors) -> None:
+        names = "first", "second", "gate", "readout", "scorer"
+        self._layers = tuple(_tiled(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in names)
+        self._units = _TILE * sum(map(len, self._layers[:-1]))
+
+    def __call__(self, inputs: Inputs) -> Floats:
+        """Return the logits (m,) of inputs from `featurize`, in which each decision has two actions or more."""
+        logits = np.zeros(len(inputs.actions), np.float32)
+        scratch = np.empty(len(inputs.counts) * self._units + _TILE, np.float32)
+        _score(*self._layers, inputs.positions, inputs.action_features, inputs.counts, scratch, logits)
+        return logits
+
+
+def _tiled(weight: Floats, bias: Floats) -> Floats:
+    """Return (tiles, inputs + 1, _TILE): each tile's weights and then its bias, starting on a cache line."""
+    matrix = np.pad(np.vstack([weight.T, bias]), ((0, 0), (0, -len(bias) % _TILE)))
+    raw = np.empty(matrix.size + 16, np.float32)
+    tiles = raw[-raw.ctypes.data % 64 // 4 :][: matrix.size].reshape(-1, len(matrix), _TILE)
+    tiles[:] = matrix.reshape(len(matrix), -1, _TILE).swapaxes(0, 1)
+    return tiles
+
+
+@jitable
+def _linear(tile: Floats, values: Floats, start: int) -> Vector:
+    """Return a tile's outputs for the inputs from flat index `start` of `values`, which has _TILE entries or more."""
+    width = len(tile) - 1
+    outputs = v.load(tile, width * _TILE, _TILE)
+    for first in range(0, width, _TILE):
+        at = min(start + first, values.size - _TILE)  # never read beyond the end
+        used = np.uint64(v.nonzero(v.load(values, at, _TILE))) >> np.uint64(start + first - at)
+        used &= ~np.uint64(0) >> np.uint64(max(first + _TILE - width, 0))
+        while used:
+            index = first + popcount(~used & used - _ONE)
+            used &= used - _ONE
+            outputs = outputs + v.load(tile, index * _TILE, _TILE) * values.flat[start + index]
+    return outputs
+
+
+@jitable
+def _layer(tiles: Floats, values: Floats, rows: int, stride: int, floor: float, out: Floats) -> int:
+    """Write max(values @ weights + bias, floor) to the start of `out`, and return the width of its rows."""
+    width = len(tiles) * _TILE
+    for index in range(len(tiles)):  # outermost, so that a tile stays in the nearest cache
+        for row in range(rows):
+            outputs = _linear(tiles[index], values, row * stride)
+            v.store(out, row * width + index * _TILE, v.maximum(outputs, floor))
+    return width
+
+
+@kernel
+def _score(
+    first: Floats,
+    second: Floats,
+    gate: Floats,
+    readout: Floats,
+    scorer: Floats,
+    positions: Floats,
+    action_features: Floats,
+    counts: NDArray[np.int64],
+    scratch: Floats,
+    logits: Floats,
+) -> None:
+    """Add to `logits`. `scratch` has room for the outputs of the first four layers, one after another."""
+    rows, hidden = len(counts), scratch
+    width = _layer(first, positions, rows, positions.shape[1], 0.0, hidden)
+    encoded = hidden[rows * width :]
+    width = _layer(second, hidden, rows, width, 0.0, encoded)
+    gates = encoded[rows * width :]
+    readouts = gates[rows * _layer(gate, encoded, rows, width, -np.inf, gates) :]
+    width = _layer(readout, encoded, rows, width, -np.inf, readouts)
+    for index in range(len(scorer)):
+        stop = 0
+        for row in range(rows):
+            at = row * width + index * _TILE
+            bias, weights = v.load(gates, at, _TILE), v.load(readouts, at, _TILE)
+            start, stop = stop, stop + counts[row]
+            for action in range(start, stop):
+                units = _linear(scorer[index], action_features, action * action_features.shape[1])
+                logits[action] += v.total(v.maximum(units + bias, 0) * weights)
