@@ -169,14 +169,14 @@ class Game(OwnsArrays):
             seat = self._current
         elif type(seat) is not int or not 0 <= seat < self._rules.players:
             seat = whole_number("seat", seat, 0, self._rules.players - 1)
-        known, seen, mask = (
+        known, obs, mask = (
             np.frombuffer(bytearray(STATE_BYTES), STATE),
             np.empty(self._observation_size, np.int8),
             np.empty(NUM_ACTIONS, np.int8),
         )
-        compiled.view_once(self._state, self._packed, seat, known, seen, mask)
+        compiled.view_once(self._state, self._packed, seat, known, obs, mask)
         legal = self._legal if seat == self._current else 0
-        return View(self._rules, seat, known, seen, mask, legal, self._histories[seat])
+        return View(self._rules, seat, known, obs, mask, legal, self._histories[seat])
 
     def copy(self) -> Self:
         """An independent game in the same position, with the same cards to come."""

@@ -146,9 +146,9 @@ class View:
         It has perfect recall of this hand, as far as `history` goes. Earlier hands count through the scores.
         """
         seat, players = self.seat, self.rules.players
-        seen, mask = np.empty(layout_for(self.rules).size, np.int8), np.empty_like(self.action_mask)
-        compiled.observe_once(self._known, pack_rules(self.rules), seat, seen, mask)  # `observation` may vary
-        return seen.tobytes(), *(((event.seat - seat) % players, *event[2:]) for event in self.history)
+        obs, mask = np.empty(layout_for(self.rules).size, np.int8), np.empty_like(self.action_mask)
+        compiled.observe_once(self._known, pack_rules(self.rules), seat, obs, mask)  # `observation` may vary
+        return obs.tobytes(), *(((event.seat - seat) % players, *event[2:]) for event in self.history)
 
     def why_illegal(self, action: int | str) -> str | None:
         """Why this seat may not take an action, in words for a player; None if it may."""

@@ -20,7 +20,7 @@ __all__ = ["Inputs", "NumpyNetwork", "feature_names", "features"]
 
 
 def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inputs:
-    """A vector for each of n positions, and one for each action that `masks` (n, 59) allow.
+    """Return a vector for each of n positions, and one for each action that `masks` (n, 59) allow.
 
     `observations` (n, size) are as an environment gives them, in int8 or scaled to float32.
     """
@@ -32,7 +32,7 @@ def features(observations: ArrayLike, masks: ArrayLike, version: int = 1) -> Inp
 
 
 def _refuse_altered(obs: Bytes) -> None:
-    """Features of anything but a real observation would be nonsense, and nothing would show it."""
+    """Raise InputError unless these are real observations, since features of any others would be silent nonsense."""
     parts = observation.SLICES
     cards_agree = obs[:, parts["hand"]].sum(axis=1) == obs[:, parts["hand_sizes"].start]
     if not (cards_agree.all() and (obs[:, parts["players"]] >= 2).all()):
@@ -40,20 +40,20 @@ def _refuse_altered(obs: Bytes) -> None:
 
 
 def feature_names(version: int = 1) -> FeatureNames:
-    """`(position, action)`: the names of the columns of `Inputs.positions` and `Inputs.action_features`."""
+    """Return `(position, action)`: the names of the columns of `Inputs.positions` and `Inputs.action_features`."""
     return NAMES[ModelConfig.of_features(version).features_version]
 
 
 @dataclass(frozen=True, eq=False)
 class NumpyNetwork:
-    """The twin of `eights_train.PolicyNetwork`, whose `tensors()` it takes."""
+    """The same network as `eights_train.PolicyNetwork`, in NumPy. It takes that one's `tensors()`."""
 
     tensors: Mapping[str, Floats] = field(repr=False)
     features_version: int = 1
 
     @classmethod
     def load(cls, source: str | os.PathLike[str], rules: Rules | None = None) -> Self:
-        """From a weights file or a trained bot's name. Of several networks, the one that plays `rules`."""
+        """Load a weights file or a trained bot's name. Of several networks, take the one that plays `rules`."""
         agent = load(source)
         if not isinstance(agent, PolicyAgent):
             raise InputError(f"{quoted(os.fspath(source))} has no network: it is not a trained bot")
@@ -64,7 +64,7 @@ class NumpyNetwork:
         )
 
     def __call__(self, inputs: Inputs, critic_features: Floats | None = None) -> tuple[Floats, Floats]:
-        """Logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
+        """Return logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
         config, size = ModelConfig.of_features(self.features_version), len(inputs.counts)
         config.check(inputs)
         if critic_features is None:

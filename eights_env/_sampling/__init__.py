@@ -43,16 +43,16 @@ def sample_into(states: Records, known: Knowledge, weighted: bool, rng: np.rando
 
 
 def determinizations(
-    seen: NDArray[np.int8], actions: NDArray[np.int64], size: int, rng: np.random.Generator
+    obs: NDArray[np.int8], actions: NDArray[np.int64], size: int, rng: np.random.Generator
 ) -> tuple[Records, Records]:
-    """(size,) STATE for a search, and their packed rules. Seat 0 observes each as `seen`, and may take `actions`.
+    """(size,) STATE for a search, and their packed rules. Seat 0 observes each as `obs`, and may take `actions`.
 
     They have no luck of their own: set `key` before playing one.
     """
-    known = knowledge_in(seen, actions)
-    worlds = known.emptied(size)
-    matching_for(known, True, rng).deal(worlds, _QUICK_SWEEPS, rng)
-    return worlds, pack_rules(known.rules)
+    known = knowledge_in(obs, actions)
+    states = known.emptied(size)
+    matching_for(known, True, rng).deal(states, _QUICK_SWEEPS, rng)
+    return states, pack_rules(known.rules)
 
 
 def _readings(known: Knowledge, most: int, weighted: bool, rng: np.random.Generator) -> list[list[Matching]]:

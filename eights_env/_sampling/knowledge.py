@@ -42,28 +42,28 @@ class Knowledge:
 
 @lru_cache(maxsize=256)
 def _rules_in(part: bytes) -> Rules:
-    seen = np.zeros(observation.RULES_PART.start + len(part), observation.DTYPE)
-    seen[observation.RULES_PART] = np.frombuffer(part, observation.DTYPE)
-    return observation.read_rules(seen)
+    obs = np.zeros(observation.RULES_PART.start + len(part), observation.DTYPE)
+    obs[observation.RULES_PART] = np.frombuffer(part, observation.DTYPE)
+    return observation.read_rules(obs)
 
 
 def _pile(copies: NDArray[Any]) -> tuple[int, int]:
     return int((copies > 0) @ _BITS), int((copies > 1) @ _BITS)
 
 
-def knowledge_in(seen: NDArray[np.int8], actions: NDArray[np.int64]) -> Knowledge:
+def knowledge_in(obs: NDArray[np.int8], actions: NDArray[np.int64]) -> Knowledge:
     """The observer is seat 0, and may take `actions`. Raises InputError if no game in progress looks so."""
 
     def read(name: str) -> NDArray[np.int32]:
-        return observation.read(seen, name)
+        return observation.read(obs, name)
 
     _require(
-        seen.min() >= 0 and (seen <= observation.NEWEST.high[: len(seen)]).all(), "a number is out of range"
+        obs.min() >= 0 and (obs <= observation.NEWEST.high[: len(obs)]).all(), "a number is out of range"
     )
-    rules, state = _rules_in(seen[observation.RULES_PART].tobytes()), np.zeros(1, STATE)
+    rules, state = _rules_in(obs[observation.RULES_PART].tobytes()), np.zeros(1, STATE)
     g, pack = state[0], pack_of(unpacked(rules))
     for name in _COPIED:
-        g[name] = seen[observation.SLICES[name].start]
+        g[name] = obs[observation.SLICES[name].start]
     top = int(4 * read("top_rank").argmax() + read("top_suit").argmax())
     g["top"], g["suit"], g["direction"] = top, read("suit").argmax(), 1 - 2 * read("reversed")
     g["moves"] = rules.max_moves - read("moves_left")

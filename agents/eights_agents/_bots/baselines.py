@@ -1,4 +1,4 @@
-"""Two bots that think about nothing."""
+"""The two random baselines."""
 
 from abc import abstractmethod
 
@@ -16,14 +16,14 @@ def _any_of(masks: Bytes, rng: np.random.Generator) -> NDArray[np.int64]:
     return np.where(legal != 0, chosen, -1)
 
 
-class _Indifferent(BatchedAgent):
-    """Takes each of the actions that it considers as often as any other."""
+class _Uniform(BatchedAgent):
+    """Chooses uniformly among the actions that it considers."""
 
     @abstractmethod
     def _considered(self, masks: Bytes) -> Bytes: ...
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float64]:
-        """(n, 59) the probability of each action; all zero where none is legal."""
+        """Return (n, 59) the probability of each action; all zero where none is legal."""
         considered = self._considered(self._checked(observations, masks)[1]) != 0
         shares: NDArray[np.float64] = considered / np.maximum(considered.sum(axis=1, keepdims=True), 1)
         return shares
@@ -35,15 +35,15 @@ class _Indifferent(BatchedAgent):
         return _any_of(self._considered(masks), self._rng)
 
 
-class Uniform(_Indifferent):
-    """Any legal action, needless draws included."""
+class Uniform(_Uniform):
+    """Takes any legal action, needless draws included."""
 
     def _considered(self, masks: Bytes) -> Bytes:
         return masks
 
 
-class RandomCard(_Indifferent):
-    """A random card; draws only when stuck."""
+class RandomCard(_Uniform):
+    """Plays a random card, and draws only when stuck."""
 
     def _considered(self, masks: Bytes) -> Bytes:
         return prune_masks(masks, only_when_stuck=True)

@@ -15,6 +15,10 @@ Bytes = NDArray[np.int8]
 
 
 class BatchedAgent(ABC):
+    """The base of the built-in bots. A subclass writes `_choose`, and sets `remembers` if it keeps any memory."""
+
+    remembers = False
+    side_by_side = True
     observation_version: int | None = None  # None reads any
     _name = "the agent"  # for the refusal of rules that it cannot observe
 
@@ -33,7 +37,7 @@ class BatchedAgent(ABC):
         return self._choose_one(self._readable(obs), view)
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.int64]:
-        """(n,) actions for observations (n, size) and masks (n, 59); -1 where none is legal."""
+        """Return (n,) actions for observations (n, size) and masks (n, 59); -1 where none is legal."""
         return self._choose(*self._checked(observations, masks))
 
     def _act_unchecked(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]:
@@ -45,7 +49,7 @@ class BatchedAgent(ABC):
     def _choose(self, observations: Bytes, masks: Bytes) -> NDArray[np.int64]: ...
 
     def _choose_one(self, obs: Bytes, view: View) -> int:
-        """`obs` (1, size) is the view's observation, in the version that this bot reads."""
+        """Return one action. `obs` (1, size) is the view's observation, in the version that this bot reads."""
         return int(self._choose(obs, view.action_mask[None])[0])
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
@@ -67,7 +71,7 @@ def prune_actions(legal: int, only_when_stuck: bool) -> int:
 
 
 def prune_masks(masks: Bytes, only_when_stuck: bool) -> Bytes:
-    """Narrower masks: always call last card and, if asked, draw or pass only when no card can be played."""
+    """Return narrower masks: always call last card and, if asked, draw or pass only when no card can be played."""
     masks = masks.copy()
     if only_when_stuck:
         stuck = ~masks[:, :NUM_CARDS].any(axis=1)

@@ -53,10 +53,10 @@ def _suit_merit(g: State, rules: PackedRules, suit: int, follower: int) -> float
 
 
 @jitable
-def usual_move(g: State, rules: PackedRules, luck: int, whim: float) -> int:
-    """Keep wild cards, stay in long suits, and lead what the next player lacks.
+def usual_move(g: State, rules: PackedRules, word: int, noise: float) -> int:
+    """Return the move of a simple player, who keeps wild cards, stays in long suits, and leads what the next lacks.
 
-    `luck` gives each move a liking of 0 to 31, and each of those is worth `whim` in merit.
+    The random `word` gives each move a number from 0 to 31, which times `noise` is added to its merit.
     """
     legal = g.legal
     if has(legal, CALL):
@@ -76,7 +76,7 @@ def usual_move(g: State, rules: PackedRules, luck: int, whim: float) -> int:
         card = choices & -choices
         choices ^= card
         action = popcount(card - 1)
-        merit = whim * (luck >> action & 0x1F)
+        merit = noise * (word >> action & 0x1F)
         if g.naming:
             merit += _suit_merit(g, rules, action - NAME_SUIT, follower)
         else:
@@ -91,12 +91,12 @@ def usual_move(g: State, rules: PackedRules, luck: int, whim: float) -> int:
 
 
 @jitable
-def finish_hand(g: State, rules: PackedRules, luck: int, whim: float) -> None:
+def finish_hand(g: State, rules: PackedRules, word: int, noise: float) -> None:
     """After a playout's first move, make the usual ones until the hand is scored."""
     for _ in range(_LONGEST_PLAYOUT - 1):
         if g.ending:
             return
-        act(g, rules, usual_move(g, rules, luck, whim))
+        act(g, rules, usual_move(g, rules, word, noise))
     if not g.ending:
         g.ending = STALLED
         end_hand(g, rules)
@@ -104,7 +104,7 @@ def finish_hand(g: State, rules: PackedRules, luck: int, whim: float) -> None:
 
 @jitable
 def chance_of_match(g: State, rules: PackedRules, player: int) -> float:
-    """For one seat, once a hand has ended: its share of the win, or an estimate from the scores."""
+    """Return a seat's share of the win once a hand has ended, or an estimate from the scores if the match goes on."""
     if g.winners:
         return float(has(g.winners, player) / popcount(g.winners))
     typical_gain = _POINTS_IN_A_HAND * (rules.players - 1 if rules.scoring == COLLECT else 1)
@@ -122,13 +122,14 @@ def chance_of_match(g: State, rules: PackedRules, player: int) -> float:
 
 
 @kernel
-def legal_in(worlds: Records, packed: Records) -> int:
-    return int(legal_actions(worlds[0], packed[0]))
+def legal_in(states: Records, packed: Records) -> int:
+    """Return the mask of the legal actions in the first state."""
+    return int(legal_actions(states[0], packed[0]))
 
 
 @kernel
 def add_values(
-    worlds: Records,
+    states: Records,
     packed: Records,
     actions: NDArray[np.int64],
     first: int,
@@ -139,14 +140,14 @@ def add_values(
 ) -> None:
     """Play each of seat 0's actions out in trials `first` to `stop`, and add its results to `totals`.
 
-    Within a trial every action meets the same hands, stock and luck, so that differences are its own doing.
+    Within a trial every action meets the same hands, stock and random numbers, which lowers the variance.
     """
     rules, g = packed[0], scratch[0]
     for trial in range(first, stop):
-        luck = random_word(key, trial)
+        word = random_word(key, trial)
         for index in range(len(actions)):
-            scratch[0] = worlds[trial % len(worlds)]
-            g.key = luck
+            scratch[0] = states[trial % len(states)]
+            g.key = word
             act(g, rules, actions[index])
-            finish_hand(g, rules, luck, _TIE_BREAK)
+            finish_hand(g, rules, word, _TIE_BREAK)
             totals[index] += chance_of_match(g, rules, 0)

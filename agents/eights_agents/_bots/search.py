@@ -1,4 +1,4 @@
-"""A player that imagines the hidden cards and plays each of its moves out."""
+"""A player that samples the hidden cards and plays each of its moves out."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from eights_env._engine.api import wild_rank
 from eights_env._support import InputError, whole_number
 
 MAX_PLAYOUTS = 1_000_000
-_MOST_WORLDS = 4096  # beyond this they are used again, with other luck
+_MAX_DETERMINIZATIONS = 4096  # beyond this they are used again, with other random draws
 
 
 class Search(BatchedAgent):
@@ -36,16 +36,18 @@ class Search(BatchedAgent):
         return actions
 
     def _search(self, obs: Bytes, candidates: NDArray[np.int64]) -> int:
-        """Successive halving: each round tries the remaining moves in the same worlds, and keeps half."""
-        size = min(self._playouts // 2 + 1, _MOST_WORLDS)
-        worlds, packed = determinizations(obs, candidates, size, self._rng)
-        if int(worlds["legal"][0]) & ~legal_in(worlds, packed):
+        """Return the best candidate by successive halving: each round tries the moves in the same states, and keeps
+        half.
+        """
+        size = min(self._playouts // 2 + 1, _MAX_DETERMINIZATIONS)
+        states, packed = determinizations(obs, candidates, size, self._rng)
+        if int(states["legal"][0]) & ~legal_in(states, packed):
             raise InputError("the mask offers an action that the observation does not allow")
-        rounds, scratch = (len(candidates) - 1).bit_length(), np.empty(1, worlds.dtype)
+        rounds, scratch = (len(candidates) - 1).bit_length(), np.empty(1, states.dtype)
         totals, used, key = np.zeros(len(candidates)), 0, new_key(self._rng)
         for _ in range(rounds):
             each = max(self._playouts // (rounds * len(candidates)), 1)
-            add_values(worlds, packed, candidates, used, used + each, key, scratch, totals)
+            add_values(states, packed, candidates, used, used + each, key, scratch, totals)
             better = np.argsort(-totals, kind="stable")[: (len(candidates) + 1) // 2]
             candidates, totals, used = candidates[better], totals[better], used + each
         return int(candidates[0])

@@ -15,6 +15,7 @@ scorer = SparseScorer  # the same `logits`, compiled for play
 
 
 def tensor_shapes(feature_widths: Sequence[int], widths: Sequence[int]) -> dict[str, tuple[int, ...]]:
+    """Return the shape of every tensor, from the widths of the three kinds of features and of the four layers."""
     position, action, critic_features = feature_widths
     first, second, scorer, critic = widths
     layers = {
@@ -45,10 +46,12 @@ def _relu(values: Floats) -> Floats:
 
 
 def encode(tensors: Tensors, positions: Floats) -> Floats:
+    """Return (n, second width) the encoding of positions (n, POSITION_WIDTH)."""
     return _relu(_linear(tensors, "second", _relu(_linear(tensors, "first", positions))))
 
 
 def logits(tensors: Tensors, encoded: Floats, inputs: Inputs) -> Floats:
+    """Return (m,) a logit for each legal action."""
     hidden = inputs.action_features @ tensors["scorer.weight"].T
     hidden += np.repeat(_linear(tensors, "gate", encoded) + tensors["scorer.bias"], inputs.counts, axis=0)
     readout = np.repeat(_linear(tensors, "readout", encoded), inputs.counts, axis=0)
@@ -57,5 +60,6 @@ def logits(tensors: Tensors, encoded: Floats, inputs: Inputs) -> Floats:
 
 
 def value(tensors: Tensors, encoded: Floats, critic_features: Floats) -> Floats:
+    """Return (n,) the critic's value of each position."""
     hidden = _relu(_linear(tensors, "critic", np.hstack([encoded, critic_features])))
     return _linear(tensors, "value", hidden)[:, 0]

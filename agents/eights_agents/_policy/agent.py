@@ -22,7 +22,7 @@ _CHUNK = 384  # decisions at a time, to keep the layers in the cache
 
 
 class PolicyAgent(BatchedAgent):
-    """Samples its moves, since always taking the likeliest one can loop for ever."""
+    """Plays a weights file. It samples its moves, since always taking the likeliest one can loop for ever."""
 
     def __init__(self, weights: Weights, seed: int | None = None, *, name: str | None = None) -> None:
         super().__init__(seed)
@@ -37,7 +37,7 @@ class PolicyAgent(BatchedAgent):
         return cls(load_weights(path), seed, name=os.fspath(path))
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
-        """(n, 59) the probability of each action; all zero where none is legal."""
+        """Return (n, 59) the probability of each action; all zero where none is legal."""
         obs, legal = self._checked(observations, masks)
         result = np.zeros((len(legal), NUM_ACTIONS), np.float32)
         for index, rows, allowed in self._by_network(obs, legal):
@@ -67,7 +67,7 @@ class PolicyAgent(BatchedAgent):
         return int(inputs.actions[inputs.sample(probs, self._rng)[0]])
 
     def _index_for(self, obs: Bytes) -> int:
-        """Of the network that plays the rules of one observation."""
+        """Return the index of the network that plays the rules of one observation."""
         if len(self.weights.networks) == 1:
             return 0
         if (key := obs[observation.RULES_PART].tobytes()) not in self._network_by_rules:
@@ -82,7 +82,7 @@ class PolicyAgent(BatchedAgent):
     def _by_network(self, observations: Bytes, masks: Bytes) -> Iterator[tuple[int, Indices, Indices]]:
         """Yield the index of each network in use, its rows, and a bit mask of the actions that it may take in each."""
         networks, rows = self.weights.networks, np.arange(len(masks))
-        rules, masks = observations[:, observation.RULES_PART], np.ascontiguousarray(masks).view(np.int8)
+        rules, masks = observations[:, observation.RULES_PART], np.ascontiguousarray(masks, np.int8)
         while len(rows):
             index, own, rows = self._index_for(observations[rows[0]]), rows, rows[:0]
             if len(networks) > 1 and rules.tobytes() != rules[0].tobytes() * len(rules):

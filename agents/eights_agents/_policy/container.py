@@ -16,6 +16,8 @@ from eights_env._support import InputError, quoted, write_file
 
 
 class Container(NamedTuple):
+    """One kind of file, such as weights or a checkpoint."""
+
     key: str  # of the note, in the file's metadata
     known: Mapping[str, Collection[object]]  # entries of the note, and the values that this release reads
     remedy: str = ""  # follows the news of damage
@@ -25,7 +27,7 @@ class Container(NamedTuple):
         write_file(path, safetensors.numpy.save(dict(tensors), metadata), overwrite=True)
 
     def holds(self, path: str | os.PathLike[str]) -> bool:
-        """Whether a file says that it is of this kind."""
+        """Return whether a file says that it is of this kind."""
         with (
             suppress(safetensors.SafetensorError, OSError),
             safetensors.safe_open(os.fspath(path), "numpy") as file,
@@ -34,7 +36,10 @@ class Container(NamedTuple):
         return False
 
     def load(self, path: str | os.PathLike[str]) -> tuple[Tensors, dict[str, Any]]:
-        """Raises InputError, naming the file, if it is missing, damaged, foreign or from a later release."""
+        """Return the tensors and the note. Raise InputError if the file is missing, damaged, foreign or too new.
+
+        The checksum covers the note and the tensors' bytes. The caller checks the tensors' names and shapes.
+        """
         if not Path(path).is_file():
             raise InputError(f"cannot load {path}: there is no such file")
         try:

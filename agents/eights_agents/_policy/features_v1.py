@@ -299,6 +299,7 @@ def inputs_by(
     fill: Callable[..., None], observations: Bytes, masks: Bytes, position_width: int, action_width: int
 ) -> Inputs:
     """Make the arrays for a kernel that takes what `_fill` does, and run it."""
+    masks = np.ascontiguousarray(masks, np.int8)
     size, total = len(masks), np.count_nonzero(masks)
     inputs = Inputs(
         np.zeros((size, position_width), np.float32),
@@ -306,7 +307,7 @@ def inputs_by(
         np.empty(total, np.int64),
         np.empty(size, np.int64),
     )
-    fill(np.ascontiguousarray(observations), np.ascontiguousarray(masks).view(np.int8), *inputs)
+    fill(np.ascontiguousarray(observations), masks, *inputs)
     return inputs
 
 

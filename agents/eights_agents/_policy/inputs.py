@@ -17,7 +17,7 @@ _MISCOUNTED = "there must be one number for each action of these inputs"
 
 
 class Inputs(NamedTuple):
-    """n decisions, with their m legal actions end to end."""
+    """The features of n decisions, with their m legal actions end to end."""
 
     positions: Floats  # (n, POSITION_WIDTH)
     action_features: Floats  # (m, ACTION_WIDTH)
@@ -26,6 +26,7 @@ class Inputs(NamedTuple):
 
     @property
     def starts(self) -> NDArray[np.int64]:
+        """(n,) the index of each decision's first action."""
         starts: NDArray[np.int64] = self.counts.cumsum() - self.counts
         return starts
 
@@ -35,7 +36,7 @@ class Inputs(NamedTuple):
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
     def take(self, decisions: NDArray[np.int64]) -> "Inputs":
-        """These decisions alone, given by index."""
+        """Return the inputs of these decisions alone, given by index."""
         counts = self.counts[decisions]
         rows = np.repeat(self.starts[decisions] - (np.cumsum(counts) - counts), counts)
         rows += np.arange(len(rows))

@@ -36,7 +36,7 @@ ARCHITECTURES: dict[str, Architecture] = {"action-scorer": action_scorer}
 
 
 class ModelConfig(NamedTuple):
-    """The defaults are those of release 1.0."""
+    """The features and the architecture of a network. The defaults are those of weights format 1."""
 
     features_version: int = 1
     architecture: str = "action-scorer"
@@ -47,7 +47,9 @@ class ModelConfig(NamedTuple):
 
     @classmethod
     def reading(cls, shape: tuple[int, ...] | None) -> "ModelConfig":
-        """The earliest whose features read observations of this shape, so that the answer never changes."""
+        """Return the earliest config whose features read observations of this shape, so that the answer never
+        changes.
+        """
         shapes = {key: (observation.layout(own.OBSERVATION_VERSION).size,) for key, own in FEATURES.items()}
         if versions := [version for version, own in shapes.items() if own == shape]:
             return cls(min(versions))
@@ -72,6 +74,6 @@ class ModelConfig(NamedTuple):
             )
 
     def tensor_shapes(self, widths: Widths) -> dict[str, tuple[int, ...]]:
-        """Every tensor of a network whose layers have these widths."""
+        """Return the shape of every tensor of a network whose layers have these widths."""
         own = self.features
         return self.network.tensor_shapes((own.POSITION_WIDTH, own.ACTION_WIDTH, own.CRITIC_WIDTH), widths)

@@ -31,6 +31,10 @@ def with_skill(weights: Weights, skill: object, name: str, seed: int | None = No
 
 
 class WeakenedAgent(PolicyAgent):
+    """Plays each hand either at full strength or carelessly."""
+
+    remembers = True  # which kind of hand each seat is playing
+
     def __init__(self, weights: Weights, skill: float, seed: int | None, *, name: str) -> None:
         self._sharp_share = skill**3  # one such hand can decide a match
         # The careless hands make up the rest of the skill.
@@ -49,12 +53,12 @@ class WeakenedAgent(PolicyAgent):
         slots: NDArray[np.int64] | None = None,
         starts: NDArray[np.bool_] | None = None,
     ) -> NDArray[np.int64]:
-        """Without `slots`, each row is taken to go on from the same row of the last call."""
+        """Return (n,) actions. Without `slots`, each row is taken to go on from the same row of the last call."""
         obs, legal = self._checked(observations, masks)
         return self._choose_in(np.arange(len(legal)) if slots is None else slots, starts, obs, legal)
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
-        """(n, 59) over both kinds of hand."""
+        """Return (n, 59) the probability of each action, averaged over both kinds of hand."""
         sharp = super().probabilities(observations, masks)
         careless = self._careless.probabilities(observations, masks)
         return np.float32(self._sharp_share) * sharp + np.float32(1 - self._sharp_share) * careless

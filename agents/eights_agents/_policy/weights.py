@@ -29,7 +29,7 @@ class Network:
     when: dict[str, Any] = field(default_factory=dict)  # the rules it is for; the first that matches plays
 
     def is_for(self, rules: Rules) -> bool:
-        """Only the fields named count. They are compared as stored, where a tuple is a list."""
+        """Return whether the rules match each field in `when`. They are compared as JSON, where a tuple is a list."""
         return json.dumps({name: getattr(rules, name) for name in self.when}) == json.dumps(self.when)
 
 
