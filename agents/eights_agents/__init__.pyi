@@ -1,0 +1,10 @@
+from . import arena as arena
+from . import benchmark as benchmark
+from . import exact as exact
+from . import policy as policy
+from ._analysis.result import Review as Review
+from ._analysis.reviewing import review as review
+from ._analysis.reviewing import review_record as review_record
+from ._bots.heuristic import Heuristic as Heuristic
+from ._bots.search import Search as Search
+from ._loading import load as load
