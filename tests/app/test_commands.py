@@ -42,9 +42,39 @@ def test_a_bare_command_gives_one_line_with_an_example_that_parses(eights, name)
     COMMANDS[name].make_context(name, arguments)
 
 
-def test_a_bad_value_is_not_called_missing(eights):
-    status, _, err = eights("arena easy easy --games many")
-    assert (status, "--games" in err, "missing" in err) == (2, True, False)
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_mistyped_flag_or_value_takes_one_line(eights, name):
+    options = [each for each in COMMANDS[name].params if each.opts[0].startswith("--")]
+    mistakes = ["--hlep", *(f"{each.opts[0]}=x" if each.is_flag else each.opts[0] for each in options)]
+    for mistake in mistakes:
+        status, out, err = eights(f"{name} {mistake}")
+        assert (status, out, err.count("\n")) == (2, "", 1)
+        assert err.startswith("eights: ")
+        assert mistake.removesuffix("=x") in err
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("arena easy easy --games many", ["--games", "'many'"]),
+        ("arena easy easy --gmaes 5", ["--gmaes", "--games"]),
+        ("arena easy easy --games " + "9" * 5000, ["--games"]),
+        ("play --pace slow", ["--pace", "'slow'"]),
+        ("rules extra", ["extra"]),
+        ("arnea", ["'arnea'", "'arena'"]),
+        ("--verison", ["--verison", "--version"]),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+def test_a_usage_error_names_its_cause(eights, line, words):
+    status, _, err = eights(line)
+    assert (status, err.count("\n"), "missing" in err) == (2, 1, False)
+    assert all(word in err for word in words)
+    assert len(err) < 400
+
+
+def test_no_words_at_all_give_the_help(eights):
+    assert "Commands:\n" in "".join(eights("")[1:])
 
 
 @pytest.mark.parametrize("line", ["check easy --rules tiny", "exploit uniform --exact", REVIEW])

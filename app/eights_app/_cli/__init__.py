@@ -3,15 +3,20 @@
 import importlib
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, NoReturn, get_args
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from eights_app._cli._examples import missing_part
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+# Typer exports only this subclass of it, and its releases keep it in different modules.
+_UsageError: Any = typer.BadParameter.__base__
 
 # In the order of the help: train, measure, compare, play, look up.
 _MODULES = (
@@ -37,6 +42,29 @@ _EXTRAS = {
 }
 
 
+@contextmanager
+def _usage_errors_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except _UsageError as error:
+        cause = error.format_message().removesuffix(".")
+        _fail(f"{cause[:1].lower()}{cause[1:]}")
+
+
+class _Group(TyperGroup):
+    """Reports a mistyped command, flag or value in one line, like any other bad input."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not args:  # Typer shows the help by raising a usage error
+            return super().parse_args(ctx, args)
+        with _usage_errors_in_one_line():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _usage_errors_in_one_line():
+            return super().invoke(ctx)
+
+
 class _Command(TyperCommand):
     """Looks at every whole number before Typer does, to say what to write in place of --games 1.000.
 
@@ -52,18 +80,27 @@ class _Command(TyperCommand):
         for option in self.params:
             name = option.name or ""
             if name in given and _is_whole(parameters[name].annotation):
-                _check_number(option.opts[0], given[name])
+                from eights_env._support import refuse_ambiguous
+
+                refuse_ambiguous(option.opts[0], given[name])
         try:
             return super().parse_args(ctx, args)
         except typer.BadParameter as error:
-            if error.message or error.param is None:  # only a missing one comes without a message
+            from eights_env._support import InputError, quoted
+
+            if error.param is None:
                 raise
-            flag = error.param.opts[0]
-            raise missing_part(flag if flag.startswith("-") else error.param.metavar, self.callback) from None
+            flag = error.param.opts[0] if error.param.opts[0].startswith("-") else error.param.metavar
+            if not error.message:  # only a missing value comes without one
+                raise missing_part(flag, self.callback) from None
+            cause = error.message[:1].lower() + error.message[1:]
+            raise InputError(
+                f"{flag} cannot be {quoted(given.get(error.param.name or ''))}: {cause}"
+            ) from None
 
 
 def _repeating(flag: str, words: list[str]) -> list[str]:
-    """With the flag before each of its values, since Typer gives a flag only one."""
+    """Return the words with `flag` repeated before each of its values, since Typer gives a flag only one."""
     spread, in_list = list[str](), False
     for word in words:
         if word.startswith("-"):
@@ -76,14 +113,6 @@ def _repeating(flag: str, words: list[str]) -> list[str]:
 
 def _is_whole(annotation: object) -> bool:
     return annotation is int or any(map(_is_whole, get_args(annotation)))
-
-
-def _check_number(flag: str, text: object) -> None:
-    from eights_env._support import InputError, refuse_ambiguous
-
-    if isinstance(text, str) and len(text) > 100:
-        raise InputError(f"{flag} takes a number, and this has {len(text):,} characters")
-    refuse_ambiguous(flag, text)
 
 
 def _show_version(asked: bool) -> None:
@@ -103,8 +132,13 @@ def _root(
 
 
 def build() -> typer.Typer:
+    """Return the application, with every command."""
     app = typer.Typer(
-        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+        cls=_Group,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
     )
     app.callback()(_root)
     for module in _MODULES:
