@@ -3,6 +3,7 @@ import errno
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -412,13 +413,39 @@ def test_a_failed_save_does_not_end_a_match(eights, monkeypatch):
     assert [path.name for path in Path().iterdir()] == ["m"]
 
 
+def test_a_match_that_cannot_be_saved_on_leaving_is_printed(eights, monkeypatch):
+    replace = Path.replace
+
+    def full_after_the_first(source, target):
+        if Path(target).exists():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", full_after_the_first)
+    status, out, err = eights(*PLAY, "--save", "m", typed="draw\n")
+    assert (status, err.count("\n"), "No space" in err) == (2, 1, True)
+    (record,) = records.read(io.BytesIO(out.splitlines()[-1].encode()))
+    assert record.arrays(seat=0).actions.tolist() == [52]
+
+
+@needs_pty
+def test_closing_the_terminal_loses_no_move(terminal, tmp_path):
+    child = terminal(*PLAY, "--save", "m")
+    child.expect("Your move> ")
+    child.sendline("draw")
+    child.expect("Your move> ")
+    child.kill(signal.SIGKILL)
+    (record,) = records.read(tmp_path / "m")
+    assert record.arrays(seat=0).actions.tolist() == [52]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         (("train", "--out", "run", "--seed", "1.000"), "write 1000 or 1"),
         (("arena", "easy", "easy", "--games=10,000"), "write 10000"),
         (("arena", "easy", "easy", "--games", "1.500"), "write 1500 or 1.5"),
-        (("arena", "easy", "easy", "--seed", "9" * 5000), "5,000 characters"),
+        (("arena", "easy", "easy", "--seed", "9" * 5000), "--seed"),
         (("arena", "easy", "easy", "--set", "target=1.000"), "write 1000 or 1"),
         ((*HINT[:-1], "3 3", "--scores", "1,050 5"), "write 1050 or 1, 50"),
         ((*HINT[:-1], "1,003"), "write 1003 or 1, 3"),

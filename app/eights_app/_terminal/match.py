@@ -45,7 +45,7 @@ def _help_lines(rules: Rules) -> list[str]:
 
 
 class Match:
-    """The person sits in seat 0. `specs` name the agents by seat, with the giver of hints in seat 0."""
+    """Runs a match in the terminal, with the person in seat 0. `specs` are the agents by seat, the coach first."""
 
     def __init__(
         self, game: Game, name: str, specs: Sequence[Spec], bots: Sequence[Player], pace: float
@@ -55,7 +55,7 @@ class Match:
         self._names = narration.seat_names(self._players)
         self._screen = Screen()
         self._pace = pace if self._screen.interactive else 0.0
-        self._untold: list[Event] = []
+        self._unreported: list[Event] = []
         self._file: Path | None = None
         self._lock = contextlib.ExitStack()
 
@@ -71,9 +71,18 @@ class Match:
             self._file, self._lock = file, lock.pop_all()
 
     def _write(self, file: Path, overwrite: bool) -> None:
-        write_file(file, records.Record.from_game(self._game, self._players).to_text(), overwrite)
+        write_file(file, self._record_text(), overwrite)
+
+    def _record_text(self) -> str:
+        return records.Record.from_game(self._game, self._players).to_text()
+
+    def _autosave(self) -> None:
+        if self._file:
+            with warning_on_failure(self._file):
+                self.save(self._file, overwrite=True)
 
     def run(self) -> None:
+        """Play until the match ends or the person leaves."""
         game, screen = self._game, self._screen
         screen.say(narration.rules_line(game.rules), style="bold")
         screen.say("Type a card such as 9h, or draw, hint, help or quit.", "")
@@ -96,7 +105,7 @@ class Match:
                 self._lock.close()
 
     def _save_at_last(self) -> None:
-        """If that fails, a person gets the chance to name another file."""
+        """Save on leaving. If that fails, ask for another file, and as a last resort print the record."""
         if self._file is None:
             return
         try:
@@ -109,7 +118,8 @@ class Match:
                     self._screen.say(f"{problem}.", style="yellow")
                 self._offer_to_save()
             if self._file is None:
-                raise InputError(problem) from None
+                print(self._record_text(), end="")
+                raise InputError(f"{problem}; the last line printed is the match's record") from None
         self._screen.say(f"Saved in {self._file}")
 
     def _bot_move(self) -> None:
@@ -123,8 +133,10 @@ class Match:
             self._take(action)
 
     def _human_move(self) -> bool:
-        """False if the person leaves."""
+        """Ask for a move and make it. Return False if the person leaves."""
         view, screen = self._game.view(HUMAN), self._screen
+        if screen.interactive:  # the terminal may be closed while it waits
+            self._autosave()
         screen.table(view, self._names)
         while True:
             screen.say(f"You may choose: {choices(view)}")
@@ -182,7 +194,7 @@ class Match:
                 self._screen.say(f"{error}.", style="yellow")
 
     def _take(self, action: int | None) -> None:
-        """Step, or forfeit for None, and tell of it. A bot's turn is told as a whole."""
+        """Make a move, or forfeit for None, and report it. A bot's turn is reported once it is over."""
         game, screen = self._game, self._screen
         seat, hands = game.current, len(game.results)
         if action is None:
@@ -190,18 +202,16 @@ class Match:
         else:
             game.step(action)
         ended = game.last_hand() if len(game.results) > hands else None
-        self._untold.append((ended or game).history[-1])
+        self._unreported.append((ended or game).history[-1])
         if seat == HUMAN or game.current != seat or ended:
             time.sleep(self._pace * (seat != HUMAN))
-            screen.say(*narration.turn_lines(self._untold, self._names, HUMAN))
-            self._untold.clear()
+            screen.say(*narration.turn_lines(self._unreported, self._names, HUMAN))
+            self._unreported.clear()
         if ended:
             heading, *sheet = narration.score_sheet(ended, self._names)
             screen.say("", heading, style="bold")
             screen.say(*sheet, "")
-            if self._file:
-                with warning_on_failure(self._file):
-                    self.save(self._file, overwrite=True)
+            self._autosave()
             if not game.done:
                 time.sleep(3 * self._pace)
                 screen.say(narration.deal_line(game, self._names))
