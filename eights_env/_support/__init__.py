@@ -1,4 +1,4 @@
-"""What every package needs, and that knows no cards: checks, errors, files, locks, numbers, seeds and wording."""
+"""Helpers for every package, none about cards: checks, errors, files, locks, numbers, seeds and wording."""
 
 # ruff: noqa: F401
 
@@ -25,6 +25,7 @@ from eights_env._support.files import (
     noting_failure,
     read_text,
     replacing,
+    text_stream,
     warning_on_failure,
     with_retries,
     write_file,

@@ -2,13 +2,15 @@
 
 import codecs
 import errno
+import io
+import json
 import os
 import secrets
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from eights_env._support.checks import quoted
 from eights_env._support.errors import InputError
@@ -23,14 +25,29 @@ _failing: set[str] = set()
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
+    """Return `path` as a Path, or raise InputError if no file can have that name."""
     with suppress(UnicodeError):
         if b"\0" not in os.fsencode(path):
             return Path(path)
     raise InputError(f"{quoted(os.fspath(path))} holds a character that no file's name can")
 
 
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("eights_windows_1252", _as_windows_1252)
+
+
+def text_stream(file: io.BufferedReader) -> io.TextIOWrapper:
+    """Return a binary file as text, with any line ending. Bytes that are not UTF-8, -16 or -32 are Windows-1252."""
+    start = file.peek(4)[:4]
+    # A power cut can leave zeros, which are no sign of UTF-32.
+    return io.TextIOWrapper(file, json.detect_encoding(start * any(start)), "eights_windows_1252")
+
+
 def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
-    """A small text file in UTF-8, UTF-16 with a byte-order mark, or Windows-1252; any line ending."""
+    """Return the text of a file of at most `max_bytes`, decoded as `text_stream` does."""
     try:
         with as_path(path).open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -38,12 +55,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text_stream(io.BufferedReader(io.BytesIO(data))).read()
 
 
 def with_retries(action: Callable[[], _Result]) -> _Result:
@@ -67,12 +79,13 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def cannot_write(path: str | os.PathLike[str], error: OSError | InputError) -> str:
+    """Return the message for a failure to write `path`."""
     return f"cannot write {path}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
 
 
 @contextmanager
 def warning_on_failure(path: str | os.PathLike[str]) -> Iterator[None]:
-    """For a periodic save or a log line, whose failure must not end a run. Warns once until it works again."""
+    """Turn a failure to write `path` into a warning, given once until a write works. It suits a periodic save."""
     try:
         yield
     except (OSError, InputError) as error:
@@ -85,7 +98,7 @@ def warning_on_failure(path: str | os.PathLike[str]) -> Iterator[None]:
 
 @contextmanager
 def noting_failure(path: str | os.PathLike[str], failures: list[str]) -> Iterator[None]:
-    """For one of several outputs, whose failure must not cost the others."""
+    """Add a failure to write `path` to `failures` and go on, so that other outputs are still written."""
     try:
         yield
     except (OSError, InputError) as error:
@@ -125,6 +138,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def made_folder(path: str | os.PathLike[str]) -> Path:
+    """Make a folder and its parents, if need be, and return it."""
     folder = as_path(path)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -135,7 +149,7 @@ def made_folder(path: str | os.PathLike[str]) -> Path:
 
 
 def form_of_file(path: str | os.PathLike[str], forms: Collection[str]) -> str:
-    """The one that a name's ending asks for, as `json`."""
+    """Return the format among `forms`, such as `json`, that a file's extension asks for."""
     form = Path(path).suffix.lower().removeprefix(".")
     if form not in forms:
         raise InputError(f"cannot tell what to write in {path}: end its name with .{' or .'.join(forms)}")
@@ -143,12 +157,13 @@ def form_of_file(path: str | os.PathLike[str], forms: Collection[str]) -> str:
 
 
 def write_file(path: str | os.PathLike[str], contents: str | bytes, overwrite: bool) -> None:
+    """Write a whole file atomically. Text is written in UTF-8."""
     with replacing(check_writable(path, overwrite)) as scratch:
         scratch.write_bytes(contents.encode() if isinstance(contents, str) else contents)
 
 
 def check_writable(path: str | os.PathLike[str], overwrite: bool) -> Path:
-    """The file that `path` leads to, after making sure that it can be written."""
+    """Return the file that `path` leads to, after making sure that it can be written."""
     try:
         file = Path(os.path.realpath(as_path(path)))
         if file.exists() and not file.is_file():

@@ -10,7 +10,7 @@ _GROUPED = re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:{_MARK}[0-9]{{3}})+")
 GROUPED_IN_TEXT = re.compile(rf"(?<![\w.]){_GROUPED.pattern}(?![\w.])")
 
 
-class TwoWayFloat(float):
+class AmbiguousFloat(float):
     """A number such as 1.000 in a file. It is ambiguous only for a setting that can run to thousands."""
 
     text: str
@@ -22,23 +22,26 @@ class TwoWayFloat(float):
 
 
 def typed_float(text: str) -> float:
-    return TwoWayFloat(text) if _GROUPED.fullmatch(text) else float(text)
+    """Parse a float, and keep its text if its point may be a thousands mark."""
+    return AmbiguousFloat(text) if _GROUPED.fullmatch(text) else float(text)
 
 
 def json_number(text: str) -> float:
-    """JSON has one kind of number, so 4.0 is as whole as 4."""
+    """Parse a JSON number. JSON has only one kind, so 4.0 gives the int 4."""
     number = typed_float(text)
     return int(number) if type(number) is float and number.is_integer() else number
 
 
 def small_number(value: object) -> object:
-    """Where thousands cannot be meant, 4.000 is 4."""
-    return int(value) if isinstance(value, TwoWayFloat) and value.is_integer() else value
+    """Return 4 for a typed 4.000, for a setting that cannot run to thousands. Other values are unchanged."""
+    return int(value) if isinstance(value, AmbiguousFloat) and value.is_integer() else value
 
 
 def ambiguity(value: object) -> str | None:
-    """What to write instead, if this is a number with a thousands mark, or what may be one."""
-    text = value.text if isinstance(value, TwoWayFloat) else value.strip() if isinstance(value, str) else ""
+    """Return advice on what to write if `value` has or may have a thousands mark, or else None."""
+    text = (
+        value.text if isinstance(value, AmbiguousFloat) else value.strip() if isinstance(value, str) else ""
+    )
     if len(text) > 40 or not _GROUPED.fullmatch(text):
         return None
     whole, *groups = re.split(_MARK, text)

@@ -1,12 +1,11 @@
-"""Record files, a match at a time."""
+"""Reading and writing record files, a match at a time."""
 
-import codecs
 import io
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
 from eights_env._support import (
     InputError,
@@ -18,6 +17,7 @@ from eights_env._support import (
     naming,
     quoted,
     replacing,
+    text_stream,
     warn,
     with_retries,
 )
@@ -25,7 +25,6 @@ from eights_env.records._record import FORMAT, MAX_LINE, Record
 
 _CHUNK = 2**16
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # How the commands' JSON results begin. They are easily taken for records.
 _RESULT = re.compile(
     rb'\W*"format":\s*"(eights-(?:arena|benchmark|check|exploitability|league|review|solution)[a-z-]*)"'
@@ -35,7 +34,7 @@ _RESULT = re.compile(
 def read(
     source: str | os.PathLike[str] | IO[bytes], on_error: Callable[[InputError], object] | None = None
 ) -> Iterator[Record]:
-    """The matches in a path or binary file, each checked move by move as it is reached.
+    """Yield the matches in a path or binary file, each checked move by move as it is reached.
 
     The first damaged line raises an InputError that names it, after the matches before it have been yielded.
     With `on_error`, each such error is passed to it, and the line is skipped.
@@ -59,7 +58,11 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record], over
             for record in records if isinstance(records, Iterable) else [records]:
                 file.write(_line(record))
                 count += 1
-        check_writable(path, overwrite)  # making the records may have taken hours
+        try:
+            check_writable(path, overwrite)
+        except InputError as error:  # making the records may have taken hours
+            kept = scratch.rename(scratch.with_name(scratch.name.removeprefix(".")))
+            raise InputError(f"{error}. The new matches are in {kept}") from None
     return count
 
 
@@ -94,7 +97,7 @@ def _unended_line(file: IO[bytes], end: int) -> bytes:
 
 
 def _is_torn(tail: bytes) -> bool:
-    """Whether it is the beginning of a line of ours. A whole line with a typing error is not."""
+    """Return whether `tail` is the unfinished start of a record. A whole line with a typing error is not."""
     text = tail.strip(b"\0 \r")  # a power cut can leave zeros
     if not tail or not _OPENING.startswith(text[: len(_OPENING)]) or text.endswith(b"}]}"):
         return False
@@ -106,7 +109,7 @@ def _is_torn(tail: bytes) -> bool:
 
 
 def _blank(path: str | os.PathLike[str], start: int, torn: bytes, joined: bool) -> None:
-    """Spaces, which then lead the next line. Cutting the file would need every appender to hold a lock."""
+    """Overwrite a torn line with spaces. Truncating the file would need every appender to hold a lock."""
     with naming(path), as_path(path).open("rb+") as file:
         file.seek(start)
         if file.read(len(torn) + 1) == torn + b"\n":  # else another process was still writing it
@@ -136,52 +139,44 @@ def _matches_in(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record |
         )
 
 
+class _Borrowed(io.RawIOBase):
+    """Lets `io` buffer any object that has `read`, without closing it afterwards."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 def _matches(file: IO[bytes], name: str) -> Iterator[Record | InputError]:
     from eights_env.records._parsing import parse_record  # pydantic is slow to import
 
-    start = file.read(_CHUNK)
-    if result := _RESULT.match(start.replace(b"\0", b"")):  # without the zeros of UTF-16
+    buffered = io.BufferedReader(_Borrowed(file))
+    if result := _RESULT.match(buffered.peek().replace(b"\0", b"")):  # without the zeros of UTF-16
         raise InputError(
             f"{name or 'the file'} holds results in the format {result[1].decode()}, not recorded matches; "
             "`eights arena --record FILE` saves those"
         )
-    for number, line in enumerate(_lines(file, start), 1):
+    for number, line in enumerate(_lines(text_stream(buffered)), 1):
         try:
             if len(line) > MAX_LINE:
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
-            # Files joined end to end keep their byte-order marks.
-            text = _repaired(line).lstrip("\ufeff")
-            found: Record | InputError | None = parse_record(text) if text.strip() else None
+            text = line.lstrip("\ufeff")  # files joined end to end keep their byte-order marks
+            if text.strip():
+                yield parse_record(text)
         except InputError as error:
-            found = InputError(f"{name}{', ' * bool(name)}line {number}: {error}")
-        if found:
-            yield found
+            yield InputError(f"{name}{', ' * bool(name)}line {number}: {error}")
 
 
-def _lines(file: IO[bytes], data: bytes) -> Iterator[str]:
-    """Lines without their endings, from the `data` read already on. One that runs past the limit is cut there."""
-    encoding, errors = ("utf-16", "replace") if data.startswith(_WIDE_MARKS) else ("utf-8", "surrogateescape")
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
-    pending, was_cut = "", False
-    while True:
-        *whole, rest = decoder.decode(data, final=not data).split("\n")
-        for line in whole:
-            if not was_cut:
-                yield pending + line
-            pending, was_cut = "", False
-        pending += "" if was_cut else rest
-        if not data or len(pending) > MAX_LINE:
-            yield pending
-            pending, was_cut = "", True
-        if not data:
-            return
-        data = file.read(_CHUNK)
-
-
-def _repaired(line: str) -> str:
-    """A line that was not UTF-8, read again as Windows-1252."""
-    try:
-        line.encode()
-    except UnicodeEncodeError:
-        return line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
-    return line
+def _lines(text: IO[str]) -> Iterator[str]:
+    """Yield lines without their endings. One that is too long is cut just past the limit."""
+    while line := text.readline(MAX_LINE + 1):
+        yield line.removesuffix("\n")
+        while line and not line.endswith("\n"):
+            line = text.readline(MAX_LINE)

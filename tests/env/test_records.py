@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import pickle
@@ -13,9 +14,9 @@ from hypothesis import strategies as st
 from eights_env import Batch, Game, InputError, Rules, records, rendering
 from eights_env.cards import cards_text
 from eights_env.records import Record
-from eights_env.records._record import MAX_LINE
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl"
+MAX_LINE = 16_777_216
 LINE = FIXTURE.read_text(encoding="utf-8")
 
 any_rules = st.builds(
@@ -221,6 +222,7 @@ def test_other_json_on_many_lines_is_not_taken_for_a_damaged_match():
         LINE.encode("utf-8-sig") * 2,
         (LINE * 2).encode("utf-16"),
         (LINE * 2).encode("cp1252"),
+        LINE.encode("cp1252") + LINE.encode(),
         LINE.replace("\n", "\r\n") * 2,
         LINE.replace("\n", "\r") * 2,
         LINE.replace(":1,", ":1.0,").replace("16", "16.0") * 2,
@@ -231,10 +233,40 @@ def test_other_json_on_many_lines_is_not_taken_for_a_damaged_match():
         .replace("draw ", "DRAW  ")
         * 2,
     ],
-    ids=["bom", "joined", "utf-16", "cp1252", "crlf", "cr", "floats", "spaces", "spelling"],
+    ids=["bom", "joined", "utf-16", "cp1252", "mixed", "crlf", "cr", "floats", "spaces", "spelling"],
 )
 def test_files_load_as_people_save_them(data):
     assert loaded(data) == loaded(LINE) * 2
+
+
+def test_no_changed_or_lost_character_changes_a_result_in_silence():
+    def outcome(record):
+        *_, last = record.replay(copy=False)
+        return record.results, record.scores, record.winners, last.scores, last.winners
+
+    (whole,), refused = loaded(LINE), 0
+    for index, character in enumerate(LINE.strip()):
+        alike = next((kind for kind in ("0123456789", "CDHS", "TJQKA") if character in kind), "")
+        for other in ["", *alike.replace(character, "")]:
+            try:
+                (record,) = loaded(LINE[:index] + other + LINE[index + 1 :])
+            except InputError:
+                refused += 1
+            else:
+                assert outcome(record) == outcome(whole)
+    assert refused > len(LINE)
+
+
+def test_zeros_from_a_power_cut_cost_only_their_line():
+    data, errors = bytes(100) + LINE.encode()[100:] + LINE.encode(), []
+    assert list(records.read(io.BytesIO(data), on_error=errors.append)) == loaded(LINE)
+    assert len(errors) == 1
+
+
+def test_a_compressed_file_is_read_and_left_open():
+    with gzip.open(io.BytesIO(gzip.compress(LINE.encode("utf-16")))) as file:
+        assert list(records.read(file)) == loaded(LINE)
+        assert not file.closed
 
 
 def loads_truly_or_is_refused(data):
@@ -335,6 +367,17 @@ def test_write_loses_nothing(tmp_path):
     assert list(records.read(path)) == [record] * 200
     assert list(tmp_path.iterdir()) == [path]
     assert records.write(path, record, overwrite=True) == 1
+
+
+def test_write_keeps_its_matches_if_the_name_is_taken_meanwhile(tmp_path):
+    def slowly():
+        yield from loaded(LINE)
+        (tmp_path / "m.jsonl").write_text("my thesis")
+
+    with pytest.raises(InputError, match="already exists") as refusal:
+        records.write(tmp_path / "m.jsonl", slowly())
+    assert list(records.read(str(refusal.value).partition("matches are in ")[2])) == loaded(LINE)
+    assert (tmp_path / "m.jsonl").read_text() == "my thesis"
 
 
 def test_append(tmp_path):

@@ -1,9 +1,11 @@
+import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from eights_env import Rules
-from eights_env._support import read_settings
+from eights_env import InputError, Rules
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 HOUSE = Rules.preset(
@@ -48,32 +50,53 @@ def test_bad_options_are_refused_with_the_cause(fields, cause):
 
 
 @pytest.mark.parametrize("name", ["rules-v1.toml", "rules-v1.json"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
 @pytest.mark.parametrize("retype", [str, str.upper, lambda text: text.replace("\n", "\r\n")])
 def test_a_rules_file_reads_the_same_however_it_is_saved(tmp_path, name, encoding, retype):
-    (tmp_path / name).write_bytes(retype((FORMATS / name).read_text()).encode(encoding))
+    text = (FORMATS / name).read_text() + "# José\u2019s rules\n"
+    (tmp_path / name).write_bytes(retype(text).encode(encoding))
     assert Rules.from_file(tmp_path / name) == HOUSE
 
 
-def test_toml_as_people_type_it(tmp_path):
-    text = "players = 4.0\u200b\n\ufefftarget = None # Ann's\nmax_moves = 2e3\n"
-    (tmp_path / "house.toml").write_text(text, encoding="utf-8")
-    assert Rules.from_file(tmp_path / "house.toml") == Rules(players=4, target=None, max_moves=2000)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "players = 4.0\u200b\n\ufefftarget = None # Ann's\nscoring = wins\nstacking = False\n",
+        "players\u00a0= 4\ntarget = \u201cnone\u201d\nscoring = \u2018wins\u2019\nstacking = no",
+        '// "ours"\n{"players": 4.0, "target": None, // one hand\n"scoring": "wins", "stacking": FALSE, }',
+        "{'players': 4, 'target': None, 'scoring': 'wins', 'stacking': False} /* as Python prints it */",
+        "{\u201cplayers\u201d: 4e0, target: null, # Ann's\n scoring: \u201cwins\u201d, stacking: false}",
+    ],
+)
+def test_a_rules_file_as_people_type_it(tmp_path, text):
+    (tmp_path / "house").write_text(text, encoding="utf-8")
+    assert Rules.from_file(tmp_path / "house") == Rules(
+        players=4, target=None, scoring="wins", stacking=False
+    )
 
 
-def test_unquoted_words_are_read_in_inline_tables_and_strings_are_left_alone(tmp_path):
-    text = """tables = [{ preset = draw-one, single_hand = True }]\na = "x = y, z"\nb = 'x = y # z'\n"""
-    (tmp_path / "recipe.toml").write_text(text)
-    assert read_settings(tmp_path / "recipe.toml") == {
-        "tables": [{"preset": "draw-one", "single_hand": True}],
-        "a": "x = y, z",
-        "b": "x = y # z",
-    }
+@pytest.mark.parametrize(
+    "form", ['preset = "{}"', "preset = '{}'", 'preset = """\n{}"""', '{{"preset": "{}"}}']
+)
+@pytest.mark.parametrize("value", ["x = y, z", "a # b", "a // b", "None, TRUE", "Ann\u2019s \u201cown\u201d"])
+def test_text_in_quotes_is_left_alone(tmp_path, form, value):
+    (tmp_path / "house").write_text(form.format(value), encoding="utf-8")
+    with pytest.raises(InputError) as refusal:
+        Rules.from_file(tmp_path / "house")
+    assert f"not {value!r}" in str(refusal.value)
 
 
-def test_json_as_people_type_it(tmp_path):
-    (tmp_path / "house.json").write_text('// "ours"\n{"players": 4.0, "target": None, // one hand\n}')
-    assert Rules.from_file(tmp_path / "house.json") == Rules(players=4, target=None)
+_PIECES = ["players", "target", "4", "1.000", "None", "true", "\\", "\0", "\ud7ff", *"={}[]:,.#/'\" \n"]
+
+
+@given(st.lists(st.sampled_from(_PIECES), max_size=12).map("".join).map(str.encode) | st.binary(max_size=12))
+def test_any_file_is_read_or_refused_in_one_line(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzzed"
+    path.write_bytes(data)
+    try:
+        Rules.from_file(path)
+    except InputError as error:
+        assert re.fullmatch(rf"{re.escape(str(path))}.+", str(error))  # noqa: PT017
 
 
 @pytest.mark.parametrize(
@@ -86,7 +109,8 @@ def test_json_as_people_type_it(tmp_path):
         ("version = 2", "version 2 is unknown"),
         ("version = true", "version True is unknown"),
         ("players = 4.5", "whole number"),
-        ("players = 4".encode("utf-16-le").decode(), "save it as UTF-8"),
+        ('{"players": 3, "players": 4}', "set twice"),
+        ('{"players": 3\n"decks": 2}', "not valid JSON: line 2"),
         ('presett = "action"', "did you mean 'preset'"),
         ("taget = 5", "did you mean 'target'"),
     ],
