@@ -31,6 +31,7 @@ thead th { color: #56616e; font-weight: 600 } img { max-width: 100% }
 
 
 def document(title: str, parts: Iterable[str]) -> str:
+    """Return a whole page around `parts`, which are HTML."""
     body = "\n".join(parts)
     return f"""<!doctype html>
 <html lang="en">
@@ -54,10 +55,13 @@ def _text(text: str) -> str:
 
 
 def paragraph(text: str, kind: str = "") -> str:
+    """Return text as an escaped paragraph of the CSS class `kind`."""
     return f'<p class="{kind}">{_text(text)}</p>' if kind else f"<p>{_text(text)}</p>"
 
 
 def grid(rows: Sequence[Sequence[str]]) -> str:
+    """Return rows of text as a table, whose first row and first column are headings."""
+
     def cells(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{_text(text)}</{tag}>" for text in texts)
 
@@ -66,13 +70,13 @@ def grid(rows: Sequence[Sequence[str]]) -> str:
 
 
 def picture(figure: Figure, description: str) -> str:
-    """As an image, in which nothing can run."""
+    """Return a figure as an inline `img` element, in which no script can run."""
     data = base64.b64encode(drawn(figure, "svg")).decode()
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
 def drawn(figure: Figure, form: str) -> bytes:
-    """As `svg` or `pdf`. Text stays text: a browser's fonts then draw any name, and journals refuse Type 3."""
+    """Return a figure as an `svg` or `pdf` file whose text is kept as text, with no Type 3 fonts."""
     file, undated = io.BytesIO(), {"Date" if form == "svg" else "CreationDate": None}
     fonts = rc_context({"svg.fonttype": "none", "svg.hashsalt": "eights", "pdf.fonttype": 42})
     with fonts, warnings.catch_warnings():
@@ -82,6 +86,6 @@ def drawn(figure: Figure, form: str) -> bytes:
 
 
 def shortened(name: str) -> str:
-    """For a plot. The end of a long name is the part that tells it from others."""
+    """Return a name short enough for a plot. It keeps the end, where long names differ."""
     name = printable(name)
     return name if len(name) <= _LONGEST_LABEL else "\u2026" + name[1 - _LONGEST_LABEL :]

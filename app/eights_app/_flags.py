@@ -12,6 +12,7 @@ AGENT = "A name from `eights agents`, a weights file, FILE.py:Class, module:Clas
 
 
 def flag(name: str, metavar: str | None, text: str) -> Any:
+    """Return a Typer option with `text` as its help."""
     return typer.Option(name, metavar=metavar, help=text)
 
 
@@ -34,7 +35,7 @@ OverwriteFlag = Annotated[bool, flag("--overwrite", None, "Replace files that ex
 
 
 def changed_fields(players: int | None, settings: list[str] | None) -> dict[str, Any]:
-    """What `--players` and `--set` ask for."""
+    """Return the rule fields that `--players` and `--set` change."""
     from eights_env._support import InputError, from_text, plain_key, quoted
 
     fields: dict[str, Any] = {}
@@ -49,6 +50,7 @@ def changed_fields(players: int | None, settings: list[str] | None) -> dict[str,
 
 
 def chosen_rules(rules: str | None, players: int | None, settings: list[str] | None) -> "Rules":
+    """Return the rules that `--rules`, `--players` and `--set` choose; classic by default."""
     from eights_env import Rules
     from eights_env._rules import PRESETS
 
@@ -59,7 +61,7 @@ def chosen_rules(rules: str | None, players: int | None, settings: list[str] | N
 
 
 def rules_if_chosen(rules: str | None, players: int | None, settings: list[str] | None) -> "Rules | None":
-    """None if no flag speaks of them."""
+    """Return the chosen rules, or None if none of the three flags was given."""
     is_chosen = rules is not None or players is not None or settings
     return chosen_rules(rules, players, settings) if is_chosen else None
 
@@ -67,7 +69,7 @@ def rules_if_chosen(rules: str | None, players: int | None, settings: list[str] 
 def rules_to_seat(
     opponents: int, rules: str | None, players: int | None, settings: list[str] | None
 ) -> "Rules":
-    """The chosen rules. A table that has two seats only by default grows to hold one player and the opponents."""
+    """Return the chosen rules, with seats for one player and the opponents unless the flags fix the number."""
     chosen = chosen_rules(rules, players, settings)
     if chosen.players == 2 and "players" not in changed_fields(players, settings):
         return chosen_rules(rules, opponents + 1, settings)

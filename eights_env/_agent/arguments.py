@@ -1,4 +1,7 @@
-"""An agent's arguments, and their text: `search(playouts=5000)`."""
+"""Parsing and checking an agent's arguments, as in `search(playouts=5000)`.
+
+The list is not Python, since a value may be unquoted text such as `runs/a.pt`, so `ast` reads only single values.
+"""
 
 import ast
 import inspect
@@ -18,7 +21,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 
 def split_arguments(text: str) -> tuple[str, dict[str, Any]]:
-    """What comes before a closing `(name=value, ...)`, and those values. A path may have brackets of its own."""
+    """Split `source(name=value, ...)` into the source and its arguments. A path may have brackets of its own."""
     text = text.strip()
     if len(text) > MAX_TEXT:
         raise InputError(f"unknown agent {quoted(text)}: the limit is {MAX_TEXT:,} characters")
@@ -39,7 +42,7 @@ def _unreadable(text: str) -> InputError:
 
 
 def _items(text: str) -> list[str] | None:
-    """What lies between the outer commas; None unless the bracket that is open closes at the very end."""
+    """Split the text after an opening bracket at its outer commas. Return None unless it closes at the very end."""
     items, depth = [""], 1
     for token in _TOKEN.finditer(text):
         depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
@@ -64,7 +67,7 @@ def _named(items: list[str], text: str) -> dict[str, Any]:
 
 
 def _value(text: str) -> Any:
-    """A Python literal, or else the text itself. A backslash is part of a Windows path, not an escape."""
+    """Return a Python literal's value, or else the text. A backslash is part of a Windows path, not an escape."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     try:
@@ -77,7 +80,7 @@ def _value(text: str) -> Any:
 
 
 def check_arguments(function: Callable[..., Any], arguments: Mapping[str, Any], name: str) -> None:
-    """Refuse those that the function has no parameter for."""
+    """Raise InputError for an argument that `function` has no parameter for."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):  # compiled code may have no signature

@@ -1,4 +1,4 @@
-"""From a position's parts to a state."""
+"""Building an engine state from a position's text."""
 
 from collections import Counter
 from typing import Any
@@ -19,11 +19,12 @@ from eights_env.cards import SUITS, action_text
 
 
 def state_from_text(text: str, rules: Rules | str | None, seed: int | None) -> tuple[Rules, Records]:
+    """Return a position's rules and state. `seed` deals the cards that the text only counts."""
     return _built(_completed(read_parts(text)), rules, seed_or_random(seed))
 
 
 def viewed_state_from_text(text: str, rules: Rules | str | None) -> tuple[Rules, Records, int]:
-    """The same, and the seat whose view the text gives."""
+    """Return the rules, a state, and the seat whose view the text gives."""
     parts = _completed(read_parts(text))
     # The cards that the seed places are all hidden from the viewer, so any seed gives the same view.
     rules, state = _built(parts, rules, 0)
@@ -36,12 +37,12 @@ def viewed_state_from_text(text: str, rules: Rules | str | None) -> tuple[Rules,
 
 
 def seat_from_text(text: str) -> int:
-    """Whose position it is: `seat`, or else the seat to move."""
+    """Return the position's `seat`, or else the seat to move."""
     return int(_completed(read_parts(text))["seat"])
 
 
 def _completed(parts: dict[str, Any]) -> dict[str, Any]:
-    """The parts, with `hands` by absolute seat, a `seat`, a `stock` and `discards`."""
+    """Return the parts with their defaults: `hands` by absolute seat, a `seat`, a `stock` and `discards`."""
     seat = parts.setdefault("seat", parts.get("turn", 0))
     if "hands" not in parts and "hand" in parts and "others" in parts:
         leftwards = [parts["hand"], *parts["others"]]
@@ -55,8 +56,8 @@ def _completed(parts: dict[str, Any]) -> dict[str, Any]:
     return {"stock": (), "discards": ()} | parts
 
 
-def _shared_out(piles: list[Pile], top: int, rules: Rules, seed: int) -> list[tuple[int, ...]]:
-    """Every pile as cards. Those that are not named go to the counts at random, and then to the rest."""
+def _dealt_piles(piles: list[Pile], top: int, rules: Rules, seed: int) -> list[tuple[int, ...]]:
+    """Return every pile as cards. Cards that are not named are dealt at random to the counted piles and `rest`."""
     pack = Counter(cards_in(*pack_of(vectorised.unpacked(rules))))
     named = Counter([top, *(card for pile in piles if isinstance(pile, tuple) for card in pile)])
     for card, copies in named.items():
@@ -88,7 +89,7 @@ def _built(parts: dict[str, Any], given: Rules | str | None, seed: int) -> tuple
     scores = parts.get("scores", [0] * rules.players)
     if len(scores) != rules.players:
         raise InputError(f"scores must have {rules.players} numbers, one for each seat, not {len(scores)}")
-    *hands, stock, discards = _shared_out(
+    *hands, stock, discards = _dealt_piles(
         [*parts["hands"], parts["stock"], parts["discards"]], parts["top"], rules, seed
     )
 
@@ -115,7 +116,7 @@ def _built(parts: dict[str, Any], given: Rules | str | None, seed: int) -> tuple
     counting.start_counting(g, packed)
     g.winners = sum({1 << seat for seat in parts.get("winners", ())})
     if not g.winners[0]:
-        _check_what_is_said(state, rules, parts)
+        _check_suit_and_fitted(state, rules, parts)
     if reason := next(contradictions(state, rules), None):
         raise InputError(reason)
     g.legal = 0 if g.winners[0] else turn.legal_actions(g, packed)
@@ -135,7 +136,7 @@ def _set_turn(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
         g.fitted = (g.hand[g.current] & fitting != 0) | (g.naming != 0)
 
 
-def _check_what_is_said(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
+def _check_suit_and_fitted(state: Records, rules: Rules, parts: dict[str, Any]) -> None:
     g = state[0]
     if has(vectorised.unpacked(rules).wild_cards, parts["top"]) and not g["naming"] and "suit" not in parts:
         raise InputError(
@@ -148,7 +149,7 @@ def _check_what_is_said(state: Records, rules: Rules, parts: dict[str, Any]) -> 
 def _check_fresh_deal(
     state: Records, rules: Rules, parts: dict[str, Any], hands: list[tuple[int, ...]], pile: tuple[int, ...]
 ) -> None:
-    """With no move made, the position must be the one that the engine has just opened."""
+    """Raise InputError unless a position with no move made is one that the engine could have just dealt."""
     because = "with `moves: 0` the hand has only just been dealt, so"
     if pile or any(len(hand) != rules.cards_dealt for hand in hands):
         raise InputError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")

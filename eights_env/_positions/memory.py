@@ -13,19 +13,19 @@ from eights_env._support import InputError, counted
 from eights_env.cards import RANKS, SUITS, cards_text
 
 MEMORY_PARTS = ("room", "bluffs", "reshuffles", "held", "fresh")
-# By letter: the field, the place in it, the lane's mask, and the most that it holds.
-_LANES = {suit: ("suit_room", 8 * index, 0xFF, 0xFF) for index, suit in enumerate(SUITS)} | {
+# By letter: the field, the place in it, its mask, and the most that it holds.
+_BIT_FIELDS = {suit: ("suit_room", 8 * index, 0xFF, 0xFF) for index, suit in enumerate(SUITS)} | {
     rank: ("rank_room", 4 * index, 0xF, FULL_RANK_ROOM) for index, rank in enumerate(RANKS)
 }
 
 
 def memory_parts(rules: Rules, state: Records, viewer: int) -> dict[str, str]:
-    """Those that differ from what a seat would assume on sitting down."""
+    """Return, by name, the text of the memory parts that differ from their defaults."""
     g, seats, sizes = state[0], range(rules.players), _sizes(rules, state)
     rooms = [
         " ".join(
             f"{letter}={room}"
-            for letter, (field, shift, mask, most) in _LANES.items()
+            for letter, (field, shift, mask, most) in _BIT_FIELDS.items()
             if (room := int(g[field][seat]) >> shift & mask) < min(sizes[seat], most)
         )
         for seat in seats
@@ -47,7 +47,7 @@ def memory_parts(rules: Rules, state: Records, viewer: int) -> dict[str, str]:
 
 
 def remember(rules: Rules, state: Records, parts: dict[str, Any]) -> None:
-    """Give the viewer this memory. The face-down cards need not agree with it, so the state is only for a view."""
+    """Write the memory parts into `state`. Its hidden cards need not agree with them, so it suits only a view."""
     g, sizes = state[0], _sizes(rules, state)
     for name in filter(parts.__contains__, MEMORY_PARTS):
         if not g["moves"]:
@@ -61,9 +61,9 @@ def remember(rules: Rules, state: Records, parts: dict[str, Any]) -> None:
             g[name][seat] = number if name == "bluffs" else _within(sizes, seat, name, number)
     for seat, rooms in enumerate(parts.get("room", ())):
         for letter, room in rooms.items():
-            field, shift, mask, most = _LANES[letter]
-            lane = min(_within(sizes, seat, "room", room), most)
-            g[field][seat] = int(g[field][seat]) & ~(mask << shift) | lane << shift
+            field, shift, mask, most = _BIT_FIELDS[letter]
+            bits = min(_within(sizes, seat, "room", room), most)
+            g[field][seat] = int(g[field][seat]) & ~(mask << shift) | bits << shift
     if parts.get("reshuffles"):
         g["reshuffles"] = parts["reshuffles"]
         _remember_pool(rules, state, parts["seat"], parts.get("held", [()] * rules.players))
@@ -76,8 +76,8 @@ def _remember_pool(rules: Rules, state: Records, viewer: int, by_seat: list[tupl
     for cards in by_seat:
         held |= Counter(cards)
     unseen = [int(cards[0]) for cards in unseen_by(rows_of(state), unpacked(rules), viewer)]
-    if seen := held - Counter(cards_in(*unseen)):
-        raise InputError(f"held has {cards_text(seen)}, which cannot be in another hand")
+    if visible := held - Counter(cards_in(*unseen)):
+        raise InputError(f"held has {cards_text(visible)}, which cannot be in another hand")
     once, twice = pile_of(held.elements())
     pool = without(unseen[0], unseen[1], once, twice)
     if count(*pool) < count(g["stock"], g["stock2"]):

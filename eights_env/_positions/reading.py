@@ -1,4 +1,4 @@
-"""From a position's text to its parts. Whether they can occur together is for `building` to say."""
+"""Parsing a position's text into its parts. `building` checks that they can occur together."""
 
 import re
 from collections.abc import Callable
@@ -42,7 +42,7 @@ def _pile(name: str, text: str) -> Pile:
 
 
 def _piles(name: str, text: str) -> list[Pile]:
-    """Hands are separated by slashes, which plain counts can do without."""
+    """Parse piles that are separated by slashes, which plain counts can do without."""
     only_counts = re.fullmatch(r"[\d\s,]+", text)
     return [
         _pile(name, each) for each in (listed_numbers(name, text) if only_counts else re.split(r"[/|]", text))
@@ -69,7 +69,7 @@ def _flag(name: str, text: str) -> bool:
 
 
 def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
-    """A preset's name, and the fields that differ from it."""
+    """Return a preset's name, and the fields that differ from it."""
     for field, value in re.findall(r"\b(\w++)\s*=\s*([0-9][0-9,.]*[0-9])", text):
         refuse_ambiguous(f"{name}: {field}", value)
     words = _RULE_WORD.findall(re.sub(r"(?<!\s)\s*+([=:])\s*", r"\1", text))
@@ -84,7 +84,7 @@ def _rules(name: str, text: str) -> tuple[str, dict[str, Any]]:
 
 
 def _rooms(name: str, text: str) -> list[dict[str, int]]:
-    """For each seat, by the letter of a suit or a rank."""
+    """Return each seat's room, by the letter of a suit or a rank."""
     seats: list[dict[str, int]] = []
     for entry in re.split(r"[/|]", text):
         seats.append({})
@@ -137,7 +137,7 @@ PARTS: dict[str, Callable[[str, str], Any]] = {
 
 
 def read_parts(text: str) -> dict[str, Any]:
-    """The parts that the text gives, by name."""
+    """Return the parts that the text gives, by name."""
     if not isinstance(text, str):
         raise InputError(f"a position must be text, not {quoted(text)}")
     if len(text) > MAX_LENGTH:
@@ -162,7 +162,7 @@ def read_parts(text: str) -> dict[str, Any]:
 
 
 def rules_of(parts: dict[str, Any], given: Rules | str | None, players: int) -> Rules:
-    """The rules that the caller or the text names. A preset gets as many players as there are hands."""
+    """Return the rules that the caller or the text names. A preset gets as many players as there are hands."""
     if not 2 <= players <= MAX_PLAYERS:
         raise InputError(f"a position needs from 2 to {MAX_PLAYERS} hands, not {players}")
     if isinstance(given, str):

@@ -1,4 +1,4 @@
-"""From a state to a position's text."""
+"""Writing an engine state as a position's text."""
 
 from eights_env._engine.cardsets import cards_in, has, set_bits
 from eights_env._engine.state import Records
@@ -10,11 +10,11 @@ from eights_env.cards import SUIT_NAMES, action_text, cards_text
 
 
 def state_to_text(rules: Rules, state: Records, viewer: int | None = None, memory: bool = False) -> str:
-    """A line for each part, but for those that go without saying. What a `viewer` cannot see is counted."""
+    """Return a line for each part that is not at its default. Piles that `viewer` cannot see become counts."""
 
-    def pile(once: int, twice: int, seen: bool = True) -> object:
+    def pile(once: int, twice: int, visible: bool = True) -> object:
         cards = cards_in(once, twice)
-        return (cards_text(cards) or "none") if seen else len(cards)
+        return (cards_text(cards) or "none") if visible else len(cards)
 
     g, usual = state[0], Rules().to_dict()
     changes = (f"{name}={value}" for name, value in rules.to_dict().items() if value != usual[name])

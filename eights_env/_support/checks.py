@@ -15,7 +15,7 @@ from eights_env._support.numbers import GROUPED_IN_TEXT, ambiguity, small_number
 
 
 def quoted(value: object) -> str:
-    """A value as it may be shown in a message: short, on one line, with control characters escaped."""
+    """Return a value for a message: short, on one line, with control characters escaped."""
     if isinstance(value, int) and value.bit_length() > 128:
         return "a huge number"
     text = " ".join(repr(value.item() if isinstance(value, np.generic) else value).splitlines())
@@ -23,7 +23,7 @@ def quoted(value: object) -> str:
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
-    """' (did you mean ...?)' if one of the choices is near, else nothing."""
+    """Return ` (did you mean ...?)` if one of the choices is near `word`, or else an empty string."""
     near = (
         difflib.get_close_matches(word.lower()[:80], list(choices), 1, 0.5) if isinstance(word, str) else []
     )
@@ -31,7 +31,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
-    """The choice that `value` spells, in any letter case."""
+    """Return the choice that `value` spells, in any letter case."""
     spelt = value.strip().lower().replace("_", "-") if isinstance(value, str) else None
     for choice in choices:
         if spelt == choice.replace("_", "-"):
@@ -42,13 +42,13 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def refuse_ambiguous(name: str, value: object) -> None:
-    """For a typed number that can run to thousands."""
+    """Raise InputError for a typed number, such as 1.000, that has or may have a thousands mark."""
     if problem := ambiguity(value):
         raise InputError(f"{name} {problem}".lstrip())
 
 
 def listed_numbers(name: str, text: str) -> list[str]:
-    """The words of a typed list of numbers. A comma parts two, unless it may as well mark thousands."""
+    """Split a typed list of numbers into words. A comma that could be a thousands mark is refused."""
     words = re.findall(r"[^\s,;/|]+", text)
     spaced = re.findall(r"[^ \t\n;/|]+", text)
     suspects = [word.strip(",") for word in spaced] if len(spaced) > 1 else []
@@ -61,6 +61,7 @@ def listed_numbers(name: str, text: str) -> list[str]:
 
 
 def whole_number(name: str, value: object, low: int, high: int, also: str = "") -> int:
+    """Return `value` as an int from `low` to `high`. In a refusal, `also` names what else is allowed."""
     if high < 1000:
         value = small_number(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool) and low <= value <= high:
@@ -70,7 +71,7 @@ def whole_number(name: str, value: object, low: int, high: int, also: str = "") 
 
 
 def positive_number(name: str, value: object, below: float = math.inf) -> float:
-    """With no limit, infinity itself is allowed."""
+    """Return `value` as a float above 0 and under `below`. With no limit, infinity itself is allowed."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if 0 < number < below or number == below == math.inf:
         return number
@@ -79,7 +80,7 @@ def positive_number(name: str, value: object, below: float = math.inf) -> float:
 
 
 def flag(name: str, value: object) -> bool:
-    """Text is refused, because "no" would count as true."""
+    """Return `value` as a bool. Text is refused, because "no" would count as true."""
     if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
         return bool(value)
     raise InputError(f"{name} must be True or False, not {quoted(value)}")
@@ -88,7 +89,7 @@ def flag(name: str, value: object) -> bool:
 def whole_numbers(
     name: str, values: ArrayLike, low: int, high: int, length: int | None = None
 ) -> NDArray[Any]:
-    """`values` as a contiguous int64 vector within low..high, fit for compiled code."""
+    """Return `values`, each from `low` to `high`, as a contiguous (n,) int64 array for compiled code."""
     array = integer_vector(name, values, length)
     if array.size and (array.min() < low or array.max() > high):
         bad = array[(array < low) | (array > high)][0]
@@ -97,6 +98,7 @@ def whole_numbers(
 
 
 def integer_vector(name: str, values: ArrayLike, length: int | None = None) -> NDArray[Any]:
+    """Return `values` as an (n,) array of their own integer dtype."""
     array = np.asarray(values)
     if array.ndim != 1 or length not in (None, len(array)):
         raise InputError(f"{name} must have shape ({'n' if length is None else length},), not {array.shape}")

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class OwnsArrays:
-    """Ray, Dask and joblib unpickle arrays as read-only views of shared memory. This takes copies of those."""
+    """Copies read-only arrays on unpickling, since Ray, Dask and joblib give views of shared memory."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

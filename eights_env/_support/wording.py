@@ -7,7 +7,7 @@ MAX_NAME = 1000  # characters of a player's name in a record or a result
 
 
 def printable(text: str) -> str:
-    """Someone else's text on one line, without anything that a terminal would obey."""
+    """Return untrusted text on one line, without anything that a terminal would obey."""
     return "".join(char if char.isprintable() else " " if char.isspace() else "?" for char in text)
 
 
@@ -16,15 +16,16 @@ def printable_lines(text: str) -> str:
 
 
 def warn(message: str) -> None:
-    """One line on standard error, which may itself be closed or on a full disk."""
+    """Print a warning on standard error, unless that is closed or on a full disk."""
     with suppress(OSError, ValueError):
         print(f"eights: warning: {printable(message)}", file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 card` or `2 cards`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def setting(name: str, value: object) -> str:
-    """A rule as `--set` takes it."""
+    """Return a rule as `--set` takes it, such as `target=none`."""
     return f"{name}={str(value).lower() if isinstance(value, bool | None) else value}"

@@ -1,4 +1,4 @@
-"""From a line of text to a checked Record."""
+"""Parsing a line of a record file."""
 
 import json
 from functools import lru_cache
@@ -51,6 +51,7 @@ class _Match(_Strict):
 
 
 def parse_record(line: str) -> Record:
+    """Return a line's match, once replaying its moves has confirmed every result in it."""
     match = _validated(_decoded(line))
     rules = Rules(**match.rules)
     names = checked_names(match.players, rules.players)
@@ -79,7 +80,7 @@ def _integer(digits: str) -> int:
 
 
 def _decoded(line: str) -> dict[str, Any]:
-    """The fields of a match, once its format and version are known to be ours."""
+    """Return the fields of a match, once its format and version are known to be ours."""
     try:
         fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer, parse_float=json_number)
     except RecursionError:
@@ -126,10 +127,10 @@ def _hand(hand: _Hand, number: int) -> Hand:
     try:
         cards = tuple(tuple(sorted(parse_cards(text))) for text in hand.cards)
         result = None
-        if said := hand.result:
-            ending = one_of("ending", said.ending, [name for name in ENDINGS if name])
-            winners = tuple(sorted(said.winners))
-            result = HandResult(ending, winners, tuple(said.points), tuple(said.gains), len(moves))
+        if written := hand.result:
+            ending = one_of("ending", written.ending, [name for name in ENDINGS if name])
+            winners = tuple(sorted(written.winners))
+            result = HandResult(ending, winners, tuple(written.points), tuple(written.gains), len(moves))
         return Hand(hand.dealer, cards, parse_card(hand.starter), tuple(moves), result)
     except InputError as error:
         raise InputError(f"hand {number}: {error}") from None

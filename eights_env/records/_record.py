@@ -22,7 +22,7 @@ MAX_LINE = 2**24  # characters; enough for the default 1,000 hands of 1,000 move
 
 
 class Samples(NamedTuple):
-    """A row for each decision, as the seat that made it saw it."""
+    """Training data from a record: a row for each decision, as the seat that made it saw it."""
 
     observations: NDArray[np.int8]  # (n, the size of the rules' layout)
     masks: NDArray[np.int8]  # (n, 59)
@@ -42,7 +42,7 @@ class Record:
 
     @classmethod
     def from_game(cls, game: Game, players: Iterable[str] | None = None) -> Self:
-        """The match so far, or as far as `game.last_hand()`. It must have been played from its first deal."""
+        """Record the match so far, or as far as `game.last_hand()`. It must have begun at its first deal."""
         if not isinstance(game, Game):
             raise InputError(f"a record is made from a Game, not {quoted(game)}")
         names = checked_names(players, game.rules.players)
@@ -56,11 +56,12 @@ class Record:
 
     @property
     def done(self) -> bool:
+        """Whether the match was played to its end."""
         return bool(self.winners)
 
     @property
     def results(self) -> tuple[HandResult, ...]:
-        """One for each hand that has ended."""
+        """The result of each hand that has ended."""
         return tuple(hand.result for hand in self._hands if hand.result)
 
     @property
@@ -69,7 +70,7 @@ class Record:
         return tuple(len(hand.moves) for hand in self._hands)
 
     def replay(self, copy: bool = True) -> Iterator[Game]:
-        """An independent Game at the start, and after each move. Played on, it draws cards of its own.
+        """Yield an independent Game at the start, and after each move. Played on, it draws cards of its own.
 
         Without `copy`, which is quicker, a Game is only to be read, and only until the next is asked for.
         """
@@ -77,7 +78,7 @@ class Record:
         return map(Game.copy, games) if flag("copy", copy) else games
 
     def arrays(self, seat: int | None = None, reward: str = "win", discount: float = 1.0) -> Samples:
-        """The decisions of one seat, or of all, in order of play. A forfeit is no decision.
+        """Return the decisions of one seat, or of all, in order of play. A forfeit is no decision.
 
         A return sums the mover's rewards to the end of the match, discounted at each of its later decisions.
         """
@@ -89,14 +90,14 @@ class Record:
 
         moves = [move for hand in self._hands for move in hand.moves]
         wanted = np.array([move.action != FORFEIT and seat in (None, move.seat) for move in moves], np.bool_)
-        seen = np.empty((wanted.sum(), observation.layout_for(self.rules).size), np.int8)
-        masks = np.empty((len(seen), NUM_ACTIONS), np.int8)
+        observations = np.empty((wanted.sum(), observation.layout_for(self.rules).size), np.int8)
+        masks = np.empty((len(observations), NUM_ACTIONS), np.int8)
         paid, row = np.empty((len(moves) + 1, players)), 0
         for index, game in enumerate(positions(self.rules, self._hands)):
             paid[index] = game.rewards(reward)
             if index < len(moves) and wanted[index]:
                 view = game.view()
-                seen[row], masks[row], row = view.observation, view.action_mask, row + 1
+                observations[row], masks[row], row = view.observation, view.action_mask, row + 1
 
         returns, to_come = np.empty(len(moves), np.float32), np.full(players, 0.0 if self.done else np.nan)
         for index in reversed(range(len(moves))):
@@ -106,10 +107,10 @@ class Record:
             if moves[index].action != FORFEIT:
                 to_come[mover] *= discount
         actions = np.array([move.action for move in moves], np.int64)
-        return Samples(seen, masks, actions[wanted], returns[wanted])
+        return Samples(observations, masks, actions[wanted], returns[wanted])
 
     def to_text(self) -> str:
-        """This match's line of a record file, with its line ending."""
+        """Return this match's line of a record file, with its line ending."""
         match = {
             "format": FORMAT,
             "version": 2 if self._hands[-1].result and not self.done else 1,  # the oldest that will do
@@ -126,6 +127,7 @@ class Record:
 
 
 def checked_names(names: Iterable[str] | None, players: int) -> tuple[str, ...]:
+    """Return a valid name for each seat; `seat 0`, `seat 1` and so on for None."""
     if names is None:
         return tuple(f"seat {seat}" for seat in range(players))
     listed = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else ()
@@ -151,7 +153,7 @@ def _hands_of(game: Game) -> tuple[Hand, ...]:
 
 
 def _leads_to(hands: tuple[Hand, ...], game: Game) -> bool:
-    """A typed position can look like a fresh deal in the log, so only playing the log through can tell."""
+    """Return whether replaying `hands` reaches `game`. A typed position can look like a fresh deal in the log."""
     if len(hands) != game.hand_number + 1:
         return False
     try:

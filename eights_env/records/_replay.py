@@ -32,7 +32,7 @@ class Hand(NamedTuple):
 
 
 def positions(rules: Rules, hands: Sequence[Hand]) -> Iterator[Game]:
-    """One Game, changed in place, at the start and after each move. A fault raises InputError."""
+    """Yield one Game, changed in place, at the start and after each move. A fault raises InputError."""
     game = Game(rules, seed=0)
     for number, hand in enumerate(hands):
         where = f"hand {number + 1}"
@@ -113,6 +113,7 @@ def _check_result(written: HandResult | None, played: HandResult | None) -> None
 
 
 def check_claim(name: str, written: object, played: object) -> None:
+    """Raise InputError if a figure in the record is not the one that its moves lead to."""
     if written != played:
         said, true = (list(value) if isinstance(value, tuple) else value for value in (written, played))
         raise InputError(f"the record gives {name} as {said}, but the moves lead to {true}")

@@ -15,19 +15,19 @@ __all__ = ["ansi", "png", "rgb_array"]
 
 
 def ansi(position: Game | View, color: bool = False, *, names: Sequence[str] | None = None) -> str:
-    """Lines of at most 80 columns. `color` adds terminal escape codes; `names` label the seats."""
+    """Return the table as lines of at most 80 columns. `color` adds terminal escape codes; `names` label the seats."""
     return table_text(position, names, color)
 
 
 def rgb_array(position: Game | View, *, names: Sequence[str] | None = None) -> NDArray[np.uint8]:
-    """(800, 1280, 3) uint8, whatever the rules."""
+    """Return the table as an (800, 1280, 3) uint8 picture, whatever the rules."""
     from eights_env.rendering._picture import picture
 
     return np.array(picture(scene_of(position, names)))
 
 
 def png(position: Game | View, *, names: Sequence[str] | None = None) -> bytes:
-    """The picture of `rgb_array`, as the contents of a PNG file."""
+    """Return the picture of `rgb_array`, as the contents of a PNG file."""
     from eights_env.rendering._picture import picture
 
     file = io.BytesIO()

@@ -27,7 +27,7 @@ BOTTOM = Box(MARGIN, MIDDLE.top + MIDDLE.height + GAP, TOP.width, 216)
 
 
 def seat_boxes(shown: Sequence[int]) -> list[Box]:
-    """Boxes clockwise from the bottom, for seats that show so many cards. A long hand gets a wider one."""
+    """Return a box for each seat, clockwise from the bottom. A seat that shows more cards gets a wider one."""
     if len(shown) < 4:
         return [*_shared(BOTTOM, shown[:1]), *_shared(TOP, shown[1:])]
     left = MIDDLE._replace(width=_SIDE_WIDTH)
@@ -49,7 +49,7 @@ def _shared(row: Box, shown: Sequence[int]) -> list[Box]:
 
 
 def card_width(count: int, box: Box, largest: int) -> int:
-    """The widest card at which every index shows."""
+    """Return the greatest card width at which the index of each of `count` cards shows in `box`."""
     for width in _CARD_WIDTHS:
         if width <= largest and _extent(_rows(count, box, width), width) <= box.height:
             break
@@ -65,7 +65,7 @@ def _extent(rows: int, width: int) -> int:
 
 
 def spread(count: int, box: Box, width: int, face_up: bool) -> list[tuple[int, int]]:
-    """The top left corner of each card, in drawing order. Backs squeeze into one row."""
+    """Return the top left corner of each card, in drawing order. Backs squeeze into one row."""
     if not count:
         return []
     rows = _rows(count, box, width) if face_up else 1

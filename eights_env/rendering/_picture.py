@@ -69,7 +69,7 @@ def _write(
     anchor: str = "mm",
     max_width: float = _CENTRE_WIDTH,
 ) -> float:
-    """Text that is too wide is shrunk a little, then cut short. Return its width."""
+    """Draw text and return its width. Text that is too wide is shrunk a little, then cut short."""
     while size > 15 and font(size, bold).getlength(text) > max_width:
         size -= 1
     letters = font(size, bold)

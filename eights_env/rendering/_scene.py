@@ -58,18 +58,18 @@ def in_hand_order(cards: Iterable[int]) -> tuple[int, ...]:
 
 
 def with_symbols(text: str) -> str:
-    """`plays TH` as `plays 10♥`."""
+    """Return text with suit symbols in its cards, so that `plays TH` becomes `plays 10♥`."""
     return _CARD_TEXT.sub(lambda found: card_label(RANKS.index(found[1]) * 4 + SUITS.index(found[2])), text)
 
 
 def plain_name(name: str) -> str:
-    """Short, and with nothing that a terminal would obey."""
+    """Return a name that is short, and has nothing that a terminal would obey."""
     text = " ".join("".join(char if char.isprintable() else " " for char in name).split()) or "?"
     return text if len(text) <= MAX_NAME else f"{text[:8]}…{text[9 - MAX_NAME :]}"
 
 
 def sentence(name: str, phrase: str) -> str:
-    """`Ann plays 9♥`, but `You play 9♥`."""
+    """Join a name and a phrase so that the verb agrees: `Ann plays 9♥`, but `You play 9♥`."""
     if name.lower() == "you":
         phrase = re.sub(
             r"(?:^|(?<=, )|(?<=and ))\w+s\b", lambda verb: _IRREGULAR.get(verb[0], verb[0][:-1]), phrase

@@ -21,7 +21,7 @@ _ZOOM = 4
 
 @lru_cache(maxsize=128)
 def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """DejaVu Sans, from Matplotlib's files without its slow import, so that no system font matters."""
+    """Load DejaVu Sans from Matplotlib's files without its slow import, so that no system font matters."""
     package = find_spec("matplotlib")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("pictures need Matplotlib's fonts", name="matplotlib")
@@ -44,7 +44,7 @@ def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
 
 @lru_cache(maxsize=128)
 def plate(width: int, height: int, radius: int, fill: Colour, outline: Colour | None = None) -> Image.Image:
-    """A rounded rectangle."""
+    """Return a rounded rectangle."""
     image, draw = _canvas(width, height)
     draw.rounded_rectangle(
         (0, 0, image.width - 1, image.height - 1), radius * _ZOOM, fill, outline, 2 * _ZOOM
@@ -54,7 +54,7 @@ def plate(width: int, height: int, radius: int, fill: Colour, outline: Colour | 
 
 @lru_cache(maxsize=2)
 def circling_arrows(size: int, direction: int) -> Image.Image:
-    """Clockwise for direction 1."""
+    """Return two arrows in a circle, which run clockwise for direction 1."""
     image, draw = _canvas(size, size)
     middle, radius, head = image.width / 2, image.width * 0.38, image.width * 0.12
     line = round(image.width * 0.07)
@@ -74,7 +74,7 @@ def circling_arrows(size: int, direction: int) -> Image.Image:
 
 @lru_cache(maxsize=512)
 def card(face: int | None, width: int, marked: bool = False, covered: bool = False) -> Image.Image:
-    """A card, or a back for None, within a margin of SHADOW. A covered card has only its index."""
+    """Return a card, or a back for None, within a margin of SHADOW. A covered card has only its index."""
     image, draw = _canvas(width, card_height(width))
     box, radius = (0, 0, image.width - 1, image.height - 1), image.width * 0.09
     if marked:
@@ -101,7 +101,7 @@ def _draw_back(image: Image.Image) -> None:
 
 
 def _draw_face(image: Image.Image, face: int, covered: bool) -> None:
-    """A jumbo index, because most cards in a hand show only their left edge."""
+    """Draw a card's face with a jumbo index, because most cards in a hand show only their left edge."""
     width, draw = image.width, ImageDraw.Draw(image)
     colour, symbol, middle = ink(face & 3), SYMBOLS[face & 3], width * (INDEX_SHARE / 2 + 0.01)
 

@@ -39,7 +39,7 @@ _CARD = re.compile(rf"(?:10|[2-9JQKA])?[{SYMBOLS}]")
 
 
 def painted(text: str) -> str:
-    """Cards in red or black on white, which reads on dark and light terminals alike."""
+    """Return text with its cards in red or black on white, which reads on dark and light terminals alike."""
 
     def paint(card: re.Match[str]) -> str:
         ink = 160 if SYMBOLS.index(card[0][-1]) in RED_SUITS else 16
@@ -51,7 +51,7 @@ def painted(text: str) -> str:
 def table_text(
     position: Game | View, names: Sequence[str] | None, color: bool, closing: bool = True, width: int = WIDTH
 ) -> str:
-    """`closing` adds the last move and whose turn it is."""
+    """Return the table as text. `closing` adds the last move and whose turn it is."""
     scene = scene_of(position, names)
     name_width = max(cell_len(seat.name) for seat in scene.seats)
     lines = [scene.title]
@@ -82,7 +82,7 @@ def _pile_line(scene: Scene) -> str:
 
 
 def _hand_lines(seat: Seat, width: int, label: str = "") -> list[str]:
-    """Playable cards stand in brackets, so that the mark needs no colour."""
+    """Return a hand's lines, with playable cards in brackets so that the mark needs no colour."""
     cells = [
         ("[{}]" if card in seat.playable else " {} ").format(card_label(card)) for card in seat.cards or ()
     ]

@@ -1,4 +1,4 @@
-"""`eights agents` and `eights rules`."""
+"""The commands `eights agents` and `eights rules`."""
 
 from importlib.metadata import EntryPoint
 
@@ -36,7 +36,7 @@ def agents() -> None:
 
 
 def _about(name: str, point: EntryPoint) -> str:
-    """Without importing it: listing plug-ins must not run them."""
+    """Describe an installed agent without importing it, since listing plug-ins must not run them."""
     if name in _BUILT_IN and point.module.startswith("eights_agents."):
         return _BUILT_IN[name]
     return f"a plug-in: {point.value}" + (f", from {point.dist.name}" if point.dist else "")

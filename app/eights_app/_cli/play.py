@@ -1,4 +1,4 @@
-"""`eights play`"""
+"""The command `eights play`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`eights replay`"""
+"""The command `eights replay`."""
 
 import contextlib
 from pathlib import Path

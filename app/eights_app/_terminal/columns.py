@@ -9,6 +9,7 @@ from eights_env._support import printable
 
 
 def make_console(stderr: bool = False) -> Console:
+    """Return a console that wraps lines only in a terminal."""
     console = Console(stderr=stderr, highlight=False)
     if not console.is_terminal:  # a log has no edge to fold names at
         console.width = 2000
@@ -16,7 +17,7 @@ def make_console(stderr: bool = False) -> Console:
 
 
 def figures_grid(rows: list[list[str]], width: int) -> Table:
-    """Names fold before figures do."""
+    """Return a table of named rows of figures for this width, in which long names wrap before figures do."""
     figures = sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:])
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     grid.add_column(Text(rows[0][0]), overflow="fold", max_width=max(12, width - figures - 1))
@@ -28,7 +29,7 @@ def figures_grid(rows: list[list[str]], width: int) -> Table:
 
 
 def print_listing(rows: list[list[str]]) -> None:
-    """Terms and what they mean, under the headings in the first row."""
+    """Print terms and what they mean, under the headings in the first row."""
     grid = Table(*rows[0], box=None, pad_edge=False)
     grid.columns[0].no_wrap = True
     for row in rows[1:]:

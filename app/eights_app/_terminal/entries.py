@@ -1,4 +1,4 @@
-"""What a player types, as actions. The view says what is legal, and why the rest is not."""
+"""Parsing what a player types into actions. The view says what is legal, and why the rest is not."""
 
 import re
 from contextlib import suppress
@@ -17,7 +17,7 @@ _LONGEST = 60
 
 
 def actions_typed(entry: str, view: View) -> tuple[int, ...]:
-    """One legal action, or a wild card and its suit. Anything else raises InputError with the reason."""
+    """Return one legal action, or a wild card and its suit. Anything else raises InputError with the reason."""
     actions = _parsed(entry, view)
     if not actions:
         hint = suggestion(entry, _KNOWN) or "; a card needs a rank and a suit, as in 9H"
@@ -29,6 +29,7 @@ def actions_typed(entry: str, view: View) -> tuple[int, ...]:
 
 
 def choices(view: View) -> str:
+    """Return the legal actions as a list in words."""
     return ", ".join(map(action_label, view.legal_actions))
 
 

@@ -18,7 +18,7 @@ _ENDINGS = {
 
 
 def seat_names(players: Sequence[str]) -> list[str]:
-    """Names that are safe to print, with the seat added where two are alike."""
+    """Return names that are safe to print, with the seat added where two are alike."""
     names = [plain_name(name) for name in players]
     return [
         plain_name(f"{name} {seat}") if names.count(name) > 1 else name for seat, name in enumerate(names)
@@ -35,7 +35,7 @@ def rules_line(rules: Rules) -> str:
 
 
 def turn_lines(events: Iterable[Event], names: Sequence[str], viewer: int | None) -> list[str]:
-    """A line for each run of moves by one seat. A viewer is told only of the cards that it drew itself."""
+    """Return a line for each run of moves by one seat. Of drawn cards, a viewer sees only its own."""
     lines = []
     for seat, run in groupby(events, lambda event: event.seat):
         merged: list[Event] = []
@@ -55,7 +55,7 @@ def deal_line(game: Game, names: Sequence[str]) -> str:
 
 
 def score_sheet(game: Game, names: Sequence[str]) -> list[str]:
-    """For a game from `last_hand`: the cards laid down for counting, and the match if that is over."""
+    """Return the lines that score a game from `last_hand`, and name the match's winners if it is over."""
     number, result = len(game.results), game.results[-1]
     if result.ending == "out":
         lines = [f"Hand {number}: {sentence(names[result.winners[0]], 'wins')} by going out."]

@@ -23,7 +23,7 @@ _MOST_BAD_LINES_AT_FIRST = 1000  # after which it is plainly some other kind of 
 
 
 class GoodMatches:
-    """A file's matches, without its damaged lines. Leaving the block raises an InputError if there were any."""
+    """Iterates over a file's matches, skipping its damaged lines. If there were any, leaving the block raises."""
 
     def __init__(self, file: Path) -> None:
         self._file, self._good, self._bad = file, 0, 0
@@ -33,11 +33,11 @@ class GoodMatches:
         return self
 
     def __iter__(self) -> Iterator[Record]:
-        told = 0
+        reported = 0
         for record in read(self._file, self._skip):
-            for error in self._errors[told:]:  # only now, so that a file with no match gets one line
+            for error in self._errors[reported:]:  # only now, so that a file with no match gets one line
                 warn(f"skipped {error}")
-            told, self._good = len(self._errors), self._good + 1
+            reported, self._good = len(self._errors), self._good + 1
             yield record
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
@@ -54,7 +54,7 @@ class GoodMatches:
 
 
 class Replay:
-    """One match, from one seat or, for None, with all cards shown."""
+    """Shows one match as a seat saw it or, if `seat` is None, with all the cards."""
 
     def __init__(self, screen: Screen, record: Record, number: int, seat: int | None) -> None:
         self._screen, self._record, self._number = screen, record, number
@@ -72,7 +72,7 @@ class Replay:
             self._show(moves)
 
     def step_through(self) -> bool:
-        """False if the person leaves."""
+        """Show the match move by move, as the person asks. Return False if they leave."""
         self._introduce()
         self._screen.say("Press Enter for each move, or type back, hand N, seat N, all, help or quit.")
         self._show()
@@ -88,14 +88,14 @@ class Replay:
                 self._screen.say(*_HELP)
                 continue
             try:
-                self._go(self._at + 1 if forwards else self._obey(word, from_text(rest)))
+                self._go(self._at + 1 if forwards else self._run_command(word, from_text(rest)))
             except InputError as error:
                 self._screen.say(f"{error}.", style="yellow")
             else:
                 self._show()
 
-    def _obey(self, word: str, number: object) -> int:
-        """Return the move to go to."""
+    def _run_command(self, word: str, number: object) -> int:
+        """Carry out a typed command, and return the move to go to."""
         if word == "move":
             return whole_number("The move", number, 0, self._length)
         if word == "hand":

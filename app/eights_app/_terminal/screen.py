@@ -18,7 +18,7 @@ LETTERS = str.maketrans(SYMBOLS + "…", SUITS + "~")
 
 
 class Screen:
-    """Colour is used in a terminal, unless NO_COLOR is set."""
+    """Prints wrapped text and reads typed lines. Colour is used in a terminal, unless NO_COLOR is set."""
 
     def __init__(self) -> None:
         self._console = Console(highlight=False, soft_wrap=True)
@@ -36,7 +36,7 @@ class Screen:
         return max(30, min(self._console.width, 120))
 
     def say(self, *lines: str, style: str = "") -> None:
-        """Whatever is in the lines is shown as text: no escape code or markup in them has any effect."""
+        """Print the lines as plain text, so that no escape code or markup in them has any effect."""
         for line in lines or ("",):
             plain = printable(line)
             indent = " " * (len(plain) - len(plain.lstrip()) + 2)
@@ -53,7 +53,7 @@ class Screen:
         self.say("", *text.split("\n"))
 
     def ask(self, prompt: str) -> str:
-        """A typed line. The end of input raises EOFError."""
+        """Return a typed line. The end of input raises EOFError."""
         try:
             answer = input(prompt)
         except (EOFError, KeyboardInterrupt):
