@@ -39,7 +39,7 @@ def _as_windows_1252(error: Any) -> tuple[str, int]:
 codecs.register_error("eights_windows_1252", _as_windows_1252)
 
 
-def text_stream(file: io.BufferedReader) -> io.TextIOWrapper:
+def text_stream(file: "io.BufferedReader[Any]") -> io.TextIOWrapper:
     """Return a binary file as text, with any line ending. Bytes that are not UTF-8, -16 or -32 are Windows-1252."""
     start = file.peek(4)[:4]
     # A power cut can leave zeros, which are no sign of UTF-32.
