@@ -7,14 +7,13 @@ from rich.console import Console
 from rich.markdown import Markdown
 from threadpoolctl import threadpool_limits
 
-from benchmarks import footprint, page, releases, speed, training
+from benchmarks import footprint, page, previous, speed, training
 from benchmarks.measuring import FULL, QUICK
 from benchmarks.probes import ROOT
 
 SECTIONS = {
     "rates": speed.rates,
-    "release": releases.release,
-    "first": releases.first,
+    "release": previous.release,
     "training": training.training,
     "sizes": speed.sizes,
     "threads": speed.threads,

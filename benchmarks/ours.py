@@ -1,4 +1,4 @@
-"""This project's paths, under the default rules unless others are given. Most also run on release 1.0."""
+"""This project's paths, under the default rules unless others are given."""
 
 import itertools
 import random
@@ -7,17 +7,13 @@ from functools import cache
 import numpy as np
 
 from benchmarks.measuring import Workload
-from benchmarks.probes import ROOT
 from eights_agents import arena, load
 from eights_env import Batch, Game, Rules
 from eights_env._engine import compiled
 from eights_env._engine.state import Records
 
 TWO = Rules()
-ONE_HAND = Rules(target=None)
 EIGHT = Rules.preset("action", players=8, decks=2)
-# By its path, since release 1.0 calls it `normal`.
-_WEIGHTS = str(ROOT / "agents/eights_agents/weights/normal-1.safetensors")
 
 
 @cache
@@ -35,16 +31,13 @@ def _batch_under_way(size: int = 4096, rules: Rules = TWO, engine: str = "numba"
     return Batch._from_states(rules, states, seed=0, engine=engine, threads=threads)
 
 
-def batch(
-    size: int = 4096, rules: Rules = TWO, engine: str = "numba", threads: int = 1, observing: bool = True
-) -> Workload:
+def batch(size: int = 4096, rules: Rules = TWO, engine: str = "numba", threads: int = 1) -> Workload:
     games = _batch_under_way(size, rules, engine, threads)
     rounds = max(1, 4096 // size // (16 if engine == "numba" else 256))
 
     def play() -> int:
         for _ in range(rounds):
-            if observing:
-                games.observe()
+            games.observe()
             games.step(games.random_actions())
         return rounds * size
 
@@ -59,17 +52,6 @@ def advance(engine: str = "numba") -> Workload:
         return games.size
 
     return play
-
-
-def trained_act() -> Workload:
-    games, bot = _batch_under_way(256), load(_WEIGHTS, seed=0)
-    views = [games.game(row).view() for row in range(games.size)]
-    return lambda: len([bot.act(view) for view in views])
-
-
-def trained_act_batch() -> Workload:
-    bot, observed = load(_WEIGHTS, seed=0), _batch_under_way(1024).observe()
-    return lambda: len(bot.act_batch(*observed))
 
 
 def playouts() -> Workload:

@@ -23,16 +23,18 @@ __all__ = [
 
 
 def states_of(batch: Batch) -> Records:
-    """(size,) STATE, not a copy. With the NumPy engine, ask again after any other use of the batch."""
+    """Return a batch's (size,) STATE, not a copy. With the NumPy engine, ask again after any other use of the
+    batch.
+    """
     return batch._states
 
 
 def cards_held(game: Game, seat: int) -> int:
-    """After the last action, and before any deal that followed it."""
+    """Return the size of a seat's hand after the last action, and before any deal that followed it."""
     state = (game if game._paid is None else game.last_hand() or game)._state
     return int(state["hand"].item(seat).bit_count() + state["hand2"].item(seat).bit_count())
 
 
 def step_unchecked(batch: Batch, actions: NDArray[np.int64]) -> Outcome:
-    """`Batch.step`, for (size,) actions that are each known to be legal, -1 or FORFEIT."""
+    """Do `Batch.step` for (size,) actions that are each known to be legal, -1 or FORFEIT."""
     return batch._apply(actions)

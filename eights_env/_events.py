@@ -23,7 +23,7 @@ class Event(NamedTuple):
         return f"seat {self.seat} {self.phrase()}"
 
     def phrase(self) -> str:
-        """What the seat did, to follow its name: `plays 9H`, `draws 2 cards`."""
+        """Return what the seat did, to follow its name: `plays 9H`, `draws 2 cards`."""
         taken = cards_text(self.cards) or ("a card" if self.drew == 1 else f"{self.drew} cards")
         if self.kind == "deal":
             return f"deals and turns up {action_text(self.action)}"
@@ -59,7 +59,7 @@ class HandLog:
     moves: list[Event]
 
     def seen_by(self, seat: int) -> list[Event]:
-        """The hand's events, without the cards that others took."""
+        """Return the hand's events, without the cards that others took."""
         deal = Event("deal", self.dealer, self.starter, len(self.hands[seat]), self.hands[seat])
         return [deal] + [
             move._replace(cards=()) if move.cards and move.seat != seat else move for move in self.moves

@@ -34,7 +34,7 @@ from eights_env.cards import NUM_ACTIONS, parse_action
 
 @lru_cache(maxsize=4096)
 def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> tuple[Event, Event]:
-    """An event as its mover sees it, and as the others do."""
+    """Return an event as its mover sees it, and as the others do."""
     cards = cards_in(drew, drew2)
     own = Event(KINDS[action], seat, -1 if action == FORFEIT else action, len(cards), cards, reshuffled)
     return own, own._replace(cards=())
@@ -109,7 +109,7 @@ class Game(OwnsArrays):
 
     @property
     def hand_number(self) -> int:
-        """Counted from 0."""
+        """The number of the hand in play, counted from 0."""
         return int(self._state["hand_number"][0])
 
     @property
@@ -127,7 +127,7 @@ class Game(OwnsArrays):
 
     @property
     def results(self) -> tuple[HandResult, ...]:
-        """One for each hand that has ended."""
+        """The result of each hand that has ended."""
         return tuple(self._results)
 
     @property
@@ -138,7 +138,7 @@ class Game(OwnsArrays):
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """Sorted ids; empty once the match is over."""
+        """The mover's legal action ids, sorted; empty once the match is over."""
         return actions_in(self._legal)
 
     def step(self, action: int | str) -> None:
@@ -159,12 +159,12 @@ class Game(OwnsArrays):
         self._act(FORFEIT, self._packed)
 
     def rewards(self, reward: str = "win") -> tuple[float, ...]:
-        """What the last action paid each seat, under the reward `win` or `points`."""
+        """Return what the last action paid each seat, under the reward `win` or `points`."""
         kind = REWARDS.index(reward if reward in REWARDS else one_of("reward", reward, REWARDS))
         return (0.0,) * self._rules.players if self._paid is None else tuple(self._paid[kind].tolist())
 
     def view(self, seat: int | None = None) -> View:
-        """A snapshot of what one seat may know; by default the seat to move."""
+        """Return a snapshot of what one seat may know; by default the seat to move."""
         if seat is None:
             seat = self._current
         elif type(seat) is not int or not 0 <= seat < self._rules.players:
@@ -179,7 +179,7 @@ class Game(OwnsArrays):
         return View(self._rules, seat, known, obs, mask, legal, self._histories[seat])
 
     def copy(self) -> Self:
-        """An independent game in the same position, with the same cards to come."""
+        """Return an independent game in the same position, with the same cards to come."""
         twin = type(self).__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin._state, twin._results = copy_states(self._state), self._results.copy()
@@ -192,11 +192,8 @@ class Game(OwnsArrays):
 
     __copy__ = copy
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"_ended": None} | renewed(state))
-
     def last_hand(self) -> Self | None:
-        """The match as its last finished hand left it, before the next deal. It is `done`, so cannot go on."""
+        """Return a `done` copy of the match as its last finished hand left it, or None if no hand has ended."""
         if self._ended is None:
             return None
         ended = self.copy()
@@ -217,11 +214,11 @@ class Game(OwnsArrays):
 
     @staticmethod
     def from_text(text: str, rules: Rules | str | None = None, seed: int | None = None) -> "Game":
-        """A game in a typed position; docs/records.md gives the form. `seed` decides what is left unsaid."""
+        """Return a game in a typed position; docs/records.md gives the form. `seed` decides what is left unsaid."""
         return Game._from_state(*state_from_text(text, rules, seed))
 
     def to_text(self) -> str:
-        """This position, with every hand shown, in the form that `from_text` reads."""
+        """Return this position, with every hand shown, in the form that `from_text` reads."""
         return state_to_text(self._rules, self._state)
 
     def _act(self, action: int, packed: Records) -> None:

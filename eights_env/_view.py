@@ -55,7 +55,7 @@ class View:
         return type(self), (self.rules, self.seat, *parts)
 
     def _observing(self, observation: NDArray[Any]) -> "View":
-        """The same snapshot, with its observation in another version or type."""
+        """Return the same snapshot, with its observation in another version or type."""
         twin = View(self.rules, self.seat, self._known, observation, self.action_mask, self._legal, self._log)
         twin._events = self._events
         return twin
@@ -131,7 +131,7 @@ class View:
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """Sorted ids; empty off turn."""
+        """The seat's legal action ids, sorted; empty off turn."""
         return actions_in(self._legal)
 
     @property
@@ -151,11 +151,11 @@ class View:
         return obs.tobytes(), *(((event.seat - seat) % players, *event[2:]) for event in self.history)
 
     def why_illegal(self, action: int | str) -> str | None:
-        """Why this seat may not take an action, in words for a player; None if it may."""
+        """Return why this seat may not take an action, in words for a player; None if it may."""
         return why_illegal(self._known, self.rules, parse_action(action))
 
     def sample(self, seed: int | None = None) -> "eights_env.Game":
-        """A game that gives this seat the same view, with all hidden cards and future deals drawn anew."""
+        """Return a game that gives this seat the same view, with all hidden cards and future deals drawn anew."""
         known = self._knowledge()
         state, log = sample_state(known, np.random.default_rng(seed_or_random(seed)))
         game = eights_env.Game._from_state(self.rules, state, log)
@@ -165,7 +165,8 @@ class View:
     def sample_batch(
         self, size: int, seed: int | None = None, weighted: bool = True, **settings: Any
     ) -> "eights_env.Batch":
-        """A batch of such games. `weighted` favours hands that explain the draws and passes seen so far.
+        """Return a batch of games like `sample`'s. `weighted` favours hands that explain the draws and passes so
+        far.
 
         `settings` are those of `Batch`, but `autoreset` is off unless asked for.
         """
@@ -179,12 +180,12 @@ class View:
 
     @staticmethod
     def from_text(text: str, rules: Rules | str | None = None) -> "View":
-        """The view that a typed position describes; docs/records.md gives the form."""
+        """Return the view that a typed position describes; docs/records.md gives the form."""
         rules, state, seat = viewed_state_from_text(text, rules)
         return eights_env.Game._from_state(rules, state).view(seat)
 
     def to_text(self, memory: bool = False) -> str:
-        """This position in the form that `from_text` reads; with `memory`, also what it has counted."""
+        """Return this position in the form that `from_text` reads; with `memory`, also what the seat has counted."""
         return state_to_text(self.rules, self._known, self.seat, flag("memory", memory))
 
     def __repr__(self) -> str:

@@ -79,12 +79,12 @@ _MARKED_CARD = re.compile(rf"\[({_RANK_FIRST})\](?!\s*+,\s*+\[)", re.IGNORECASE)
 
 
 def action_text(action: int) -> str:
-    """`9H`, `draw`, `hearts` and so on."""
+    """Return an action as text: `9H`, `draw`, `hearts` and so on."""
     return _TEXTS[parse_action(action)]
 
 
 def cards_text(cards: Iterable[int]) -> str:
-    """Cards or actions as text, separated by spaces."""
+    """Return cards or actions as text, separated by spaces."""
     return " ".join(map(action_text, cards))
 
 
@@ -93,7 +93,7 @@ def _look_up(text: str) -> int | None:
 
 
 def _unwrapped(text: str) -> str:
-    """A list of cards without its label, brackets and quotes."""
+    """Return a list of cards without its label, brackets and quotes."""
     bare = _LABEL.sub("", text.translate(_INVISIBLE))
     bare = whole[1] if (whole := _WHOLE_LIST.fullmatch(bare)) else _MARKED_CARD.sub(r" \1 ", bare)
     if re.search(r"[][(){}]", bare):
@@ -109,7 +109,7 @@ def _is_integer(value: object) -> bool:
 
 
 def parse_action(action: int | str) -> int:
-    """The id of an action given as an id or as text (`9H`, `10h`, `9♥`, `H9`, `nine of hearts`, `Draw`)."""
+    """Return the id of an action given as an id or as text (`9H`, `10h`, `9♥`, `H9`, `nine of hearts`, `Draw`)."""
     if isinstance(action, str):
         found = _look_up(action)
         if found is not None:
@@ -123,7 +123,7 @@ def parse_action(action: int | str) -> int:
 
 
 def parse_card(text: str) -> int:
-    """The id of one card in any ordinary spelling."""
+    """Return the id of one card in any ordinary spelling."""
     card = _look_up(text) if isinstance(text, str) else None
     if card is None or card >= NUM_CARDS:
         raise InputError(
@@ -133,7 +133,8 @@ def parse_card(text: str) -> int:
 
 
 def parse_cards(text: str) -> tuple[int, ...]:
-    """The ids of cards in the order written: `9H 8S`, `9♥8♠`, `H9 S8`, `9 of hearts, 8 s` or `['9H', '8S']`."""
+    """Return the ids of cards in the order written: `9H 8S`, `9♥8♠`, `H9 S8`, `9 of hearts, 8 s` or `['9H', '8S']`.
+    """
     if not isinstance(text, str):
         raise InputError(f"cards must be text, as in '9H 8S', not {quoted(text)}")
     found = _CARD_OR_WORD.findall(_unwrapped(text))
@@ -147,7 +148,7 @@ def parse_cards(text: str) -> tuple[int, ...]:
 
 
 def parse_suit(text: str) -> int:
-    """A suit, 0-3, from its name, letter or symbol."""
+    """Return a suit, 0-3, from its name, letter or symbol."""
     action = _look_up(text) if isinstance(text, str) else None
     if action is None or not NAME_SUIT <= action < CALL:
         raise InputError(

@@ -31,13 +31,13 @@ def checked_length(length: object) -> int:
 
 
 def from_view(view: View, length: int) -> NDArray[np.int8]:
-    """(length, fields) int8: what `Batch.history` and the environments give this seat."""
+    """Return (length, fields) int8: the history that `Batch.history` and the environments give this seat."""
     events = view._log[max(view._events - checked_length(length), 0) : view._events]
     return encoded(events, length, view.seat, view.rules.players)
 
 
 def encoded(events: Sequence[Event], length: int, observer: int, players: int) -> NDArray[np.int8]:
-    """(length, fields) int8 for the last of these events. It shows whatever cards they show."""
+    """Return the last of these events as (length, fields) int8. It shows whatever cards they show."""
     values: list[int] = []
     for kind, seat, action, drew, cards, reshuffled in events[max(len(events) - length, 0) :]:
         card = cards[0] + 1 if len(cards) == 1 and kind != "deal" else 0
@@ -47,9 +47,9 @@ def encoded(events: Sequence[Event], length: int, observer: int, players: int) -
 
 
 def decoded(array: NDArray[np.int8], observer: int, players: int) -> list[Event]:
-    """The events in (length, fields) int8. It shows cards only where one alone was drawn."""
+    """Return the events in (length, fields) int8. It shows cards only where one alone was drawn."""
     return [
-        Event(KINDS[kind], (seat + observer) % players, action, drew, (card - 1,) * (card > 0), bool(mixed))
-        for kind, seat, action, drew, card, mixed in array.tolist()
+        Event(KINDS[kind], (seat + observer) % players, action, drew, (card - 1,) * (card > 0), bool(shuffle))
+        for kind, seat, action, drew, card, shuffle in array.tolist()
         if kind
     ]

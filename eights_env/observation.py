@@ -103,7 +103,7 @@ class Layout:
         self.high.flags.writeable = False
 
     def lacks(self, rules: Rules) -> list[str]:
-        """The settings of these rules that this version has no place for."""
+        """Return the settings of these rules that this version has no place for."""
         fields = oldest_spelling(rules).to_dict()
         later = {name: value for name, value in fields.items() if name not in self.parts}
         return [setting(name, value) for name, value in later.items() if value != OPTIONS[name].default]
@@ -116,22 +116,22 @@ class Layout:
                 f"{' '.join(self.lacks(rules))} need version {needed}"
             )
 
-    def converted(self, seen: NDArray[np.int8], reader: str) -> NDArray[np.int8]:
-        """Observations (..., any version's size) in this version. Rules that it cannot express are refused."""
-        width = seen.shape[-1]
+    def converted(self, obs: NDArray[np.int8], reader: str) -> NDArray[np.int8]:
+        """Return observations (..., any version's size) in this version. Refuse rules that it cannot express."""
+        width = obs.shape[-1]
         if width == self.size:
-            return seen
+            return obs
         if width < self.size:  # what a version lacks is at its default
-            wider = np.empty((*seen.shape[:-1], self.size), DTYPE)
-            wider[..., :width], wider[..., width:] = seen, _DEFAULTS[width : self.size]
+            wider = np.empty((*obs.shape[:-1], self.size), DTYPE)
+            wider[..., :width], wider[..., width:] = obs, _DEFAULTS[width : self.size]
             return wider
-        later = (seen[..., self.size :] != _DEFAULTS[self.size : width]).any(axis=-1)
+        later = (obs[..., self.size :] != _DEFAULTS[self.size : width]).any(axis=-1)
         if later.any():
-            self.check(read_rules(seen[later][0]), reader)
-        return seen[..., : self.size].copy()
+            self.check(read_rules(obs[later][0]), reader)
+        return obs[..., : self.size].copy()
 
     def blank(self, rules: Rules) -> NDArray[np.int8]:
-        """(size,) int8: an observation with only the rules filled in."""
+        """Return (size,) int8: an observation with only the rules filled in."""
         blank, rules = np.zeros(self.size, DTYPE), oldest_spelling(rules)
         for name in OPTIONS.keys() & self.parts:
             code, digits = OPTIONS[name].values.encode(getattr(rules, name)), self.parts[name].digits
@@ -150,7 +150,7 @@ RULES_PART = slice(SLICES["players"].start, None)  # in every version
 
 
 def layout(version: object) -> Layout:
-    """A version's `size`, `slices` and `high`, which are what SIZE, SLICES and HIGH are to version 1."""
+    """Return a version's layout, whose `size`, `slices` and `high` are what SIZE, SLICES and HIGH are to version 1."""
     if isinstance(version, int | np.integer) and not isinstance(version, bool) and version in _LAYOUTS:
         return _LAYOUTS[int(version)]
     raise InputError(f"observation version {quoted(version)} is unknown; the newest here is {NEWEST.version}")
@@ -158,12 +158,12 @@ def layout(version: object) -> Layout:
 
 @lru_cache(maxsize=256)
 def layout_for(rules: Rules) -> Layout:
-    """The lowest version that can express these rules."""
+    """Return the layout of the lowest version that can express these rules."""
     return next(each for each in _LAYOUTS.values() if not each.lacks(rules))
 
 
 def requested_layout(rules: Rules, version: int | None) -> Layout:
-    """The one that an `observation_version` setting asks for. None asks for the lowest that will do."""
+    """Return the layout that an `observation_version` setting asks for. None asks for the lowest that will do."""
     if version is None:
         return layout_for(rules)
     chosen = layout(version)
@@ -181,7 +181,7 @@ def _layout_of(observations: NDArray[Any]) -> Layout:
 
 
 def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
-    """One part of observations (..., SIZE), as int32 in its natural shape and with digits made numbers."""
+    """Return one part of observations (..., SIZE), as int32 in its natural shape and with digits made numbers."""
     found = _layout_of(observations)
     if name not in found.parts:
         name = one_of("the part", name, found.parts)
@@ -193,38 +193,38 @@ def read(observations: NDArray[Any], name: str) -> NDArray[np.int32]:
 
 
 def scaled(observations: NDArray[np.int8]) -> NDArray[np.float32]:
-    """Observations (..., SIZE) over their HIGH, so from 0 to 1: what `observations="float32"` gives."""
+    """Return observations (..., SIZE) divided by HIGH, so from 0 to 1, as `observations="float32"` gives them."""
     return np.divide(observations, _layout_of(observations).high, dtype=np.float32)
 
 
 def checked_masks(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[Any], NDArray[np.int8]]:
-    """The observations with only their shape checked, and the masks as contiguous int8."""
-    seen, legal = np.asarray(observations), np.asarray(masks)
-    if seen.ndim != 2 or seen.shape[1] not in SIZES or legal.shape != (len(seen), NUM_ACTIONS):
+    """Return the observations with only their shape checked, and the masks as contiguous int8."""
+    obs, legal = np.asarray(observations), np.asarray(masks)
+    if obs.ndim != 2 or obs.shape[1] not in SIZES or legal.shape != (len(obs), NUM_ACTIONS):
         raise InputError(
             f"observations and masks must have shapes (n, {' or '.join(map(str, SIZES))}) and "
-            f"(n, {NUM_ACTIONS}), not {seen.shape} and {legal.shape}"
+            f"(n, {NUM_ACTIONS}), not {obs.shape} and {legal.shape}"
         )
-    return seen, np.require(legal if legal.dtype == DTYPE else legal != 0, DTYPE, ("C", "W"))
+    return obs, np.require(legal if legal.dtype == DTYPE else legal != 0, DTYPE, ("C", "W"))
 
 
 def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-    """Both as contiguous int8, fit for compiled code. Observations that `scaled` made are scaled back."""
-    seen, legal = checked_masks(observations, masks)
-    high = _layout_of(seen).high
-    if seen.dtype != DTYPE:
+    """Return both as contiguous int8, fit for compiled code. Observations that `scaled` made are scaled back."""
+    obs, legal = checked_masks(observations, masks)
+    high = _layout_of(obs).high
+    if obs.dtype != DTYPE:
         # Unscaled, the number of players is above 1.
-        exact = seen * high.astype(np.float32) if seen.max(initial=0) <= 1 else seen.astype(np.float32)
+        exact = obs * high.astype(np.float32) if obs.max(initial=0) <= 1 else obs.astype(np.float32)
         whole = np.rint(exact).clip(-1, 127)
         if not np.abs(exact - whole).max(initial=0) < 1e-3:  # NaN fails too
             raise InputError(ALTERED)
-        seen = whole.astype(DTYPE)
-    if np.count_nonzero(seen.view(np.uint8).max(axis=0, initial=0) > high.view(np.uint8)):
+        obs = whole.astype(DTYPE)
+    if np.count_nonzero(obs.view(np.uint8).max(axis=0, initial=0) > high.view(np.uint8)):
         raise InputError(ALTERED)
-    return np.require(seen, DTYPE, ("C", "W")), legal
+    return np.require(obs, DTYPE, ("C", "W")), legal
 
 
 def read_rules(observation: NDArray[Any]) -> Rules:
-    """The rules under which one observation (SIZE,) was made."""
+    """Return the rules under which one observation (SIZE,) was made."""
     names = OPTIONS.keys() & _layout_of(observation).parts
     return Rules(**{name: OPTIONS[name].values.decode(read(observation, name).tolist()) for name in names})

@@ -1,4 +1,4 @@
-"""States that one seat cannot tell from the real one.
+"""Determinization: sampling states that one seat cannot tell from the real one.
 
 Hidden cards are matched to *places*: a place is one card's spot in a hand or in the stock. `from_history` weighs
 each pair by a hand's whole history, `from_position` by the position, and `matching` draws matchings at random.
@@ -17,12 +17,12 @@ from eights_env._sampling.matching import Matching, make_playable, new_key
 __all__ = ["Knowledge", "determinizations", "new_key", "sample_into", "sample_state"]
 
 _SWEEPS, _QUICK_SWEEPS = 8, 2  # of the chain, between one row and the next
-_MOST_READINGS = 32  # of an ambiguous history, in one batch
-_ENOUGH_REPAIRS = 500  # after so much work, a batch makes do with the readings that it has
+_MAX_RECONSTRUCTIONS = 32  # of an ambiguous history, in one batch
+_ENOUGH_REPAIRS = 500  # after so much work, a batch makes do with the reconstructions that it has
 
 
 def sample_state(known: Knowledge, rng: np.random.Generator) -> tuple[Records, HandLog | None]:
-    """A (1,) STATE and, if the whole history is known, a past that leads to it."""
+    """Return a (1,) STATE and, if the whole history is known, a log that leads to it."""
     state, past = known.emptied(1), reconstruction_of(known, weighted=False)
     matchings = past.matchings(rng) if past else []
     for each in matchings or [matching_for(known, False, rng)]:
@@ -34,10 +34,10 @@ def sample_state(known: Knowledge, rng: np.random.Generator) -> tuple[Records, H
 def sample_into(states: Records, known: Knowledge, weighted: bool, rng: np.random.Generator) -> None:
     """Overwrite every row of (n,) STATE with a sample."""
     states.view(np.int64).reshape(len(states), -1)[:] = known.emptied(1).view(np.int64)
-    readings = _readings(known, min(len(states), _MOST_READINGS), weighted, rng)
-    for rows, matchings in zip(np.array_split(states, len(readings)), readings, strict=True):
+    reconstructions = _reconstructions(known, min(len(states), _MAX_RECONSTRUCTIONS), weighted, rng)
+    for rows, matchings in zip(np.array_split(states, len(reconstructions)), reconstructions, strict=True):
         for each in matchings:
-            if each.leaves_a_trace:
+            if each.affects_state:
                 each.deal(rows, _SWEEPS, rng)
     make_playable(states, pack_rules(known.rules), known.seat, new_key(rng))
 
@@ -45,9 +45,9 @@ def sample_into(states: Records, known: Knowledge, weighted: bool, rng: np.rando
 def determinizations(
     obs: NDArray[np.int8], actions: NDArray[np.int64], size: int, rng: np.random.Generator
 ) -> tuple[Records, Records]:
-    """(size,) STATE for a search, and their packed rules. Seat 0 observes each as `obs`, and may take `actions`.
+    """Return (size,) STATE and their packed rules. Seat 0 observes each as `obs`, and may take `actions`.
 
-    They have no luck of their own: set `key` before playing one.
+    They have no random stream of their own: set `key` before playing one.
     """
     known = knowledge_in(obs, actions)
     states = known.emptied(size)
@@ -55,11 +55,13 @@ def determinizations(
     return states, pack_rules(known.rules)
 
 
-def _readings(known: Knowledge, most: int, weighted: bool, rng: np.random.Generator) -> list[list[Matching]]:
-    """One set of matchings, or several if the history can be read in several ways."""
-    past, readings = reconstruction_of(known, weighted), []
+def _reconstructions(
+    known: Knowledge, most: int, weighted: bool, rng: np.random.Generator
+) -> list[list[Matching]]:
+    """Return one set of matchings, or several if the history can be read in several ways."""
+    past, reconstructions = reconstruction_of(known, weighted), []
     while past and (matchings := past.matchings(rng)):
-        readings.append(matchings)
-        if not past.is_ambiguous or len(readings) == most or past.repairs > _ENOUGH_REPAIRS:
+        reconstructions.append(matchings)
+        if not past.is_ambiguous or len(reconstructions) == most or past.repairs > _ENOUGH_REPAIRS:
             break
-    return readings or [[matching_for(known, weighted, rng)]]
+    return reconstructions or [[matching_for(known, weighted, rng)]]

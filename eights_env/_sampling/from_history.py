@@ -1,4 +1,4 @@
-"""The weights for a hand seen from its deal: which card was each one that was dealt or drawn?
+"""The weights for matching cards to places, for a seat that has seen the hand from its deal.
 
 Places are numbered in the order in which they were filled, and the stock's come last. Each stock, the first
 and one for every reshuffle, has a matching of its own. Every card of a stock has a *sighting*: when the viewer
@@ -19,7 +19,16 @@ from eights_env._engine.clues import WHOLE_HAND, clues_in
 from eights_env._engine.roles import pack_of
 from eights_env._events import HandLog
 from eights_env._sampling.knowledge import Knowledge
-from eights_env._sampling.matching import COPY, DOUBT, PLACE, STOCK, Matching, Vector, Weights, first_order
+from eights_env._sampling.matching import (
+    COPY,
+    HOLD_BACK_WEIGHT,
+    PLACE,
+    STOCK,
+    Matching,
+    Vector,
+    Weights,
+    first_order,
+)
 from eights_env.cards import NUM_CARDS
 
 _NEVER = 1 << 40  # beyond every place and time
@@ -35,8 +44,8 @@ _SIGHTING = np.dtype(
     ]
 )
 _REPAIRS_PER_FAULT, _MOST_REPAIRS = 200, 10_000
-_SETBACK_CHANCE = 0.02  # of keeping a repair that makes things worse
-_STRAY_CHANCE = 0.1  # of trying one that does not look promising
+_ACCEPT_WORSE_CHANCE = 0.02  # of keeping a repair that makes things worse
+_EXPLORE_CHANCE = 0.1  # of trying one that does not look promising
 
 
 class _Call(NamedTuple):
@@ -47,7 +56,7 @@ class _Call(NamedTuple):
 
 
 def reconstruction_of(known: Knowledge, weighted: bool) -> "Reconstruction | None":
-    """None unless the history leads from a fresh deal to the position."""
+    """Return the hand's reconstruction, or None unless the history leads from a fresh deal to the position."""
     history, rules, g = known.history, known.rules, known.g
     if not history or history[0].kind != "deal":
         return None
@@ -66,11 +75,13 @@ def reconstruction_of(known: Knowledge, weighted: bool) -> "Reconstruction | Non
 
 
 class Reconstruction:
+    """The constraints that a hand's history puts on which card was dealt or drawn when."""
+
     def __init__(self, known: Knowledge, weighted: bool) -> None:
         self._known = known
-        self._doubt = np.ones(_OWNERS)
+        self._hold_back = np.ones(_OWNERS)
         if weighted:
-            self._doubt[:STOCK] = DOUBT[known.g.bluffs]
+            self._hold_back[:STOCK] = HOLD_BACK_WEIGHT[known.g.bluffs]
         self.repairs = 0  # tried so far
         self._stocks: list[tuple[int, ...]] = []
         self._calls: list[_Call] = []
@@ -142,7 +153,9 @@ class Reconstruction:
                 self._places["fitting"][place] = this_turn[place]
 
     def _weights(self, stock: int, sightings: Vector, witnesses: list[int]) -> Weights:
-        """(the stock's places, sightings). `witnesses` has the sighting that justifies each call."""
+        """Return the weights (the stock's places, sightings). `witnesses` has the sighting that justifies each
+        call.
+        """
         numbers = np.arange(self._bounds[stock], self._bounds[stock + 1])
         owners, chosen = self._places["owner"][numbers], self._sightings[sightings]
         column = numbers[:, None]
@@ -152,10 +165,12 @@ class Reconstruction:
             call = self._calls[index]
             allowed[:, found] &= (owners == call.seat) & (numbers < call.stop)
         suspect = (column < chosen["likely"].T[owners]) & ~chosen["own"]
-        return np.ascontiguousarray(allowed * np.where(suspect, self._doubt[owners, None], 1.0))
+        return np.ascontiguousarray(allowed * np.where(suspect, self._hold_back[owners, None], 1.0))
 
     def _guess_stocks(self, rng: np.random.Generator) -> Vector:
-        """The stock that each sighting's card came from, by how many of each one's places it could have filled."""
+        """Guess the stock that each sighting's card came from, by how many of each one's places it could have
+        filled.
+        """
         left = {card: stocks[::-1] for card, stocks in self._stocks_with.items()}
         origins = np.empty(len(self._sightings), np.int64)
         two_decks = self._known.rules.decks == 2
@@ -171,7 +186,7 @@ class Reconstruction:
         return origins
 
     def _guess_witness(self, call: _Call, origins: Vector, rng: np.random.Generator) -> int:
-        """A sighting whose card the caller may have held and could have played; -1 if there is none."""
+        """Return a sighting whose card the caller may have held and could have played; -1 if there is none."""
         sightings = self._sightings
         playable = (call.playable >> sightings["card"] & 1 != 0) & (sightings["time"] > call.time)
         chances = np.zeros(len(sightings))
@@ -186,7 +201,7 @@ class Reconstruction:
     def _matching(
         self, stock: int, origins: Vector, witnesses: list[int], rng: np.random.Generator
     ) -> tuple[Matching, int]:
-        """A stock's matching, and how many of its cards cannot be placed."""
+        """Return a stock's matching, and how many of its cards cannot be placed."""
         (sightings,) = (origins == stock).nonzero()
         copies = np.zeros(len(sightings), COPY)
         chosen = self._sightings[sightings]
@@ -197,8 +212,8 @@ class Reconstruction:
         places = self._places[self._bounds[stock] : self._bounds[stock + 1]]
         return Matching(weights, copies, places, order), faults
 
-    def _twins(self, own: Vector, stock: int, origins: Vector) -> tuple[Vector, Vector]:
-        """Pairs of sightings whose copies of a card could change roles. The first is one of `own`."""
+    def _swappable_copies(self, own: Vector, stock: int, origins: Vector) -> tuple[Vector, Vector]:
+        """Return the pairs of sightings whose copies of a card could change roles. The first is one of `own`."""
         cards, stops = self._sightings["card"], self._sightings["stop"]
         begins = np.array(self._bounds)[origins]
         (near,) = ((origins != stock) & (self._bounds[stock] < stops) & (begins < stops[own].max())).nonzero()
@@ -206,7 +221,7 @@ class Reconstruction:
         return own[first], near[second]
 
     def matchings(self, rng: np.random.Generator) -> list[Matching]:
-        """An allowed matching for each stock, in order; or none at all, if no consistent reading was found."""
+        """Return an allowed matching for each stock, in order; or none at all, if no consistent ones were found."""
         origins = self._guess_stocks(rng)
         witnesses = [self._guess_witness(call, origins, rng) for call in self._calls]
         solved = {stock: self._matching(stock, origins, witnesses, rng) for stock in range(len(self._stocks))}
@@ -223,7 +238,7 @@ class Reconstruction:
             self.repairs += 1
             for stock in self._vary(chosen, solved[chosen][0], origins, witnesses, rng):
                 solved[stock] = self._matching(stock, origins, witnesses, rng)
-            if faults() > before and rng.random() > _SETBACK_CHANCE:
+            if faults() > before and rng.random() > _ACCEPT_WORSE_CHANCE:
                 origins, witnesses, solved = kept
         return [] if faults() else [each for each, _ in solved.values()]
 
@@ -233,10 +248,10 @@ class Reconstruction:
         """Change one guess, mostly one that is to blame for a stock's faults. Return the stocks affected."""
         (own,) = (origins == stock).nonzero()
         crowded, vacant = unsolved.bottleneck()
-        own = own[crowded] if crowded.any() and rng.random() > _STRAY_CHANCE else own
-        first, second = self._twins(own, stock, origins)
+        own = own[crowded] if crowded.any() and rng.random() > _EXPLORE_CHANCE else own
+        first, second = self._swappable_copies(own, stock, origins)
         helpful = self._weights(stock, second, witnesses)[vacant].any(axis=0)
-        if helpful.any() and rng.random() > _STRAY_CHANCE:
+        if helpful.any() and rng.random() > _EXPLORE_CHANCE:
             first, second = first[helpful], second[helpful]
         calls = [index for index, sighting in enumerate(witnesses) if sighting < 0 or sighting in own]
         choice = int(rng.integers(len(calls) + len(first) or 1))
@@ -250,7 +265,7 @@ class Reconstruction:
         return {int(origins[sighting]) for sighting in changed if sighting >= 0}
 
     def hand_log(self, matchings: list[Matching]) -> HandLog:
-        """The hand with every card shown, as the matchings now stand."""
+        """Return the hand's log, with the cards that these matchings put in each deal and draw."""
         cards = [card for each in matchings for card in each.copies["card"][each.order].tolist()]
         (deal, *moves), players = self._known.history, self._known.rules.players
         ends = np.cumsum([0, *[deal.drew] * players, *(move.drew for move in moves)]).tolist()

@@ -14,7 +14,7 @@ from eights_env._engine.counting import FULL_RANK_ROOM
 from eights_env._engine.roles import penalty_of
 from eights_env._engine.state import FREE, NEVER, Records
 from eights_env._sampling.knowledge import Knowledge
-from eights_env._sampling.matching import COPY, DOUBT, PLACE, STOCK, Matching, first_order
+from eights_env._sampling.matching import COPY, HOLD_BACK_WEIGHT, PLACE, STOCK, Matching, first_order
 from eights_env.cards import RANKS, SUITS
 
 Flags = NDArray[np.bool_]
@@ -24,11 +24,12 @@ _OF_SUIT, _OF_RANK = SUIT_CARDS << _SUITS, RANK_CARDS << 4 * _RANKS
 
 
 def matching_for(known: Knowledge, weighted: bool, rng: np.random.Generator) -> Matching:
+    """Return a matching of the unseen cards to the other hands and the stock."""
     g, rules, seat, sizes = known.g, known.rules, known.seat, known.sizes
     copies, in_pool, maybe_old = _unseen_copies(known)
 
     def among(masks: Any) -> Flags:
-        """(places in hands, copies), from a set of cards for each place."""
+        """Return flags (places in hands, copies), from a set of cards for each place."""
         flags: Flags = np.asarray(masks, np.int64).reshape(-1, 1) >> copies["card"] & 1 != 0
         return flags
 
@@ -50,7 +51,7 @@ def matching_for(known: Knowledge, weighted: bool, rng: np.random.Generator) -> 
     unlikely = among(_without_room(known, owners, ages))
     ruled_out = among([cards for other in others for cards in lacks[other]])
     out_of_reach = ~among(g.may_hold[owners]) | ~(places["fresh"][hands, None] | maybe_old)
-    likelihood = np.where(unlikely & weighted, DOUBT[g.bluffs[owners], None], 1)
+    likelihood = np.where(unlikely & weighted, HOLD_BACK_WEIGHT[g.bluffs[owners], None], 1)
     # From the most that is known to the least: a typed position need not be one that play can reach.
     for forbidden, in_stock in (
         (out_of_reach | ruled_out | unlikely & (known.packed.voluntary_draw == NEVER), in_pool),
@@ -68,7 +69,9 @@ def matching_for(known: Knowledge, weighted: bool, rng: np.random.Generator) -> 
 
 
 def _unseen_copies(known: Knowledge) -> tuple[Records, Flags, Flags]:
-    """The unseen cards; which may be in the stock; and which may predate the last reshuffle in a hand."""
+    """Return the unseen cards, which of them may be in the stock, and which may have been held since before a
+    reshuffle.
+    """
     g, unseen = known.g, known.unseen
     old = without(*unseen, *minus(g.pool, g.pool2, g.took[known.seat]))
     cards = cards_in(*old), cards_in(*without(*unseen, *old))
@@ -82,7 +85,7 @@ def _unseen_copies(known: Knowledge) -> tuple[Records, Flags, Flags]:
 
 
 def _without_room(known: Knowledge, owners: NDArray[np.int64], ages: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each place, the cards that are not there if its owner draws only when stuck."""
+    """Return, for each place, the cards that are not there if its owner draws only when stuck."""
     g, of_suit = known.g, _OF_SUIT & ~known.packed.wild_cards
     suit_rooms = g.suit_room[owners, None] >> 8 * _SUITS & 0xFF
     rank_rooms = g.rank_room[owners, None] >> 4 * _RANKS & 0xF
@@ -92,7 +95,7 @@ def _without_room(known: Knowledge, owners: NDArray[np.int64], ages: NDArray[np.
 
 
 def _lacks(known: Knowledge) -> list[list[int]]:
-    """For each seat and place, the cards that the rules say cannot be there."""
+    """Return, for each seat and place, the cards that the rules say cannot be there."""
     g, rules, packed, sizes = known.g, known.rules, known.packed, known.sizes
     moves = [event for event in known.history if event.kind != "deal"]
     before = sizes.copy()
@@ -119,7 +122,7 @@ def _lacks(known: Knowledge) -> list[list[int]]:
 
 
 def _forget_one(hand: list[int], card: int) -> None:
-    """A card has left some place that could hold it. Keep only what is true whichever that was."""
+    """Remove the place of a played card. It may have been any that could hold it, so keep only what holds for all."""
     sources = [age for age, lacks in enumerate(hand) if not lacks >> card & 1] or [0, len(hand) - 1]
     for age in range(sources[0], sources[-1]):
         hand[age] &= hand[age + 1]

@@ -34,7 +34,7 @@ class Knowledge:
         self.unseen = unseen_by(g, self.packed, seat)  # the pile that is in the stock or in other hands
 
     def emptied(self, size: int) -> Records:
-        """(size,) STATE: copies of the state, without its face-down cards."""
+        """Return (size,) copies of the state, without its face-down cards."""
         state, others = copy_states(self.state), np.arange(MAX_PLAYERS) != self.seat
         state["hand"][0, others] = state["hand2"][0, others] = state["stock"] = state["stock2"] = 0
         return np.tile(state.view(np.int64), size).view(STATE)
@@ -52,7 +52,9 @@ def _pile(copies: NDArray[Any]) -> tuple[int, int]:
 
 
 def knowledge_in(obs: NDArray[np.int8], actions: NDArray[np.int64]) -> Knowledge:
-    """The observer is seat 0, and may take `actions`. Raises InputError if no game in progress looks so."""
+    """Return the knowledge of seat 0 from its observation and actions. Raise InputError if no game in progress
+    fits.
+    """
 
     def read(name: str) -> NDArray[np.int32]:
         return observation.read(obs, name)

@@ -25,7 +25,7 @@ COPY = np.dtype([("card", "i8"), ("hidden", "?"), ("pooled", "?")], align=True)
 PLACE = np.dtype([("owner", "i8"), ("fitting", "i8"), ("fresh", "?")], align=True)
 
 # By a seat's bluffs so far: the weight of a card that it would have had to hold while drawing or passing.
-DOUBT = np.array([0.03, 0.35, 0.55, 0.7, 0.8, 0.8, 0.8, 0.8])
+HOLD_BACK_WEIGHT = np.array([0.03, 0.35, 0.55, 0.7, 0.8, 0.8, 0.8, 0.8])
 
 _FORBIDDEN = 1e6  # a cost above that of any matching without a weight of zero
 _FIRST_SWEEPS = 40
@@ -47,14 +47,16 @@ class Matching:
     needed: int = 0  # if not zero, the mover holds one of these cards
 
     @property
-    def leaves_a_trace(self) -> bool:
-        """False for a stock of long ago, whose cards have all been seen since."""
+    def affects_state(self) -> bool:
+        """Whether this matching decides anything now. One for an old stock, whose cards were all seen since, does
+        not.
+        """
         return bool(
             self.copies["hidden"].any() or self.copies["pooled"].any() or self.places["fitting"].any()
         )
 
     def bottleneck(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """If no matching is allowed: the copies with too few places, and the places with too few copies."""
+        """Return, when no matching is allowed, the copies with too few places and the places with too few copies."""
         allowed = self.weights[:, self.order] > 0  # each place's own copy is on the diagonal
         crowded = vacant = ~allowed.diagonal()
         while (more := allowed @ crowded & ~crowded).any():
@@ -70,7 +72,7 @@ class Matching:
 
 
 def first_order(weights: Weights, rng: np.random.Generator) -> tuple[Vector, int]:
-    """A likely matching, and how many of its pairs are forbidden: none, if that is possible."""
+    """Return a likely matching, and how many of its pairs are forbidden: none, if that is possible."""
     from scipy.optimize import linear_sum_assignment  # slow to import
 
     costs = np.where(weights > 0, rng.random(weights.shape) - np.log(weights + 1e-300), _FORBIDDEN)
@@ -154,7 +156,7 @@ def _deal(
 
 @kernel
 def make_playable(states: Records, packed: Records, seat: int, key: int) -> None:
-    """Once the cards are dealt: give each row luck of its own, and its mover's legal actions."""
+    """Give each dealt row a seed and key of its own, and its mover's legal actions."""
     for row in range(len(states)):
         g = states[row]
         g.seed, g.key = random_word(key, 2 * row), random_word(key, 2 * row + 1)

@@ -20,7 +20,7 @@ from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 Vector = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-ANY_WAY = -1  # the engine's own luck decides
+ANY_WAY = -1  # the engine's own random stream decides
 # Floats, because a full pack's would overflow. They are exact in any game that can be walked.
 _CHOOSE = np.array([[comb(n, k) for k in range(2 * NUM_CARDS + 1)] for n in range(2 * NUM_CARDS + 1)], float)
 _STEP = np.dtype([("drew", "i8"), ("drew2", "i8"), ("reshuffled", "?"), ("ended", "?"), ("reward", "i1")])
@@ -35,7 +35,7 @@ class Moves(NamedTuple):
 
 
 def dealt_states(rules: Rules) -> tuple[Records, Floats]:
-    """(n,) STATE for every deal, by the last seat, and (n,) their probabilities."""
+    """Return (n,) STATE for every deal by the last seat, and (n,) their probabilities."""
     merged: dict[tuple[int, ...], float] = {}
     for deal, probability in every_deal(Deal.begin(rules)):
         key = (deal.starter or 0, *(mask for hand in deal.hands for mask in pile_of(hand)))
@@ -55,7 +55,7 @@ def dealt_states(rules: Rules) -> tuple[Records, Floats]:
 
 
 def legal_flags(legal: Vector) -> NDArray[np.bool_]:
-    """(n, NUM_ACTIONS) from (n,) masks."""
+    """Turn (n,) bit masks into (n, NUM_ACTIONS) booleans."""
     octets = np.ascontiguousarray(legal, "<i8").view(np.uint8).reshape(-1, 8)
     return np.unpackbits(octets, axis=1, count=NUM_ACTIONS, bitorder="little").view(np.bool_)
 
@@ -67,7 +67,9 @@ def moves_in(rules: Rules, states: Records) -> Moves:
 
 
 def draws_of(rules: Rules, states: Records, rows: Vector, actions: Vector) -> Vector:
-    """(4, n): the pile that each move takes cards from by chance, how many, and 1 if it first takes the stock."""
+    """Return (4, n): the two masks of the pile that each move draws from, how many it draws, and 1 if it
+    reshuffles.
+    """
     draws = np.empty((4, len(rows)), np.int64)
     _find_draws(states, pack_rules(rules), rows, actions, np.empty(1, states.dtype), draws)
     return draws
@@ -76,20 +78,20 @@ def draws_of(rules: Rules, states: Records, rows: Vector, actions: Vector) -> Ve
 def stepped(
     rules: Rules, states: Records, rows: Vector, actions: Vector, ways: Vector
 ) -> tuple[Records, NDArray[np.void]]:
-    """The STATE after each move that does not end the hand, and (n,) _STEP: what each move did, for seat 0."""
+    """Return the STATE after each move that does not end the hand, and (n,) _STEP: what each did, for seat 0."""
     after, steps = new_states(len(rows)), np.zeros(len(rows), _STEP)
     going_on = _step(states, pack_rules(rules).copy(), rows, actions, ways, after, steps)
     return after[:going_on], steps
 
 
 def taken(states: Records, rows: Vector) -> Records:
-    """Many times faster than indexing, which goes field by field."""
+    """Copy some rows of states as plain words, which is many times faster than indexing."""
     return states.view(np.int64).reshape(len(states), -1)[rows].ravel().view(states.dtype)
 
 
 @jitable
 def _choice(before: State, after: State, action: int) -> tuple[int, int, int]:
-    """The pile that an action took cards from by chance, and how many. A reshuffle first empties the stock."""
+    """Return the pile that an action took cards from by chance, and how many. A reshuffle first empties the stock."""
     seat = before.current
     drew = hand_size(after, seat) - hand_size(before, seat) + (action < NUM_CARDS)
     if after.reshuffles != before.reshuffles:
@@ -99,7 +101,7 @@ def _choice(before: State, after: State, action: int) -> tuple[int, int, int]:
 
 @jitable
 def _nth_way(once: int, twice: int, size: int, way: int) -> tuple[int, int]:
-    """One of the piles of this size within a pile, by the combinatorial number system."""
+    """Return subset number `way` of a pile's subsets of this size, by the combinatorial number system."""
     chosen, chosen2, firsts = 0, 0, popcount(once)
     for copy in range(count(once, twice) - 1, -1, -1):
         if size and way >= _CHOOSE[copy, size]:
@@ -137,7 +139,9 @@ def _step(
     after: Records,
     steps: NDArray[np.void],
 ) -> int:
-    """An action that draws is taken twice: to learn what from, and then with the cards stacked."""
+    """Do the work of `stepped`. An action that draws is taken twice: to learn from what, and then with the cards
+    stacked.
+    """
     rules, going_on = packed[0], 0
     for index in range(len(rows)):
         before, action, g, step = states[rows[index]], actions[index], after[going_on], steps[index]

@@ -50,11 +50,11 @@ class Replay:
 
     @property
     def legal(self) -> NDArray[np.bool_]:
-        """(rows, NUM_ACTIONS)"""
+        """(rows, NUM_ACTIONS) the actions that are legal now."""
         return legal_flags(self.batch._states["legal"])
 
     def turns(self) -> Iterator[tuple[Vector, Vector]]:
-        """Play on, and stop before each move with the rows where the seat makes it, and its actions there."""
+        """Play on, and before each of the seat's moves yield the rows where it makes one, and its actions there."""
         batch, journal, states = self.batch, self.batch._journal, self.batch._states
         for actions, ways in zip(self._actions, self._ways, strict=True):
             seats = batch.current
@@ -73,7 +73,7 @@ class Replay:
         return self
 
     def views(self, rows: Vector) -> list[View]:
-        """As the rows stand now, each with its whole history."""
+        """Return the movers' views of these rows as they stand, each with its whole history."""
         rules, states, dealt = self.batch.rules, self.batch._states, self._dealt
         columns = [
             [_event(*event)[0] for event in zip(*(part[rows].tolist() for part in move), strict=True)]

@@ -27,7 +27,7 @@ def cards_of(copies: Iterable[int]) -> tuple[int, ...]:
 
 
 def copies_of(cards: Iterable[int]) -> tuple[int, ...]:
-    """The copies that stand for these cards, in the order in which they come."""
+    """Return the copies that stand for these cards, in the order in which they come."""
     return copies_in(pile_of(cards))
 
 
@@ -43,7 +43,7 @@ class Pick(NamedTuple):
         return len(self.taken) == self.size
 
     def candidates(self) -> list[int]:
-        """The copies above the last one taken."""
+        """Return the copies above the last one taken."""
         return [copy for copy in copies_in(self.pile) if not self.taken or copy > self.taken[-1]]
 
     def odds(self) -> Odds:
@@ -69,7 +69,7 @@ class Deal(NamedTuple):
 
     @property
     def starter(self) -> int | None:
-        """None until the deal is over."""
+        """The card turned up, or None until the deal is over."""
         return self.pick.taken[0] % NUM_CARDS if self.pick.done else None
 
     def then(self, copy: int) -> Self:
@@ -84,7 +84,7 @@ class Deal(NamedTuple):
         return type(self)(rules, hands, Pick((once & starters, twice & starters), 1))
 
     def odds(self) -> Odds:
-        """A deal that leaves no starter is made again, so these are the odds given that one is left."""
+        """Return the odds of the next copy, given that a starter is left. A deal that leaves none is made again."""
         pick, starters = self.pick, unpacked(self.rules).starters
         later_hands = (self.rules.players - len(self.hands) - 1) * self.rules.cards_dealt
         in_pile = count(pick.pile[0] & starters, pick.pile[1] & starters)
@@ -98,7 +98,7 @@ class Deal(NamedTuple):
         in_pile -= sum(map(starts, pick.taken))
 
         def ways(copy: int, above: list[int]) -> int:
-            """To finish this hand and the others, such that not every starter is in one."""
+            """Count the ways to finish this hand and the others such that not every starter is in one."""
             total, starting = 0, sum(map(starts, above))
             for more in range(min(later, starting) + 1):
                 left = in_pile - starts(copy) - more
@@ -112,7 +112,7 @@ class Deal(NamedTuple):
 
 
 def every_deal(deal: Deal, probability: float = 1.0) -> Iterator[tuple[Deal, float]]:
-    """Each way to finish a deal. With two decks, the same cards can come in several."""
+    """Yield each way to finish a deal, with its probability. With two decks, the same cards can come in several."""
     if deal.starter is not None:
         yield deal, probability
         return

@@ -1,4 +1,4 @@
-"""Telling quickly whether a game can be walked."""
+"""Estimating quickly whether a game is small enough to walk."""
 
 import math
 
@@ -43,7 +43,7 @@ def refuse_unwalkable(rules: Rules) -> None:
 
 
 def log_histories(rules: Rules) -> tuple[float, bool]:
-    """The decimal logarithm of a hand's histories, estimated, and whether they were followed to their end.
+    """Return an estimate of log10 of a hand's histories, and whether they were followed to their end.
 
     A sample of each depth gives the factor by which the next is wider, and is then drawn from it. Plain random
     playouts would miss the rare long hands that hold most of a tree.
@@ -53,18 +53,18 @@ def log_histories(rules: Rules) -> tuple[float, bool]:
     widths = [log_deals(rules)]
     width = widths[0]
     while len(states) and len(widths) <= _MOST_MOVES:
-        states["key"] = rng.integers(2**63, size=len(states))  # or twins would draw alike
+        states["key"] = rng.integers(2**63, size=len(states))  # or copies of a state would draw alike
         moves = moves_in(rules, states)
         widths.append(width + math.log10(moves.ways.sum() / len(states)))
         chosen = rng.choice(len(moves.ways), _PARTICLES, p=moves.ways / moves.ways.sum())
-        anyhow = np.full(_PARTICLES, ANY_WAY)
-        states, _ = stepped(rules, states, moves.rows[chosen], moves.actions[chosen], anyhow)
+        random_ways = np.full(_PARTICLES, ANY_WAY)
+        states, _ = stepped(rules, states, moves.rows[chosen], moves.actions[chosen], random_ways)
         width = widths[-1] + math.log10(max(len(states), 1) / _PARTICLES)
     return float(np.logaddexp.reduce(np.array(widths) * math.log(10)) / math.log(10)), not len(states)
 
 
 def log_deals(rules: Rules) -> float:
-    """The decimal logarithm of their number, roughly. With two decks, the copies of a card count as different."""
+    """Return roughly log10 of the number of deals. With two decks, the copies of a card count as different."""
     packed, dealt = unpacked(rules), rules.cards_dealt
     once, twice = pack_of(packed)
     cards, starters = count(once, twice), count(once & packed.starters, twice & packed.starters)

@@ -17,7 +17,7 @@ _MARGIN = 1.25  # for the error of the estimate
 
 
 class Walked(NamedTuple):
-    """Seat 0 is left of the dealer."""
+    """A two-player hand in sequence form. Seat 0 is left of the dealer."""
 
     deals: Records  # (n,) STATE
     decisions: list[Decisions]  # shallowest first
@@ -45,7 +45,7 @@ class _Link(NamedTuple):
 
 
 def walk(rules: Rules) -> Walked:
-    """Raises InputError, quickly, for a game that is too large."""
+    """Return a game's sequence form. Raise InputError, quickly, if it is too large."""
     refuse_unwalkable(rules)
     return _Walk(rules).run()
 
@@ -98,7 +98,7 @@ class _Walk:
         return _Depth(after, chance[on], np.array(recall), sequences[:, on])
 
     def _note_decisions(self, depth: _Depth) -> Vector:
-        """(n,) the first sequence of each history's information state; 0 where the mover has no choice."""
+        """Record a depth's decisions. Return (n,) the first sequence of each history's; 0 where there is no choice."""
         counts, movers = popcount(depth.states["legal"]), depth.states["current"]
         firsts = np.zeros(len(counts), np.int64)
         for seat in SEATS:
@@ -127,7 +127,7 @@ class _Walk:
 
 
 def _numbered(*columns: NDArray[np.integer]) -> Vector:
-    """(n,) small numbers that are equal where every column is."""
+    """Return (n,) small numbers that are equal where every column is."""
     numbers = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         if column.any():
@@ -137,5 +137,5 @@ def _numbered(*columns: NDArray[np.integer]) -> Vector:
 
 
 def _place_in_run(ordered: Vector) -> Vector:
-    """(n,) how many equal entries come before each."""
+    """Return (n,) how many equal entries come before each."""
     return np.arange(len(ordered)) - ordered.searchsorted(ordered)

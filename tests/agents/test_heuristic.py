@@ -98,3 +98,17 @@ def test_a_hoarder_draws_up_to_its_depth():
 def test_strength_on_single_hands(better, worse, least):
     result = arena.run([better, worse], Rules(target=None), games=60_000, seed=11)
     assert result.agents[0].interval[0] > least
+
+
+def test_a_users_subclass_does_not_inherit_the_declarations():
+    class Mine(Heuristic):
+        pass
+
+    class Declared(Heuristic):
+        side_by_side = True
+
+    class Child(Declared):
+        pass
+
+    found = [(each.remembers, each.side_by_side) for each in (Heuristic, Mine, Child)]
+    assert found == [(False, True), (None, None), (None, True)]

@@ -60,6 +60,23 @@ def test_a_bot_plays_the_plain_network_whatever_its_widths(tmp_path, version, wi
     assert np.array_equal(alone, probs[:40])
 
 
+@pytest.mark.parametrize("rows", [0, 1, 2, 3, 500])
+@pytest.mark.parametrize(("version", "widths"), [(1, (3, 5, 2, 4)), (2, (65, 200, 130, 96))])
+def test_the_compiled_values_are_the_plain_ones_for_any_number_of_decisions(version, widths, rows):
+    config, rng = ModelConfig(version), np.random.default_rng(rows)
+    tensors = {
+        name: np.float32(rng.normal(0, 0.15, shape)) for name, shape in config.tensor_shapes(widths).items()
+    }
+    observations, masks = played(Rules(), 40)
+    masks[::2] = np.eye(59)[masks[::2].argmax(axis=1)]  # a single action
+    inputs = features(observations, masks, version).take(np.arange(rows))
+    critic_features = rng.random((rows, config.features.CRITIC_WIDTH), np.float32)
+    logits, values = config.network.scorer(tensors).with_values(inputs, critic_features)
+    expected_logits, expected_values = NumpyNetwork(tensors, version)(inputs, critic_features)
+    np.testing.assert_allclose(logits, expected_logits[inputs.owners, inputs.actions], atol=1e-4)
+    np.testing.assert_allclose(values, expected_values, atol=1e-4)
+
+
 @pytest.mark.parametrize("extra", [-1, 1])
 def test_scores_that_do_not_fit_the_inputs_are_refused(extra):
     inputs = features(*played(Rules(), 2))

@@ -201,3 +201,20 @@ def test_a_stored_file_still_gives_the_same_probabilities(file):
     for case in json.loads((FORMATS / "weights-v1-answers.json").read_text()):
         row = agent.probabilities([case["observation"]], [case["mask"]])[0]
         np.testing.assert_allclose(row, case["probabilities"], atol=1e-4)
+
+
+def test_every_changed_digit_of_a_files_header_is_noticed(tmp_path):
+    config, path, rng = ModelConfig(), tmp_path / "mine.safetensors", np.random.default_rng(0)
+    tensors = {name: rng.random(shape) for name, shape in config.tensor_shapes((2, 2, 2, 2)).items()}
+    save_weights(
+        path, Weights((Network(tensors, 0.5, when={"players": 3}), Network(tensors)), {"steps": 1024})
+    )
+    data = path.read_bytes()
+    header = range(8, 8 + int.from_bytes(data[:8], "little"))
+    digits = [at for at in header if data[at : at + 1].isdigit()]
+    assert len(digits) > 300
+    for at in digits:
+        for step in (1, 9):
+            path.write_bytes(data[:at] + b"%d" % ((int(data[at : at + 1]) + step) % 10) + data[at + 1 :])
+            with pytest.raises(ValueError, match=r"mine\.safetensors"):
+                load_weights(path)

@@ -17,10 +17,21 @@ Bytes = NDArray[np.int8]
 class BatchedAgent(ABC):
     """The base of the built-in bots. A subclass writes `_choose`, and sets `remembers` if it keeps any memory."""
 
-    remembers = False
-    side_by_side = True
+    remembers: bool | None = False
+    side_by_side: bool | None = True
     observation_version: int | None = None  # None reads any
     _name = "the agent"  # for the refusal of rules that it cannot observe
+
+    def __init_subclass__(cls) -> None:
+        """Keep our declarations from a user's subclass, which may add memory, so that it counts as undeclared."""
+        theirs = [
+            each
+            for each in cls.__mro__
+            if not each.__module__.startswith(("eights_agents.", "eights_train."))
+        ]
+        for name in ("remembers", "side_by_side"):
+            if cls in theirs and not any(name in vars(each) for each in theirs):
+                setattr(cls, name, None)
 
     def __init__(self, seed: int | None = None) -> None:
         self.reset(seed)

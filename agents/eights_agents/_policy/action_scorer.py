@@ -11,7 +11,7 @@ import numpy as np
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
 from eights_agents._policy.sparse_scorer import SparseScorer
 
-scorer = SparseScorer  # the same `logits`, compiled for play
+scorer = SparseScorer  # the same network, compiled for play
 
 
 def tensor_shapes(feature_widths: Sequence[int], widths: Sequence[int]) -> dict[str, tuple[int, ...]]:

@@ -1,6 +1,6 @@
 """The code behind each name in a weights file. Files depend on every entry: add new ones, and change none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from eights_agents._bots.batched import Bytes
@@ -10,7 +10,6 @@ from eights_env import observation
 from eights_env._support import InputError, whole_number
 
 Widths = Sequence[int]
-Scorer = Callable[[Inputs], Floats]  # one network's logits (m,)
 
 
 class Features(Protocol):
@@ -20,6 +19,13 @@ class Features(Protocol):
     CRITIC_WIDTH: int
 
     def featurize(self, observations: Bytes, masks: Bytes) -> Inputs: ...
+
+
+class Scorer(Protocol):
+    """One network's tensors, arranged for play."""
+
+    def __call__(self, inputs: Inputs) -> Floats: ...  # logits (m,)
+    def with_values(self, inputs: Inputs, critic_features: Floats) -> tuple[Floats, Floats]: ...  # and (n,)
 
 
 class Architecture(Protocol):

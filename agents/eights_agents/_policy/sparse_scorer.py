@@ -1,7 +1,7 @@
-"""`action_scorer`'s logits in one kernel, which the bots play with.
+"""`action_scorer`'s network as kernels, which the bots and the trainer play with.
 
-Half of the features and up to six in seven hidden units are zero. The kernel never reads their weights, which makes
-it several times as fast as dense products. A decision's logits do not depend on the rest of its batch.
+Half of the features and up to six in seven hidden units are zero. The kernels never read their weights, which makes
+them several times as fast as dense products. A decision's logits do not depend on the rest of its batch.
 """
 
 import numpy as np
@@ -22,13 +22,44 @@ class SparseScorer:
         names = "first", "second", "gate", "readout", "scorer"
         self._layers = tuple(_tiled(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in names)
         self._units = _TILE * sum(map(len, self._layers[:-1]))
+        on_encoding, on_features = np.hsplit(tensors["critic.weight"], [len(tensors["second.bias"])])
+        bias, self._value_bias = tensors["critic.bias"], tensors["value.bias"].item()
+        value = np.pad(tensors["value.weight"][0], (0, -len(bias) % _TILE)).astype(np.float32)
+        self._critic = _tiled(on_encoding, bias), _tiled(on_features, np.zeros_like(bias)), value
 
     def __call__(self, inputs: Inputs) -> Floats:
-        """Return the logits (m,) of inputs from `featurize`, in which each decision has two actions or more."""
-        logits = np.zeros(len(inputs.actions), np.float32)
-        scratch = np.empty(len(inputs.counts) * self._units + _TILE, np.float32)
-        _score(*self._layers, inputs.positions, inputs.action_features, inputs.counts, scratch, logits)
-        return logits
+        """Return the logits (m,) of inputs from `featurize`."""
+        return self._forward(inputs)[0]
+
+    def with_values(self, inputs: Inputs, critic_features: Floats) -> tuple[Floats, Floats]:
+        """Return the logits (m,), and the critic's values (n,) given its own features (n, CRITIC_WIDTH)."""
+        (logits, scratch), rows = self._forward(inputs), len(inputs.counts)
+        first, second = (_TILE * len(layer) for layer in self._layers[:2])
+        values, features = (
+            np.full(rows, self._value_bias, np.float32),
+            _fit(critic_features, rows, self._critic[1]),
+        )
+        _add_values(*self._critic, scratch[rows * first :], second, features, values)
+        return logits, values
+
+    def _forward(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        layers, rows, logits = self._layers, len(inputs.counts), np.zeros(len(inputs.actions), np.float32)
+        positions, actions = (
+            _fit(inputs.positions, rows, layers[0]),
+            _fit(inputs.action_features, len(logits), layers[-1]),
+        )
+        scratch = np.empty(rows * self._units, np.float32)
+        _score(*layers, positions, actions, inputs.counts, scratch, logits)
+        return logits, scratch
+
+
+def _fit(values: Floats, rows: int, tiles: Floats) -> Floats:
+    """Return a layer's inputs as `_linear` needs them: contiguous float32, with _TILE entries or more."""
+    if values.shape != (rows, tiles.shape[1] - 1):
+        raise ValueError(f"the layer takes shape {rows, tiles.shape[1] - 1}, not {values.shape}")
+    return np.ascontiguousarray(
+        values if values.size >= _TILE else np.pad(values, ((0, _TILE), (0, 0))), np.float32
+    )
 
 
 def _tiled(weight: Floats, bias: Floats) -> Floats:
@@ -97,3 +128,21 @@ def _score(
             for action in range(start, stop):
                 units = _linear(scorer[index], action_features, action * action_features.shape[1])
                 logits[action] += v.total(v.maximum(units + bias, 0) * weights)
+
+
+@kernel
+def _add_values(
+    on_encoding: Floats,
+    on_features: Floats,
+    value: Floats,
+    encoded: Floats,
+    width: int,
+    features: Floats,
+    values: Floats,
+) -> None:
+    """Add the critic's output to `values`. `encoded` is flat, with `width` entries for each row."""
+    for index in range(len(on_encoding)):
+        for row in range(len(values)):
+            units = _linear(on_encoding[index], encoded, row * width)
+            units = units + _linear(on_features[index], features, row * features.shape[1])
+            values[row] += v.total(v.maximum(units, 0) * v.load(value, index * _TILE, _TILE))
