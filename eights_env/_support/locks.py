@@ -34,22 +34,25 @@ def locked_folder(path: str | os.PathLike[str], own_files: Iterable[str] = ()) -
 
 
 @contextmanager
-def locked_file(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Keep other runs from a file that is yet to be written, and yield where its path leads."""
+def locked_file(path: str | os.PathLike[str], wait: float = 0) -> Iterator[Path]:
+    """Keep other runs from a file that is yet to be written, and yield where its path leads.
+
+    If another run has it, wait for up to `wait` seconds.
+    """
     file = check_writable(path, overwrite=True)
     marker = file.with_name(f".{file.name}.lock")
     after_a_kill = marker.exists()  # only then is it worth listing a folder that may be huge
-    with _locked(marker, path):
+    with _locked(marker, path, wait):
         if after_a_kill:
             remove_scratch(file.parent, glob.escape(file.name))
         yield file
 
 
 @contextmanager
-def _locked(marker: Path, output: str | os.PathLike[str]) -> Iterator[None]:
+def _locked(marker: Path, output: str | os.PathLike[str], wait: float = 0) -> Iterator[None]:
     from filelock import FileLock, Timeout  # slow to import
 
-    lock = FileLock(marker, blocking=False, thread_local=False)
+    lock = FileLock(marker, timeout=wait, thread_local=False)
     try:
         lock.acquire()
     except Timeout:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import IO, Any
 
 from eights_env._support import (
@@ -24,6 +25,7 @@ from eights_env._support import (
 from eights_env.records._record import FORMAT, MAX_LINE, Record
 
 _CHUNK = 2**16
+_APPEND_WAIT = 60  # seconds, for other appenders
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
 # How the commands' JSON results begin. They are easily taken for records.
 _RESULT = re.compile(
@@ -67,25 +69,31 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record], over
 
 
 def append(path: str | os.PathLike[str], record: Record) -> None:
-    """Add one match to the end of a file, which is made if need be.
+    """Add one match to the end of a file, which is made if need be. Several processes may append at once.
 
-    A crash can damage no earlier match, and the next call blanks the part of a match that it left.
+    A crash can damage no earlier match, and the next call removes the part of a match that it left.
     """
     line, tail = _line(record), b""
-    try:
-        file = with_retries(lambda: as_path(path).open("ab+"))
-    except OSError as error:
-        raise InputError(cannot_write(path, error)) from None
-    with naming(path), file:
+    with locked_file(path, _APPEND_WAIT) as place, naming(path), _opened_to_append(place) as file:
         if end := file.seek(0, os.SEEK_END):
             file.seek(0)
             start = file.read(_CHUNK)
             if FORMAT.encode() not in start.lower() and not _OPENING.startswith(start):
                 raise InputError(f"cannot add to {path}: it is not a record file in UTF-8")
             tail = _unended_line(file, end)
-        file.write(b"\n" * bool(tail) + line)
-    if _is_torn(tail):
-        _blank(path, end - len(tail), tail, joined=len(tail) + len(line) <= MAX_LINE)
+        if _is_torn(tail):
+            file.truncate(end - len(tail))
+            warn(f"{path} ended in part of a match, left by a crash; that part is now removed")
+        elif tail:
+            file.write(b"\n")
+        file.write(line)
+
+
+def _opened_to_append(path: Path) -> IO[bytes]:
+    try:
+        return with_retries(lambda: path.open("ab+"))
+    except OSError as error:
+        raise InputError(cannot_write(path, error)) from None
 
 
 def _unended_line(file: IO[bytes], end: int) -> bytes:
@@ -106,16 +114,6 @@ def _is_torn(tail: bytes) -> bool:
     except (ValueError, RecursionError):
         return True
     return False
-
-
-def _blank(path: str | os.PathLike[str], start: int, torn: bytes, joined: bool) -> None:
-    """Overwrite a torn line with spaces. Truncating the file would need every appender to hold a lock."""
-    with naming(path), as_path(path).open("rb+") as file:
-        file.seek(start)
-        if file.read(len(torn) + 1) == torn + b"\n":  # else another process was still writing it
-            file.seek(start)
-            file.write(b" " * (len(torn) + joined))
-            warn(f"{path} ended in part of a match, left by a crash; that part is now blank")
 
 
 def _line(record: Record) -> bytes:

@@ -4,6 +4,7 @@ import json
 import pickle
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -392,6 +393,27 @@ def test_append(tmp_path):
     assert path.read_text() == "my thesis"
 
 
+def test_appenders_take_turns(tmp_path):
+    path, (record,) = tmp_path / "m.jsonl", loaded(LINE)
+    path.write_text(LINE[:90], encoding="utf-8")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(records.append, [path] * 40, [record] * 40))
+    assert list(records.read(path)) == [record] * 40
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_append_to_a_file_that_is_being_written_is_not_lost(tmp_path):
+    path, (record,) = tmp_path / "m.jsonl", loaded(LINE)
+    with ThreadPoolExecutor(1) as pool:
+
+        def slowly():
+            wait([pool.submit(records.append, path, record)], timeout=0.2)
+            yield record
+
+        records.write(path, slowly(), overwrite=True)
+    assert list(records.read(path)) == [record] * 2
+
+
 def test_arrays_hold_what_each_mover_saw():
     games = played(Rules.preset("action", players=3, target=40, hand_size=2), 5, 5000)
     observations, masks, actions, returns = Record.from_game(games[-1]).arrays()
@@ -434,7 +456,7 @@ def test_an_append_after_a_crash_at_any_byte_buries_nothing(tmp_path, earlier):
 
 
 @pytest.mark.parametrize("last", [LINE.strip().replace(",", ";", 1), "a note"])
-def test_append_blanks_nothing_that_a_person_typed(tmp_path, last):
+def test_append_removes_nothing_that_a_person_typed(tmp_path, last):
     path, (record,) = tmp_path / "m.jsonl", loaded(LINE)
     path.write_text(LINE + last, encoding="utf-8")
     records.append(path, record)
