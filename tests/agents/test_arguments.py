@@ -1,6 +1,7 @@
 """Agents with arguments, functions as bots, and bots whose files or attributes share names with others."""
 
 import pickle
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,15 +9,14 @@ import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from eights_agents import Search, arena, load
-from eights_agents._outside.specs import parse_spec
-from eights_env import Batch, Game, Rules, observation
-from eights_env._agent import BotFault, split_arguments
-from eights_env._support import InputError
+from eights_env import Batch, Game, InputError, Rules, observation
+from eights_env._agent import BotFault
 
+WEIGHTS = Path(__file__).parents[1] / "fixtures/formats/weights-v2.safetensors"
 HAND = Rules.preset("must-play", target=None)
 VIEW = Game.from_text("hands: 9H KS / 3; top: 9C", seed=0).view()  # 9H or draw
 READER = """
@@ -26,6 +26,13 @@ class Make:
         self.index = int(Path(path).read_text()) + shift
     def act(self, view):
         return view.legal_actions[self.index]
+"""
+ECHO = """
+class Bot:
+    def __init__(self, **arguments):
+        self.arguments = arguments
+    def act(self, view):
+        return view.legal_actions[0]
 """
 FUNCTION = "def act(view, index=0):\n    return view.legal_actions[index]\n"
 
@@ -41,40 +48,41 @@ def folder(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-def tally(*agents, **settings):
-    result = arena.run(agents, HAND, games=8, seed=1, **settings)
+def tally(*agents, **options):
+    result = arena.run(agents, HAND, games=8, seed=1, **options)
     assert result.forfeits == 0
     return result.moves, [agent.win_rate for agent in result.agents]
 
 
 @pytest.mark.parametrize(
-    ("text", "source", "arguments"),
+    ("text", "arguments"),
     [
-        (" search ( playouts = 5_000, ) ", "search", {"playouts": 5000}),
-        ("easy()", "easy", {}),
-        ("b.py(x=TRUE, y=none, z=-.5, w=[1, 2])", "b.py", {"x": True, "y": None, "z": -0.5, "w": [1, 2]}),
-        (r"b.py(p=C:\new\1.pt, q='a, b)', r='7')", "b.py", {"p": r"C:\new\1.pt", "q": "a, b)", "r": "7"}),
-        (
-            "b.py(other=search(playouts=5), p=Bob's.pt)",
-            "b.py",
-            {"other": "search(playouts=5)", "p": "Bob's.pt"},
-        ),
-        ("run(lr=3)/p (1).safetensors(skill=0.5)", "run(lr=3)/p (1).safetensors", {"skill": 0.5}),
-        ("run(lr=3)/b.py:Bot", "run(lr=3)/b.py:Bot", {}),
-        ("b.py(p=7#2)", "b.py", {"p": "7#2"}),
+        (" b.py ( playouts = 5_000, ) ", {"playouts": 5000}),
+        ("b.py()", {}),
+        ("b.py(x=TRUE, y=none, z=-.5, w=[1, 2])", {"x": True, "y": None, "z": -0.5, "w": [1, 2]}),
+        (r"b.py(p=C:\new\1.pt, q='a, b)', r='7')", {"p": r"C:\new\1.pt", "q": "a, b)", "r": "7"}),
+        ("b.py(other=search(playouts=5), p=Bob's.pt)", {"other": "search(playouts=5)", "p": "Bob's.pt"}),
+        ("run(lr=3)/b (1).py(skill=0.5)", {"skill": 0.5}),
+        ("run(lr=3)/b.py:Bot", {}),
+        ("b.py(p=7#2)", {"p": "7#2"}),
     ],
 )
-def test_arguments_are_read_as_typed(text, source, arguments):
-    assert split_arguments(text) == (source, arguments)
+def test_arguments_are_read_as_typed(text, arguments):
+    Path("run(lr=3)").mkdir()
+    for name in ("b.py", "run(lr=3)/b.py", "run(lr=3)/b (1).py"):
+        Path(name).write_text(ECHO)
+    assert load(text).arguments == arguments
 
 
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("a1=,()[]'\" .\\#\0", max_size=16))
 def test_any_text_is_read_or_refused(text):
+    Path("b.py").write_text(ECHO)
     try:
-        source, arguments = split_arguments(f"bot(a={text}")
+        arguments = load(f"b.py(a={text}").arguments
     except InputError:
         return
-    assert f"bot(a={text}".startswith(source)
+    assert "a" in arguments
     assert all(name.isidentifier() for name in arguments)
 
 
@@ -113,8 +121,8 @@ def test_python_and_text_give_the_same_agent():
 
 def test_a_path_that_exists_has_no_arguments():
     Path("run(lr=3)").mkdir()
-    Path("run(lr=3)/policy.safetensors").touch()
-    assert parse_spec("run(lr=3)").arguments == {}
+    shutil.copy(WEIGHTS, "run(lr=3)/policy.safetensors")
+    assert load("run(lr=3)").act(VIEW) in VIEW.legal_actions
 
 
 def test_a_function_is_a_bot_wherever_one_is_taken():

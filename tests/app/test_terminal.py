@@ -18,12 +18,15 @@ from eights_agents import load
 from eights_app._terminal.entries import actions_typed
 from eights_env import Game, View, records
 from eights_env.cards import cards_text, parse_cards
-from eights_env.rendering._scene import card_label
 
 RECORD = str(Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl")
 PLAY = ("play", "easy", "--coach", "easy", "--pace", "0", "--seed", "4")
 HINT = ("hint", "--agent", "easy", "--worlds", "200", "--hand", "9H 8S 4C", "--top", "9C", "--others", "3")
 needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal")
+
+
+def card_label(card):
+    return cards_text([card]).replace("T", "10").translate(str.maketrans("CDHS", "♣♦♥♠"))
 
 
 @pytest.fixture

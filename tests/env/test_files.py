@@ -4,27 +4,23 @@ import errno
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from eights_env import InputError
-from eights_env._support import (
-    check_writable,
-    files,
-    locked_folder,
-    replacing,
-    warning_on_failure,
-    write_file,
-)
+from eights_env import InputError, records
+from eights_env._support import files, locked_folder, warning_on_failure
 
-HOLDER = """
+(RECORD,) = records.read(Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl")
+WRITER = """
 import sys
-from eights_env._support import locked_folder, replacing
-with locked_folder(sys.argv[1]) as folder, replacing(folder / "a.bin") as scratch:
-    scratch.touch()
+from eights_env import records
+def slowly():
     print(flush=True)
     input()
+    yield
+records.write(sys.argv[1], slowly())
 """
 
 
@@ -34,13 +30,24 @@ def fill_the_disk(*_):
 
 def test_a_lock_ends_with_its_killed_process_and_the_next_run_tidies_up(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", HOLDER, tmp_path], **pipes) as holder:
-        holder.stdout.readline()
-        with pytest.raises(InputError, match="in use"), locked_folder(tmp_path, ["*.bin"]):
-            pass
-        assert len(list(tmp_path.glob(".*.a.bin"))) == 1
-        holder.kill()
-    with locked_folder(tmp_path, ["*.bin"]):
+    path = tmp_path / "m.jsonl"
+    with subprocess.Popen([sys.executable, "-c", WRITER, path], **pipes) as writer:
+        writer.stdout.readline()
+        with pytest.raises(InputError, match="in use"):
+            records.write(path, RECORD)
+        assert len(list(tmp_path.glob(".*.m.jsonl"))) == 1
+        writer.kill()
+    records.write(path, RECORD)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_run_folder_is_locked_and_cleared_of_scratch_files(tmp_path):
+    (tmp_path / ".0123abcd.a.bin").touch()
+    with (
+        locked_folder(tmp_path, ["*.bin"]),
+        pytest.raises(InputError, match="in use"),
+        locked_folder(tmp_path),
+    ):
         pass
     assert not list(tmp_path.iterdir())
 
@@ -51,15 +58,16 @@ def test_a_folder_made_for_nothing_is_removed(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_full_disk_names_the_file_and_keeps_what_it_held(tmp_path):
+def test_a_full_disk_names_the_file_and_keeps_what_it_held(tmp_path, monkeypatch):
     (tmp_path / "a").write_text("old")
-    with pytest.raises(OSError, match="No space") as failure, replacing(tmp_path / "a"):
-        fill_the_disk()
+    monkeypatch.setattr(os, "fsync", fill_the_disk)
+    with pytest.raises(OSError, match="No space") as failure:
+        records.write(tmp_path / "a", RECORD, overwrite=True)
     assert failure.value.filename == str(tmp_path / "a")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(("refusals", "expected"), [(3, "new"), (4, "old")])
+@pytest.mark.parametrize(("refusals", "expected"), [(3, RECORD.to_text()), (4, "old")], ids=["3", "4"])
 def test_a_briefly_locked_file_is_tried_again(tmp_path, monkeypatch, refusals, expected):
     replace, left = Path.replace, iter(range(refusals))
 
@@ -71,8 +79,8 @@ def test_a_briefly_locked_file_is_tried_again(tmp_path, monkeypatch, refusals, e
     (tmp_path / "a").write_text("old")
     monkeypatch.setattr(files, "_PAUSES", (0, 0, 0))  # as on Windows
     monkeypatch.setattr(Path, "replace", locked)
-    with warning_on_failure(tmp_path / "a"):
-        write_file(tmp_path / "a", "new", overwrite=True)
+    with suppress(PermissionError):
+        records.write(tmp_path / "a", RECORD, overwrite=True)
     assert (tmp_path / "a").read_text() == expected
 
 
@@ -86,7 +94,7 @@ def test_a_folder_that_refuses_is_asked_once(tmp_path, monkeypatch):
     with monkeypatch.context() as windows:
         windows.setattr(os, "open", refuse)
         with pytest.raises(InputError, match="Access is denied"):
-            check_writable(tmp_path / "a", overwrite=False)
+            records.write(tmp_path / "a", RECORD)
     assert len(asked) == 1
 
 

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eights_env import InputError, Rules, View
-from eights_env._support import listed_numbers
 
 THREE = "hand: 9H; others: 3 3; top: 9C; rules: target=5000; scores: "
 
@@ -91,7 +90,8 @@ def test_lists_with_one_meaning(scores):
     assert View.from_text(THREE + scores).scores == (10, 150, 200)
 
 
-@given(st.lists(st.integers(0, 200_000), min_size=1, max_size=8), st.sampled_from([" ", ", ", ",", " / "]))
-def test_any_evenly_written_list_reads_back(numbers, separator):
-    words = list(map(str, numbers))
-    assert listed_numbers("scores", separator.join(words)) == words
+@given(st.lists(st.integers(0, 99_999), min_size=2, max_size=8), st.sampled_from([" ", ", ", ",", " / "]))
+def test_any_evenly_written_list_reads_back(scores, separator):
+    others, typed = "3 " * (len(scores) - 1), separator.join(map(str, scores))
+    view = View.from_text(f"hand: 9H; others: {others}; top: 9C; rules: target=100000; scores: {typed}")
+    assert list(view.scores) == scores
