@@ -133,8 +133,7 @@ def parse_card(text: str) -> int:
 
 
 def parse_cards(text: str) -> tuple[int, ...]:
-    """Return the ids of cards in the order written: `9H 8S`, `9♥8♠`, `H9 S8`, `9 of hearts, 8 s` or `['9H', '8S']`.
-    """
+    """Return the ids of cards in the order written: `9H 8S`, `9♥8♠`, `H9 S8`, `9 of hearts, 8 s` or `['9H', '8S']`."""
     if not isinstance(text, str):
         raise InputError(f"cards must be text, as in '9H 8S', not {quoted(text)}")
     found = _CARD_OR_WORD.findall(_unwrapped(text))

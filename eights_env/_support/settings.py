@@ -30,7 +30,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\ufeff\u200b\u2060")
 _JSON_START = re.compile(r"(?:\s|#.*)*+[{/]")
-_JSON_CONSTANT = re.compile(r"""(?<![\w"'])(?:true|false|null|none)(?![\w"'])""", re.IGNORECASE)
+_JSON_CONSTANT = re.compile(r"\b(?:true|false|null|none)\b", re.IGNORECASE)
 _TOML_WORD = re.compile(r"=[ \t]*+(?!inf\b|nan\b)([A-Za-z][\w-]*+)(?=[ \t]*(?:[,}]|$))", re.MULTILINE)
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}")
 _LONG_NUMBER = re.compile(rf"\b[0-9]\w{{{MAX_DIGITS}}}")
@@ -46,7 +46,11 @@ def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) 
     syntax = _STRING_OR_COMMENT.sub("_", text)
     try:
         _refuse_excess(syntax)
-        settings = _with_plain_keys(_parse(text, is_json), verbatim)
+        try:
+            settings = _parse(text, is_json)
+        except ValueError:  # an editor may have curled its quotes, which inside a string must stay
+            settings = _parse(text.translate(_TYPOGRAPHY), is_json)
+        settings = _with_plain_keys(settings, verbatim)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
     except InputError as error:
@@ -91,7 +95,7 @@ def plain_key(key: str) -> str:
 def _parse(text: str, is_json: bool) -> Any:
     """Parse a file in which, outside strings, letter case is free and a TOML value may be an unquoted word."""
     pieces = _STRING_OR_COMMENT.split(text)
-    pieces[::2] = (_respelt(piece.translate(_TYPOGRAPHY), is_json) for piece in pieces[::2])
+    pieces[::2] = (_respelt(piece, is_json) for piece in pieces[::2])
     text = "".join(filter(None, pieces))
     if not is_json:
         return tomllib.loads(text, parse_float=typed_float)

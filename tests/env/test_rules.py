@@ -63,6 +63,7 @@ def test_a_rules_file_reads_the_same_however_it_is_saved(tmp_path, name, encodin
     [
         "players = 4.0\u200b\n\ufefftarget = None # Ann's\nscoring = wins\nstacking = False\n",
         "players\u00a0= 4\ntarget = \u201cnone\u201d\nscoring = \u2018wins\u2019\nstacking = no",
+        'players = 4\ntarget = "none\u201d\nscoring = \u201cwins"\nstacking = false',
         '// "ours"\n{"players": 4.0, "target": None, // one hand\n"scoring": "wins", "stacking": FALSE, }',
         "{'players': 4, 'target': None, 'scoring': 'wins', 'stacking': False} /* as Python prints it */",
         "{\u201cplayers\u201d: 4e0, target: null, # Ann's\n scoring: \u201cwins\u201d, stacking: false}",
