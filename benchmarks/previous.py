@@ -13,6 +13,8 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarks.measuring import Effort, Table, Workload, rate, ratios, spread, verdict
 from eights_agents import load
 from eights_env import Batch
@@ -60,8 +62,11 @@ def _trained(name: str, batched: bool) -> Workload:
 
 
 def _stepping(size: int) -> Workload:
-    batch = Batch(size=size, seed=0)
-    observed = None
+    """Return steps of games at all stages, which every size has alike."""
+    batch, observed = Batch(size=4096, seed=0), None
+    for _ in range(1000):
+        batch.step(batch.random_actions())
+    batch = batch.take(np.arange(size) % 4096)
 
     def play() -> int:
         nonlocal observed  # kept until the next, as by a caller's loop

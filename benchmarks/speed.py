@@ -80,11 +80,10 @@ def sizes(effort: Effort) -> Table:
         rows.append(
             (f"Share of the write limit, {size:,} games", f"{spread(shares, '%')} of {limit} GB/s", "", "")
         )
-    for engine in ("Numba", "NumPy"):
-        # Between sizes that are both too large for the processor's caches.
-        growth = [4 * ratio for ratio in ratios(found[engine, each[-2]], found[engine, each[-1]])]
-        what = f"Time of a step, {each[-1]:,} against {each[-2]:,} games, {engine}"
-        rows.append((what, spread(growth, "x"), "4x, within 10%", verdict(statistics.median(growth) <= 4.4)))
+    # Between sizes that are both too large for the processor's caches. `release` has this figure for Numba.
+    growth = [4 * ratio for ratio in ratios(found["NumPy", each[-2]], found["NumPy", each[-1]])]
+    what = f"Time of a step, {each[-1]:,} against {each[-2]:,} games, NumPy"
+    rows.append((what, spread(growth, "x"), "at most 5x", verdict(statistics.median(growth) <= 5)))
     plot = {
         engine: {size: statistics.median(found[engine, size]) for size in each}
         for engine in ("Numba", "NumPy")

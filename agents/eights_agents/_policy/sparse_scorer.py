@@ -43,13 +43,12 @@ class SparseScorer:
         return logits, values
 
     def _forward(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        layers, rows, logits = self._layers, len(inputs.counts), np.zeros(len(inputs.actions), np.float32)
-        positions, actions = (
-            _fit(inputs.positions, rows, layers[0]),
-            _fit(inputs.action_features, len(logits), layers[-1]),
-        )
+        first, second, gate, readout, scorer = self._layers
+        rows, logits = len(inputs.counts), np.zeros(len(inputs.actions), np.float32)
+        positions = _fit(inputs.positions, rows, first)
+        actions = _fit(inputs.action_features, len(logits), scorer)
         scratch = np.empty(rows * self._units, np.float32)
-        _score(*layers, positions, actions, inputs.counts, scratch, logits)
+        _score(first, second, gate, readout, scorer, positions, actions, inputs.counts, scratch, logits)
         return logits, scratch
 
 
