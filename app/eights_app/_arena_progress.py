@@ -1,10 +1,11 @@
-"""Showing that the arena is at work, and how far it has come."""
+"""Running the arena or the benchmark with a progress display."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import Any
 
 from rich.console import Console
 from rich.progress import (
@@ -16,13 +17,37 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from eights_agents.arena import Interrupted
+from eights_agents.arena._outputs import NotSaved
+from eights_env._support import InputError, warn
+
 _QUIET_SECONDS = 1.0  # before the bar appears, so that bad input leaves nothing but its one line
 _SECONDS_BETWEEN_LINES = 60.0  # in a file or a pipe
 
 
+def play_and_deliver(
+    play: Callable[..., Any], deliver: Callable[[Any, list[str], bool], None], has_end: bool
+) -> Any:
+    """Call `play(progress=...)`, and then `deliver(result, failures, interrupted)`, even after Ctrl-C."""
+    failures = []
+    try:
+        with showing_progress(has_end) as show:
+            result = play(progress=show)
+    except Interrupted as stop:
+        try:
+            deliver(stop.result, [], True)
+        except InputError as failure:
+            warn(str(failure))
+        raise
+    except NotSaved as error:
+        result, failures = error.result, [str(error)]
+    deliver(result, failures, False)
+    return result
+
+
 @contextmanager
 def showing_progress(has_end: bool) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of the games played and the most there will be. Between its calls, a clock runs."""
+    """Yield a function of the games played and the most there will be. Between its calls, a clock runs."""
     console, over = Console(stderr=True), threading.Event()
     columns = SpinnerColumn("line"), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     remaining = [TextColumn("so far,"), TimeRemainingColumn(), TextColumn("to go")] if has_end else []

@@ -8,14 +8,14 @@ from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
-from eights_agents.benchmark import Interrupted, Result
-from eights_app._arena_progress import showing_progress
+from eights_agents.benchmark import Result
+from eights_app._arena_progress import play_and_deliver
 from eights_app._documents import Documents
-from eights_env._support import InputError, quoted, warn
+from eights_env._support import InputError, quoted
 
 
 def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
-    """An agent that is given alone is a method of its own."""
+    """Return the agents of each method. An agent that is given alone is a method of its own."""
     groups: dict[str, list[str]] = {}
     for agent in agents:
         groups.setdefault(agent.strip(), []).append(agent)
@@ -33,7 +33,7 @@ def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
 
 
 def _matching(text: str) -> list[str]:
-    """The files that a pattern matches. Any other text names an agent itself."""
+    """Return the files that a pattern matches, or else the text itself."""
     path = os.path.expanduser(text)  # noqa: PTH111
     return [text] if os.path.lexists(path) else sorted(glob.glob(path)) or [text]  # noqa: PTH207
 
@@ -51,18 +51,16 @@ def documents(
     )
 
 
-def conduct(play: Callable[..., Result], files: Documents) -> None:
-    """Play, then save and show the result. After Ctrl-C, do so with what there is."""
+def run_in_terminal(play: Callable[..., Result], files: Documents) -> None:
+    """Play, then save and show the result. After Ctrl-C, do so if any task had ended."""
+
+    def start(progress: Callable[[int, int], None]) -> Result:
+        with redirect_stdout(sys.stderr):  # a bot may print as it is loaded
+            return play(progress=progress)
+
+    def deliver(result: Result, failures: list[str], interrupted: bool) -> None:
+        if not interrupted or any(score.value is not None for score in result.scores):
+            files.deliver(result, str(result), failures)
+
     with files.reserved():
-        try:
-            # A bot is asked for its exploitability in this process, and may print.
-            with showing_progress(has_end=True) as show, redirect_stdout(sys.stderr):
-                result = play(progress=show)
-        except Interrupted as stop:
-            if any(score.value is not None for score in stop.result.scores):
-                try:
-                    files.deliver(stop.result, str(stop.result))
-                except InputError as failure:
-                    warn(str(failure))
-            raise
-        files.deliver(result, str(result))
+        play_and_deliver(start, deliver, has_end=True)

@@ -1,64 +1,100 @@
 """The files that a command is asked for beside its summary. One that fails costs none of the others."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from eights_app._terminal.screen import LETTERS
-from eights_env._support import InputError, check_writable, locked_file, noting_failure, write_file
+from eights_env._support import (
+    InputError,
+    cannot_write,
+    check_writable,
+    locked_file,
+    noting_failure,
+    write_file,
+)
 
 STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 
-Form = Callable[[Any], str | bytes]  # a result, as a file's contents
+Form = Callable[[Any], str | bytes]  # turns a result into a file's contents
+Summary = str | Callable[[TextIO], str]  # the text, or what makes it for a stream
 
 
 def dict_as_json(result: Any) -> str:
     return json.dumps(result.to_dict(), indent=2) + "\n"
 
 
-def check_apart(paths: Iterable[Path], taken: Iterable[Path] = ()) -> None:
-    """Refuse a path that cannot be written, or that leads where another does. Those `taken` are resolved."""
-    places = set(taken)
-    for path in paths:
-        place = Path("-") if path in STANDARD_OUTPUT else check_writable(path, overwrite=True)
-        if place in places:
-            raise InputError(f"two outputs would both be written to {path}")
-        places.add(place)
+def holds(path: Path, contents: str | bytes) -> bool:
+    """Return whether a file has exactly these contents."""
+    data = _as_bytes(contents)
+    with suppress(OSError):
+        return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+    return False
 
 
 class Documents:
     def __init__(self, *forms: tuple[Path | None, Form], overwrite: bool) -> None:
-        self._forms = [(path, form) for path, form in forms if path is not None]
-        self._overwrite = overwrite
+        self.forms = [(path, form) for path, form in forms if path is not None]
+        self.replaceable = {path for path, _ in self.forms if overwrite}
 
     @contextmanager
     def reserved(self, taken: Iterable[Path] = ()) -> Iterator[None]:
-        """Before the work, so that it does not end with nowhere to go."""
-        check_apart((path for path, _ in self._forms), taken)
+        """Check and lock the files before the work starts. `taken` are the real paths of other outputs."""
+        places = set(taken)
         with ExitStack() as locks:
-            for path, _ in self._forms:
+            for path, _ in self.forms:
+                place = Path("-") if path in STANDARD_OUTPUT else check_writable(path, overwrite=True)
+                if place in places:
+                    raise InputError(f"two outputs would both be written to {path}")
+                places.add(place)
                 if path not in STANDARD_OUTPUT:
                     locks.enter_context(locked_file(path))
-                    check_writable(path, self._overwrite)
+                    check_writable(path, path in self.replaceable)
             yield
 
-    def deliver(self, result: object, summary: str) -> None:
-        """Files first, since printing can be made to wait. The summary makes way for a piped document."""
-        failures: list[str] = []
-        for path, form in self._forms:
-            if path not in STANDARD_OUTPUT:
+    def deliver(self, result: object, summary: Summary, failures: Iterable[str] = ()) -> None:
+        """Write the files, unless `result` is None, and print the summary. Then raise for all that failed.
+
+        The summary goes to standard error if standard output takes a document, or cannot be written.
+        """
+        failures, piped = list(failures), None
+        for path, form in (
+            self.forms if result is not None else ()
+        ):  # first, since printing can be made to wait
+            contents = form(result)
+            if path in STANDARD_OUTPUT:
+                piped = _as_bytes(contents)
+            elif not holds(path, contents):
                 with noting_failure(path, failures):
-                    write_file(path, form(result), self._overwrite)
-        piped = [form(result) for path, form in self._forms if path in STANDARD_OUTPUT]
-        stream = sys.stderr if piped else sys.stdout
-        # Not wrapped, so that a command in it can be copied whole.
-        print(
-            summary if stream.encoding.lower().startswith("utf") else summary.translate(LETTERS), file=stream
-        )
-        for contents in piped:
-            sys.stdout.buffer.write(contents.encode() if isinstance(contents, str) else contents)
+                    write_file(path, contents, path in self.replaceable)
+        aside = piped is not None
+        try:
+            if piped is None:
+                _print(summary, sys.stdout)
+            else:
+                sys.stdout.buffer.write(piped)
+            sys.stdout.flush()
+        except OSError as error:
+            failures.append(cannot_write("standard output", error))
+            aside = True
+            with suppress(OSError):  # or Python would try again as it exits, and complain
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        finally:
+            if aside:
+                with suppress(OSError):
+                    _print(summary, sys.stderr)
         if failures:
             raise InputError("; ".join(failures))
+
+
+def _print(summary: Summary, stream: TextIO) -> None:
+    text = summary if isinstance(summary, str) else summary(stream)
+    print(text if stream.encoding.lower().startswith("utf") else text.translate(LETTERS), file=stream)
+
+
+def _as_bytes(contents: str | bytes) -> bytes:
+    return contents.encode() if isinstance(contents, str) else contents

@@ -9,7 +9,7 @@ from rich.console import Console
 from eights_agents import exact
 from eights_app._documents import Documents, dict_as_json
 from eights_env import Rules
-from eights_env._support import check_writable, locked_folder, printable
+from eights_env._support import check_writable, locked_folder, noting_failure, printable
 
 POLICY_FILE = "policy.safetensors"  # as in a training run, so that the folder names the agent
 
@@ -70,7 +70,9 @@ def report_solution(
             f"That took {found.iterations:,} iterations over {found.information_states:,} information states "
             f"({found.histories:,} histories).",
         ]
+        failures: list[str] = []
         if out is not None:
-            found.save(out / POLICY_FILE, overwrite)
-            lines.append(f"The equilibrium is {out / POLICY_FILE}.")
-        files.deliver(found, "\n".join(lines))
+            with noting_failure(out / POLICY_FILE, failures):
+                found.save(out / POLICY_FILE, overwrite)
+                lines.append(f"The equilibrium is {out / POLICY_FILE}.")
+        files.deliver(found, "\n".join(lines), failures)

@@ -2,6 +2,7 @@ import csv
 import itertools
 import math
 from collections import Counter
+from functools import partial
 from html.parser import HTMLParser
 
 import arena_bots
@@ -203,23 +204,45 @@ def test_an_interrupted_run_resumes_to_the_unbroken_result(small_units, tmp_path
     agents, where = ["easy", "random", "uniform"], {"out": tmp_path / "run", "record": tmp_path / "resumed"}
     with pytest.raises(arena.Interrupted) as stop:
         arena.run(agents, ONE_HAND, 60, progress=stop_after(24), **where)
-    partial = stop.value.result
-    assert (partial.games, partial.complete, arena.Result.load(tmp_path / "run").games) == (24, False, 24)
+    stopped = stop.value.result
+    assert (stopped.games, stopped.complete, arena.Result.load(tmp_path / "run").games) == (24, False, 24)
     with (tmp_path / "run" / "progress.records").open("a") as spool:
         spool.write('{"cut short by a kill')
 
     told = []
     resumed = arena.run(agents, ONE_HAND, 60, progress=lambda played, most: told.append(played), **where)
-    unbroken = arena.run(agents, ONE_HAND, 60, partial.seed, record=tmp_path / "unbroken")
+    unbroken = arena.run(agents, ONE_HAND, 60, stopped.seed, record=tmp_path / "unbroken")
     assert told == [24, 36, 48, 60]
     assert figures(resumed) == figures(unbroken) == figures(arena.Result.load(tmp_path / "run"))
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
+
+
+def test_a_finished_run_plays_only_the_extra_games_even_if_it_is_stopped_among_them(tmp_path):
+    agents, reports = [arena_bots.command("well"), "easy"], []
+    where = {"out": tmp_path / "run", "record": tmp_path / "grown"}
+    arena.run(agents, ONE_HAND, 4, 1, **where)
+    with pytest.raises(arena.Interrupted):
+        arena.run(agents, ONE_HAND, 10, progress=stop_after(6), **where)
+    grown = arena.run(agents, ONE_HAND, 10, progress=lambda played, most: reports.append(played), **where)
+    assert reports == [6, 8, 10]
+    assert figures(grown) == figures(arena.run(agents, ONE_HAND, 10, 1, record=tmp_path / "whole"))
+    assert figures(grown) == figures(arena.Result.load(tmp_path / "run"))
+    assert (tmp_path / "grown").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_an_undecided_comparison_goes_on_with_more_games(tmp_path):
+    call, reports = partial(arena.compare, "easy", "uniform", ONE_HAND, seed=1, out=tmp_path), []
+    assert call(max_games=4).verdict == "undecided"
+    decided = call(max_games=1000, progress=lambda played, most: reports.append(played))
+    assert (decided.verdict, reports[0]) == ("better", 4)
+    assert call(max_games=5000).games == decided.games
 
 
 def test_a_run_interrupted_at_once_can_still_be_written(tmp_path):
     with pytest.raises(arena.Interrupted) as stop:
         arena.compare("easy", "random", progress=stop_after(0))
     assert math.isnan(stop.value.result.agents[0].win_rate)
+    assert stop.value.result.warnings == ("Interrupted: no game had ended.",)
     for name in ("a.json", "a.csv", "a.html"):
         stop.value.result.save(tmp_path / name)
     assert arena.Result.load(tmp_path / "a.json").verdict == "undecided"
@@ -229,7 +252,7 @@ def test_a_run_interrupted_at_once_can_still_be_written(tmp_path):
     ("change", "cause"),
     [
         ({"seed": 2}, "seed"),
-        ({"games": 8}, "number of games"),
+        ({"games": 2}, "number of games"),
         ({"rules": "action"}, "rules"),
         ({"agents": ["easy"] * 2}, "agents"),
     ],

@@ -3,7 +3,9 @@
 import csv
 import json
 import math
+import re
 import shutil
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,11 +17,11 @@ from eights_agents._bots import heuristic
 from eights_agents._policy import PolicyAgent, shipped
 from eights_agents.arena import _running
 from eights_agents.arena._play import units
-from eights_agents.arena._play.fingerprints import fingerprint
+from eights_agents.arena._play.fingerprints import Fingerprint
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_agents.arena._statistics import tally
 from eights_agents.arena._storage import version_1
-from eights_env import Rules
+from eights_env import InputError, Rules
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FORMATS = FIXTURES / "formats"
@@ -27,12 +29,12 @@ CALL = {"agents": ["easy", "random"], "rules": Rules(target=None), "games": 48, 
 
 
 def figures(result):
-    return {key: value for key, value in result.to_dict().items() if key not in ("timing", "tally")}
+    return {key: value for key, value in result.to_dict().items() if key not in ("timing", "tally", "sha256")}
 
 
 def fingerprint_of(name):
     with Roster(entrants_for([name], None, False), Rules(), math.inf, False) as roster:
-        return fingerprint(roster, 0)
+        return Fingerprint(roster, 0, None).value
 
 
 @pytest.fixture
@@ -64,7 +66,7 @@ def assert_lacks_the_new_measures(result):
     assert "memory" not in result.agents[0].forfeits_by_cause
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_files_of_every_format_version_open(version):
     result = arena.Result.load(FORMATS / f"arena-v{version}.json")
     stored = json.loads((FORMATS / f"arena-v{version}.json").read_text())
@@ -152,7 +154,7 @@ def test_a_run_of_the_old_hard_resumes_with_hard_1(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: data.update(format_version=3), "format version 3"),
+        (lambda data: data.update(format_version=99), "format version 99"),
         (lambda data: data.update(format="other"), "not in the format"),
         (lambda data: data.pop("tally"), "damaged: tally"),
         (lambda data: data["agents"].pop(), "damaged"),
@@ -168,3 +170,36 @@ def test_a_damaged_result_is_refused(version, damage, message, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(data))
     with pytest.raises(ValueError, match=message):
         arena.Result.load(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize("name", ["result.json", "progress.json"])
+def test_every_changed_digit_is_noticed_or_harmless(name, tmp_path):
+    expected = figures(arena.run(**CALL | {"games": 4}, out=tmp_path))
+    text, noticed = (tmp_path / name).read_text(), 0
+    (tmp_path / "result.json").unlink()
+    for number in re.finditer(r"\d+", text):
+        at = number.end() - 1
+        (tmp_path / name).write_text(text[:at] + str(int(text[at]) ^ 1) + text[at + 1 :])
+        try:
+            assert figures(arena.Result.load(tmp_path)) == expected
+        except InputError:
+            noticed += 1
+    assert noticed > 100
+
+
+@pytest.mark.parametrize("name", ["arena-v1.json", "arena-v2.json"])
+def test_changed_wins_are_noticed_in_a_file_from_before_checksums(name, tmp_path):
+    data = json.loads((FORMATS / name).read_text())
+    sums = data["tally"]["moments"]["0"].split()
+    sums[4] = str(int(sums[4]) + 1000)
+    data["tally"]["moments"]["0"] = " ".join(sums)
+    (tmp_path / name).write_text(json.dumps(data))
+    with pytest.raises(InputError, match="wins do not add up"):
+        arena.Result.load(tmp_path / name)
+
+
+def test_a_result_that_another_program_has_saved_again_opens(tmp_path):
+    result = arena.run(**CALL, names=["Zo\u00eb", "b"])
+    text = json.dumps(result.to_dict() | {"note": "mine"}, ensure_ascii=False, sort_keys=True, indent=4)
+    (tmp_path / "a.json").write_text(unicodedata.normalize("NFD", text), encoding="utf-16", newline="\r\n")
+    assert arena.Result.load(tmp_path / "a.json").to_dict()["tally"] == result.to_dict()["tally"]

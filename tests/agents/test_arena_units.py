@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from types import SimpleNamespace
 
 import arena_bots
 import pytest
@@ -10,8 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eights_agents import arena
-from eights_agents.arena._executors import parcels
-from eights_agents.arena._play import side_by_side
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_agents.arena._play.sizing import games_in_unit
 from eights_agents.arena._play.units import Unit, UnitSizes, units_of
@@ -83,26 +80,3 @@ def test_units_cover_the_deals_alike_from_any_of_their_starts(deals, first, most
     done = data.draw(st.integers(0, len(units) - 1))
     rest = Unit(0, units[done].first, deals - units[done].first, True, False)
     assert list(units_of(rest, UnitSizes(first, most))) == units[done:]
-
-
-@given(st.lists(st.sampled_from([0.001, 0.001, 0.1, 5.0]), max_size=200), st.integers(1, 3))
-def test_parcels_bring_every_unit_back_once_in_order_and_soon(seconds, workers):
-    clock, longest = [0.0], [0.0]
-
-    def play_unit(unit, roster):
-        clock[0] += seconds[unit.first]
-        return unit.first
-
-    def fetch(parcel):
-        returned = parcels.play_parcel(parcel, SimpleNamespace(schedule=SimpleNamespace(legs=2)))
-        longest[0] = max(longest[0], returned.seconds)
-        return returned
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(side_by_side, "play_unit", play_unit)
-        patch.setattr(side_by_side, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
-        patch.setattr(parcels, "perf_counter", lambda: clock[0])
-        units = (Unit(0, first, 1, batched=True, record=False) for first in range(len(seconds)))
-        found = list(parcels.in_order(units, list, fetch, lambda: workers))
-    assert found == list(range(len(seconds)))
-    assert longest[0] < 8.1

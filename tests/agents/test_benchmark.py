@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import sys
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -234,8 +235,8 @@ def test_the_first_format_opens_whole():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": "eights-arena"}, "not a result"),
-        ({"format_version": 2}, "version 2"),
+        ({"format": "eights-arena"}, "not in the format"),
+        ({"format_version": 99}, "version 99"),
         ({"suite": "eights-9"}, "eights-9"),
         ({"scores": []}, "damaged"),
         ({"scores": [{"method": 1}]}, "damaged"),
@@ -246,6 +247,34 @@ def test_another_file_is_refused(tmp_path, change, cause):
     (path := tmp_path / "r.json").write_text(json.dumps(json.loads(FIXTURE.read_text()) | change))
     with pytest.raises(InputError, match=cause):
         Result.load(path)
+
+
+def test_the_second_format_opens():
+    assert Result.load(FORMATS / "benchmark-v2.json") == Result.load(FIXTURE)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("field", ["value", "games"])
+def test_a_changed_figure_is_noticed(tmp_path, version, field):
+    stored = json.loads((FORMATS / f"benchmark-v{version}.json").read_text())
+    row = next(row for row in stored["scores"] if row["games"])
+    row[field] += 0.001 if field == "value" else 1
+    (path := tmp_path / "r.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match="damaged"):
+        Result.load(path)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_opens_in_any_unicode_form(tmp_path, version, encoding):
+    name, decomposed = "Zo\u00eb", unicodedata.normalize("NFD", "Zo\u00eb")
+    result = Result.load(FIXTURE)
+    result = replace(result, scores=tuple(replace(each, method=name + each.method) for each in result.scores))
+    text = json.dumps(result.to_dict() | {"format_version": version}, ensure_ascii=False)
+    for count in (-1, text.count(name) - 1):  # in every row, or in all but one
+        (path := tmp_path / "r.json").write_text(text.replace(name, decomposed, count), encoding=encoding)
+        assert Result.load(path) == result
+    assert result.score(decomposed + "plain", "tiny") == result.score(name + "plain", "tiny")
 
 
 def test_names_stay_text_in_every_form():

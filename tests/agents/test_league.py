@@ -1,6 +1,7 @@
 """A league equals one played from scratch, and plays only what it lacks."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def test_a_league_of_two_has_the_figures_of_the_arena(players, monkeypatch):
     rules = Rules(target=None, players=players)
     league = figures(arena.league("kept", ["easy", "random"], rules, 40, 1))
     del league["league"]
-    assert league == figures(arena.run(["easy", "random"], rules, 40, 1))
+    assert league | {"sha256": 0} == figures(arena.run(["easy", "random"], rules, 40, 1)) | {"sha256": 0}
 
 
 def test_stopping_and_raising_the_games_change_nothing(monkeypatch):
@@ -230,7 +231,7 @@ def test_its_folder_is_locked_and_is_not_an_arenas():
 
 @pytest.mark.parametrize(
     ("damage", "words"),
-    [({"format_version": 2}, "version 2"), ({"pairings": [{}]}, "damaged"), ({"seed": -1}, "seed")],
+    [({"format_version": 99}, "version 99"), ({"pairings": [{}]}, "damaged"), ({"seed": -1}, "seed")],
 )
 def test_a_damaged_or_later_store_is_refused(damage, words):
     shutil.copytree(FORMATS / "league-v1", "kept")
@@ -246,8 +247,9 @@ def test_a_store_that_counts_a_forfeit_that_it_does_not_hold_is_refused():
         arena.league("kept")
 
 
-def test_a_stored_league_opens_and_its_games_are_those_of_today():
-    shutil.copytree(FORMATS / "league-v1", "kept")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_league_opens_and_its_games_are_those_of_today(version):
+    shutil.copytree(FORMATS / f"league-v{version}", "kept")
     stored, result = arena.Result.load("kept"), arena.league("kept")
     assert (result.new_games, names(result)) == (0, ["easy", "normal-1", "random"])
     fresh = arena.league("fresh", [*names(result), "nobody"], **TERMS)
@@ -265,3 +267,48 @@ def test_a_stored_leagues_matches_make_its_record_without_playing():
     stored = matches.read_bytes()
     assert arena.league("kept", record="all.jsonl").new_games == 0
     assert Path("all.jsonl").read_bytes() == stored
+
+
+@pytest.mark.parametrize("change", [{"record": "all.jsonl"}, {"games": 14}])
+def test_games_that_must_be_played_again_are_kept_until_the_new_ones_catch_up(change, monkeypatch):
+    monkeypatch.setitem(planning._SIZES, True, UnitSizes(3, 3))
+    before = figures(arena.league("kept", ["easy", "random"], **TERMS))
+    with pytest.raises(arena.Interrupted) as stop:
+        arena.league("kept", **change, progress=stop_at(1))
+    assert figures(stop.value.result)["tally"] == before["tally"]
+    assert not Path("all.jsonl").exists()
+    if "record" in change:
+        after = arena.league(shutil.copytree("kept", "copy"))
+        assert (after.new_games, figures(after)) == (0, before)
+
+    resumed = arena.league("kept", **change)
+    assert resumed.new_games == resumed.games - 6
+    assert figures(resumed) == figures(
+        arena.league("fresh", ["easy", "random"], **TERMS | {"games": resumed.games})
+    )
+    assert "record" not in change or len(list(records.read("all.jsonl"))) == 8
+
+
+def test_a_changed_digit_costs_one_pairing_and_never_changes_the_standings(capsys):
+    expected = figures(arena.league("kept", ["easy", "random", "uniform"], **TERMS))
+    text, outcomes = Path("kept/league.json").read_text(), set()
+    for number in list(re.finditer(r"\d+", text))[::23]:
+        at = number.end() - 1
+        Path("kept/league.json").write_text(text[:at] + str(int(text[at]) ^ 1) + text[at + 1 :])
+        try:
+            result = arena.league("kept")
+        except InputError:
+            outcomes.add("refused")
+        else:
+            assert figures(result) == expected
+            outcomes.add(result.new_games)
+    assert outcomes == {"refused", 8}
+    assert "damaged in 1 pairing" in capsys.readouterr().err
+
+
+def test_recorded_matches_with_a_changed_digit_are_played_again():
+    arena.league("kept", ["easy", "random"], **TERMS, record="first.jsonl")
+    (matches,) = Path("kept").glob("*/*.jsonl")
+    matches.write_text(matches.read_text().replace('"players":2', '"players":3', 1))
+    arena.league("kept", record="second.jsonl")
+    assert Path("second.jsonl").read_bytes() == Path("first.jsonl").read_bytes()

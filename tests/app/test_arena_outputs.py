@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from benchmark_helpers import shrunk
 from command_helpers import run_command
 
 from eights_agents import arena
-from eights_agents.arena._storage import ledger, spool
+from eights_agents.arena._storage import folder, spool
 from eights_env import InputError, Rules, records
 from eights_env._support import locked_file, locked_folder
 
@@ -160,7 +161,7 @@ def test_a_repeat_goes_on_from_progress_that_fell_behind_the_files(eights, monke
 
 
 def test_a_failed_periodic_save_warns_and_the_run_goes_on(monkeypatch, capfd):
-    monkeypatch.setattr(ledger, "next_save", lambda began: 0)
+    monkeypatch.setattr(folder.SaveTimer, "is_due", True)
     told = []
     fail_to_place(monkeypatch, "progress.json", lambda: bool(told) and told[-1] < 6)
     assert arena.run(**CALL, out="k", progress=lambda played, _: told.append(played)).complete
@@ -198,3 +199,50 @@ def test_a_closed_pipe_costs_neither_the_figures_nor_the_files(document):
     assert "random" in done.stderr
     assert done.stderr.splitlines()[-1].startswith("eights: cannot write standard output")
     assert json.loads(Path("k.json").read_text())["games"] == 6
+
+
+def test_more_games_are_added_to_a_finished_run_and_to_all_its_files(eights):
+    assert eights(*RUN, *ALL)[0] == 0
+    first = Path("k.jsonl").read_bytes()
+    status, out, err = eights(*RUN, *ALL, "--games", "10")
+    assert (status, err) == (0, "")
+    assert "6 of these games were played earlier" in out
+    assert json.loads(Path("k.json").read_text())["games"] == len(list(records.read("k.jsonl"))) == 10
+    assert Path("k.jsonl").read_bytes().startswith(first)
+
+
+def test_a_changed_digit_in_the_matches_of_a_stopped_run_is_noticed():
+    def stop(played, most):
+        if played:
+            raise KeyboardInterrupt
+
+    call = CALL | {"agents": ["search(playouts=1)", "random"], "out": "k", "record": "k.jsonl"}
+    with pytest.raises(arena.Interrupted):
+        arena.run(**call, progress=stop)
+    matches = Path("k/progress.records")
+    matches.write_text(matches.read_text().replace('"players":2', '"players":3', 1))
+    with pytest.raises(InputError, match="recorded matches"):
+        arena.run(**call)
+
+
+@pytest.mark.parametrize(
+    ("words", "full", "shown", "kept"),
+    [
+        ("solve --tolerance 0.1 --out best --json a.json", "policy.safetensors", "mean reward", "a.json"),
+        (
+            "solve --tolerance 0.1 --out best --json a.json",
+            "a.json",
+            "mean reward",
+            "best/policy.safetensors",
+        ),
+        ("exploit uniform --exact --json a.json", "a.json", "0.2087", "."),
+        ("league k easy random --games 2 --json a.json", "result.json", "random", "a.json"),
+        ("benchmark uniform --tasks must-play --json a.json --csv a.csv", "a.json", "uniform", "a.csv"),
+    ],
+)
+def test_no_command_loses_its_answer_on_a_full_disk(words, full, shown, kept, eights, monkeypatch):
+    shrunk(monkeypatch)
+    fail_to_place(monkeypatch, full)
+    status, out, err = eights(*words.split())
+    assert (status, shown in out, Path(kept).exists()) == (2, True, True)
+    assert err.endswith(f"{full}: No space left on device\n")

@@ -2,11 +2,12 @@
 
 import importlib
 import json
+import os
 import socket
 import subprocess
 import sys
-import threading
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,7 +18,6 @@ from ray_nodes import Node, free_port, wait_for
 
 from eights_agents import arena
 from eights_agents._policy import ModelConfig, Network, Weights, save_weights
-from eights_agents.arena._executors import cluster as _cluster
 from eights_env import Rules
 
 EIGHTS = [sys.executable, "-m", "eights_app"]
@@ -114,7 +114,6 @@ def test_a_dead_worker_and_a_dead_node_change_nothing(user, cluster, tmp_path):
             wait_for(lambda: run.poll() is not None or all(report.exists() for report in reports))
             head, second = (json.loads(report.read_text()) for report in reports)
             assert head["sees"] == second["sees"] == []
-            assert any(cluster.scratch.glob("eights-ray-*"))
             cluster.second.kill()
             psutil.Process(head["worker"]).kill()
             (user.signals / "go").touch()
@@ -145,6 +144,8 @@ def test_an_open_connection_is_used_and_left_open(user, cluster, monkeypatch):
         found = arena.compare(picky, "uniform", hand, seed=2, ray="auto")
         assert untimed(found.to_dict()) == untimed(arena.compare(picky, "uniform", hand, seed=2).to_dict())
         assert found.verdict == "better"
+        program = f"cmd:{sys.executable} {user.home}/bots/program.py"
+        assert arena.run([program, "easy"], hand, 2, ray="auto").forfeits == 0
         with pytest.raises(ValueError, match="connected to Ray already"):
             arena.run(["easy", "random"], ray="local")
         assert ray.is_initialized()
@@ -162,11 +163,49 @@ def test_a_bot_that_cannot_load_on_a_node_is_one_line_through_ray_client(user, c
     assert "secret.txt" in run.stderr.splitlines()[-1]
 
 
-def test_local_gives_the_same_comparison(tmp_path):
-    words = "compare", "easy", "random", "--seed", "3", "--json", "-"
-    found, expected = eights(tmp_path, *words, "--ray", "local"), eights(tmp_path, *words, "--workers", "2")
-    assert found.returncode == 0, found.stderr
-    assert untimed(json.loads(found.stdout)) == untimed(json.loads(expected.stdout))
+# It imports Ray with authentication off, as a program that also trains might, and looks at its own cluster.
+LOCAL_RUN = """
+import json, os, subprocess, sys
+import psutil, ray
+from eights_agents import arena
+
+def look(played, most):
+    if played and not found:
+        processes = psutil.Process(), *psutil.Process().children(recursive=True)
+        sockets = [each for process in processes for each in process.net_connections()]
+        found["hosts"] = [each.laddr.ip for each in sockets if each.status == "LISTEN"]
+        check = [sys.executable, "-m", "ray.scripts.scripts", "health-check", "--address"]
+        check.append(ray.get_runtime_context().gcs_address)
+        for name, variables in ("run", os.environ), ("user", before | {"RAY_AUTH_MODE": "token"}), ("anyone", before):
+            found[name] = subprocess.run(check, env=variables, capture_output=True).returncode == 0
+
+found, before = {}, dict(os.environ)
+found["result"] = arena.compare("easy", "random", seed=3, ray="local", progress=look).to_dict()
+found["restored"] = all(os.environ[name] == before[name] for name in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN"))
+print(json.dumps(found))
+"""
+# A namespace inside ours, with an address beside loopback's for Ray to prefer. It has no way out either.
+WITH_AN_ADDRESS = 'ip addr add 10.9.9.9/32 dev lo && ip route add default dev lo src 10.9.9.9 && exec "$@"'
+
+
+def test_local_admits_this_run_alone_and_gives_the_same_comparison(tmp_path):
+    isolated = Path(__file__).with_name("isolated")
+    command = [isolated, "sh", "-c", WITH_AN_ADDRESS, "sh", sys.executable, "-c", LOCAL_RUN]
+    variables = os.environ | {"RAY_AUTH_MODE": "disabled", "PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
+    run = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0, run.stderr
+    found = json.loads(run.stdout)
+    assert {host.removeprefix("::ffff:") for host in found["hosts"]} == {"127.0.0.1"}
+    assert [found[name] for name in ("run", "user", "anyone", "restored")] == [True, False, False, True]
+    assert untimed(found["result"]) == untimed(arena.compare("easy", "random", seed=3).to_dict())
+
+
+def test_a_run_whose_workers_keep_running_out_of_memory_ends_with_that_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_memory_usage_threshold", "0.001")
+    (tmp_path / "slow.py").write_text("import time\ndef act(view): time.sleep(5)")
+    run = eights(tmp_path, "arena", "slow.py", "random", "--games", "2", "--ray", "local")
+    assert run.returncode == 2
+    assert run.stderr.endswith("eights: Ray's workers ran out of memory 6 times on the same deals\n")
 
 
 def test_a_closed_port_is_one_line(tmp_path):
@@ -189,23 +228,9 @@ def test_auto_without_a_node_is_refused(monkeypatch):
         arena.run(["easy", "random"], ray="auto")
 
 
-@pytest.mark.parametrize("scheme", ["", "ray://"])
-def test_a_silent_port_is_given_up(monkeypatch, scheme):
-    monkeypatch.setattr(_cluster, "ANSWER_SECONDS", 0.5)
-    with (
-        socket.create_server(("127.0.0.1", 0)) as silent,
-        pytest.raises(ConnectionError, match=r"within 0\.5 s"),
-    ):
-        arena.run(["easy", "random"], ray=f"{scheme}127.0.0.1:{silent.getsockname()[1]}")
-
-
-def test_a_web_server_is_not_taken_for_ray():
-    def answer():
-        with server.accept()[0] as connection:
-            connection.recv(100)
-            connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        threading.Thread(target=answer, daemon=True).start()
-        with pytest.raises(ConnectionError, match="something else is listening"):
-            arena.run(["easy", "random"], ray=f"127.0.0.1:{server.getsockname()[1]}")
+def test_a_port_on_which_something_else_listens_is_given_up(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        run = eights(tmp_path, "arena", "easy", "random", "--ray", address)
+    assert run.returncode == 2
+    assert run.stderr.splitlines()[-1].startswith(f"eights: cannot use Ray at {address}")

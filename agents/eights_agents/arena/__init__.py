@@ -1,4 +1,4 @@
-"""Is this bot better than that one, and how sure is that? docs/arena.md is the guide."""
+"""Tournaments, comparisons and leagues between bots, with confidence intervals. docs/arena.md is the guide."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,17 +1,10 @@
-"""The door through which the benchmark uses the arena's insides."""
+"""The private names that the benchmark uses."""
 
-from eights_agents.arena._executors.local import MAX_WORKERS
-from eights_agents.arena._play.roster import Given, entrants_for, gains_from_batches
-from eights_agents.arena._report.wording import Rows
-from eights_agents.arena._running import run_in_units
-from eights_agents.arena._storage.export import escape_formula
-
-__all__ = [
-    "MAX_WORKERS",
-    "Given",
-    "Rows",
-    "entrants_for",
-    "escape_formula",
-    "gains_from_batches",
-    "run_in_units",
-]
+from eights_agents.arena._executors.local import MAX_WORKERS as MAX_WORKERS
+from eights_agents.arena._play.roster import Given as Given
+from eights_agents.arena._play.roster import entrants_for as entrants_for
+from eights_agents.arena._play.roster import gains_from_batches as gains_from_batches
+from eights_agents.arena._report.wording import Rows as Rows
+from eights_agents.arena._running import run_in_units as run_in_units
+from eights_agents.arena._storage import json_files as json_files
+from eights_agents.arena._storage.export import csv_text as csv_text

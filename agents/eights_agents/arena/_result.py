@@ -12,11 +12,11 @@ from eights_env._support import form_of_file, write_file
 
 
 class Result(Figures):
-    """Made by `run` or `Result.load`. A figure with nothing behind it is NaN."""
+    """What `run` or `Result.load` returns. A figure with no games behind it is NaN."""
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Result":
-        """The Result, Comparison or League in a file that `save` or `--json` wrote, or in an `--out` folder."""
+        """Return the Result, Comparison or League in a JSON file, an `--out` folder or a league's folder."""
         from eights_agents.arena._storage.reading import load_run  # imports Pydantic
 
         return result_of(load_run(Path(path)))
@@ -27,16 +27,16 @@ class Result(Figures):
         write_file(path, forms[form_of_file(path, forms)](self), overwrite)
 
     def to_dict(self) -> dict[str, Any]:
-        """The contents of the JSON file. Only `timing` differs between two runs with one seed."""
+        """Return the contents of the JSON file. Only `timing` differs between two runs with one seed."""
         return as_dict(self, self._run)
 
 
 class Comparison(Result, FiguresWithVerdict):
-    """Made by `compare`. The win rates' intervals allow for the early stop; the other intervals do not."""
+    """What `compare` returns. The win rates' intervals allow for the early stop; the other intervals do not."""
 
 
 class League(Result, LeagueFigures):
-    """Made by `league`. Its agents are the entries that are rated, in order of name."""
+    """What `league` returns. Its agents are the entries that are rated, in order of name."""
 
     new_games = 0  # played by the call that made it, apart from trials
     dropped: tuple[str, ...] = ()  # entries that the call before it had, and this one did not

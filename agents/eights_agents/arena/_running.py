@@ -3,17 +3,15 @@
 import math
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
-from eights_agents.arena._executors.cluster import checked_address
-from eights_agents.arena._executors.local import MAX_WORKERS, play_all
-from eights_agents.arena._executors.parcels import Plays
-from eights_agents.arena._executors.ray_executor import play_on_ray
+from eights_agents.arena._executors import Executor
+from eights_agents.arena._executors.tasks import Plays
 from eights_agents.arena._play.patience import Notices, dismissed
 from eights_agents.arena._play.roster import Given, Roster, entrants_for, listed
 from eights_agents.arena._play.sizing import games_in_first_unit, games_in_unit
@@ -22,8 +20,8 @@ from eights_agents.arena._result import Comparison, Result, result_of
 from eights_agents.arena._statistics.run import Setup
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
-from eights_agents.arena._storage.export import RESULT_FILE
-from eights_agents.arena._storage.ledger import Ledger
+from eights_agents.arena._storage.checkpoint import Checkpoint
+from eights_agents.arena._storage.folder import RESULT_FILE
 from eights_env import Rules
 from eights_env._rules import as_rules
 from eights_env._support import (
@@ -39,7 +37,7 @@ from eights_env._support import (
 
 MAX_GAMES = 10**12
 
-_Found = TypeVar("_Found", bound=Result)
+_Result = TypeVar("_Result", bound=Result)
 
 
 class RunSettings(TypedDict, total=False):
@@ -51,7 +49,7 @@ class RunSettings(TypedDict, total=False):
     out: str | os.PathLike[str] | None  # a folder for the result, from which the same call resumes
     record: str | os.PathLike[str] | None  # a file for every match
     overwrite: bool  # replace `record`, or another run in `out`
-    progress: Callable[[int, int], object] | None  # told the games played and the most there will be
+    progress: Callable[[int, int], object] | None  # called with the games played and the most there will be
 
 
 class Interrupted(KeyboardInterrupt):
@@ -88,7 +86,7 @@ def run(
     everyone = [*listed("agents", agents), *panel]
     if against is not None and not 0 < len(panel) < len(everyone):
         raise InputError("a gauntlet needs at least one agent, and at least one to play against")
-    return _conduct(everyone, as_rules(rules), games, seed, workers, None, options, len(panel))
+    return _run(everyone, as_rules(rules), games, seed, workers, None, options, len(panel))
 
 
 def run_in_units(
@@ -100,8 +98,8 @@ def run_in_units(
     workers: int,
     **options: Unpack[RunSettings],
 ) -> Result:
-    """`run`, with the size of a batched unit fixed. That size decides the bots' random choices."""
-    return _conduct(agents, rules, games, seed, workers, None, options, unit_games=unit_games)
+    """Play as `run` does, with a fixed size of batched unit. That size decides the bots' random choices."""
+    return _run(agents, rules, games, seed, workers, None, options, unit_games=unit_games)
 
 
 def compare(
@@ -121,10 +119,10 @@ def compare(
     """
     test = SequentialTest(positive_number("margin", margin, 0.5), positive_number("error", error, 0.5))
     games = whole_number("max_games", max_games, 1, MAX_GAMES)
-    return cast(Comparison, _conduct([a, b], as_rules(rules), games, seed, workers, test, options))
+    return cast(Comparison, _run([a, b], as_rules(rules), games, seed, workers, test, options))
 
 
-def _conduct(
+def _run(
     agents: Iterable[Given],
     rules: Rules,
     games: int,
@@ -136,52 +134,48 @@ def _conduct(
     unit_games: int | None = None,
 ) -> Result:
     refuse_unknown(settings, RunSettings.__optional_keys__)
-    workers = whole_number("workers", workers, 0, MAX_WORKERS)
-    address = None if settings.get("ray") is None else checked_address(settings["ray"], workers)
+    executor = Executor(workers, settings.get("ray"))
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
     move_timeout = positive_number("move_timeout", settings.get("move_timeout", MOVE_SECONDS))
     entrants = entrants_for(agents, settings.get("names"), settings.get("allow_pickle", False))
     schedule = schedule_for(len(entrants), rules.players, panel)
     progress = settings.get("progress") or (lambda played, most: None)
-    ledger = Ledger(settings.get("out"), settings.get("record"), settings.get("overwrite", False))
+    checkpoint = Checkpoint(settings.get("out"), settings.get("record"), settings.get("overwrite", False))
 
     echo = settings.get("show_output", False)
-    with closing(ledger), Roster(entrants, rules, move_timeout, echo, panel) as roster:
+    with closing(checkpoint), Roster(entrants, rules, move_timeout, echo, panel) as roster:
         batched = roster.load_all()
         if seed is None:
-            seed = secrets.randbits(52) if ledger.seed is None else ledger.seed  # exact in any reader of JSON
+            seed = (
+                secrets.randbits(52) if checkpoint.seed is None else checkpoint.seed
+            )  # exact in any reader of JSON
         setup = Setup(
             eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test, panel
         )
-        ledger.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs, unit_games))
-
-        def execute(units: Iterator[Unit]) -> Plays:
-            return play_on_ray(units, roster, address) if address else play_all(units, roster, workers)
+        checkpoint.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs, unit_games))
 
         def decided() -> bool:
-            progress(ledger.state.deals * schedule.legs, setup.deals * schedule.legs)
-            return test is not None and test.verdict(ledger.state.tally.shares) != "undecided"
+            progress(checkpoint.state.deals * schedule.legs, setup.deals * schedule.legs)
+            return test is not None and test.verdict(checkpoint.state.tally.shares) != "undecided"
 
-        def finished() -> Result:
-            result, out = result_of(ledger.finish()), settings.get("out")
-            if out is not None and result.complete:
-                with noting_failure(Path(out, RESULT_FILE), ledger.failures):
-                    result.save(Path(out, RESULT_FILE), overwrite=True)
-            return result
-
+        interrupted = False
         try:
             if not decided():
-                with closing(_entered(ledger, roster, setup, batched, execute)) as plays:
+                with closing(_play_rest(checkpoint, roster, setup, batched, executor)) as plays:
                     for _ in plays:
                         if decided():
                             break
         except KeyboardInterrupt:
-            return concluded(finished(), ledger.failures, interrupted=True)
-        return concluded(finished(), ledger.failures, interrupted=False)
+            interrupted = True
+        result, out = result_of(checkpoint.finish()), settings.get("out")
+        if out is not None and result.complete:
+            with noting_failure(Path(out, RESULT_FILE), checkpoint.failures):
+                result.save(Path(out, RESULT_FILE), overwrite=True)
+        return return_or_raise(result, checkpoint.failures, interrupted)
 
 
-def concluded(result: _Found, failures: list[str], interrupted: bool) -> _Found:
-    """Unless it must be raised with Ctrl-C, or with the outputs that could not be written."""
+def return_or_raise(result: _Result, failures: list[str], interrupted: bool) -> _Result:
+    """Return a result, or raise it in Interrupted after Ctrl-C, or in NotSaved if an output failed."""
     if interrupted:
         for failure in failures:
             warn(failure)
@@ -210,21 +204,21 @@ def _unit_sizes(
     return UnitSizes(math.ceil(first / legs), math.ceil(most / legs))
 
 
-def _entered(
-    ledger: Ledger, roster: Roster, setup: Setup, batched: bool, execute: Callable[[Iterator[Unit]], Plays]
+def _play_rest(
+    checkpoint: Checkpoint, roster: Roster, setup: Setup, batched: bool, executor: Executor
 ) -> Plays:
-    """Play the deals that are left, and yield each unit once it is in the ledger."""
+    """Play the deals that are left, and yield each unit once it is in the checkpoint."""
     notices = Notices(roster.names)
     roster.on_forfeit = notices.forfeit
-    while (first := ledger.state.deals) < setup.deals:
-        absent = dismissed(ledger.state.patience, ledger.state.tally)
+    while (first := checkpoint.state.deals) < setup.deals:
+        absent = dismissed(checkpoint.state.patience, checkpoint.state.tally)
         notices.dismissal(absent)
-        rest = Unit(setup.seed, first, setup.deals - first, batched, ledger.recording, absent)
-        with closing(execute(units_of(rest, ledger.unit_sizes))) as plays:
+        rest = Unit(setup.seed, first, setup.deals - first, batched, bool(checkpoint.record), absent)
+        with closing(executor.play(units_of(rest, checkpoint.unit_sizes), roster)) as plays:
             for played in plays:
-                ledger.add(played)
+                checkpoint.add(played)
                 for agent, forfeit in played.tally.forfeits.items():
                     notices.forfeit(agent, forfeit.reason)
                 yield played
-                if ledger.state.patience.count(0) > len(absent):
+                if checkpoint.state.patience.count(0) > len(absent):
                     break  # the units under way would still ask it

@@ -40,7 +40,7 @@ def figure(sheet: Sheet, form: str) -> bytes:
 
 
 def _plot(sheet: Sheet) -> Figure:
-    """A panel for each task, and a row for each method."""
+    """Return a figure with a panel for each task, and a row for each method."""
     names = [shortened(_wording.label(score)) for score in sheet.headlines(sheet.tasks[0])]
     plot = Figure(figsize=(1.9 * len(sheet.tasks), 0.35 + 0.34 * len(names)))
     spacing = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.14}

@@ -31,14 +31,14 @@ class Score:
 
 
 def over_panel(scores: Sequence[Score]) -> Score:
-    """Opponents weigh alike. Their deals are independent, so their errors add in squares."""
+    """Return the mean over opponents. Their deals are independent, so their errors add in squares."""
     mean = replace(_averaged(scores), opponent=None)
     below, above = (math.hypot(*side) / len(scores) for side in _errors(scores))
     return _within(mean, below, above)
 
 
 def over_seeds(scores: Sequence[Score]) -> Score:
-    """Student's t across the agents. They all meet the same deals, so the error from those is added whole."""
+    """Return the mean over agents, with Student's t. They share their deals, so that error is added whole."""
     from scipy.special import stdtrit  # slow to import
 
     first, seeds = scores[0], len(scores)
@@ -67,7 +67,7 @@ def _averaged(scores: Sequence[Score]) -> Score:
 
 
 def _errors(scores: Sequence[Score]) -> tuple[list[float], list[float]]:
-    """How far each interval reaches below its value, and above."""
+    """Return how far each interval reaches below its value, and above."""
     values = list(zip(scores, _known([score.value for score in scores]), strict=True))
     return (
         [0.0 if score.low is None else value - score.low for score, value in values],

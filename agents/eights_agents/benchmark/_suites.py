@@ -10,7 +10,7 @@ LATEST = "eights-1"
 
 
 class Pairing(NamedTuple):
-    """The agent has one seat, and copies of `opponent` have the others. Each deal is played from every seat."""
+    """The games against one opponent, whose copies fill the table. Each deal is played from every seat."""
 
     opponent: str
     games: int
@@ -22,7 +22,7 @@ class Pairing(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """Its score is the exploitability if it has `samples`, and otherwise the mean win rate over its panel."""
+    """A game that is scored by exploitability if it has `samples`, or else by the win rate over its panel."""
 
     name: str
     fields: Mapping[str, Any]  # of its rules
@@ -35,7 +35,7 @@ class Task:
 
 
 def _panel(first_seed: int, games: Mapping[str, int]) -> tuple[Pairing, ...]:
-    """Each opponent has deals of its own, so that their results are independent."""
+    """Return pairings with deals of their own, so that their results are independent."""
     return tuple(Pairing(*each, seed) for seed, each in enumerate(games.items(), first_seed))
 
 

@@ -24,7 +24,7 @@ class Sheet(NamedTuple):
     scores: tuple[Score, ...]
 
     def headlines(self, task: Task) -> list[Score]:
-        """Each method's own score on the task."""
+        """Return each method's own score on the task."""
         return [score for score in self.summary if (score.task, score.opponent) == (task.name, None)]
 
 
@@ -57,7 +57,7 @@ def shown(score: Score) -> str:
 
 
 def overview(sheet: Sheet) -> Rows:
-    """Intervals get a row of their own, since five of them beside their values would not fit a page."""
+    """Return each method's scores as a table. Intervals get their own row, so that it fits a page."""
     rows = [["method", *(task.name + ("" if task.samples else ", %") for task in sheet.tasks)]]
     for own in zip(*map(sheet.headlines, sheet.tasks), strict=True):
         values, _, intervals = zip(*(shown(score).partition(" ") for score in own), strict=True)
@@ -68,7 +68,7 @@ def overview(sheet: Sheet) -> Rows:
 
 
 def by_opponent(sheet: Sheet, task: Task) -> Rows:
-    """Win rates. A method that had stalled hands gets a row for their share."""
+    """Return a task's win rates as a table. A method that had stalled hands gets a row for their share."""
     found = {(score.method, score.opponent): score for score in sheet.summary if score.task == task.name}
     rows = [
         ["won against, %", *(pairing.opponent for pairing in task.panel)],
@@ -98,7 +98,7 @@ def key(sheet: Sheet) -> list[str]:
 
 
 def warnings(sheet: Sheet) -> list[str]:
-    """What a reader must know before trusting the figures."""
+    """Return sentences on whatever limits the figures: gaps, forfeits and stalled hands."""
     found = [] if sheet.complete else ["Interrupted: the tasks that had not ended are gaps."]
     gaps = [score for score in sheet.summary if score.gap and score.gap != STOPPED]
     found += [f"Gap in {score.task} for {score.method}: {score.gap}." for score in gaps]
@@ -123,7 +123,7 @@ def warnings(sheet: Sheet) -> list[str]:
 
 
 def as_text(sheet: Sheet) -> str:
-    """A block for each task, since all of them side by side would not fit a terminal."""
+    """Return a block of text for each task, since all of them side by side would not fit a terminal."""
     blocks = [heading(sheet)]
     for task in sheet.tasks:
         title = f"{task.name}: {measure(task)} ({about(task)})"

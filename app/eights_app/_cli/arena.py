@@ -35,7 +35,7 @@ _NOT_MET = 1
 
 @dataclass(frozen=True)
 class Flags:
-    """Those of every command that runs the arena."""
+    """The flags of every command that runs the arena."""
 
     rules: RulesFlag = None
     players: PlayersFlag = None
@@ -59,25 +59,23 @@ class Flags:
     ] = None
     report: ReportFlag = None
     record: Annotated[Path | None, flag("--record", "FILE", "Write every match, for `eights replay`.")] = None
-    out: Annotated[
-        Path | None, flag("--out", "DIR", "Keep progress here; the same command then resumes.")
-    ] = None
+    out: Annotated[Path | None, flag("--out", "DIR", "Keep progress here, to resume or to add games.")] = None
     overwrite: Annotated[bool, flag("--overwrite", None, "Replace files, or another run in --out.")] = False
 
-    def conduct(self, play: Callable[..., Any], has_end: bool) -> Any:
+    def run_in_terminal(self, play: Callable[..., Any], has_end: bool) -> Any:
         """Call `arena.run`, or its like, as the flags say. Show, save and return its result."""
-        from eights_app._arena import conduct
+        from eights_app._arena import run_in_terminal
         from eights_app._arena_outputs import Outputs
 
         passed_on = ("seed", "workers", "ray", "names", "move_timeout", "allow_pickle", "show_output")
         rules = chosen_rules(self.rules, self.players, self.settings)
         play = partial(play, rules=rules, **{name: getattr(self, name) for name in passed_on})
         outputs = Outputs(self.json, self.csv, self.report, self.record, self.out, self.overwrite)
-        return conduct(play, outputs, has_end)
+        return run_in_terminal(play, outputs, has_end)
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads flags from a signature, so there the fields of Flags stand for the first parameter.
+    """Give a command the fields of Flags in place of its first parameter, since Typer reads signatures.
 
     A parameter of the command's own takes the place of the field of its name.
     """
@@ -110,7 +108,7 @@ def arena(
     """
     from eights_agents.arena import run
 
-    flags.conduct(partial(run, agents, games=games, against=against), has_end=True)
+    flags.run_in_terminal(partial(run, agents, games=games, against=against), has_end=True)
 
 
 @with_flags
@@ -137,7 +135,7 @@ def compare(
 
     wanted = None if require is None else _REQUIREMENTS[one_of("--require", require, _REQUIREMENTS)]
     test: dict[str, Any] = {"margin": _share("--margin", margin), "error": _share("--error", error)}
-    result = flags.conduct(partial(arena.compare, a, b, max_games=max_games, **test), has_end=False)
+    result = flags.run_in_terminal(partial(arena.compare, a, b, max_games=max_games, **test), has_end=False)
     if wanted and result.verdict not in wanted:
         raise typer.Exit(_NOT_MET)
 

@@ -48,14 +48,14 @@ def benchmark(
     Example: eights benchmark easy
     """
     from eights_agents.benchmark import run
-    from eights_app._benchmark import conduct, documents, grouped
+    from eights_app._benchmark import run_in_terminal, documents, grouped
 
     named = None if tasks is None else [name for each in tasks for name in each.replace(",", " ").split()]
     groups = grouped(agents or [], methods or [])
     play = partial(
         run, groups, named, suite=suite, workers=workers, move_timeout=move_timeout, allow_pickle=allow_pickle
     )
-    conduct(play, documents(json, csv, report, figures or [], overwrite))
+    run_in_terminal(play, documents(json, csv, report, figures or [], overwrite))
 
 
 COMMANDS = [benchmark]

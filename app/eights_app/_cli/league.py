@@ -58,7 +58,7 @@ def league(
         chosen = rules_if_chosen(flags.rules, flags.players, flags.settings)
         return arena.league(out, agents or (), chosen, games, **settings)
 
-    replace(flags, out=out).conduct(play, has_end=True)
+    replace(flags, out=out).run_in_terminal(play, has_end=True)
 
 
 def check(

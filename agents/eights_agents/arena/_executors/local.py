@@ -1,4 +1,4 @@
-"""Playing units on this machine. An executor yields what `play_unit` returns, in the order of the units."""
+"""Playing units on this machine."""
 
 import io
 import itertools
@@ -18,7 +18,7 @@ import cloudpickle
 import loky
 
 from eights_agents._outside.program import CHILD_SETTINGS
-from eights_agents.arena._executors.parcels import Plays, Returned, in_order, play_here, play_parcel
+from eights_agents.arena._executors.tasks import Plays, TaskResult, in_order, play_here, play_task
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import Unit
 from eights_env._agent import described
@@ -39,7 +39,7 @@ _sent_roster = b""  # in a worker
 
 
 def play_all(units: Iterator[Unit], roster: Roster, workers: int) -> Plays:
-    """Closing the generator stops all work. `workers=0` means one for each core."""
+    """Yield the outcome of each unit, in order. `workers=0` means one for each core."""
     opening = list(itertools.islice(units, _usable(workers)))
     units = itertools.chain(opening, units)
     if len(opening) > 1:
@@ -48,14 +48,14 @@ def play_all(units: Iterator[Unit], roster: Roster, workers: int) -> Plays:
 
 
 def _usable(workers: int) -> int:
-    """Fewer than were asked for give the same result."""
+    """Return how many workers can be started. Fewer than were asked for give the same result."""
     if multiprocessing.current_process().daemon:  # as in a Pool, whose members may start no others
         return 1
     return min(workers or loky.cpu_count(), _MOST_ON_WINDOWS if sys.platform == "win32" else MAX_WORKERS)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Unlike pickle, cloudpickle can send what a script or a notebook defines, except its cached functions."""
+    """Extends cloudpickle to the cached functions that a script or a notebook defines."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, _CACHED) and _is_scripted(value):
@@ -92,20 +92,20 @@ def _unsendable(error: Exception) -> InputError:
 
 
 def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
-    sent, folders, environment = pickled(roster), sys.path.copy(), os.environ | CHILD_SETTINGS
+    sent, folders, variables = pickled(roster), sys.path.copy(), os.environ | CHILD_SETTINGS
     roster.close()
     lifeline, our_end = Pipe(duplex=False)
     adopt = pickle.dumps(_adopt)
 
     def start_worker() -> None:
-        """Sent by value, so it runs before our slow imports, and workers start side by side."""
+        """Set up a worker. This is sent by value and runs before our slow imports, so workers start at once."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
         sys.path[:] = folders
-        pickle.loads(adopt)(sent, environment, lifeline)
+        pickle.loads(adopt)(sent, variables, lifeline)
 
     pool = None
     try:
-        with _environment(CHILD_SETTINGS | _LOKY_SETTINGS):
+        with environment(CHILD_SETTINGS | _LOKY_SETTINGS):
             pool = loky.ProcessPoolExecutor(count, initializer=start_worker)
             pool.submit(int)  # which starts them all
         yield from in_order(units, partial(pool.submit, _play), _fetch, lambda: count)
@@ -117,13 +117,14 @@ def _in_workers(units: Iterator[Unit], roster: Roster, count: int) -> Plays:
         our_end.close()
 
 
-def _fetch(future: Any) -> Returned | None:
+def _fetch(future: Any) -> TaskResult | None:
     # Windows notices Ctrl-C only between waits.
     return future.result() if loky.wait([future], timeout=0.2).done else None
 
 
 @contextmanager
-def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+def environment(settings: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for the length of a block."""
     before = {name: os.environ[name] for name in settings if name in os.environ}
     os.environ.update(settings)
     try:
@@ -134,12 +135,12 @@ def _environment(settings: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _adopt(sent: bytes, environment: dict[str, str], lifeline: Any) -> None:
-    """In a worker, which must end when the lifeline closes: loky's would outlive a killed parent."""
+def _adopt(sent: bytes, variables: dict[str, str], lifeline: Any) -> None:
+    """Keep the roster in a worker, and end it when the lifeline closes, as when its parent is killed."""
     global _sent_roster
     _sent_roster = sent
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(variables)
     os.dup2(2, 1)  # what a bot prints stays out of the results
     threading.Thread(target=lambda: connection.wait([lifeline]) and os._exit(0), daemon=True).start()
 
@@ -149,5 +150,5 @@ def _own_roster() -> Roster:
     return unpickled(_sent_roster)
 
 
-def _play(parcel: list[Unit]) -> Returned:
-    return play_parcel(parcel, _own_roster())
+def _play(units: list[Unit]) -> TaskResult:
+    return play_task(units, _own_roster())

@@ -1,17 +1,13 @@
-"""Who may play. A new or changed entry must load and get through a short trial, which involves no other."""
+"""Admitting entries to a league. A new or changed one must load, and pass a trial against `random`."""
 
-import hashlib
-import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import Spec, parse_spec
-from eights_agents.arena._executors.bundle import files_in
 from eights_agents.arena._league.entries import Entry
-from eights_agents.arena._league.store import Store, Tried
-from eights_agents.arena._play.fingerprints import MAX_FILES, digest, fingerprint
+from eights_agents.arena._league.store import LeagueStore, Trial
+from eights_agents.arena._play.fingerprints import Fingerprint
 from eights_agents.arena._play.roster import Entrant, Roster
 from eights_agents.arena._play.units import Unit, play_unit
 from eights_agents.arena._statistics.run import NotLoaded, SetAside
@@ -26,40 +22,44 @@ _CANNOT_LOAD = InputError, ModuleNotFoundError, OSError
 
 
 @dataclass
-class Field:
-    """The entries of one run of a league."""
+class Admissions:
+    """The entries of one call, sorted into those that play, those set aside and those that did not load."""
 
-    store: Store
+    store: LeagueStore
     allow_pickle: bool
     echo: bool
+    record: Path | None
     playing: dict[str, Entrant] = field(default_factory=dict)  # in order of name
     set_aside: list[SetAside] = field(default_factory=list)
     not_loaded: list[NotLoaded] = field(default_factory=list)
 
     def admit(self, entry: Entry) -> None:
-        """An entry that is known and unchanged is not even started."""
+        """Sort an entry. One that is new or changed loses its stored games, and plays a trial."""
         try:
             if not entry.agent:
                 raise InputError("its folder holds no Python bot, weights file or program")
             spec = parse_spec(entry.agent, self.allow_pickle)
             entrant = Entrant(entry.name, spec)
             with self.roster([entrant, Entrant("random", parse_spec("random"))]) as roster:
-                mark, tried = _fingerprint(roster, spec, entry.home), self.store.tried.get(entry.name)
-                if not tried or tried.fingerprint != mark:
+                fingerprint, trial = (
+                    Fingerprint(roster, 0, self.record, entry.home),
+                    self.store.trials.get(entry.name),
+                )
+                if not trial or not fingerprint.matches(trial.fingerprint, in_league=True):
                     batched = roster.among((0,)).load_all()
-                    tried = Tried(mark, batched, None if entrant.ours else self._trial(roster, batched))
+                    trial = Trial("", batched, None if entrant.ours else self._trial(roster, batched))
                     self.store.forget(entry.name)
-                    self.store.tried[entry.name] = tried
+                self.store.trials[entry.name] = replace(trial, fingerprint=fingerprint.value)
         except _CANNOT_LOAD as error:
             self._refuse(entry.name, entry.agent, error)
             return
-        if tried.failed:
-            self.set_aside.append(tried.failed)
+        if trial.failed:
+            self.set_aside.append(trial.failed)
         else:
             self.playing[entry.name] = entrant
 
     def drop_unloadable(self, names: Iterable[str]) -> bool:
-        """Whether any has stopped loading though its files are unchanged, as when a library has gone."""
+        """Drop the entries that no longer load, as when a library has gone, and return whether any did."""
         before = len(self.playing)
         for name in names:
             source = self.playing[name].source
@@ -72,7 +72,9 @@ class Field:
         return len(self.playing) < before
 
     def roster(self, entrants: Iterable[Entrant]) -> Roster:
-        return Roster(tuple(entrants), self.store.terms.rules, self.store.terms.move_timeout, self.echo)
+        return Roster(
+            tuple(entrants), self.store.conditions.rules, self.store.conditions.move_timeout, self.echo
+        )
 
     def _refuse(self, name: str, agent: str, error: Exception) -> None:
         reason = str(error).removeprefix(f"cannot load the agent {agent}: ")
@@ -80,7 +82,7 @@ class Field:
 
     def _trial(self, roster: Roster, batched: bool) -> SetAside | None:
         name, tally = roster.names[0], Tally.empty(2)
-        seed = hashed_seed("trial", self.store.terms.seed, name, size=8)
+        seed = hashed_seed("trial", self.store.conditions.seed, name, size=8)
         for deal in range(_LONG_TRIAL[0]):
             is_short = deal < _SHORT_TRIAL[0]
             if not is_short and not tally.counts[FORFEITS + "timeout"][0]:
@@ -95,13 +97,3 @@ class Field:
                         name, forfeits, 2 * tally.deals, first.reason, first.record, in_trial=True
                     )
         return None
-
-
-def _fingerprint(roster: Roster, spec: Spec, home: Path | None) -> str:
-    """The arena's, with the modules that a file imports from beside it, or all of the entry's own folder."""
-    places = [home] if home else helper_places(Path(spec.target)) if spec.kind == "file" else []
-    files = list(itertools.islice((file for place in places for file in files_in(place)), MAX_FILES + 1))
-    if len(files) > MAX_FILES:
-        raise InputError(f"it has over {MAX_FILES:,} files")
-    digests = [digest(file) for file in sorted(files) if file.suffix != ".log"]
-    return hashlib.sha256(b"".join([fingerprint(roster, 0).encode(), *digests])).hexdigest()[:16]

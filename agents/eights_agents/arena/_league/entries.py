@@ -1,10 +1,9 @@
-"""The entries that an organiser's agents and folders come to. Finding them runs none of their code."""
+"""Finding a league's entries among the agents and folders that were given. None of their code is run."""
 
 # Unlike those of pathlib, the tests in os.path raise nothing, whatever was typed.
 # ruff: noqa: PTH111, PTH112, PTH113
 
 import os
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,17 +14,12 @@ from typing import NamedTuple
 
 from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import RUNNERS, command_words
+from eights_agents.arena._agent_files import defines_bot, is_program
 from eights_agents.arena._play.roster import as_name
 from eights_agents.arena._statistics.schedule import MAX_ENTRIES
-from eights_agents.arena._storage.export import MATCHES_FOLDER
+from eights_agents.arena._storage.folder import MATCHES_FOLDER
 from eights_env._agent import installed_agents
 from eights_env._support import InputError, quoted
-
-_PROGRAM_STARTS = b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90"
-_LIBRARIES = ".so", ".dll", ".dylib", ".pyd", ".o", ".class"
-_DEFINES_A_BOT = re.compile(rb"^\s*(def\s+act(_batch)?\b|act\s*=)", re.MULTILINE)
-_READS_INPUT = re.compile(rb"\bstdin\b|\binput\(")
-_MOST_READ = 2**20
 
 
 class Source(NamedTuple):
@@ -44,7 +38,7 @@ class Entry:
 
 
 def entries_in(sources: Iterable[Source], own_folder: Path) -> list[Entry]:
-    """In order of name, whatever the order of the sources. A bot that is given twice enters once."""
+    """Return the entries in order of name. A bot that is given twice enters once."""
     found = sorted(
         {entry for source in set(sources) for entry in _entries_of(source, own_folder.resolve())},
         key=lambda entry: (not entry.folder, entry.name, entry.agent),
@@ -68,7 +62,7 @@ def entries_in(sources: Iterable[Source], own_folder: Path) -> list[Entry]:
 
 
 def as_entered(text: str) -> str:
-    """The agent that a league would make of a program, or of one author's folder. Other text is unchanged."""
+    """Return the agent that a league would make of a program or an author's folder, or else the text."""
     path = Path(os.path.expanduser(text.strip()))
     if not text.strip() or text.strip().lower() in installed_agents():
         return text
@@ -77,17 +71,17 @@ def as_entered(text: str) -> str:
         if len(bots) != 1:
             raise InputError(f"{text} holds {len(bots) or 'no'} bots: give the file of one")
         return _agent_in(bots[0])
-    return _agent_in(path) if _is_program(path) else text
+    return _agent_in(path) if is_program(path) else text
 
 
 def seems_an_entry(folder: Path, entries: Iterable[Entry]) -> bool:
-    """Whether a league's own folder is named after a bot, or holds bots of which none is entered."""
+    """Return whether a league's own folder is named after a bot, or holds bots of which none is entered."""
     if folder.name.lower() in installed_agents():
         return True
     bots = {
         os.path.realpath(path)
         for path in _candidates(folder)
-        if _is_program(path) or path.suffix == ".safetensors" or _DEFINES_A_BOT.search(_start_of(path))
+        if is_program(path) or path.suffix == ".safetensors" or defines_bot(path)
     }
     entered = {os.path.realpath(entry.agent.removeprefix("cmd:").strip("'")) for entry in entries}
     return bool(bots) and not bots & entered
@@ -100,7 +94,7 @@ def _identity(entry: Entry) -> object:
 
 
 def _scripts_run_by(entry: Entry) -> list[str]:
-    """A script that is entered with its command is not also an entry of its folder."""
+    """Return the scripts in an entry's command, which are not also entries of their folder."""
     with suppress(InputError):  # loading it will say what is wrong
         words = command_words(entry.agent.removeprefix("cmd:")) if entry.agent.startswith("cmd:") else []
         return [
@@ -121,7 +115,7 @@ def _entries_of(source: Source, own_folder: Path) -> Iterator[Entry]:
             prefix = f"{source.name}/" if source.name else ""
             yield replace(entry, name=as_name(prefix + entry.name), folder=str(path))
     else:
-        yield Entry(name, _agent_in(path) if os.path.isfile(path) and _is_program(path) else text)
+        yield Entry(name, _agent_in(path) if os.path.isfile(path) and is_program(path) else text)
 
 
 def _in_folder(folder: Path, own_folder: Path) -> Iterator[Entry]:
@@ -137,50 +131,35 @@ def _in_folder(folder: Path, own_folder: Path) -> Iterator[Entry]:
 
 
 def _candidates(folder: Path) -> list[Path]:
-    """The files that may be bots and the folders that may hold one, without the helpers of any."""
+    """Return the files that may be bots and the folders that may hold one, without the helpers of any."""
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
     scripts = [path for path in paths if path.suffix.lower() == ".py" and os.path.isfile(path)]
     helpers = {place.name for file in scripts for place in helper_places(file.absolute())}
-    helpers -= {file.name for file in scripts if _DEFINES_A_BOT.search(_start_of(file))}
+    helpers -= {file.name for file in scripts if defines_bot(file)}
     suffixes = ".py", ".safetensors", ".zip", *RUNNERS
     return [
         path
         for path in paths
         if path.name not in helpers
-        and (os.path.isdir(path) or path.suffix.lower() in suffixes or _is_program(path))
+        and (os.path.isdir(path) or path.suffix.lower() in suffixes or is_program(path))
     ]
 
 
 def _bots_of_one_author(folder: Path) -> list[Path]:
-    """Beside a bot in code, other scripts are taken for its tools, and weights for its data."""
+    """Return the bots in an author's folder. Other scripts there are tools, and weights beside code are data."""
     files: list[Path] = []
     with suppress(OSError):
         files = [path for path in _candidates(folder) if not path.is_dir()]
-    scripts = [file for file in files if file.suffix.lower() == ".py" and not _is_program(file)]
-    bots = [file for file in scripts if _DEFINES_A_BOT.search(_start_of(file))]
-    return bots or list(filter(_is_program, files)) or scripts or files
+    scripts = [file for file in files if file.suffix.lower() == ".py" and not is_program(file)]
+    bots = [file for file in scripts if defines_bot(file)]
+    return bots or list(filter(is_program, files)) or scripts or files
 
 
 def _agent_in(path: Path) -> str:
-    """With a folder in front, so that it is taken neither for a bot's name nor for a program on PATH."""
+    """Return a file as `load` takes it, with a folder in front so that it is not taken for a name."""
     text = os.path.join(os.curdir, path)  # noqa: PTH118  (pathlib would drop the dot)
-    return f"cmd:{shlex.quote(text)}" if _is_program(path) else text
+    return f"cmd:{shlex.quote(text)}" if is_program(path) else text
 
 
 def _is_run(path: Path) -> bool:
     return os.path.isfile(path / "policy.safetensors") and not any(path.glob("*.py"))
-
-
-def _is_program(path: Path) -> bool:
-    """By its contents, since some disks call every file executable, and some archives none."""
-    start, suffix = _start_of(path), path.suffix.lower()
-    if suffix in (*_LIBRARIES, ".safetensors") or not start.startswith(_PROGRAM_STARTS):
-        return False
-    return suffix != ".py" or (os.access(path, os.X_OK) and bool(_READS_INPUT.search(start)))
-
-
-def _start_of(path: Path) -> bytes:
-    if os.path.isfile(path):
-        with suppress(OSError), path.open("rb") as file:  # loading it will say what is wrong
-            return file.read(_MOST_READ)
-    return b""

@@ -15,7 +15,7 @@ MATRIX_KEY = "Of the wins that went to the row or the column when both played, t
 
 
 def ranked(result: Figures) -> list[int]:
-    """The agents, best first. Flagged ones come last, and a gauntlet's panel after all its candidates."""
+    """Return the agents, best first. Flagged ones come last, and a panel after all its candidates."""
 
     def place(index: int) -> tuple[float, ...]:
         agent = result.agents[index]
@@ -34,14 +34,14 @@ def heading(result: Figures) -> str:
 
 
 def rules_name(rules: Rules) -> str:
-    """The nearest preset, and what differs from it."""
+    """Return the name of the nearest preset, and what differs from it."""
     changes = {name: differences(rules, preset) for name, preset in presets_for(rules.players).items()}
     nearest = min(changes, key=lambda preset: len(changes[preset]))
     return f"{nearest} rules" + (f" with {' '.join(changes[nearest])}" if changes[nearest] else "")
 
 
 def standings(result: Figures) -> Rows:
-    """A column that would say nothing is left out."""
+    """Return the table of standings, without any column that would say nothing."""
     is_league = isinstance(result, LeagueFigures)
     forfeits, unflagged = result.forfeits or is_league, _has_two_rates(result)
     rows = [["agent", "games", "win rate, %", "without flagged", "rating", "points a hand", "forfeits"]]

@@ -11,6 +11,7 @@ from eights_agents.arena._statistics.ratings import find_cycle
 from eights_agents.arena._statistics.run import FORFEIT_LIMIT, Run
 from eights_agents.arena._statistics.tally import FORFEITS
 from eights_env import records
+from eights_env._support import counted
 
 
 class Figures:
@@ -33,7 +34,7 @@ class Figures:
 
     @cached_property
     def seat_win_rates(self) -> tuple[Estimate, ...]:
-        """By place, from the left of the first dealer. That dealer is random, so seat numbers are alike."""
+        """The win rate of each place, from the left of the first dealer, who is chosen at random."""
         return tuple(map(self._run.place_wins, range(self.rules.players)))
 
     @cached_property
@@ -56,10 +57,9 @@ class Figures:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        """What a reader must know before trusting the figures."""
-        found = (
-            [] if self.complete else [f"Interrupted: these figures are from the first {self.games:,} games."]
-        )
+        """Sentences on whatever limits the figures, such as forfeits and stalled hands."""
+        played = f"these figures are from the first {counted(self.games, 'game')}"
+        found = [] if self.complete else [f"Interrupted: {played if self.games else 'no game had ended'}."]
         found += self._absences()
         if self._league and self.complete and len(self.agents) == 1:
             found.append(f"Only {self.agents[0].name} is left to rate, so there are no standings.")
@@ -158,13 +158,13 @@ class AgentResult:
 
     @cached_property
     def win_rate_without_flagged(self) -> Estimate:
-        """In the games that had no flagged agent."""
+        """Its win rate in the games that had no flagged agent."""
         others = self._run.without_flagged
         return self._wins if others is self._run else others.wins(self._index)
 
     @cached_property
     def rating(self) -> Estimate:
-        """On the Elo scale. The agents average 0, apart from flagged ones, whose games do not rate others."""
+        """Its Elo rating. The agents average 0, apart from flagged ones, whose games do not rate others."""
         return self._run.rating(self._index)
 
     @cached_property
@@ -188,7 +188,7 @@ class FiguresWithVerdict(Figures):
         self.margin, self.error, self.verdict = run.setup.test.margin, run.setup.test.error, run.verdict
 
     def __str__(self) -> str:
-        """The verdict in words, with any forfeits, since they may be all that it rests on."""
+        """Return the verdict in words, with any forfeits, since they may be all that it rests on."""
         a, b = labels(self)
         agent, name = (self.agents[1], b) if self.verdict == "worse" else (self.agents[0], a)
         low, high = agent.interval
@@ -212,7 +212,7 @@ class FiguresWithVerdict(Figures):
 
 
 def labels(figures: Figures) -> list[str]:
-    """The agents' names, with their positions added where two are alike."""
+    """Return the agents' names, with their positions added where two are alike."""
     names = [agent.name for agent in figures.agents]
     counts = Counter(names)
     return [f"{name} #{at}" if counts[name] > 1 else name for at, name in enumerate(names, 1)]

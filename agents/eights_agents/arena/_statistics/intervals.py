@@ -25,40 +25,40 @@ UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 def ratio(moments: Floats, top: float = 1.0, z: float = Z95) -> Estimate:
-    """`moments` (tables, 3, 3) sums, over each table's deals, the products of (1, numerator, denominator).
+    """Estimate a ratio from `moments` (tables, 3, 3), the summed products of (1, numerator, denominator).
 
-    As in Agresti and Coull's interval, about two imagined deals with the ratio 0, and two with the ratio
-    `top`, join the real ones. That keeps it honest when the real ones are few, or all alike. They also pull
-    it off centre, so it is widened to hold the interval from the real deals alone.
+    As in Agresti and Coull's interval, pseudo-counts of about two deals are added at the ratios 0 and `top`.
+    That keeps its coverage when the deals are few, or all alike. They also pull it off centre, so it is
+    widened to hold the interval from the real deals alone.
     """
     deals, above, below = moments[:, 0].sum(axis=0)
     if not below:
         return UNKNOWN
     typical, limits = below / deals, []
-    for imagined in (0, z * z / 2):
-        weight = below + 2 * imagined * typical
-        centre = (above + imagined * typical * top) / weight
+    for pseudo_count in (0, z * z / 2):
+        weight = below + 2 * pseudo_count * typical
+        centre = (above + pseudo_count * typical * top) / weight
         residual = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, -centre]])
-        spread = max(0.0, scatter(residual @ moments @ residual.T)[0, 0])
-        spread += imagined * typical**2 * (centre**2 + (top - centre) ** 2)
+        spread = max(0.0, covariance(residual @ moments @ residual.T)[0, 0])
+        spread += pseudo_count * typical**2 * (centre**2 + (top - centre) ** 2)
         radius = students_t(z, deals) * math.sqrt(spread) / weight
         limits += [float(centre - radius), float(centre + radius)]
     return Estimate(float(above / below), max(0.0, min(limits)), max(limits))
 
 
 def students_t(z: float, deals: float) -> float:
-    """The normal quantile `z`, widened for a variance that is itself measured (Fisher's expansion)."""
+    """Return Student's t by Fisher's expansion. Stored results get their intervals from this on loading."""
     return z * (1 + (z * z + 1) / (4 * deals))
 
 
 def share(moments: Floats, z: float = Z95) -> Estimate:
-    """A ratio that lies from 0 to 1."""
+    """Estimate a ratio that lies from 0 to 1."""
     estimate = ratio(moments, z=z)
     return estimate._replace(high=min(estimate.high, 1.0))
 
 
-def scatter(moments: Floats, places: NDArray[np.int64] | None = None, size: int = 0) -> Floats:
-    """(k, k): the covariance of k summed residuals, from the moments (tables, 1 + k, 1 + k) of (1, them).
+def covariance(moments: Floats, places: NDArray[np.int64] | None = None, size: int = 0) -> Floats:
+    """Return the covariance (k, k) of k summed residuals, from moments (tables, 1 + k, 1 + k) of 1 and them.
 
     The schedule, not chance, decides how often each table plays, so differences between tables are no noise.
     They are taken out once every table has enough deals to show its own mean.
@@ -79,7 +79,7 @@ def scatter(moments: Floats, places: NDArray[np.int64] | None = None, size: int 
 
 
 def summed_squares(squares: Floats, places: NDArray[np.int64], size: int) -> Floats:
-    """(size, size): the sum of `squares` (n, k, k), each in the rows and columns of its `places` (n, k)."""
+    """Return the sum (size, size) of `squares` (n, k, k), each in the rows and columns of its `places`."""
     cells = places[:, :, None] * size + places[:, None]
     return np.asarray(np.bincount(cells.ravel(), squares.ravel(), size * size), np.float64).reshape(
         size, size

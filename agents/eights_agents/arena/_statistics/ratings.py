@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eights_agents.arena._statistics.intervals import Z95, Estimate, scatter
+from eights_agents.arena._statistics.intervals import Z95, Estimate, covariance
 from eights_agents.arena._statistics.schedule import Ints, Schedule
 from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 
 ELO = 400 / math.log(10)
-# Imagined wins for each agent against the whole field. Half a win keeps every rating finite. The noise is
+# Pseudo-counts of each agent's wins against all the others. Half a win keeps every rating finite. The noise is
 # measured with two swept deals, as a win rate's is, since the real deals may be all alike.
 _WINS_FOR_THE_FIT = 0.5
 _DEALS_FOR_THE_NOISE = Z95**2 / 2
@@ -25,18 +25,16 @@ class _Likelihood:
     `members` (members, kinds), who hold `copies` (members, kinds) seats, and is played `games` (kinds,) times.
     """
 
-    def __init__(
-        self, members: Ints, copies: Floats, games: Floats, wins: Floats, imagined_wins: float
-    ) -> None:
+    def __init__(self, members: Ints, copies: Floats, games: Floats, wins: Floats, prior_wins: float) -> None:
         self._agents = agents = len(wins)
         self._members, self._copies, self._games = members, copies, games
         self._cells = (members[:, None] * agents + members).ravel()  # in an (agents, agents) matrix
-        self._imagined_games, self._wins = imagined_wins * agents, wins + imagined_wins
+        self._prior_games, self._wins = prior_wins * agents, wins + prior_wins
         self.best = np.zeros(agents)
         self.best = self.farthest(np.zeros(agents), 0.0)
 
     def chances(self, strengths: Floats) -> tuple[Floats, Floats]:
-        """(members, kinds) in the real games, and (agents,) in the imagined ones, which seat everyone."""
+        """Return the chances to win: (members, kinds) in real games, and (agents,) in those of the prior."""
         powers = np.exp(strengths)
         weights = self._copies * powers[self._members]
         return weights / weights.sum(axis=0), powers / powers.sum()
@@ -44,27 +42,27 @@ class _Likelihood:
     def loss(self, strengths: Floats) -> float:
         powers = np.exp(strengths)
         real = self._games @ np.log((self._copies * powers[self._members]).sum(axis=0))
-        return float(real + self._imagined_games * np.log(powers.sum()) - self._wins @ strengths)
+        return float(real + self._prior_games * np.log(powers.sum()) - self._wins @ strengths)
 
-    def slope_and_curvature(self, strengths: Floats) -> tuple[Floats, Floats]:
-        (each, imagined), agents = self.chances(strengths), self._agents
+    def gradient_and_hessian(self, strengths: Floats) -> tuple[Floats, Floats]:
+        (each, prior), agents = self.chances(strengths), self._agents
         both = np.bincount(self._cells, ((self._games * each)[:, None] * each).ravel(), agents * agents)
-        shared = both.reshape(agents, agents) + self._imagined_games * np.outer(imagined, imagined)
+        shared = both.reshape(agents, agents) + self._prior_games * np.outer(prior, prior)
         expected = shared.sum(axis=1)
         # Adding a number to every strength changes no chance; the 1 keeps every step's mean at 0.
         return expected - self._wins, np.diag(expected) - shared + 1
 
     def farthest(self, direction: Floats, extra_loss: float) -> Floats:
-        """The strengths that go farthest in `direction` for this much loss; with none, the best.
+        """Return the strengths that go farthest in `direction` for this much loss, or the best for none.
 
         Newton's method in the form of Venzon and Moolgavkar, with short steps so that it cannot overshoot.
         """
         strengths, allowed = self.best, self.loss(self.best) + extra_loss
         for _ in range(_MOST_STEPS):
-            slope, curvature = self.slope_and_curvature(strengths)
-            step, along = np.linalg.solve(curvature, np.stack([-slope, direction], axis=1)).T
+            gradient, hessian = self.gradient_and_hessian(strengths)
+            step, along = np.linalg.solve(hessian, np.stack([-gradient, direction], axis=1)).T
             if extra_loss:
-                spare = allowed - self.loss(strengths) - slope @ step / 2
+                spare = allowed - self.loss(strengths) - gradient @ step / 2
                 step = step + along * math.sqrt(2 * max(0.0, spare) / (direction @ along))
             longest = abs(step).max()
             strengths = strengths + step / max(1.0, longest)
@@ -74,7 +72,7 @@ class _Likelihood:
 
 
 class Ratings:
-    """On the Elo scale. The tally must hold a deal, between two agents or more.
+    """Elo ratings. The tally must hold a deal, between two agents or more.
 
     The `anchors`, or else all agents, average 0. An agent with no game in the tally moves no anchor's rating.
     """
@@ -97,25 +95,25 @@ class Ratings:
         # The likelihood takes games to be independent, and a deal's are not. The sandwich estimate, with
         # deals as its clusters, gives the factor by which each rating's variance differs for that.
         smooth = _Likelihood(*games, 2 * _DEALS_FOR_THE_NOISE)
-        fitted, imagined = smooth.chances(smooth.best)
+        fitted, prior = smooth.chances(smooth.best)
         residual = np.tile(np.eye(1 + legs), (len(tables), 1, 1))  # to a deal's wins less those expected
         residual[:, 1:, 0] = -fitted.T.reshape(len(tables), legs, legs).sum(axis=1)
-        swept = 2 * (np.eye(agents) - imagined)
-        noise = scatter(residual @ moments @ residual.transpose(0, 2, 1), members, agents)
+        swept = 2 * (np.eye(agents) - prior)
+        noise = covariance(residual @ moments @ residual.transpose(0, 2, 1), members, agents)
         noise += _DEALS_FOR_THE_NOISE * swept.T @ swept
         self._directions = np.eye(agents) - np.eye(agents)[list(anchors or range(agents))].mean(axis=0)
-        inverse = np.linalg.solve(smooth.slope_and_curvature(smooth.best)[1], self._directions.T)
+        inverse = np.linalg.solve(smooth.gradient_and_hessian(smooth.best)[1], self._directions.T)
         self._factors = np.diag(inverse.T @ noise @ inverse) / np.diag(self._directions @ inverse)
 
     def of(self, agent: int) -> Estimate:
-        """With a profile-likelihood interval, which reaches far on the side that few wins leave open."""
+        """Return an agent's rating, with a profile-likelihood interval."""
         direction, extra_loss = self._directions[agent], self._factors[agent] * Z95**2 / 2
         found = self._fit.best, *(self._fit.farthest(sign * direction, extra_loss) for sign in (-1, 1))
         return Estimate(*(float(ELO * direction @ strengths) for strengths in found))
 
 
 def find_cycle(beaten_by: dict[int, list[int]]) -> tuple[int, ...]:
-    """Agents of whom each beats the next and the last beats the first; empty if there are none."""
+    """Return agents of whom each beats the next and the last beats the first, if there are any."""
     try:
         graphlib.TopologicalSorter(beaten_by).prepare()
     except graphlib.CycleError as error:

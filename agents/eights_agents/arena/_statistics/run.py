@@ -53,7 +53,7 @@ class LeagueFacts:
 
 @dataclass(frozen=True)
 class Setup:
-    """With the agents themselves, all that decides a run's result."""
+    """What decides a run's result, apart from the agents themselves."""
 
     version: str  # of the package
     rules: Rules
@@ -86,7 +86,7 @@ class Run:
         return self.verdict != "undecided" or self.deals >= self.setup.deals
 
     def total(self, measure: str, agent: int | None = None) -> float:
-        """Over all tables, or those of one agent."""
+        """Return the sum of a measure over all tables, or over those of one agent."""
         if measure in self.tally.unknown:
             return math.nan
         tables: Iterable[int] = self.tally.moments if agent is None else self._members[agent]
@@ -94,7 +94,7 @@ class Run:
         return int(self._totals[np.ix_(rows, self.at[measure])].sum())
 
     def count(self, name: str, agent: int | None = None) -> float:
-        """Of all agents, or of one."""
+        """Return a count for all agents, or for one."""
         counts = self.tally.counts[name]
         return (
             math.nan if name in self.tally.unknown else int(counts.sum() if agent is None else counts[agent])
@@ -106,14 +106,14 @@ class Run:
 
     @cached_property
     def without_flagged(self) -> "Run":
-        """With only the tables at which no flagged agent sat. Its counts are still those of all."""
+        """The run with only the tables at which no flagged agent sat. Its counts are still those of all."""
         if not (flagged := self._flagged_tables):
             return self
         moments = {table: sums for table, sums in self.tally.moments.items() if table not in flagged}
         return Run(replace(self.setup, test=None), replace(self.tally, moments=moments))
 
     def hand_length(self, percentile: int) -> float:
-        """The fewest moves within which so many percent of the hands ended."""
+        """Return the fewest moves within which so many percent of the hands ended."""
         lengths = self.tally.hand_lengths
         if HAND_LENGTHS in self.tally.unknown or not lengths:
             return math.nan
@@ -139,7 +139,7 @@ class Run:
         return _share([self._picked(table, wins, DEALS, self._whole) for table in self.tally.moments])
 
     def versus(self, one: int, other: int, z: float = Z95) -> Estimate:
-        """Without a flagged agent beside them, if they ever met so: its forfeits are shared equally."""
+        """Return one agent's share of two agents' wins, from tables without a flagged agent if there are any."""
         wins, ours, theirs = self.at["wins"], self._members[one], self._members[other]
         shared = sorted(ours.keys() & theirs.keys()) if one != other else []
         shared = [table for table in shared if table not in self._flagged_tables] or shared
@@ -154,7 +154,7 @@ class Run:
         return ratio(moments, top=max(1, self.total("points", agent)) / moments[:, 0, 2].sum())
 
     def rating(self, agent: int) -> Estimate:
-        """From the games without a flagged agent; from all games, on the same scale, if it was in none."""
+        """Return a rating from the games without a flagged agent, or from all if the agent was in none."""
         if not self._members[agent] or self.schedule.agents < 2:
             return UNKNOWN
         apart = self._flagged_tables and agent in self._clear_agents
@@ -174,12 +174,12 @@ class Run:
 
     @cached_property
     def _clear_agents(self) -> list[int]:
-        """Those that had a game without a flagged agent."""
+        """The agents that had a game without a flagged agent."""
         return [agent for agent, own in enumerate(self._members) if own.keys() - self._flagged_tables]
 
     @cached_property
     def _totals(self) -> Floats:
-        """(tables, columns)"""
+        """The sum of each measure at each table, as float64 (tables, columns)."""
         totals = np.zeros((self.schedule.tables, len(self.at.names)))
         for table, moments in self.tally.moments.items():
             totals[table] = moments[DEALS]
@@ -195,7 +195,7 @@ class Run:
         return members
 
     def _picked(self, table: int, above: Any, below: Any, scale: int = 1) -> Floats:
-        """(3, 3): the table's moments of (1, the sum of the columns `above`, `scale` times that of `below`)."""
+        """Return a table's moments (3, 3) of 1, the columns `above`, and `scale` times the columns `below`."""
         picks = np.zeros((3, len(self.at.names)))
         picks[0, DEALS], picks[1, above], picks[2, below] = 1, 1, scale
         return picks @ self.tally.moments[table] @ picks.T

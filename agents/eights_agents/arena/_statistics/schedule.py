@@ -36,7 +36,7 @@ class Schedule:
         return int(self.members.shape[1])
 
     def deals_for(self, games: int) -> int:
-        """The fewest deals that make `games` games in whole rotations and whole rounds of the tables."""
+        """Return the fewest deals that make `games` games in whole rotations and whole rounds of the tables."""
         step = self.tables
         if self.agents == self.legs < self.seats:
             step = math.lcm(self.agents, self.seats) // self.legs
@@ -46,12 +46,12 @@ class Schedule:
         return np.arange(first, first + deals) % self.tables
 
     def copies(self, tables: int | list[int]) -> Ints:
-        """(..., legs, members): how many seats each member has in each leg of a table, or of several."""
+        """Return how many seats each member has in each leg of some tables, as (..., legs, members)."""
         counts = (self.chairs[tables][..., None] == np.arange(self.legs)).sum(axis=-2)
         return np.stack([np.roll(counts, leg, axis=-1) for leg in range(self.legs)], axis=-2)
 
     def seating(self, seed: int, first: int, deals: int) -> Ints:
-        """(deals, legs, seats): which member of the deal's table has each seat. Each has each seat once."""
+        """Return the member in each seat, as (deals, legs, seats). Each has each seat once in a deal."""
         orders = self._orders(seed, np.arange(first, first + deals) // self.tables)
         opening = np.take_along_axis(self.chairs[self.tables_of(first, deals)], orders, axis=1)
         if self.legs == self.seats:
@@ -60,7 +60,7 @@ class Schedule:
         return (opening[:, None] + np.arange(self.legs)[:, None]) % self.legs
 
     def _orders(self, seed: int, rounds: Ints) -> Ints:
-        """(rounds, seats): the chairs in order round the table. Each cycle of orders is shuffled anew."""
+        """Return the chairs in order round the table, as (rounds, seats). Each cycle is shuffled anew."""
         # Two members that swap are balanced already, and the sequential test needs independent deals.
         cycle = np.arange(self.seats)[None] if self.legs <= 2 else _zigzags(self.seats)
         passes, steps = np.divmod(rounds, len(cycle))
@@ -71,7 +71,7 @@ class Schedule:
 
 @lru_cache(maxsize=64)
 def schedule_for(agents: int, seats: int, panel: int = 0) -> Schedule:
-    """With a `panel`, a gauntlet: each of the other agents meets only the last so many."""
+    """Return a run's schedule. In a gauntlet, each candidate meets only the last `panel` agents."""
     if panel:
         return _gauntlet(agents, seats, panel)
     if agents >= seats:
@@ -91,7 +91,7 @@ def schedule_for(agents: int, seats: int, panel: int = 0) -> Schedule:
 
 @lru_cache(maxsize=8)
 def pairings(agents: int, seats: int) -> Schedule:
-    """A league's: every two agents have a table, which copies of them fill."""
+    """Return a league's schedule: every two agents have a table, which copies of them fill."""
     pairs = np.array(list(itertools.combinations(range(agents), 2)), np.int64).reshape(-1, 2)
     return _seated(agents, seats, pairs)
 
@@ -109,13 +109,13 @@ def _gauntlet(agents: int, seats: int, panel: int) -> Schedule:
 
 
 def _seated(agents: int, seats: int, groups: Ints) -> Schedule:
-    """Each of `groups` (groups, members) sits as it would in a run of its own."""
+    """Return a schedule in which each of `groups` (groups, members) sits as it would in a run of its own."""
     chairs = schedule_for(groups.shape[1], seats).chairs
     return Schedule(agents, seats, groups.repeat(len(chairs), axis=0), np.tile(chairs, (len(groups), 1)))
 
 
 def _zigzags(seats: int) -> Ints:
-    """(orders, seats): orders in which everyone follows everyone else equally often (Walecki's cycles)."""
+    """Return orders (orders, seats) in which everyone follows everyone else equally often (Walecki's cycles)."""
     ring = seats - 1
     zigzag = np.array([(step + 1) // 2 * (1 if step % 2 else -1) for step in range(ring)])
     orders = np.array([[ring, *(zigzag + turn) % ring] for turn in range(ring)])
@@ -124,7 +124,7 @@ def _zigzags(seats: int) -> Ints:
 
 
 def _some_tables(agents: int, seats: int) -> Ints:
-    """(tables, seats): all agents play equally often, and any two pairs meet about equally often.
+    """Return tables (tables, seats) at which all agents play, and all pairs meet, about equally often.
 
     A first table, with each agent replaced by the next again and again, meets every pair that lies as far
     apart as some two of its own. So first tables are picked, greedily, to spread those distances evenly.

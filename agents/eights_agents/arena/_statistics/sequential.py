@@ -22,7 +22,7 @@ _MOST = 2 * WHOLE_WIN  # a deal between two agents has two legs
 
 @dataclass(frozen=True)
 class SequentialTest:
-    """`shares` counts deals by how much A won in them, in parts of WHOLE_WIN."""
+    """A confidence sequence. Its methods take the number of deals by A's wins in them, times WHOLE_WIN."""
 
     margin: float
     error: float  # the most that the chance of any wrong verdict can be
@@ -37,7 +37,7 @@ class SequentialTest:
         return "worse" if self._exceeds(mirrored, 0.5) else "undecided"
 
     def interval(self, shares: Mapping[int, int]) -> tuple[float, float]:
-        """The shares that no bet has ruled out."""
+        """Return the range of shares that no bet has ruled out."""
         return self._lowest(shares), 1 - self._lowest(_mirrored(shares))
 
     def _lowest(self, shares: Mapping[int, int]) -> float:

@@ -7,7 +7,7 @@ from eights_env._support import hashed_seed
 
 
 def words(seed: int, purpose: str, first: int, count: int) -> NDArray[np.uint64]:
-    """(count,) entries of a stream, from entry `first`."""
+    """Return uint64 (count,) entries of a stream, from entry `first`."""
     stream = np.random.PCG64(hashed_seed(purpose, seed, size=16))
     return np.asarray(stream.advance(first).random_raw(count), np.uint64)
 

@@ -54,7 +54,7 @@ class Forfeit:
 
 @dataclass(frozen=True)
 class Tally:
-    """Tallies of consecutive deals add up with `+`."""
+    """The sums of some deals. Tallies of consecutive deals add up with `+`."""
 
     counts: dict[str, NDArray[np.int64]]  # (agents,) for each of COUNTS
     seconds: Floats  # (agents,) spent choosing moves; the one part that a seed does not fix
@@ -87,7 +87,7 @@ class Tally:
 
     @property
     def forfeited(self) -> NDArray[np.int64]:
-        """(agents,) games, whatever the cause."""
+        """The games that each agent forfeited for any cause, as int64 (agents,)."""
         return np.asarray(sum(each for name, each in self.counts.items() if name.startswith(FORFEITS)))
 
     @property

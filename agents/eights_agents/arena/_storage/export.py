@@ -14,23 +14,20 @@ from eights_agents.arena._statistics.figures import AgentResult, Figures
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_agents.arena._statistics.run import Run
 from eights_agents.arena._statistics.tally import Tally
+from eights_agents.arena._storage.json_files import checksum
 from eights_env._rules import stored_fields
 from eights_env._support import printable
 
 FORMAT, PROGRESS_FORMAT = "eights-arena", "eights-arena-progress"
-FORMAT_VERSION, CSV_VERSION = 2, 2
-PROGRESS_FILE, RESULT_FILE, LEAGUE_FILE = "progress.json", "result.json", "league.json"
-MATCHES_FOLDER = "league-matches"
+FORMAT_VERSION, CSV_VERSION = 3, 2
 
 triangle = cache(np.triu_indices)  # the part of a symmetric matrix that is stored
 
 
-def restorable(run: Run, format_name: str) -> dict[str, Any]:
-    """The part of a file from which everything else in it can be worked out again."""
+def stored_run(run: Run, format_name: str, **more: Any) -> dict[str, Any]:
+    """Return the fields from which a run can be rebuilt, with `more`, and a checksum over all but the times."""
     setup, tally = run.setup, run.tally
-    return {
-        "format": format_name,
-        "format_version": FORMAT_VERSION,
+    fields = {
         "version": setup.version,
         "seed": setup.seed,
         "rules": stored_fields(setup.rules),
@@ -39,13 +36,16 @@ def restorable(run: Run, format_name: str) -> dict[str, Any]:
         "test": vars(setup.test).copy() if setup.test else None,
         **({"panel": setup.panel} if setup.panel else {}),
         **({"league": json.loads(json.dumps(asdict(setup.league)))} if setup.league else {}),  # as lists
-        "timing": {"seconds": run.seconds, "agent_seconds": tally.seconds.tolist()},
         "tally": stored_tally(tally, run.at.names),
+        **more,
     }
+    timing = {"seconds": run.seconds, "agent_seconds": tally.seconds.tolist()}
+    heading = {"format": format_name, "format_version": FORMAT_VERSION}
+    return heading | fields | {"timing": timing, "sha256": checksum(fields)}
 
 
 def stored_tally(tally: Tally, columns: list[str]) -> dict[str, Any]:
-    """All but its seconds."""
+    """Return a tally, without its seconds, as JSON values."""
     return {
         "counts": {name: counts.tolist() for name, counts in tally.counts.items()},
         "columns": list(columns),
@@ -62,7 +62,7 @@ def stored_tally(tally: Tally, columns: list[str]) -> dict[str, Any]:
 
 
 def as_dict(result: Figures, run: Run) -> dict[str, Any]:
-    stored = restorable(run, FORMAT)
+    stored = stored_run(run, FORMAT)
     stored["timing"]["seconds_per_move"] = [_or_none(agent.seconds_per_move) for agent in result.agents]
     counts = ("complete", "games", "deals", "hands", "blocked_hands", "stalled_hands", "forfeits", "moves")
     figures = {
@@ -88,10 +88,16 @@ def as_csv(result: Figures) -> str:
         row |= {"seconds_per_move": timing, "seed": result.seed, "format_version": CSV_VERSION}
         # After version 1's columns.
         rows.append(row | _largest_hand(agent) | _hand_moves(result) | _cells(_standing(agent)))
+    return csv_text(rows)
+
+
+def csv_text(rows: list[dict[str, Any]]) -> str:
+    """Return rows as CSV with a header. No cell can pass for a formula."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
-    writer.writerows(rows)
+    for row in rows:
+        writer.writerow({key: _escape_formula(v) if isinstance(v, str) else v for key, v in row.items()})
     return text.getvalue()
 
 
@@ -102,7 +108,7 @@ def _cells(fields: dict[str, Any]) -> dict[str, Any]:
             stem = key.removesuffix("interval") or "win_rate_"
             row[f"{stem}low"], row[f"{stem}high"] = value or (None, None)
         elif key != "forfeits_by_cause":
-            row[key] = escape_formula(value) if isinstance(value, str) else value
+            row[key] = value
     return row
 
 
@@ -143,8 +149,8 @@ def _or_none(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
-def escape_formula(text: str) -> str:
-    """An apostrophe goes wherever a spreadsheet could take a formula to start, after a semicolon too."""
+def _escape_formula(text: str) -> str:
+    """Put an apostrophe wherever a spreadsheet could take a formula to start, after a semicolon too."""
     pieces = printable(text).split(";")
     return ";".join(
         f"'{piece}" if piece.lstrip(' "').startswith(tuple("=+-@")) else piece for piece in pieces

@@ -1,14 +1,11 @@
 """Reading results and progress files back."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat
 
 from eights_agents.arena._statistics.run import LeagueFacts, Run, Setup
 from eights_agents.arena._statistics.schedule import MAX_AGENTS, MAX_ENTRIES, Schedule
@@ -23,19 +20,12 @@ from eights_agents.arena._statistics.tally import (
     Tally,
 )
 from eights_agents.arena._storage import version_1
-from eights_agents.arena._storage.export import (
-    FORMAT,
-    FORMAT_VERSION,
-    LEAGUE_FILE,
-    PROGRESS_FILE,
-    PROGRESS_FORMAT,
-    RESULT_FILE,
-    triangle,
-)
+from eights_agents.arena._storage.export import FORMAT, FORMAT_VERSION, PROGRESS_FORMAT, triangle
+from eights_agents.arena._storage.folder import LEAGUE_FILE, PROGRESS_FILE, RESULT_FILE
+from eights_agents.arena._storage.json_files import read_json, reporting_damage, verify
 from eights_env import Rules
-from eights_env._support import MAX_SEED, InputError, quoted, read_text
+from eights_env._support import MAX_SEED, InputError
 
-MAX_BYTES = 2**28
 _MISFIT = "its tally does not fit its agents and rules"
 
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
@@ -68,6 +58,7 @@ class StoredTally(BaseModel):
 
 
 class _File(BaseModel):
+    format_version: int
     version: str
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
     rules: dict[str, Any]
@@ -86,6 +77,7 @@ class _File(BaseModel):
     first_unit_size: Annotated[int, Field(ge=1, le=2**20)] | None = None  # if units grow to that size
     patience: list[_Count] = []
     record_bytes: _Count = 0
+    record_crc32: int | None = None
     record_file: str = ""  # where a finished run put its record
     record_sha256: str = ""
 
@@ -96,42 +88,21 @@ class Stored(NamedTuple):
 
 
 def load_run(path: Path) -> Run:
+    """Return the run in a result file, an `--out` folder or a league's folder."""
     if path.is_dir() and not (path / RESULT_FILE).exists() and not (path / LEAGUE_FILE).exists():
         return load(path / PROGRESS_FILE, PROGRESS_FORMAT).run
     return load(path / RESULT_FILE if path.is_dir() else path, FORMAT).run
 
 
 def load(path: Path, format_name: str) -> Stored:
+    """Return the run in a result or progress file of any version, with the file's other fields."""
     data = read_json(path, format_name, FORMAT_VERSION)
-    with blaming(path):
+    with reporting_damage(path):
         file = _File.model_validate(version_1.upgraded(data) if data["format_version"] == 1 else data)
+        if file.format_version >= 3:
+            fields = {key: data[key] for key in file.model_fields_set - {"format_version", "timing"}}
+            verify(data.get("sha256"), fields | {"agents": [{"name": each.name} for each in file.agents]})
         return Stored(_rebuilt(file), file)
-
-
-def read_json(path: Path, format_name: str, latest: int) -> dict[str, Any]:
-    text = read_text(path, MAX_BYTES)
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        raise InputError(f"{path} is damaged: it is not JSON") from None
-    if not isinstance(data, dict) or data.get("format") != format_name:
-        raise InputError(f"{path} is not in the format {format_name}")
-    if (version := data.get("format_version")) not in range(1, latest + 1):
-        known = f"1 to {latest}" if latest > 1 else "1"
-        raise InputError(f"{path} has format version {quoted(version)}; this release reads {known}")
-    return data
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """For making sense of what a file holds."""
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
 
 
 def _rebuilt(file: _File) -> Run:
@@ -152,7 +123,9 @@ def _rebuilt(file: _File) -> Run:
 
 
 def rebuilt_tally(stored: StoredTally, seconds: list[float], schedule: Schedule) -> Tally:
-    columns, empty = Columns(schedule.legs, schedule.seats).names, Tally.empty(schedule.agents)
+    """Return a stored tally in today's columns, or raise InputError if its sums cannot be right."""
+    at, empty = Columns(schedule.legs, schedule.seats), Tally.empty(schedule.agents)
+    columns = at.names
     unknown = {name.partition(".")[0] for name in columns if name not in stored.columns}
     unknown |= {HAND_LENGTHS, LARGEST_HANDS} - stored.model_fields_set
     tally = Tally(
@@ -173,11 +146,17 @@ def rebuilt_tally(stored: StoredTally, seconds: list[float], schedule: Schedule)
         or tally.shares.total() != (tally.deals if schedule.agents == 2 else 0)
     ):
         raise InputError(_MISFIT)
+    for moments in tally.moments.values():  # in a file without a checksum, this is what shows a changed digit
+        for wins in (moments[at["wins"]], moments[at["place_wins"]]):
+            if (
+                abs(wins.sum(axis=0) - WHOLE_WIN * schedule.legs * moments[0]) > 1e-9 * wins.sum(axis=0)
+            ).any():
+                raise InputError("its wins do not add up to its games")
     return tally
 
 
 def _square(text: str, stored: list[str], wanted: list[str]) -> Floats:
-    """A symmetric matrix of the `wanted` columns, from the upper triangle of those `stored`."""
+    """Return a symmetric matrix of the `wanted` columns, from the upper triangle of those `stored`."""
     values, size = np.array(text.split(), np.float64), len(stored)
     if (
         len(values) != size * (size + 1) // 2

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,10 +18,10 @@ _MAX_WAITING = 2**28  # bytes
 
 
 class Spool:
-    """Matches that a full disk refuses wait in memory, up to a limit; beyond it the record is given up."""
+    """A file of matches. Those that a full disk refuses wait in memory, up to a limit."""
 
     def __init__(self, record: Path, kept_at: Path | None, size: int) -> None:
-        """With `kept_at`, the spool outlives a kill, and goes on from its first `size` bytes."""
+        """Open a temporary file, or the one at `kept_at`, of which the first `size` bytes are kept."""
         self._record, self._kept_at = record, kept_at
         if kept_at:
             kept_at.touch()
@@ -32,7 +33,7 @@ class Spool:
         self._given_up: OSError | None = None
 
     def put(self, at: int, matches: bytes = b"") -> None:
-        """Make these the last matches, from byte `at` on."""
+        """Replace everything from byte `at` on with these matches."""
         written, waiting = self._parts
         if not self._given_up:
             waiting[at - written :] = matches
@@ -86,7 +87,7 @@ class Spool:
 
 
 def move(source: Path, target: Path) -> None:
-    """A rename where that is possible, since it needs no room on the disk."""
+    """Move a file, by renaming it where possible, since that needs no room on the disk."""
     try:
         with_retries(lambda: source.replace(target))
     except OSError as error:
@@ -101,7 +102,18 @@ def copy(source: Path, target: Path) -> None:
         shutil.copyfileobj(original, file)
 
 
+def crc_of(path: Path, size: int) -> int | None:
+    """Return the CRC-32 of a file's first `size` bytes, or None if it lacks them."""
+    crc = 0
+    if size:
+        with suppress(OSError), path.open("rb") as file:
+            while chunk := file.read(min(size, _CHUNK)):
+                crc, size = zlib.crc32(chunk, crc), size - len(chunk)
+    return None if size else crc
+
+
 def digest_of(path: Path) -> str | None:
+    """Return a file's SHA-256, or None if it cannot be read."""
     try:
         return digest(path).hex() if path.is_file() else None
     except OSError:

@@ -4,12 +4,13 @@ import os
 import socket
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from eights_agents import arena
-from eights_agents.arena._executors import bundle
+from eights_agents.arena._executors import archive
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_env import Rules
 
@@ -29,7 +30,7 @@ def project(tmp_path, monkeypatch):
 
 
 def pack(*agents):
-    return bundle.pack(Roster(entrants_for(agents, None, False), Rules(), 10, False))
+    return archive.pack(Roster(entrants_for(agents, None, False), Rules(), 10, False), Path(".sent.zip"))
 
 
 @pytest.mark.parametrize(
@@ -48,13 +49,19 @@ def pack(*agents):
     ],
 )
 def test_what_is_sent(project, agent, sent):
-    assert sorted(contents.decode() for contents, _ in pack(agent).files.values()) == sent.split()
+    pack(agent)
+    with zipfile.ZipFile(".sent.zip") as packed:
+        assert sorted(packed.read(name).decode() for name in packed.namelist()) == sent.split()
 
 
 def test_paths_lead_to_the_copies(project, tmp_path_factory):
     (project / "bots" / "bot.py").chmod(0o755)
     node = tmp_path_factory.mktemp("node")
-    weights, program = pack("w.safetensors", f"cmd:{project}/bots/bot.py -x").unpack(node).entrants
+    packed = pack("w.safetensors", f"cmd:{project}/bots/bot.py -x", f"bots/bot.py(path={project}/top.txt)")
+    archive.unpack(".sent.zip", node)
+    weights, program, reader = packed.restore(node).entrants
+    assert reader.source.arguments["path"] == str(Path.cwd() / "top.txt")
+    assert Path("top.txt").read_text() == "top.txt"
     assert Path.cwd().is_relative_to(node)
     assert weights.source.target == str(Path.cwd() / "w.safetensors")
     assert program.source.target == f"{Path.cwd()}/bots/bot.py -x"
@@ -63,7 +70,7 @@ def test_paths_lead_to_the_copies(project, tmp_path_factory):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 20), ("MAX_FILES", 1)])
 def test_too_much_is_refused(project, monkeypatch, limit, value):
-    monkeypatch.setattr(bundle, limit, value)
+    monkeypatch.setattr(archive, limit, value)
     with pytest.raises(ValueError, match="bots is too much to send"):
         pack("bots/bot.py")
 

@@ -1,0 +1,207 @@
+"""Finding the files on which an agent's play can depend. None of its code is run."""
+
+# Unlike those of pathlib, the tests in os.path raise nothing, whatever the text.
+# ruff: noqa: PTH100, PTH110, PTH111, PTH113, PTH118, PTH120
+
+import ast
+import importlib.util
+import itertools
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from eights_agents._outside.specs import Spec, command_words
+from eights_env._agent import installed_agents
+
+MAX_FILES = 10_000
+
+_PROGRAM_STARTS = b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90"
+_NOT_PROGRAMS = ".so", ".dll", ".dylib", ".pyd", ".o", ".class", ".safetensors"
+_DOCUMENTS = ".out", ".md", ".ipynb", ".html", ".svg", ".pdf"
+_OUR_PACKAGES = {"__main__", "eights_env", "eights_agents", "eights_train", "eights_app"}
+# Python code can read no file if it imports only these modules, and uses none of these names.
+_PLAIN_MODULES = re.compile(
+    "__future__|abc|bisect|collections|copy|dataclasses|eights_env|enum|functools|heapq|itertools|json|math"
+    "|numpy|operator|random|re|statistics|string|sys|time|typing"
+)
+_FILE_ACCESS = re.compile(
+    rb"\b(open|load|loadtxt|genfromtxt|from_?file|fromregex|\w*memmap|DataSource|records|path|exec|eval"
+    rb"|__import__|__file__|__builtins__)\b"
+)
+_DYNAMIC_IMPORT = re.compile(rb"\b(importlib|__import__|exec|runpy|\w*pickle|joblib)\b")
+_PARENT_FOLDER = re.compile(rb"""["'/]\.\.["'/]|parent\.parent|parents\[|dirname\(.*dirname|pardir""")
+
+
+class Dependencies:
+    """The files of one agent. Where it is unclear whether the agent uses a file, the file is included."""
+
+    def __init__(self, spec: Spec, home: Path | None = None) -> None:
+        """Follow the imports and the paths in the agent's code. `home` is a folder that is wholly its own."""
+        own = [absolute(path) for path in own_paths(spec)]
+        is_data = spec.kind in ("weights", "zip")
+        self._code = set() if is_data else {path for path in own if not is_installed(path)}
+        self._folders = {path.parent for path in self._code if path.is_file()}
+        if spec.kind == "command" and not self._folders:  # as in `java Bot`
+            self._folders = {Path.cwd()}
+        self._reads_files, self._imports_anything = spec.kind == "command" and not self._code, False
+        self._named = {*own, *([absolute(home)] if home else [])}
+        for path in map(absolute, spec.paths()):
+            (self._folders if Path.cwd().is_relative_to(path) else self._named).add(path)
+        self._modules, self._search_path = set[str](), {*self._folders, Path.cwd()}
+        scanned: set[Path] = set()
+        while paths := self._code - scanned:
+            scanned |= paths
+            for path in paths:
+                for file in (file for file in files_in(path) if file == path or file.suffix == ".py"):
+                    self._scan(file)
+            for name in self._modules:
+                found = [path for path in module_paths(name, self._search_path) if not is_installed(path)]
+                self._reads_files |= not (found or _PLAIN_MODULES.fullmatch(name))
+                self._code.update(found)
+
+    def named(self) -> Iterator[Path]:
+        """Yield its code, the modules that it imports, and the files that its code or arguments name."""
+        for path in self._named | self._code:
+            yield from files_in(path)
+
+    def beside(self) -> Iterator[Path]:
+        """Yield the data in its folder and below, if it can read files. Other bots' files are left out."""
+        stems = {path.stem for path in self._code}
+
+        def is_anothers(folder: Path) -> bool:
+            holds_bot = any(map(_is_bot, itertools.islice(folder.glob("*"), 1000)))
+            return folder.name == "node_modules" or (holds_bot and folder.name not in stems)
+
+        for folder in self._folders if self._reads_files else ():
+            for file in files_in(folder, skip=is_anothers):
+                if file.suffix == ".py":
+                    is_used = self._imports_anything
+                else:
+                    is_used = file.suffix not in _DOCUMENTS and (file.stem in stems or not is_program(file))
+                if is_used:
+                    yield file
+
+    def _scan(self, file: Path) -> None:
+        source = start_of(file)
+        try:
+            is_python = file.suffix.lower() == ".py" or re.match(rb"#!.*python", source)
+            nodes = list(ast.walk(ast.parse(file.read_bytes()))) if is_python else None
+        except (SyntaxError, ValueError, OSError, RecursionError):
+            nodes = None
+        if nodes is None:
+            texts = [] if b"\0" in source else re.findall(r"[\w./~-]+", source.decode(errors="replace"))
+        else:
+            texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+            modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+            modules += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+            self._modules |= {name.partition(".")[0] for name in modules}
+            self._imports_anything |= bool(_DYNAMIC_IMPORT.search(source))
+            if all(map(_PLAIN_MODULES.fullmatch, modules)) and not _FILE_ACCESS.search(source):
+                return
+        self._reads_files |= nodes is None or bool(_FILE_ACCESS.search(source))
+        bases = {Path.cwd(), *file.parents[: 3 if _PARENT_FOLDER.search(source) else 1]}
+        self._search_path |= bases
+        for path in {os.path.join(base, os.path.expanduser(text)) for base in bases for text in texts}:
+            self._add(path if os.path.exists(path) else os.path.dirname(path), file)  # as for "data/*.npy"
+
+    def _add(self, text: str, named_in: Path) -> None:
+        if not os.path.exists(text) or is_installed(path := absolute(text)):
+            return
+        if path.is_file():
+            (self._code if path.suffix == ".py" or is_program(path) else self._named).add(path)
+            return
+        self._search_path.add(path)
+        if len(path.parts) > 2 and not any(
+            p.is_relative_to(path) for p in (named_in, Path.cwd(), Path.home())
+        ):
+            self._named.add(path)
+
+
+def own_paths(spec: Spec) -> list[str]:
+    """Return the files and folders that an agent's name stands for, apart from its arguments."""
+    if spec.kind == "built-in":
+        return []
+    if spec.kind in ("module", "plug-in"):
+        module = spec.target if spec.kind == "module" else installed_agents()[spec.target].module
+        return list(map(str, module_paths(module, [Path.cwd()])))
+    if spec.kind != "command":
+        return [spec.target]
+    program, *words = command_words(spec.target)
+    modules = module_paths(words[words.index("-m") + 1], [Path.cwd()]) if "-m" in words[:-1] else []
+    return [*filter(os.path.exists, (shutil.which(program) or program, *words)), *map(str, modules)]
+
+
+def module_paths(module: str, folders: Iterable[Path]) -> list[Path]:
+    """Return every file or package that could supply a module, in `folders` or on Python's path."""
+    name = module.partition(".")[0]
+    if name in _OUR_PACKAGES or name in sys.stdlib_module_names or not name.isidentifier():
+        return []
+    specs = [PathFinder.find_spec(name, [str(folder)]) for folder in folders]
+    with suppress(ValueError):  # it is imported, and has no spec
+        specs.append(importlib.util.find_spec(name))
+    paths = (path for spec in specs if spec for path in spec.submodule_search_locations or [spec.origin])
+    return sorted({absolute(path) for path in paths if path})
+
+
+def files_in(path: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
+    """Yield a file, or those in a folder that are not hidden, cached, unreadable or in an environment."""
+    if path.is_file():
+        yield path
+    for parent, folders, names in os.walk(path):
+        inner = (Path(parent, name) for name in folders if not name.startswith((".", "__pycache__")))
+        folders[:] = [folder.name for folder in inner if not _is_environment(folder) and not skip(folder)]
+        files = (Path(parent, name) for name in names if not name.startswith("."))
+        yield from (file for file in files if os.access(file, os.R_OK) and file.is_file())
+
+
+def is_installed(path: Path) -> bool:
+    """Return whether a path is a library or a program of the system, or of a Python environment."""
+    return (
+        not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+        or str(path.parent) in os.get_exec_path()
+        or (path.parent.name in ("bin", "Scripts") and _is_environment(path.parent.parent))
+        or path == Path(sys.executable)
+    )
+
+
+def is_program(path: Path) -> bool:
+    """Return whether a file is a program, by its contents: some disks call every file executable."""
+    suffix = path.suffix.lower()
+    if suffix in _NOT_PROGRAMS or not start_of(path, 4).startswith(_PROGRAM_STARTS):
+        return False
+    return suffix != ".py" or (
+        os.access(path, os.X_OK) and bool(re.search(rb"\bstdin\b|\binput\(", start_of(path)))
+    )
+
+
+def defines_bot(path: Path) -> bool:
+    """Return whether a Python file defines `act` or `act_batch`."""
+    return bool(re.search(rb"^\s*(def\s+act(_batch)?\b|act\s*=)", start_of(path), re.MULTILINE))
+
+
+def start_of(path: Path, size: int = 2**20) -> bytes:
+    """Return a file's first bytes, or none if it cannot be read."""
+    if os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(size)
+    return b""
+
+
+def absolute(path: str | Path) -> Path:
+    """Return the absolute path, with `..` removed and links not followed."""
+    return Path(os.path.abspath(path))
+
+
+def _is_bot(path: Path) -> bool:
+    return is_program(path) or (path.suffix == ".py" and defines_bot(path))
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(os.access(folder / name, os.F_OK) for name in ("pyvenv.cfg", "conda-meta"))
