@@ -145,7 +145,9 @@ def module_paths(module: str, folders: Iterable[Path]) -> list[Path]:
     specs = [PathFinder.find_spec(name, [str(folder)]) for folder in folders]
     with suppress(ValueError):  # it is imported, and has no spec
         specs.append(importlib.util.find_spec(name))
-    paths = (path for spec in specs if spec for path in spec.submodule_search_locations or [spec.origin])
+    paths = (
+        path for spec in specs if spec for path in spec.submodule_search_locations or [spec.origin or ""]
+    )
     return sorted({absolute(path) for path in paths if path})
 
 
