@@ -23,7 +23,6 @@ from eights_env._engine.state import (
 from eights_env._game import Game, renewed
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._journal import Journal
-from eights_env._lanes import Lanes
 from eights_env._rules import Rules, as_rules
 from eights_env._support import (
     MAX_SEED,
@@ -60,7 +59,6 @@ class Batch(OwnsArrays):
 
     _working: Rows | None = None  # the NumPy engine's copy of `_records`, and ahead of them while it exists
     _journal: Journal | None = None
-    _lanes: Lanes | None = None  # kept once an agent with memory has joined
 
     def __init__(
         self,
@@ -274,15 +272,12 @@ class Batch(OwnsArrays):
         taken._states.view(np.int64)[:] = words[chosen].ravel()
         taken._all_rows, taken._endings = np.arange(len(chosen), dtype=np.int64), self._endings[chosen]
         taken._journal = self._journal and self._journal.take(chosen)
-        taken._lanes = self._lanes and self._lanes.take(chosen)
         return taken
 
     def _start(self, rows: NDArray[np.int64], seeds: NDArray[np.int64]) -> None:
         self._executor().start_matches(self._playing(), self._packed, rows, seeds)
         if self._journal:
             self._journal.restart(self._states, rows)
-        if self._lanes:
-            self._lanes.begun[rows] += 1
 
     def _put(self, row: int, game: Game) -> None:
         """Replace the match that a row has just started with a copy of this one."""
@@ -394,8 +389,6 @@ class Batch(OwnsArrays):
         )
         if journal and before:
             journal.after_step(self._states, before, endings)
-        if self._lanes and autoreset:
-            self._lanes.begun += done
         return rewards, done
 
 

@@ -1,7 +1,7 @@
 """The last events of each row of a batch. They are read off the states, so the rulebook pays nothing for them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +67,8 @@ class Journal(OwnsArrays):
         piles = states["hand"][rows, seats], states["hand2"][rows, seats]
         return Before(rows, actions[rows], seats, *piles, states["reshuffles"][rows])
 
-    def after_step(self, states: Records, before: Before, endings: NDArray[np.int8]) -> None:
+    def after_step(self, states: Records, before: Before, endings: NDArray[Any]) -> None:
+        """Add the events of a step. `endings` (size,) is not zero where it ended a hand."""
         rows, actions, seats = before.rows, before.actions, before.seats
         kept = minus(before.hand, before.hand2, (actions < NUM_CARDS) << actions)
         drawn, drawn2 = without(states["hand"][rows, seats], states["hand2"][rows, seats], *kept)

@@ -8,12 +8,14 @@ from functools import partial
 from typing import Any
 
 from eights_agents._outside.command import MOVE_SECONDS, CommandAgent
-from eights_agents._outside.importing import checked_agent, imported_maker, run_theirs
+from eights_agents._outside.hosted import HostedPlayer
+from eights_agents._outside.importing import checked_agent, imported, imported_maker, run_theirs
 from eights_agents._outside.specs import Spec, command_words, parse_spec
+from eights_env import Rules
 from eights_env._agent import Agent, Player, check_arguments, name_of, named_agent, reset_agent
-from eights_env._support import MAX_SEED, InputError, whole_number
+from eights_env._support import MAX_SEED, InputError, quoted, whole_number
 
-__all__ = ["Spec", "checked_agent", "command_words", "load", "maker", "parse_spec"]
+__all__ = ["Spec", "checked_agent", "command_words", "imported_object", "load", "maker", "parse_spec"]
 
 
 def load(
@@ -37,19 +39,43 @@ def load(
 
 
 @contextmanager
-def player_for(agent: Any, allow_pickle: bool, move_timeout: float = MOVE_SECONDS) -> Iterator[Player]:
-    """In this process, for an agent or anything that `load` takes. One that is loaded here is closed again.
+def player_for(
+    agent: Any, allow_pickle: bool, move_timeout: float = MOVE_SECONDS, rules: Rules | None = None
+) -> Iterator[Player]:
+    """A player for an agent, or for anything that `load` takes. One that is loaded here is closed again.
 
-    Only a program can be held to `move_timeout`.
+    Given the `rules` that it will play, a user's Python bot is loaded in a process of its own. Otherwise only a
+    program is held to `move_timeout`.
     """
-    if isinstance(agent, str | os.PathLike):
-        spec = parse_spec(agent, allow_pickle)
-        loaded = CommandAgent(spec.target, move_timeout) if spec.kind == "command" else maker(spec)()
-        with closing(Player(loaded, os.fspath(agent))) as player:
-            yield player
-    else:
+    if not isinstance(agent, str | os.PathLike):
         checked = checked_agent(agent, getattr(agent, "__name__", name_of(agent)))
         yield Player(checked, name_of(checked))
+        return
+    spec, name = parse_spec(agent, allow_pickle), os.fspath(agent)
+    if spec.kind in ("built-in", "weights"):
+        player = Player(maker(spec)(), name)
+    elif rules or spec.kind == "command":
+        player = supervised_player(spec, rules or Rules(), move_timeout, False, name)
+    else:
+        make = maker(spec)
+        player = Player(make(), name, make=make)
+    with closing(player):
+        yield player
+
+
+def supervised_player(spec: Spec, rules: Rules, move_timeout: float, echo: bool, name: str) -> Player:
+    """A player for a user's program or Python bot, in a process of its own. It raises only BotFault."""
+    if spec.kind == "command":
+        return Player(CommandAgent(spec.target, move_timeout, echo), name, trusted=True)
+    return HostedPlayer(spec, rules, move_timeout, echo, name)
+
+
+def imported_object(text: str) -> Any:
+    """What `FILE.py:Name` or `module:Name` names, without calling it."""
+    spec = parse_spec(text)
+    if spec.kind not in ("file", "module") or not spec.attribute or spec.arguments:
+        raise InputError(f"name a class or function as FILE.py:Name or module:Name, not as {quoted(text)}")
+    return imported(spec)
 
 
 def maker(spec: Spec) -> Callable[[], Agent]:

@@ -5,10 +5,11 @@ import os
 from eights_agents._exact.asking import HALVES
 from eights_agents._exact.exploiting import MAX_SAMPLES, Exploitability, measured
 from eights_agents._exact.solving import Solution, solve
-from eights_agents._exact.tree import Tree
+from eights_agents._exact.tree import Tree, rules_of
 from eights_agents._loading import player_for
+from eights_agents._outside.command import MOVE_SECONDS
 from eights_env import Agent, Rules
-from eights_env._support import seed_or_random, whole_number
+from eights_env._support import positive_number, seed_or_random, whole_number
 
 __all__ = ["Exploitability", "Solution", "Tree", "exploitability", "solve"]
 
@@ -20,14 +21,20 @@ def exploitability(
     samples: int | None = None,
     seed: int = 0,
     allow_pickle: bool = False,
+    move_timeout: float = MOVE_SECONDS,
 ) -> Exploitability:
     """For an agent, or anything that `load` takes.
 
     The figure is exact if the agent has `probabilities` or `action_probabilities`, or if it makes the same choice
     twice in every state. Otherwise it is asked `samples` times in each, and `seed` decides its choices.
+
+    A user's bot that is given by name runs in a process of its own. If it fails, or overruns `move_timeout`
+    seconds, BotFault is raised.
     """
     seed = seed_or_random(seed)
     if samples is not None:
         samples = whole_number("samples", samples, HALVES, MAX_SAMPLES)
-    with player_for(agent, allow_pickle) as player:
+    with player_for(
+        agent, allow_pickle, positive_number("move_timeout", move_timeout), rules_of(game)
+    ) as player:
         return measured(player, game, samples, seed)

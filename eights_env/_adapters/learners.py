@@ -12,9 +12,9 @@ from eights_env._adapters.senses import Observation, Senses, each_row
 from eights_env._adapters.starts import Position
 from eights_env._agent import Player
 from eights_env._batch import MAX_SIZE, Batch
-from eights_env._engine.one_seat import take_round
 from eights_env._engine.state import FORFEIT
 from eights_env._illegal import refusal
+from eights_env._rollout import Rollout, Skip
 from eights_env._rules import Rules
 from eights_env._support import OwnsArrays, flag, seed_or_random, whole_number, whole_numbers
 from eights_env.cards import NUM_ACTIONS, PASS
@@ -45,7 +45,7 @@ class Learners(OwnsArrays):
         skip_forced: bool,
     ) -> None:
         size = whole_number("num_envs", size, 1, MAX_SIZE)
-        self._forfeits, self._skips = common.forfeits(illegal), flag("skip_forced", skip_forced)
+        self._forfeits, skip = common.forfeits(illegal), Skip(flag("skip_forced", skip_forced))
         self._senses = senses
         self.seating = Seating(opponents, rules, size, one_per_seat=False)
         self._batch = Batch(
@@ -57,10 +57,9 @@ class Learners(OwnsArrays):
             history=senses.history,
             observation_version=senses.layout.version,
         )
+        self._rollout = Rollout(self._batch, [], skip)
         self._started: list[Player] = []  # the opponents that have been reset
         self.all_rows = np.arange(size, dtype=np.int64)
-        self._endings = np.zeros(size, np.int8)  # scratch space
-        self._owed = np.zeros(size)  # earned, and not yet returned by a step
         self._masks = np.zeros((size, NUM_ACTIONS), np.int8)
         self._ready = False
 
@@ -116,7 +115,8 @@ class Learners(OwnsArrays):
         actions[illegal] = FORFEIT
         actions[over], illegal[over] = -1, False
         self._play(rows, actions)
-        rewards, self._owed = self._owed, np.zeros(len(rows))
+        rewards = self._rollout.rewards[rows, self.seating.learner]
+        self._rollout.rewards[:] = 0
         winners = batch._states["winners"].copy()
         return Stepped(rewards, winners != 0, winners >> self.seating.learner & 1 != 0, illegal)
 
@@ -157,55 +157,25 @@ class Learners(OwnsArrays):
         seeds = self.seating.next_matches(rows, rng, seeds, positions)
         if self._started != self.seating.agents:
             self._start_newcomers(int(seeds[0]))
-        self._batch._start(rows, seeds.view(np.int64))
-        if positions:
-            for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True):
-                if row in positions:
-                    self._batch._put(row, positions[row].game(seed))
-        self._owed[rows] = 0
-        self._play(rows, np.full(len(rows), -1))
+        games = {
+            row: positions[row].game(seed)
+            for row, seed in (zip(rows.tolist(), seeds.tolist(), strict=True) if positions else ())
+            if row in positions
+        }
+        self._rollout.start(rows, seeds, self.seating.sitting[rows], games)
+        self._play()
 
     def _start_newcomers(self, seed: int) -> None:
         agents = self.seating.agents
-        new = [index for index, player in enumerate(agents) if player not in self._started]
-        for index in new:
-            agents[index].join(self._batch)
-        self.seating.reset_agents(new, seed)
-        self._started = agents.copy()
-
-    def _take(self, rows: Vector, actions: Vector) -> Vector:
-        """Take legal actions, or -1, in these rows. Return those that must play on, overwriting `rows`."""
-        batch, endings, before = self._batch, self._endings, None
-        if journal := batch._journal:
-            spread, endings = np.full(batch.size, -1), np.zeros_like(endings)
-            spread[rows] = actions
-            before = journal.before_step(batch._states, spread)
-        seats, kind = self.seating.learner, batch._reward
-        going = take_round(
-            batch._states, batch._packed, rows, actions, seats, kind, self._skips, self._owed, endings
+        self.seating.reset_agents(
+            [index for index, each in enumerate(agents) if each not in self._started], seed
         )
-        if journal and before:
-            journal.after_step(batch._states, before, endings)
-        return rows[:going]
+        self._started = agents.copy()
+        self._rollout.set_players(agents)
+        self._rollout.seating[:] = self.seating.sitting
 
-    def _play(self, rows: Vector, actions: Vector) -> None:
-        """Take these actions, and play on to the learners' next choices.
-
-        The longest turn sets the number of rounds, and most have only a few rows, so each makes few calls.
-        """
+    def _play(self, rows: Vector | None = None, actions: Vector | None = None) -> None:
+        """Take these actions, and play on to the learners' next choices."""
         self._ready = False  # and stays so if an opponent raises
-        rows = self._take(rows.copy(), actions)
-        while len(rows):
-            actions = self._with_forced_moves(rows) if self._skips else self.seating.moves(self._batch, rows)
-            rows = self._take(rows, actions)
+        self._rollout.play(rows, actions)
         self._ready = True
-
-    def _with_forced_moves(self, rows: Vector) -> Vector:
-        """The actions for rows where an opponent is to move or the learner has no choice."""
-        states = self._batch._states
-        # Of a single bit, this is its position.
-        actions: Vector = np.bitwise_count(states["legal"][rows] - 1).astype(np.int64)
-        (theirs,) = (states["current"][rows] != self.seating.learner[rows]).nonzero()
-        if theirs.size:
-            actions[theirs] = self.seating.moves(self._batch, rows[theirs])
-        return actions

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import partial
 from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -10,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._adapters.starts import Position
-from eights_env._agent import Agent, Model, Player, as_agent, can_act, moves_of, name_of, named_agent
-from eights_env._batch import Batch
+from eights_env._agent import Agent, Model, Player, as_agent, can_act, name_of, named_agent, plays_batches
 from eights_env._game import Game
+from eights_env._rollout import LEARNER, Match, seat_seed
 from eights_env._rules import Rules
 from eights_env._support import InputError, OwnsArrays, hashed_seed, quoted
 from eights_env._view import View
@@ -21,8 +22,6 @@ Opponent: TypeAlias = str | Agent | type[Agent] | Callable[[View], int | str] | 
 Pool: TypeAlias = Mapping[Any, float] | Set[str]
 Opponents: TypeAlias = Opponent | Pool | Sequence[Opponent | Pool]
 Vector = NDArray[np.int64]
-
-LEARNER = -1
 
 
 class _Source(NamedTuple):
@@ -122,21 +121,23 @@ class Seating(OwnsArrays):
         names = np.array([source.name for source in self._sources], object)
         return list(map(tuple, names[self.sitting[rows[:, None], seats]].tolist()))
 
-    def move(self, game: Game) -> int:
-        """The action of the opponent whose turn it is in the only match."""
-        player: Player = self.agents[self.sitting[0, game.current]]
-        return player.move(game.view())
-
-    def moves(self, batch: Batch, rows: Vector) -> Vector:
-        """(len(rows),) the actions of the opponents whose turn it is in these rows."""
-        if len(self.agents) == 1:
-            return self.agents[0].moves(batch, rows)
-        return moves_of(self.agents, self.sitting[rows, batch.current[rows]], batch, rows)
+    def match(self, game: Game, seed: int) -> Match:
+        """Seat the opponents in a single environment's game, and reset them."""
+        seating = self.sitting[0]
+        self.reset_agents(seating.tolist(), seed)
+        players = [None if index == LEARNER else self.agents[index] for index in seating.tolist()]
+        for seat, player in enumerate(players):
+            if player and player.declared.per_seat:
+                player.begin(seat, seat_seed(seed, seating, seat))
+        return Match(game, players, [None] * len(players), range(len(players)))
 
     def _player(self, member: Any) -> Player:
         agent = _agent(member)
         name = member if isinstance(member, str) else name_of(agent)
-        player = Player(agent, f"the opponent {name}", trusted=True)
+        make = (
+            partial(_agent, member) if isinstance(member, str | type) and not plays_batches(agent) else None
+        )
+        player = Player(agent, f"the opponent {name}", trusted=True, make=make)
         player.check(self._rules)
         return player
 

@@ -15,6 +15,7 @@ from eights_env._adapters.wrapped import MARK
 from eights_env._engine.state import REWARDS
 from eights_env._game import Game
 from eights_env._illegal import refusal
+from eights_env._rollout import Match
 from eights_env._rules import Rules
 from eights_env._support import flag, one_of, seed_or_random
 from eights_env.cards import PASS, parse_action
@@ -51,16 +52,13 @@ class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
         self._skips, self._lineage = flag("skip_forced", skip_forced), Lineage()
         self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
         self._seating = Seating(opponents, self.rules, 1, one_per_seat=True)
-        self._game: Game | None = None
+        self._match: Match | None = None
         self._awaits_action = False
-        self._owed = 0.0  # earned, and not yet returned by a step
 
     @property
     def game(self) -> Game:
         """The match, with every card. Step the environment, not this."""
-        if self._game is None:
-            raise common.reset_needed()
-        return self._game
+        return self._playing().game
 
     @property
     def seat(self) -> int:
@@ -75,29 +73,32 @@ class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
         positions = {} if text is None else {0: Position(text, self.rules)}
         super().reset(seed=None if seed is None else seed_or_random(seed))
         self._lineage.seeded |= seed is not None
-        self._owed, self._awaits_action = 0.0, False
+        self._awaits_action = False
         given = None if seed is None else np.array([seed], np.uint64)
         seeds = self._seating.next_matches(_ONLY_ROW, own_rng(self, self._lineage), given, positions)
-        self._game = positions[0].game(seeds[0]) if positions else Game(self.rules, seeds[0])
-        self._seating.reset_agents(self._seating.sitting[0].tolist(), int(seeds[0]))
-        self._play_on()
+        game = positions[0].game(seeds[0]) if positions else Game(self.rules, seeds[0])
+        if self._match:
+            self._match.end()
+        self._match = self._seating.match(game, int(seeds[0]))
+        self._match.play(self._skips)
         self._awaits_action = True
         return self._observe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._awaits_action:
             raise common.reset_needed()
-        game, forfeited = self.game, False
+        match, game, forfeited = self._playing(), self.game, False
         if not game.done:
             forfeited = common.step_or_forfeit(game, action, self._forfeits)
             self._awaits_action = False  # and stays so if an opponent raises
-            self._owed += game.rewards(self._reward)[self.seat]
-            self._play_on()
+            match.collect_rewards()
+            match.play(self._skips)
         elif not (common.is_action(action) and (self._forfeits or parse_action(action) == PASS)):
             # The match ended before the learner's first turn, and this step only delivers the outcome.
             raise refusal(action, self.seat, 1 << PASS)
         self._awaits_action = not game.done
-        reward, self._owed = self._owed, 0.0
+        reward = float(match.rewards[REWARDS.index(self._reward), self.seat])
+        match.rewards[:] = 0
         seen, info = self._observe()
         if game.done:
             info |= {"is_success": self.seat in game.winners, "forfeit": forfeited}
@@ -106,24 +107,16 @@ class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """(59,) the legal actions. Once the match is over, `pass` alone: a mask is never empty."""
-        if self._game is None:
-            raise common.reset_needed()
+        self._playing()
         return self._mask.astype(np.bool_)
 
     def render(self) -> Any:
         return common.render(self.render_mode, self.game, self.seat, self._reveal)
 
-    def _play_on(self) -> None:
-        """To the learner's next choice."""
-        game, seat = self.game, self.seat
-        while not game.done:
-            if game.current != seat:
-                game.step(self._seating.move(game))
-            elif self._skips and len(game.legal_actions) == 1:
-                game.step(game.legal_actions[0])
-            else:
-                break
-            self._owed += game.rewards(self._reward)[seat]
+    def _playing(self) -> Match:
+        if self._match is None:
+            raise common.reset_needed()
+        return self._match
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         view = self.game.view(self.seat)

@@ -4,6 +4,13 @@
 
 from eights_env._agent.adapting import as_agent, name_of, takes_one_argument, takes_view
 from eights_env._agent.arguments import check_arguments, split_arguments
+from eights_env._agent.declarations import (
+    Declarations,
+    can_act,
+    check_only_rules,
+    declarations_of,
+    plays_batches,
+)
 from eights_env._agent.faults import (
     CAUSES,
     BotFault,
@@ -14,17 +21,16 @@ from eights_env._agent.faults import (
     illegal,
     require_turn,
 )
+from eights_env._agent.memory import SlotRange
 from eights_env._agent.model import Model, ModelAgent
-from eights_env._agent.needs import Needs, can_act
-from eights_env._agent.only_rules import check_only_rules
-from eights_env._agent.player import Player, moves_of
+from eights_env._agent.player import Needs, Player, Turn, moves_of
 from eights_env._agent.protocol import (
     Agent,
     installed_agents,
     named_agent,
-    plays_batches,
     reset_agent,
     states_probabilities,
     with_arguments,
 )
-from eights_env._agent.remote import ViewReceiver, ViewSender, ViewsReceiver, ViewsSender
+from eights_env._agent.remote import TurnDecoder, TurnEncoder
+from eights_env._agent.stopwatch import TICK_SECONDS, Stopwatch, too_slow

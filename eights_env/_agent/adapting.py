@@ -5,24 +5,37 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from eights_env._agent.declarations import DECLARING_NAMES
 from eights_env._agent.model import ModelAgent, is_model
 from eights_env._view import View
 
 
 class FunctionAgent:
+    """A function of the view as an agent. The function's attributes are its declarations."""
+
     def __init__(self, function: Callable[[View], int | str]) -> None:
         self._function = inner = function
         while isinstance(inner, partial):
             inner = inner.func
         self.name: str = getattr(inner, "__name__", type(inner).__name__)
         self.__module__ = inner.__module__  # where its code is, for those that send or fingerprint it
+        for owner in (inner, function):
+            vars(self).update(
+                {name: getattr(owner, name) for name in DECLARING_NAMES if hasattr(owner, name)}
+            )
+
+    @property
+    def memory_owner(self) -> object:
+        """What holds any memory that its copies share: the function's code, or else the callable's class."""
+        inner = getattr(self._function, "func", self._function)
+        return getattr(inner, "__code__", type(inner))
 
     def act(self, view: View) -> int | str:
         return self._function(view)
 
 
 def as_agent(given: Any) -> Any:
-    """Anything else, an agent included, comes back as it is."""
+    """Wrap a function of the view, or a model, as an agent. Return anything else as it is."""
     if isinstance(given, type) or hasattr(given, "act") or hasattr(given, "act_batch"):
         return given
     if is_model(given):
@@ -36,7 +49,7 @@ def name_of(agent: object) -> str:
 
 
 def takes_view(function: Any) -> bool:
-    """Whether it chooses a move, where it might have been a function that makes an agent."""
+    """Whether a function chooses moves, and does not make an agent: it is called `act`, or takes `view` first."""
     try:
         first = next(iter(inspect.signature(function).parameters.values()))
     except (TypeError, ValueError, StopIteration):

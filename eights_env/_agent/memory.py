@@ -1,134 +1,165 @@
-"""Keeping the memories of an agent's seats and matches apart."""
+"""Keeping apart what an agent remembers of each of its seats and matches.
+
+A *slot* is a number for one seat of one match in play. An `act_batch` that takes slots keeps its own memories
+apart. An agent that has only `act` gets an instance for each slot.
+"""
 
 import copy
 import threading
-import warnings
-from collections import deque
-from typing import Any
-from weakref import WeakSet
-
-import numpy as np
-from numpy.typing import NDArray
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, ClassVar
 
 from eights_env._agent.faults import described
-from eights_env._agent.protocol import reset_agent
-from eights_env._support import InputError, OwnsArrays, hashed_seed
+from eights_env._support import InputError, warn
+from eights_env._view import View
 
-Vector = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-
-_WATCHED_MOVES = 64
-
-# One instance may sit in several environments at once, so its slots are shared out across all of them.
-_blocks: "WeakSet[_Block]" = WeakSet()
-_sharing_out = threading.Lock()
+_NOTICEABLE_SECONDS = 10.0  # of replays, after which the user is told how to avoid them
 
 
-class _Block(OwnsArrays):
-    """A range of one agent's slots: the lowest that is free, from a multiple of `players`."""
+class SlotRange:
+    """`count` slots of an agent, from `first`: the lowest multiple of `players` at which they are free.
 
-    def __init__(self, agent: Any, rows: int, players: int) -> None:
-        self.agent, self.first = agent, 0
-        self.known = np.zeros(rows * players, np.int64)  # the match in which each slot was last asked
-        with _sharing_out:
-            taken = sorted((each.first, len(each.known)) for each in _blocks if each.agent is agent)
-            for first, length in taken:
-                if self.first + len(self.known) > first:
+    One agent may sit in several environments at once, so its slots are shared out across the process.
+    """
+
+    _held: ClassVar["weakref.WeakSet[SlotRange]"] = weakref.WeakSet()
+    _lock = threading.Lock()
+
+    def __init__(self, agent: Any, count: int, players: int) -> None:
+        self.agent, self.first, self.count = agent, 0, count
+        with self._lock:
+            for first, length in sorted(
+                (each.first, each.count) for each in self._held if each.agent is agent
+            ):
+                if self.first + count > first:
                     self.first = -(-(first + length) // players) * players
-            _blocks.add(self)
+            self._held.add(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        with _sharing_out:
-            _blocks.add(self)
+        vars(self).update(state)
+        with self._lock:
+            self._held.add(self)
 
 
-class Slots:
-    """Numbers an agent's seats: row * players + seat, after those that it holds elsewhere."""
+class _Seat:
+    """An instance in one match, with the seed and the views that it has been given there."""
 
-    def __init__(self, agent: Any) -> None:
-        self._agent = agent
-        self._held: dict[object, _Block] = {}
-
-    def forget(self) -> None:
-        """Every slot starts afresh."""
-        self._held.clear()
-
-    def at(
-        self, table: object, size: int, players: int, places: Vector, matches: Vector
-    ) -> tuple[Vector, Flags]:
-        """(n,) slots and starts. `table` has `size` rows; `matches` (n,) counts each row's matches from 1."""
-        if (table, players) not in self._held:
-            self._held[table, players] = _Block(self._agent, size, players)
-        block = self._held[table, players]
-        starts = block.known[places] != matches
-        block.known[places] = matches
-        return places + block.first, starts
+    def __init__(self, agent: Any, seed: int | None) -> None:
+        self.agent, self.seed, self.views = agent, seed, list[View]()
 
 
-class Copies:
-    """An instance for each slot, of an agent that remembers in itself. The original never plays."""
+# Both are for the whole process, as are the objects and classes that they describe.
+_seat_of_object: "weakref.WeakValueDictionary[int, _Seat]" = weakref.WeakValueDictionary()  # by id
+_last_to_play: "weakref.WeakValueDictionary[int, _Seat]" = weakref.WeakValueDictionary()  # by `_family`
 
-    def __init__(self, agent: Any, name: str) -> None:
-        self._agent, self._name = agent, name
-        self._by_slot: dict[int, Any] = {}
-        self.reseed(0)
-        self._copy()
 
-    def reseed(self, seed: int) -> None:
-        self._seed, self._begun = seed, 0
+class Instances:
+    """An instance of an agent for each slot.
 
-    def of(self, slot: int, starts: bool) -> Any:
-        if starts:
-            if slot not in self._by_slot or getattr(self._agent, "reset", None) is None:
-                self._by_slot[slot] = self._copy()
-            self._begun += 1
-            reset_agent(self._by_slot[slot], hashed_seed(self._seed, self._begun))
-        return self._by_slot[slot]
+    An agent that is not `isolated` may also remember in its class, a module, a closure or a file, which all
+    instances share. So when another slot has played since this one did, a spare instance first replays this
+    slot's match from its start. That leaves the shared memory as the match would have left it by itself.
+    """
 
-    def _copy(self) -> Any:
+    def __init__(self, agent: Any, name: str, make: Callable[[], Any] | None, isolated: bool) -> None:
+        """Without `make`, each new instance is a deep copy of the agent as it is at that moment."""
+        self._agent, self._name, self._make, self._isolated = agent, name, make, isolated
+        self._can_reset = getattr(agent, "reset", None) is not None
+        self._seats: dict[int, _Seat] = {}
+        self._idle: list[Any] = []  # from `make`, to be reset for another match
+        self._has_played = False  # the agent itself
+        self._replay_seconds = 0.0
+
+    def begin(self, slot: int, seed: int | None) -> None:
+        """Start a match in this slot. With no seed, the agent itself plays it, and is not reset."""
+        self.end(slot)
+        if len(self._seats) % 16 == 15:
+            self._check_room()
+        seat = self._seats[slot] = _Seat(self._agent if seed is None else self._free_instance(), seed)
+        if seat.agent is self._agent:
+            _seat_of_object[id(self._agent)], self._has_played = seat, True
+        _last_to_play[self._family()] = seat
+        if self._can_reset and seed is not None:
+            seat.agent.reset(seed)
+
+    def end(self, slot: int) -> None:
+        if seat := self._seats.pop(slot, None):
+            self._release(seat.agent)
+
+    def clear(self) -> None:
+        for slot in list(self._seats):
+            self.end(slot)
+
+    def ready_for(self, view: View, slot: int) -> Any:
+        """The slot's instance, which must now be asked for its move in this view."""
+        if slot not in self._seats:
+            self.begin(slot, None)
+        seat = self._seats[slot]
+        if not self._isolated:
+            if _last_to_play.get(family := self._family()) is not seat and seat.seed is not None:
+                self._replay(seat, seat.seed)
+            _last_to_play[family] = seat
+            seat.views.append(view)
+        return seat.agent
+
+    def _check_room(self) -> None:
+        import psutil
+
+        memory = psutil.virtual_memory()
+        if memory.available < memory.total / 32:
+            raise InputError(
+                f"memory runs out at {len(self._seats):,} copies of {self._name}, which may remember and so has "
+                "one for each seat. Play fewer matches at once, or declare remembers = False"
+            )
+
+    def _family(self) -> int:
+        """A number that is equal for agents that may share a memory: those of one class, function or program."""
+        return id(getattr(self._agent, "memory_owner", type(self._agent)))
+
+    def _replay(self, seat: _Seat, seed: int) -> None:
+        started, spare = time.perf_counter(), self._new_instance()
+        # With unseeded chance the spare may stray and then fail, which says nothing of the seat's own instance.
+        with suppress(Exception):
+            if self._can_reset:
+                spare.reset(seed)
+            for view in seat.views:
+                spare.act(view)
+        self._release(spare)
+        before = self._replay_seconds
+        self._replay_seconds += time.perf_counter() - started
+        if before < _NOTICEABLE_SECONDS <= self._replay_seconds:
+            warn(
+                f"{self._name} declares nothing, so it replays its match before each turn, which is slow. Give "
+                "it remembers = False if it has no memory, or side_by_side = True if all of it is in its instance"
+            )
+
+    def _free_instance(self) -> Any:
+        is_free = self._can_reset and id(self._agent) not in _seat_of_object
+        if is_free and all(
+            seat.agent is not self._agent for seat in self._seats.values()
+        ):  # as after unpickling
+            return self._agent
+        try:
+            return self._new_instance()
+        except InputError:
+            if self._has_played:
+                raise
+            return self._agent  # one match needs no copy
+
+    def _new_instance(self) -> Any:
+        if self._make:
+            return self._idle.pop() if self._idle else self._make()
         try:
             return copy.deepcopy(self._agent)
         except Exception as error:
             raise InputError(
-                f"{self._name} remembers, so each seat needs a copy of it, but: {described(error)}"
+                f"{self._name} may remember, so each seat of each match needs a copy of it, but: "
+                f"{described(error)}. Give its class, or declare remembers = False"
             ) from error
 
-
-class Watch:
-    """Warns if an agent that answers for many matches through `act` seems to remember, and has not said."""
-
-    def __init__(self, agent: Any, name: str) -> None:
-        self._agent, self._name = agent, name
-        self._moves_left = _WATCHED_MOVES if getattr(agent, "remembers", None) is None else 0
-        self._before: dict[str, object] = {}
-
-    def before(self) -> None:
-        if self._moves_left > 0:
-            self._before = self._contents()
-
-    def after(self, moves: int) -> None:
-        if self._moves_left <= 0:
-            return
-        self._moves_left -= moves
-        if changed := [key for key, now in self._contents().items() if self._before.get(key) != now]:
-            self._moves_left = 0
-            warnings.warn(
-                f"{self._name} changes self.{changed[0]} as it plays, but one instance answers for many "
-                "matches. Give it remembers = True for a copy in each seat of each match, or False if this "
-                "is no memory of a match",
-                stacklevel=2,
-            )
-
-    def _contents(self) -> dict[str, object]:
-        return {key: _outline(value) for key, value in getattr(self._agent, "__dict__", {}).items()}
-
-
-def _outline(value: Any) -> object:
-    """Enough to notice a change. A random generator's state is no memory, and is not looked into."""
-    if isinstance(value, np.ndarray):
-        return value.tobytes() if value.size <= 2**16 else id(value)
-    if isinstance(value, list | tuple | set | deque | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [*map(id, items)] if len(value) <= 2**12 else len(value)
-    return repr(value) if isinstance(value, int | float | str) else id(value)
+    def _release(self, instance: Any) -> None:
+        if self._make and self._can_reset and instance is not self._agent:
+            self._idle.append(instance)

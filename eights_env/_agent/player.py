@@ -1,140 +1,189 @@
 """The one way to ask an agent for moves."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._agent.adapting import as_agent
+from eights_env._agent.declarations import Declarations, allows, check_only_rules, declarations_of
 from eights_env._agent.faults import BotFault, action_id, guarded, illegal
-from eights_env._agent.memory import Copies, Slots, Watch
-from eights_env._agent.needs import Needs, needs_of, version_of
-from eights_env._agent.only_rules import allows, check_only_rules
-from eights_env._agent.protocol import plays_batches, reset_agent, unchecked_twin
+from eights_env._agent.memory import Instances, SlotRange
+from eights_env._agent.protocol import reset_agent, unchecked_twin
+from eights_env._agent.stopwatch import Stopwatch, too_slow
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits
-from eights_env._lanes import Lanes
 from eights_env._rules import Rules
-from eights_env._support import InputError
+from eights_env._support import hashed_seed
 from eights_env._view import View
-from eights_env.history import decoded, from_view
+from eights_env.history import from_view
 from eights_env.observation import layout, layout_for, scaled
 
 Vector = NDArray[np.int64]
+Bytes = NDArray[np.int8]
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+class Turn(NamedTuple):
+    """The arguments of `Player.move`."""
+
+    view: View
+    slot: int
+    seed: int | None = None
+
+
 class Player:
-    """An agent that gives legal moves, or a BotFault in its `name`. It is given what it says that it `needs`.
+    """An agent, given what it declares that it needs. It answers with legal moves, or a BotFault in its `name`.
 
     What the agent itself raises becomes a BotFault too, unless it is `trusted`: then it keeps its traceback.
+    `make` gives further instances, which are otherwise deep copies. Nothing here can stop an agent in mid-move,
+    so one that overruns `move_timeout` is caught when it returns.
     """
 
+    is_remote = False  # each call is a round trip to another process
+
     def __init__(
-        self, agent: Any, name: str = "the bot", trusted: bool = False, copies: bool = False
+        self,
+        agent: Any,
+        name: str = "the bot",
+        trusted: bool = False,
+        make: Callable[[], Any] | None = None,
+        move_timeout: float = math.inf,
+        declared: Declarations | None = None,
     ) -> None:
-        agent = as_agent(agent)
-        self.agent, self.name, self._trusted = agent, name, trusted
-        self.batched = plays_batches(agent)
-        # None: it reads whichever the rules need, as an agent that has only `act` is taken to.
-        self.observation_version = version_of(agent, self.batched)
-        self._layout = None if self.observation_version is None else layout(self.observation_version)
-        self.needs = needs_of(agent, self.batched, name)
-        if copies:  # it was found to remember, though it does not say so
-            self.needs = self.needs._replace(copies=True)
-        self.batched &= not self.needs.copies
-        self._plain = self.needs == Needs()
-        # An agent's own `act` is not told its slot, and would have to convert what it observes.
-        self._moves_by_batch = self.batched and not (self._plain or hasattr(agent, "relayed_needs"))
-        self._only_rules = getattr(agent, "only_rules", None)
-        self._slots, self._watch = Slots(agent), Watch(agent, name)
-        self._copies = Copies(agent, name) if self.needs.copies else None
+        self.agent, self.name = as_agent(agent), name
+        self._trusted, self._make, self._move_timeout = trusted, make, move_timeout
+        self._stopwatch = Stopwatch().keep_ticking() if move_timeout < math.inf else None
+        self._own_slots: SlotRange | None = None  # for an agent that takes slots, when asked through `move`
+        self.declare(declared or declarations_of(self.agent, name))
+
+    def declare(self, declared: Declarations) -> None:
+        """Play the agent as one with these declarations, starting afresh."""
+        self.declared, self.batched, version = declared, declared.batched, declared.observation_version
+        self._layout = None if version is None else layout(version)
+        self._instances = None
+        if declared.per_seat and not self.is_remote:
+            self._instances = Instances(self.agent, self.name, self._make, declared.side_by_side)
+        self._seed: int | None = None  # of the last `reset`
+        self._begun: set[int] = set()  # the slots that have moved since then
         self._checked_rules: Rules | None = None
         self._width = 0  # of what it observes under those
 
     def check(self, rules: Rules) -> None:
-        """Raise InputError, in its name, if the agent cannot observe these rules. Call it before play begins."""
+        """Raise InputError, in its name, if the agent cannot play these rules. Call it before play begins."""
         if self._layout:
             self._layout.check(rules, self.name)
-        check_only_rules(self._only_rules, rules, self.name)
+        check_only_rules(self.declared.only_rules, rules, self.name)
 
     def can_play(self, rules: Rules) -> bool:
-        if not allows(self._only_rules, rules):
-            return False
-        return not self._layout or self._layout.version >= layout_for(rules).version
-
-    def join(self, batch: Batch) -> None:
-        """Have the batch keep what the agent needs. Call it before the agent's first match there is dealt."""
-        batch._keep_history(self.needs.history)
+        observes = not self._layout or self._layout.version >= layout_for(rules).version
+        return observes and allows(self.declared.only_rules, rules)
 
     def reset(self, seed: int) -> None:
-        """All its matches start afresh."""
-        self._slots.forget()
-        if self._copies:
-            self._copies.reseed(seed)
+        """Start all its matches afresh."""
+        self._seed, self._begun = seed, set()
+        if self._instances:
+            self._instances.clear()
+        if self.batched or not self._instances:
+            self.call(self._reset_shared_instance, seed)
+
+    def begin(self, slot: int, seed: int) -> None:
+        """Start a match in one slot. If one instance plays all slots, that instance is reset."""
+        if self._instances:
+            self._begun.add(slot)
+            self.call(self._instances.begin, slot, seed)
         else:
-            self.call(reset_agent, self.agent, seed)
+            self.reset(seed)
+
+    def end(self, slot: int) -> None:
+        """Let go of what a slot's finished match holds."""
+        if self._instances:
+            self._instances.end(slot)
 
     def close(self) -> None:
-        """An outside program has a process to end."""
+        """End the agent's process, if it has one."""
+        if self._instances:
+            self._instances.clear()
         if close := getattr(self.agent, "close", None):
             self.call(close)
 
-    def move(self, view: View) -> int:
-        """In the only match that it plays, from one `reset` to the next."""
-        if self._plain:
-            return self.call(self._move, self.agent, self.readable(view))
-        told: dict[str, Any] = {}
-        if self.needs.slots or self._copies:
-            seat, match = np.array([view.seat]), np.ones(1, np.int64)
-            told["slots"], told["starts"] = self._slots.at(None, 1, view.rules.players, seat, match)
-        if not self._moves_by_batch:
-            return self.call(self._move_in_slot, view, told, 0)
-        if self.needs.history:
-            told["history"] = from_view(view, self.needs.history)[None]
-        seen, masks = self.observed(view.observation[None].copy()), view.action_mask[None].copy()
-        return int(self.call(self._moves, seen, masks, np.array([view._legal]), told)[0])
+    def move(self, view: View, slot: int | None = None, seed: int | None = None) -> int:
+        """The agent's action. `slot` tells its matches apart, and is by default the seat; `seed` begins one."""
+        slot = view.seat if slot is None else slot
+        if seed is None and self._instances and self._seed is not None and slot not in self._begun:
+            seed = hashed_seed(self._seed, slot) if self._begun else self._seed
+        if seed is not None:
+            self.begin(slot, seed)
+        if self.batched and not self._instances and (self.declared.keywords or self.declared.scaled):
+            return self._move_through_batch(view, slot)
+        return self.call(self._move, self.readable(view), slot)
 
-    def moves(self, batch: Batch, rows: Vector) -> Vector:
-        """(rows,) actions for the seats to move."""
-        told = self.context(batch, rows)
-        if not self.batched:
-            return self._moves_one_by_one(batch, rows, told)
+    def move_each(self, turns: Sequence[Turn]) -> list[int | BotFault]:
+        """`move` for each turn in order, with a fault in place of the action where the agent fails."""
+        return self.map(lambda player, turn: player.move(*turn), turns)
+
+    def map(
+        self, function: Callable[["Player", _Item], _Result], items: Iterable[_Item]
+    ) -> list[_Result | BotFault]:
+        """Call `function(player, item)` for each item, in the agent's own process. A fault stands for its result.
+
+        For a remote player, `function` must be importable, and return what JSON can hold.
+        """
+        return [self.attempt(function, item) for item in items]
+
+    def attempt(self, function: Callable[["Player", _Item], _Result], item: _Item) -> _Result | BotFault:
+        try:
+            return function(self, item)
+        except BotFault as fault:
+            return fault
+
+    def moves(self, batch: Batch, rows: Vector, context: Mapping[str, Any] | None = None) -> Vector:
+        """(rows,) actions of a `batched` agent for the seats to move. `context` is as for `act_batch`."""
+        if not self.batched:  # for callers that are about to go
+            return np.array([self.move(batch.game(row).view()) for row in rows.tolist()])
         if batch.rules is not self._checked_rules:  # hashing rules takes longer than a few rows' moves
             self.check(batch.rules)
             self._checked_rules, self._width = batch.rules, (self._layout or layout_for(batch.rules)).size
-        seen, masks = batch._observe_rows(rows, self._width)
-        if twin := self._plain and unchecked_twin(self.agent):
-            return self.call(twin, self.agent, seen, masks)
-        return self.call(self._moves, seen, masks, batch._states["legal"][rows], told)
+        return self.legal_actions(*batch._observe_rows(rows, self._width), context)
 
-    def context(self, batch: Batch, rows: Vector) -> dict[str, Any]:
-        """What it needs of history, slots and starts, a row each. Each start is told once, so pass it on."""
-        if self._plain:
-            return {}
-        told: dict[str, Any] = {}
-        if length := self.needs.history:
-            if not batch._journal or batch._journal.length < length:
-                raise InputError(f"{self.name} observes {length} events, which these matches do not keep")
-            told["history"] = np.ascontiguousarray(batch.history(rows)[:, -length:])
-        if self.needs.slots or self._copies:
-            lanes = batch._lanes = batch._lanes or Lanes.fresh(batch.size)
-            players = batch.rules.players
-            places = lanes.numbers[rows] * players + batch._states["current"][rows]
-            told["slots"], told["starts"] = self._slots.at(
-                lanes.origin, lanes.origin.size, players, places, lanes.begun[rows]
-            )
-        return told
+    def legal_actions(
+        self, observations: Bytes, masks: Bytes, context: Mapping[str, Any] | None = None
+    ) -> Vector:
+        """`act_batch` for rows straight from the engine, with a BotFault if any action is not legal."""
+        if not self.declared.keywords and (twin := unchecked_twin(self.agent)):
+            return self.call(twin, self.agent, observations, masks)
+        legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[
+            :, 0
+        ]  # the agent may change `masks`
+        actions = self.act_batch(observations, masks, context)
+        allowed = legal >> actions & 1  # a shift by less than 0 or more than 63 gives 0
+        if np.count_nonzero(allowed) < len(actions):
+            fault = illegal(int(actions[allowed.argmin()]), set_bits(int(legal[allowed.argmin()])))
+            raise BotFault(fault.message, fault.cause, self.name)
+        return actions
 
-    def moves_from(self, observations: NDArray[np.int8], masks: NDArray[np.int8]) -> Vector:
-        """`moves`, of a `batched` agent that needs no context, for rows that have been observed already."""
-        legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[:, 0]
-        return self.call(self._moves, self.observed(observations), masks, legal, {})
+    def act_batch(
+        self, observations: Bytes, masks: Bytes, context: Mapping[str, Any] | None = None
+    ) -> Vector:
+        """(n,) what the agent chooses, legal or not. `context` has the slots, starts and history that it takes."""
+        return self.call(self._act_batch, self.observed(observations), masks, context or {})
 
-    def answers(self, observations: NDArray[np.int8], masks: NDArray[np.int8], **context: Any) -> Vector:
-        """(n,) what `act_batch` chooses, legal or not, for a caller that judges each row by itself."""
-        return self.call(self._answers, self.observed(observations), masks, context)
+    # For callers that are about to go.
+    @property
+    def needs(self) -> Any:
+        own = self.declared
+        return Needs(own.scaled, own.history, own.keywords, own.per_seat, own.takes_slots)
+
+    def answers(self, observations: Bytes, masks: Bytes) -> Vector:
+        return self.act_batch(observations, masks)
+
+    moves_from = answers
+
+    def join(self, batch: Batch) -> None:
+        batch._keep_history(self.declared.history)
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Run anything else that uses the agent, with the same blame."""
@@ -142,10 +191,9 @@ class Player:
             return function(*arguments) if self._trusted else guarded(function, *arguments)
         except BotFault as fault:
             fault.name = self.name
-            self._slots.forget()  # its process may be gone, and its memory with it
             raise
 
-    def observed(self, observations: NDArray[np.int8]) -> NDArray[np.int8]:
+    def observed(self, observations: Bytes) -> Bytes:
         """Observations of any version, in the one that the agent reads."""
         return self._layout.converted(observations, self.name) if self._layout else observations
 
@@ -153,59 +201,65 @@ class Player:
         """The view, with its observation in the version and type that the agent reads."""
         if self._layout and self._layout.size != len(view.observation):
             view = view._observing(self.observed(view.observation))
-        return view._observing(scaled(view.observation)) if self.needs.scaled else view
+        return view._observing(scaled(view.observation)) if self.declared.scaled else view
 
-    def _moves_one_by_one(self, batch: Batch, rows: Vector, told: dict[str, Any]) -> Vector:
-        actions = np.empty(len(rows), np.int64)
-        self._watch.before()
-        for index, row in enumerate(rows.tolist()):
-            view = batch.game(row).view()
-            if "history" in told:
-                view._log = decoded(told["history"][index], view.seat, view.rules.players)
-                view._events = len(view._log)
-            actions[index] = self.call(self._move_in_slot, view, told, index)
-        if batch.size > 1:
-            self._watch.after(len(rows))
-        return actions
+    def instance_for(self, view: View, slot: int) -> Any:
+        """The instance that is to be asked about this view, with its memory of the slot's match."""
+        return self._instances.ready_for(view, slot) if self._instances else self.agent
 
-    def _move_in_slot(self, view: View, told: dict[str, Any], index: int) -> int:
-        copies = self._copies
-        agent = copies.of(int(told["slots"][index]), told["starts"][index]) if copies else self.agent
-        return self._move(agent, self.readable(view))
+    def _reset_shared_instance(self, seed: int) -> None:
+        if self._make and self.batched and getattr(self.agent, "reset", None) is None:
+            self.agent = self._make()
+        reset_agent(self.agent, seed)
 
-    def _move(self, agent: Any, view: View) -> int:
-        action = action_id(agent.act(view))
+    def _move(self, view: View, slot: int) -> int:
+        action = action_id(self._timed(1, self.instance_for(view, slot).act, view))
         if action not in view.legal_actions:
             raise illegal(action, view.legal_actions)
         return action
 
-    def _answers(
-        self, observations: NDArray[np.int8], masks: NDArray[np.int8], told: dict[str, Any]
-    ) -> Vector:
-        if self._plain:
-            actions = np.asarray(self.agent.act_batch(observations, masks))
-        else:
-            seen = scaled(observations) if self.needs.scaled else observations
-            keywords = {word: told[word] for word in self.needs.keywords}
-            actions = np.asarray(self.agent.act_batch(seen, masks, **keywords))
+    def _move_through_batch(self, view: View, slot: int) -> int:
+        """An agent's own `act` is not told its slot, and would have to convert what it observes."""
+        context: dict[str, Any] = {}
+        if self.declared.takes_slots:
+            self._own_slots = self._own_slots or SlotRange(self.agent, view.rules.players, view.rules.players)
+            context["slots"] = np.array([self._own_slots.first + view.seat])
+            context["starts"] = np.array([slot not in self._begun])
+            self._begun.add(slot)
+        if self.declared.history:
+            context["history"] = from_view(view, self.declared.history)[None]
+        return int(
+            self.legal_actions(view.observation[None].copy(), view.action_mask[None].copy(), context)[0]
+        )
+
+    def _act_batch(self, observations: Bytes, masks: Bytes, context: Mapping[str, Any]) -> Vector:
+        given = scaled(observations) if self.declared.scaled else observations
+        keywords = {word: context[word] for word in self.declared.keywords if word in context}
+        actions = np.asarray(self._timed(len(masks), lambda: self.agent.act_batch(given, masks, **keywords)))
         if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
             found = f"{actions.dtype} {actions.shape}"
             raise BotFault(f"returned {found} from act_batch, not integers ({len(masks)},)", "illegal")
         return np.require(actions, np.int64, ("C", "W"))
 
-    def _moves(
-        self, observations: NDArray[np.int8], masks: NDArray[np.int8], legal: Vector, told: dict[str, Any]
-    ) -> Vector:
-        actions = self._answers(observations, masks, told)
-        allowed = legal >> actions & 1  # a shift by less than 0 or more than 63 gives 0
-        if np.count_nonzero(allowed) < len(actions):
-            first = allowed.argmin()
-            raise illegal(int(actions[first]), set_bits(int(legal[first])))
-        return actions
+    def _timed(self, moves: int, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        if not (stopwatch := self._stopwatch):
+            return function(*arguments)
+        stopwatch.restart()
+        result = function(*arguments)
+        if stopwatch.exceeds(self._move_timeout * moves):
+            raise too_slow(self._move_timeout)
+        return result
+
+
+class Needs(NamedTuple):
+    scaled: bool = False
+    history: int = 0
+    keywords: tuple[str, ...] = ()
+    copies: bool = False
+    slots: bool = False
 
 
 def moves_of(players: Sequence[Player], movers: Vector, batch: Batch, rows: Vector) -> Vector:
-    """(rows,) actions, where `movers` (rows,) says which of `players` is to move in each."""
     actions = np.empty(len(rows), np.int64)
     for index in np.bincount(movers).nonzero()[0].tolist():
         own = movers == index

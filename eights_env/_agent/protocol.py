@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eights_env._agent.adapting import as_agent, takes_view
 from eights_env._agent.arguments import check_arguments, split_arguments
-from eights_env._agent.needs import can_act
+from eights_env._agent.declarations import can_act, plays_batches
 from eights_env._support import InputError, quoted, suggestion
 from eights_env._view import View
 
@@ -29,7 +29,8 @@ class Agent(Protocol):
     - `starts`, (n,) bool: this is the slot's first move of a match, so what it holds is another match's.
     - `history`, (n, N, fields) int8: the last events, where the agent has `history = N`.
 
-    `remembers = True` gives an agent without `slots` a copy of itself for each seat of each match.
+    An agent that has only `act` is assumed to remember, so each seat of each match gets an instance of its own.
+    It plays faster if it declares `remembers = False`, or `side_by_side = True` if all its memory is in its instance.
 
     `observations = "float32"` scales what it observes from 0 to 1.
 
@@ -73,17 +74,8 @@ def with_arguments(found: Callable[..., Any], arguments: Mapping[str, Any], name
     return partial(as_agent, bound) if takes_view(found) else bound
 
 
-def plays_batches(agent: object) -> bool:
-    """Whether `act_batch` stands for `act`. It does not in a subclass that overrides only `act`."""
-    for owner in (agent, *type(agent).__mro__):
-        own = getattr(owner, "__dict__", {})
-        if "act_batch" in own or "act" in own:
-            return own.get("act_batch") is not None
-    return False
-
-
 def states_probabilities(agent: object) -> bool:
-    """A subclass that overrides only `act` inherits `probabilities` that are no longer its own."""
+    """Whether it has `probabilities`. Those that a subclass inherits do not count if it overrides only `act`."""
     has_method = callable(getattr(agent, "probabilities", None))
     return has_method and plays_batches(agent) == hasattr(agent, "act_batch")
 

@@ -81,7 +81,7 @@ def test_games_are_rounded_up_to_whole_rotations(agents, seats, asked, played):
     assert len({agent.games for agent in result.agents}) == 1
 
 
-@pytest.mark.parametrize("last", ["uniform", arena_bots.First()], ids=["batched", "in turn"])
+@pytest.mark.parametrize("last", ["uniform", arena_bots.spec("First")], ids=["batched", "in turn"])
 def test_every_figure_agrees_with_the_recorded_matches(last, tmp_path, monkeypatch):
     monkeypatch.setattr(_batched_matches, "_ROWS_FOR_AN_AGENT", 4)  # so that rows are used again
     rules = Rules(players=3, hand_size=14, target=150, empty_stock="end", max_moves=52, draw_limit=2)
@@ -159,6 +159,8 @@ def test_each_seat_has_its_own_instance_and_a_seed_that_is_no_deals():
     seeds, seats = [], {}
 
     class Spy(arena_bots.First):
+        side_by_side = True
+
         def reset(self, seed):
             seeds.append(seed)
             seats[id(self)] = None

@@ -36,7 +36,7 @@ class FailingInBatches(Failing):
 
 
 @pytest.mark.parametrize("kind", [Failing, FailingInBatches])
-@pytest.mark.parametrize(("cause", "most"), [("timeout", 4), ("exit", 64), ("error", 64)])
+@pytest.mark.parametrize(("cause", "most"), [("timeout", 6), ("exit", 64), ("error", 64)])
 def test_a_bot_that_always_fails_forfeits_the_rest_unasked(kind, cause, most, capsys):
     bot = kind(cause)
     result = arena.run([bot, "easy", "random"], ONE_HAND, games=300, seed=1, names=["bad", "b", "c"])

@@ -97,8 +97,7 @@ def test_old_weights_are_refused_by_name_however_they_are_asked():
         lambda: bot.probabilities(*batch.observe()),
         lambda: player.move(view),
         lambda: player.moves(batch, np.arange(2)),
-        lambda: player.answers(*batch.observe()),
-        lambda: player.moves_from(*batch.observe()),
+        lambda: player.act_batch(*batch.observe()),
     ):
         with pytest.raises(InputError, match=r"normal-1 knows only observation version 1.* wild_rank=J"):
             ask()

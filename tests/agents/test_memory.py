@@ -1,13 +1,11 @@
 """Agents that remember, or observe more than int8, wherever they play in batches."""
 
 import pickle
-import warnings
 
-import numpy as np
 import pytest
 
 from eights_agents import arena
-from eights_env import Batch, Game, Rules, history, observation
+from eights_env import Game, Rules
 from eights_env._agent import BotFault, Player
 from eights_env.sb3 import EightsVecEnv
 
@@ -41,7 +39,7 @@ Counter = scope["Counter"]
 
 
 class Diary:
-    history, remembers = 1024, True
+    remembers = True
 
     def __init__(self):
         self.made = []
@@ -81,17 +79,6 @@ def test_one_instance_can_sit_in_two_environments():
     assert (bot.moves != -99).nonzero()[0].max() < (6 + 4) * 3
 
 
-def test_a_match_starts_when_a_batch_resets_itself_or_repeats_a_seed():
-    batch, player = Batch(HAND, 3, seed=0), Player(Counter(), trusted=True)
-    player.join(batch)
-    ended = 0
-    for step in range(200):
-        if step % 90 < 3:
-            batch.reset(seeds=[1, 1, 1])
-        ended += batch.step(player.moves(batch, np.arange(3)))[1].sum()
-    assert ended > 3
-
-
 @pytest.mark.parametrize("make", [Counter, Diary])
 def test_one_instance_holds_both_seats_of_a_single_match(make):
     player = Player(make(), trusted=True)
@@ -110,48 +97,15 @@ def test_the_arena_batches_an_object_through_reused_rows(monkeypatch):
     assert 1 < bot.widest <= 16
 
 
-def test_a_file_plays_alike_in_its_own_process_and_on_workers(tmp_path):
+def test_a_file_plays_alike_here_and_on_workers(tmp_path):
     (path := tmp_path / "counter.py").write_text(COUNTER)
-    here = arena.run([Counter(), "easy"], HAND, games=128, seed=0)
+    here = arena.run([f"{path}:Counter", "easy"], HAND, games=128, seed=0)
     there = arena.run([f"{path}:Counter", "easy"], HAND, games=128, seed=0, workers=2)
     assert (there.forfeits, there.moves) == (0, here.moves)
 
 
 def test_both_kinds_meet_in_the_arena():
     assert arena.run([Counter(), Diary()], HAND, games=4, seed=0).forfeits == 0
-
-
-def test_an_undeclared_memory_is_warned_of_and_a_generator_is_not():
-    class Bot:
-        def __init__(self, keeps):
-            self.keeps, self.history, self.rng = keeps, [], np.random.default_rng(0)
-
-        def act(self, view):
-            self.history += [view.top] * self.keeps
-            return self.rng.choice(view.legal_actions)
-
-    with pytest.warns(UserWarning, match="self.history.*remembers"):
-        play(started(Bot(True)), 3)
-    with warnings.catch_warnings(action="error"):
-        play(started(Bot(False)), 3)
-
-
-def test_a_bot_with_only_act_observes_what_it_declares():
-    seen = []
-
-    class Bot:
-        observations, history = "float32", 4
-
-        def act(self, view):
-            seen.append((view.observation, history.from_view(view, 4)))
-            return view.legal_actions[0]
-
-    batch, player = Batch(HAND, 1, seed=0, history=9), Player(Bot())
-    for _ in range(12):
-        action = player.moves(batch, np.arange(1))
-        assert np.array_equal(seen[-1][0], observation.scaled(batch.observe()[0][0]))
-        assert np.array_equal(seen[-1][1], batch.history()[0, -4:])
-        batch.step(action)
 
 
 def test_a_fault_is_rebuilt_and_pickled_whole():

@@ -1,151 +1,70 @@
-"""Matches that share round trips to a bot's process end exactly as they do in turn."""
-
-import math
-import threading
-from pathlib import Path
-from types import ModuleType
+"""Matches that share round trips to a declared bot's process end as they do one at a time, faults included."""
 
 import pytest
 
-from eights_agents._outside import hosted
-from eights_agents._outside.outline import MAX_BYTES, Outliner
-from eights_agents.arena._play import side_by_side
-from eights_agents.arena._play.roster import Roster, entrants_for
-from eights_agents.arena._play.units import Unit, play_unit
-from eights_agents.arena._statistics.streams import agent_seed
-from eights_agents.arena._statistics.tally import FORFEITS
+from eights_agents import arena
 from eights_env import Rules
 
-BOTS = Path(__file__).with_name("lane_bots.py")
-UNITS = [Unit(seed=3, first=deal, deals=1, batched=False, record=True) for deal in range(24)]
-ONE_HAND = Rules(target=None)
+BOT = """
+import os, pathlib, time
+import numpy as np
+
+class Bot:
+    side_by_side = {declares}
+
+    def reset(self, seed):
+        self.rng, self.is_unlucky = np.random.default_rng(seed), seed % 13 == 0
+
+    def act(self, view):
+        if self.is_unlucky and len(view.history) > 6 and {condition}:
+            {failure}
+        return self.rng.choice([action for action in view.legal_actions if action != 52] or [52])
+"""
+HAND = Rules(target=None)
 
 
-def outcomes(plays):
-    return [
-        (each.records, each.finishers, each.tally.largest_hands, each.tally.forfeits, repr(each.tally.counts))
-        for each in plays
-    ]
-
-
-def tries_at_sharing(monkeypatch, names, rules=ONE_HAND, units=UNITS):
-    """Whether each attempt held, once the outcome is known to be that of playing in turn."""
-    held, play = [], side_by_side._play
-    together = side_by_side._together
-
-    def noted(units, roster):
-        plays = together(units, roster)
-        if plays and isinstance(plays, list):
-            held[-1] = True
-        return plays
-
-    monkeypatch.setattr(side_by_side, "_play", lambda *given: held.append(False) or play(*given))
-    monkeypatch.setattr(side_by_side, "_MOST_SECONDS", math.inf)
-    monkeypatch.setattr(hosted, "_SHARED_SECONDS", 60)
-    monkeypatch.setattr(side_by_side, "_together", noted)
-    entrants = entrants_for([name if name.islower() else f"{BOTS}:{name}" for name in names], None, False)
-    with Roster(entrants, rules, 60, False) as roster:
-        found = outcomes(side_by_side.play_units(units, roster))
-    with Roster(entrants, rules, 60, False) as roster:
-        assert found == outcomes(play_unit(unit, roster) for unit in units)
-    return held
-
-
-def test_bots_with_memory_and_generators_of_their_own_share(monkeypatch):
-    rules = Rules.preset("action", players=3, max_hands=2)
-    assert tries_at_sharing(monkeypatch, ["Counts", "DrawsEverywhere", "easy"], rules, UNITS[:6]) == [True]
-
-
-def test_copies_of_a_bot_share_too(monkeypatch):
-    assert tries_at_sharing(monkeypatch, ["Counts", "random"], Rules(players=4, target=None), UNITS[:6]) == [
-        True
-    ]
-
-
-@pytest.mark.parametrize("name", ["Learns", "SeedsAModule", "TogglesItsClass", "Declines"])
-def test_a_bot_whose_matches_would_mingle_plays_in_turn(name, monkeypatch):
-    assert True not in tries_at_sharing(monkeypatch, [name, "easy"], units=UNITS[:5])
-
-
-@pytest.mark.parametrize("name", ["RarelyShares", "RarelyLearns", "RarelyDraws", "RarelyRaises"])
-def test_a_late_surprise_has_the_matches_played_again_in_turn(name, monkeypatch):
-    assert tries_at_sharing(monkeypatch, [name, "easy"]) == [False]
-
-
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        ("OnceRaises", "error"),
-        ("OnceExits", "exit"),
-        ("OnceHangs", "timeout"),
-        ("OnceIsLate", "timeout"),
-        ("OnceFailsToReset", "error"),
-    ],
-)
-def test_a_fault_that_does_not_repeat_is_forfeited_as_it_is_in_turn(name, cause, monkeypatch, tmp_path):
-    monkeypatch.setenv("LAPSE_SEED", str(agent_seed(3, 9, 0)))
-    monkeypatch.setattr(side_by_side, "_MOST_SECONDS", math.inf)
-    monkeypatch.setattr(hosted, "_SHARED_SECONDS", 1.0)
-    again, replays = side_by_side._again_in_turn, []
-    monkeypatch.setattr(side_by_side, "_again_in_turn", lambda *given: replays.append(1) or again(*given))
-    entrants = entrants_for([f"{BOTS}:{name}", "easy"], None, False)
-
-    def played(flag, play):
-        monkeypatch.setenv("LAPSE_FLAG", str(tmp_path / flag))
-        with Roster(entrants, ONE_HAND, 2, False) as roster:
-            return list(play(roster))
-
-    shared = played("shared", lambda roster: side_by_side.play_units(UNITS, roster))
-    assert replays == [1]
-    assert sum(each.tally.counts[FORFEITS + cause][0] for each in shared) == 1
-    (failed,) = (number for number, each in enumerate(shared) if each.tally.forfeits)
-    in_turn = played("in turn", lambda roster: [play_unit(UNITS[failed], roster)])
-    assert outcomes([shared[failed]]) == outcomes(in_turn)
-
-
-def test_a_fault_that_sharing_caused_is_not_forfeited(monkeypatch):
-    assert tries_at_sharing(monkeypatch, ["TripsOverItsOtherMatches", "easy"]) == [False]
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "box.append(1)",
-        "helper.count = 1",
-        "Bot.tally = 1",
-        "default()",
-        "closure()",
-        "cached()",
-        "Bot().shown",
-    ],
-)
-def test_an_outline_shows_a_change_anywhere(change):
-    module, helper = ModuleType("bot"), ModuleType("helper")
-    module.__file__ = helper.__file__ = "/home/bot.py"
-    module.helper = helper
-    exec(
-        "import functools\n"
-        "box = []\n"
-        "def default(seen=[]): seen.append(1)\n"
-        "closure = (lambda seen: lambda: seen.append(1))([])\n"
-        "cached = functools.cache(lambda: [])\n"
-        "class Bot:\n"
-        "    def act(self, view): ...\n"
-        "    shown = property(lambda self, seen=[]: seen.append(1))\n",
-        vars(module),
+def played(folder, declares, failure="pass", condition="True", rival="easy", rules=HAND, **options):
+    """The records of a run, and the bot's figures."""
+    (bot := folder / f"{declares}.py").write_text(BOT.format(**locals()))
+    record = folder / f"{declares}.jsonl"
+    result = arena.run(
+        [bot, rival], rules, games=48, seed=3, record=record, names=["bot", "rival"], **options
     )
-    outline = Outliner("bot").of
-    before = outline(module.Bot)
-    assert outline(module.Bot) == before
-    exec(change, vars(module))
-    assert outline(module.Bot) != before
+    own = result.agents[0]
+    return record.read_text(), result.forfeits, own.moves, own.needless_draws
 
 
 @pytest.mark.parametrize(
-    ("value", "error"),
-    [(bytes(MAX_BYTES), OverflowError), (threading.Lock(), TypeError)],
-    ids=["large", "opaque"],
+    ("rival", "rules"), [("easy", Rules.preset("action", players=3, max_hands=2)), ("hard", HAND)]
 )
-def test_what_is_large_or_opaque_has_no_outline(value, error):
-    with pytest.raises(error):
-        Outliner("bot").of([value])
+def test_a_declared_bot_plays_the_same_matches(rival, rules, tmp_path):
+    assert played(tmp_path, True, rival=rival, rules=rules) == played(
+        tmp_path, False, rival=rival, rules=rules
+    )
+
+
+@pytest.mark.parametrize(
+    ("failure", "condition"),
+    [("raise KeyError", "True"), ("return 99", "len(view.legal_actions) == 1"), ("os._exit(3)", "True")],
+    ids=["error", "illegal in a forced move", "crash"],
+)
+def test_a_fault_forfeits_its_own_match_alone(failure, condition, tmp_path):
+    together = played(tmp_path, True, failure, condition)
+    assert together == played(tmp_path, False, failure, condition)
+    assert 0 < together[1] < 12
+
+
+def test_a_late_move_forfeits_its_own_match_alone(tmp_path):
+    together = played(tmp_path, True, "time.sleep(1.2)", move_timeout=1)
+    assert together == played(tmp_path, False, "time.sleep(1.2)", move_timeout=1)
+    assert together[1] > 0
+
+
+def test_a_crash_that_does_not_repeat_is_still_a_forfeit(tmp_path):
+    flag = f"pathlib.Path({str(tmp_path / 'flag')!r})"
+    assert played(tmp_path, True, f"{flag}.touch(); os._exit(3)", f"not {flag}.exists()")[1] == 1
+
+
+def test_a_gauntlet_may_have_units_in_which_the_bot_has_no_seat(tmp_path):
+    (bot := tmp_path / "bot.py").write_text("def act(view): return 99\nact.remembers = False")
+    assert arena.run(["easy", "random", bot], HAND, games=12, seed=45, against=["uniform"]).forfeits == 4

@@ -102,6 +102,8 @@ def test_a_class_gives_each_seat_an_instance_of_its_own():
     seats = {}
 
     class Noting(Lowest):
+        side_by_side = True
+
         def act(self, view):
             seats.setdefault(id(self), set()).add(view.seat)
             return super().act(view)

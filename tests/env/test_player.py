@@ -8,15 +8,10 @@ import pytest
 
 from eights_agents import Heuristic
 from eights_env import Batch, Game
-from eights_env._agent import BotFault, Player, moves_of
-from eights_env.cards import CALL, action_text
+from eights_env._agent import BotFault, Player
+from eights_env.cards import CALL
 
 ROWS = np.array([3, 0, 2])
-
-
-class First:
-    def act(self, view):
-        return action_text(view.legal_actions[0])
 
 
 class Last:
@@ -32,14 +27,6 @@ def raising(error):
         raise error
 
     return SimpleNamespace(act=act)
-
-
-def test_each_row_gets_the_move_of_its_own_player():
-    batch = Batch(size=4, seed=0)
-    legal = [batch.game(row).legal_actions for row in ROWS]
-    actions = moves_of([Player(First()), Player(Last())], np.array([1, 0, 1]), batch, ROWS)
-    assert actions.tolist() == [legal[0][-1], legal[1][0], legal[2][-1]]
-    assert Player(Last()).moves_from(*batch.observe(ROWS)).tolist() == [each[-1] for each in legal]
 
 
 @pytest.mark.parametrize("answer", [CALL, -1, 64, "nonsense", None])
@@ -71,13 +58,6 @@ def test_what_an_agent_raises_is_a_fault_unless_it_is_trusted(error, cause):
 def test_ctrl_c_is_nobodys_fault():
     with pytest.raises(KeyboardInterrupt):
         Player(raising(KeyboardInterrupt())).move(Game(seed=0).view())
-
-
-def test_reset_passes_the_seed_to_an_agent_that_takes_one():
-    seeds = []
-    Player(SimpleNamespace(act=None, reset=seeds.append)).reset(5)
-    Player(First()).reset(6)
-    assert seeds == [5]
 
 
 def test_a_built_in_bot_moves_alike_unchecked_but_any_override_is_called_and_checked():

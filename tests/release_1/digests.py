@@ -281,6 +281,8 @@ SEARCHES = {"search": partial(eights_agents.load, "search"), "search-40": partia
 class ActOnly:
     """Its moves show which seeds it was given, and when."""
 
+    remembers = False  # so that one instance plays, as in 1.0
+
     def __init__(self):
         self.reset(0)
 
@@ -289,6 +291,10 @@ class ActOnly:
 
     def act(self, view):
         return pick(view.legal_actions, self.rng)
+
+
+class SeededByMatch(ActOnly):
+    remembers = None
 
 
 TABLE = {"players": 3, "target": 20, "max_moves": 60, "max_hands": 2, **ACTION}
@@ -374,8 +380,9 @@ def counts(result):
 
 
 def tournament(names, games, **fields):
-    agents = [ActOnly() if name == "act-only" else name for name in names]
-    return counts(arena.run(agents, Rules(**fields), games=games, seed=21))
+    agents = [f"{__file__}:SeededByMatch" if name == "act-only" else name for name in names]
+    shown = ["ActOnly" if name == "act-only" else name for name in names]
+    return counts(arena.run(agents, Rules(**fields), games=games, seed=21, names=shown))
 
 
 TOURNAMENTS = {

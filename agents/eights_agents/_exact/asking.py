@@ -1,12 +1,15 @@
-"""Reading an agent's strategy, by asking it in every information state that its own play can reach."""
+"""Reading an agent's strategy, by asking it in every information state that its own play can reach.
 
-from collections.abc import Callable, Mapping
+An agent that may remember is first taken through its earlier turns of the hand. The functions that take a
+`Player` and one item run in the agent's own process.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents._exact.memory import remembers
 from eights_agents._exact.tree import SEATS, Floats, SequenceForm, Vector
 from eights_env import View, observation
 from eights_env._access import Replay
@@ -17,20 +20,33 @@ from eights_env.cards import NUM_ACTIONS
 Replays = Callable[[], Replay]
 # Gives (parts, states, NUM_ACTIONS) weights, and the replay at its end.
 Question = Callable[[Replays], tuple[Floats, Replay]]
+# A seed that begins a match, or None, and a seat's turns in it.
+Script = tuple[int | None, list[View]]
+Rows = tuple[NDArray[np.int8], NDArray[np.int8], dict[str, Any]]  # the arguments of `Player.act_batch`
 
 HALVES = 2
+_SAMPLES_AT_ONCE = 16
+_REMOTE_ROWS = 256  # in one call, which has the time limit of one move
 
 
-def weights_from(form: SequenceForm, player: Player, question: Question, parts: int) -> list[Floats]:
-    """For each seat, (parts, sequences) weights. They are zero in the states that the agent never reaches."""
-    history = player.needs.history if player.batched else 0
+class ProbabilitiesVary(Exception):
+    """The probabilities that an agent states depend on its memory, so they do not describe its play."""
+
+
+def weights_from(
+    form: SequenceForm, player: Player, question: Question, parts: int, leader: int
+) -> list[Floats]:
+    """(parts, sequences) weights as the leader and as the dealer, when the seat `leader` leads.
+
+    They are zero in the states that the agent never reaches.
+    """
     found = []
-    for seat in SEATS:
-        weights = np.zeros((parts, form.sizes[seat]))
+    for role in SEATS:
+        weights = np.zeros((parts, form.sizes[role]))
         weights[:, 0] = 1
-        for layer in form.layers[seat]:
+        for layer in form.layers[role]:
             reached = np.flatnonzero(weights[:, layer.parents].sum(axis=0))
-            for sequences, replays in form.replays(layer, reached, history):
+            for sequences, replays in form.replays(layer, reached, player.declared.history, leader):
                 answers, replay = question(replays)
                 weights[:, sequences] = answers[:, replay.legal]
         found.append(weights)
@@ -38,59 +54,35 @@ def weights_from(form: SequenceForm, player: Player, question: Question, parts: 
 
 
 def stated_probabilities(player: Player) -> Question | None:
-    """None if the agent states none that hold whatever it was asked before."""
-    agent = player.agent
-    if remembers(player):
+    """The question that reads the agent's own probabilities, or None if it states none."""
+    (method,) = _ask(player, _stating_method, [None])
+    if method is None or player.declared.takes_slots:
         return None
-    if callable(getattr(agent, "action_probabilities", None)):
-        return lambda replays: _checked(player, _from_views, replays().finished())
-    if states_probabilities(agent):
-        return lambda replays: _checked(player, _from_observations, replays().finished())
-    return None
 
+    def question(replays: Replays) -> tuple[Floats, Replay]:
+        replay = replays()
+        if method == "probabilities" and not player.declared.remembers:
+            parts = _ask(player, _probabilities_of_rows, _in_parts(player, replay.finished(), replay.rows))
+        else:
+            parts = _ask(player, _probabilities_of_view, _turns_to(replay, player)[0])
+            if any(part is None for part in parts):
+                raise ProbabilitiesVary
+        weights = np.zeros(replay.legal.shape)
+        weights[replay.legal] = np.concatenate(parts)
+        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(axis=1).all()):
+            raise BotFault(
+                "gave probabilities that are no distribution over the legal moves", "illegal", player.name
+            )
+        return weights[None], replay
 
-def _checked(
-    player: Player, read: Callable[[Player, Replay], Floats], replay: Replay
-) -> tuple[Floats, Replay]:
-    weights, legal = player.call(read, player, replay), replay.legal
-    if weights.shape != legal.shape:
-        raise BotFault(
-            f"gave probabilities of shape {weights.shape}, not {legal.shape}", "illegal", player.name
-        )
-    weights = np.where(legal, weights, 0.0)
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(axis=1).all()):
-        raise BotFault(
-            "gave probabilities that are no distribution over the legal moves", "illegal", player.name
-        )
-    return weights[None], replay
-
-
-def _from_observations(player: Player, replay: Replay) -> Floats:
-    seen, masks = replay.batch.observe()
-    seen = player.observed(seen)
-    told = {"history": replay.batch.history()} if "history" in player.needs.keywords else {}
-    given = player.agent.probabilities(
-        observation.scaled(seen) if player.needs.scaled else seen, masks, **told
-    )
-    return np.asarray(given, np.float64)
-
-
-def _from_views(player: Player, replay: Replay) -> Floats:
-    weights = np.zeros(replay.legal.shape)
-    for row, view in enumerate(replay.views(replay.rows)):
-        given: Mapping[Any, float] = player.agent.action_probabilities(player.readable(view))
-        for choice, probability in given.items():
-            if (action := action_id(choice)) not in view.legal_actions and probability:
-                raise illegal(action, view.legal_actions)
-            weights[row, action] = probability
-    return weights
+    return question
 
 
 class Choices:
     """A question that counts the agent's choices, in two independent halves of `samples`.
 
-    An agent that remembers is first taken through its earlier turns of the hand. A try in which it chose
-    otherwise there does not lead to the state, so counts only if no try does.
+    A try in which the agent chose otherwise at an earlier turn does not lead to the state, so it counts only if no
+    try does.
     """
 
     def __init__(self, player: Player, samples: int, seed: int) -> None:
@@ -98,51 +90,132 @@ class Choices:
 
     def __call__(self, replays: Replays) -> tuple[Floats, Replay]:
         replay = replays()
-        attempt = self._batched(replay, replays) if self._player.batched else self._one_by_one(replay)
+        tries = self._batched(replay, replays) if self._player.batched else self._one_by_one(replay)
         counts = np.zeros((2, HALVES, replay.batch.size, NUM_ACTIONS))  # of strays, and of the rest
-        for sample in range(self._samples):
-            actions, on_course = attempt()
+        for sample, (actions, on_course) in enumerate(tries):
             counts[on_course.astype(np.int64), sample % HALVES, replay.rows, actions] += 1
         strays, rest = counts
         return np.where(rest.sum(axis=(0, 2))[:, None] > 0, rest, strays), replay
 
-    def _reset(self) -> None:
+    def _next_seed(self) -> int:
         self._resets += 1
-        self._player.reset(hashed_seed(self._seed, self._resets))
+        return hashed_seed(self._seed, self._resets)
 
-    def _batched(self, finished: Replay, replays: Replays) -> Callable[[], tuple[Vector, NDArray[np.bool_]]]:
+    def _batched(self, finished: Replay, replays: Replays) -> Iterator[tuple[Vector, NDArray[np.bool_]]]:
+        """For each try, (rows,) the last actions, and whether the earlier ones led there."""
         player = self._player
         finished.finished()
-
-        def attempt() -> tuple[Vector, NDArray[np.bool_]]:
-            self._reset()
+        for _ in range(self._samples):
+            player.reset(self._next_seed())
             replay, on_course = finished, np.ones(len(finished.rows), np.bool_)
-            if remembers(player):
+            starts = on_course.copy()
+            if player.declared.remembers:
                 replay = replays()
                 for rows, actions in replay.turns():
-                    on_course[rows] &= player.moves(replay.batch, rows) == actions
-            return player.moves(replay.batch, replay.rows), on_course
+                    on_course[rows] &= _moves(player, replay, rows, starts) == actions
+                    starts[rows] = False
+            yield _moves(player, replay, replay.rows, starts), on_course
 
-        return attempt
-
-    def _one_by_one(self, replay: Replay) -> Callable[[], tuple[Vector, NDArray[np.bool_]]]:
+    def _one_by_one(self, replay: Replay) -> Iterator[tuple[Vector, NDArray[np.bool_]]]:
         player = self._player
-        earlier: list[list[tuple[View, int]]] = [[] for _ in replay.rows]
-        for rows, actions in replay.turns():
-            if remembers(player):
-                for row, view, action in zip(rows, replay.views(rows), actions.tolist(), strict=True):
-                    earlier[row].append((view, action))
-        views = replay.views(replay.rows)
+        turns, earlier_actions = _turns_to(replay, player)
+        for done in range(0, self._samples, _SAMPLES_AT_ONCE):
+            scripts = [
+                (self._next_seed() if player.declared.remembers or not row else None, views)
+                for _ in range(min(_SAMPLES_AT_ONCE, self._samples - done))
+                for row, views in enumerate(turns)
+            ]
+            answers = _ask(player, _actions_in, scripts)
+            for start in range(0, len(answers), len(turns)):
+                own = answers[start : start + len(turns)]
+                on_course = [each[:-1] == wanted for each, wanted in zip(own, earlier_actions, strict=True)]
+                yield np.array([each[-1] for each in own]), np.array(on_course)
 
-        def attempt() -> tuple[Vector, NDArray[np.bool_]]:
-            actions, on_course = np.empty(len(views), np.int64), np.ones(len(views), np.bool_)
-            self._reset()
-            for row, view in enumerate(views):
-                if remembers(player):
-                    self._reset()
-                for turn, action in earlier[row]:
-                    on_course[row] &= player.move(turn) == action
-                actions[row] = player.move(view)
-            return actions, on_course
 
-        return attempt
+def _ask(player: Player, function: Callable[[Player, Any], Any], items: Sequence[Any]) -> list[Any]:
+    answers = player.map(function, items)
+    if fault := next((answer for answer in answers if isinstance(answer, BotFault)), None):
+        raise fault
+    return answers
+
+
+def _turns_to(replay: Replay, player: Player) -> tuple[list[list[View]], list[list[int]]]:
+    """Play the replay to its end. For each row, return the views to ask in turn, and the actions that lead on."""
+    turns, earlier_actions = [list[View]() for _ in replay.rows], [list[int]() for _ in replay.rows]
+    for rows, actions in replay.turns():
+        if player.declared.remembers:
+            for row, view, action in zip(rows, replay.views(rows), actions.tolist(), strict=True):
+                turns[row].append(view)
+                earlier_actions[row].append(action)
+    for own, view in zip(turns, replay.views(replay.rows), strict=True):
+        own.append(view)
+    return turns, earlier_actions
+
+
+def _in_parts(player: Player, replay: Replay, rows: Vector, **context: Any) -> list[Rows]:
+    observations, masks = replay.batch.observe(rows)
+    if player.declared.history:
+        context["history"] = replay.batch.history(rows)
+    size = _REMOTE_ROWS if player.is_remote else len(rows)
+    parts = (slice(start, start + size) for start in range(0, len(rows), size))
+    return [(observations[at], masks[at], {word: each[at] for word, each in context.items()}) for at in parts]
+
+
+def _moves(player: Player, replay: Replay, rows: Vector, starts: NDArray[np.bool_]) -> Vector:
+    slots = rows * len(SEATS) + replay.batch.current[rows]
+    parts = _in_parts(player, replay, rows, slots=slots, starts=starts[rows])
+    actions: Vector = np.concatenate(_ask(player, _actions_of_rows, parts))
+    return actions
+
+
+def _actions_of_rows(player: Player, rows: Rows) -> Vector:
+    return player.legal_actions(*rows)
+
+
+def _actions_in(player: Player, script: Script) -> list[int]:
+    seed, views = script
+    if seed is not None:
+        player.begin(0, seed)
+    return [player.move(view, 0) for view in views]
+
+
+def _stating_method(player: Player, _: None) -> str | None:
+    if callable(getattr(player.agent, "action_probabilities", None)):
+        return "action_probabilities"
+    return "probabilities" if states_probabilities(player.agent) else None
+
+
+def _probabilities_of_rows(player: Player, rows: Rows) -> Floats:
+    """Those of the legal actions, row after row."""
+    return player.call(_read_rows, player, player.agent, rows)
+
+
+def _probabilities_of_view(player: Player, views: list[View]) -> list[float] | None:
+    """Those of the last view's legal actions. None if the earlier turns or the seed change them."""
+    found = []
+    for seed, earlier in enumerate([[], views[:-1]] if player.declared.remembers else [[]]):
+        _actions_in(player, (seed if player.declared.remembers else None, earlier))
+        found.append(player.call(_read_view, player, views[-1]))
+    return found[0] if found[0] == found[-1] else None
+
+
+def _read_rows(player: Player, agent: Any, rows: Rows) -> Floats:
+    observations, masks, context = rows
+    observations, legal = player.observed(observations), masks != 0
+    given = observation.scaled(observations) if player.declared.scaled else observations
+    weights = np.asarray(agent.probabilities(given, masks, **context), np.float64)
+    if weights.shape != legal.shape:
+        raise BotFault(f"gave probabilities of shape {weights.shape}, not {legal.shape}", "illegal")
+    return np.extract(legal, weights)
+
+
+def _read_view(player: Player, view: View) -> list[float]:
+    agent = player.instance_for(view, 0)
+    if not callable(getattr(agent, "action_probabilities", None)):
+        return list(_read_rows(player, agent, (view.observation[None], view.action_mask[None], {})))
+    stated: Mapping[Any, float] = agent.action_probabilities(player.readable(view))
+    weights = {action_id(choice): float(probability) for choice, probability in stated.items()}
+    for action in weights.keys() - set(view.legal_actions):
+        if weights[action]:
+            raise illegal(action, view.legal_actions)
+    return [weights.get(action, 0.0) for action in view.legal_actions]

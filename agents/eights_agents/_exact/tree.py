@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from eights_env import Rules
 from eights_env._access import Decisions, Replay, Walked, walk
-from eights_env._rules import as_rules
+from eights_env._engine.api import Records
+from eights_env._rules import MAX_PLAYERS, as_rules
 
 Floats = NDArray[np.float64]
 Vector = NDArray[np.int64]
@@ -54,13 +55,18 @@ class SequenceForm:
         self._payoffs = payoffs, (-payoffs.T).tocsr()
 
     def replays(
-        self, layer: Decisions, chosen: Vector, history: int
+        self, layer: Decisions, chosen: Vector, history: int, leader: int = 0
     ) -> Iterator[tuple[Vector, Callable[[], Replay]]]:
-        """Some of a layer's states in parts: each part's sequences, and what makes a replay of it."""
+        """Some of a layer's states in parts: each part's sequences, and what makes a replay of it.
+
+        In the replays, the seat `leader` leads.
+        """
+        deals = _seats_swapped(self._deals) if leader else self._deals
+        layer = layer._replace(seat=layer.seat ^ leader)
         firsts = layer.sequences.start + starts_of(layer.counts)
         for start in range(0, len(chosen), _CHUNK):
             part = chosen[start : start + _CHUNK]
-            replay = partial(Replay, self.rules, self._deals, layer, part, history)
+            replay = partial(Replay, self.rules, deals, layer, part, history)
             yield runs(firsts[part], layer.counts[part]), replay
 
     def normalised(self, seat: int, weights: Floats) -> Floats:
@@ -96,6 +102,16 @@ class SequenceForm:
         """What a best response to the other seat's strategy gains, as the leader and as the dealer."""
         leader, dealer = (self.best_response(s, self.plan(1 - s, strategies[1 - s]))[0] for s in SEATS)
         return leader, dealer
+
+
+def _seats_swapped(deals: Records) -> Records:
+    swapped = deals.view(np.int64).copy().view(deals.dtype)
+    for name in ("dealer", "current"):
+        swapped[name] ^= 1
+    for name in deals.dtype.names or ():
+        if deals[name].shape[1:] == (MAX_PLAYERS,):
+            swapped[name][:, :2] = deals[name][:, 1::-1]
+    return swapped
 
 
 def starts_of(counts: Vector) -> Vector:

@@ -1,7 +1,7 @@
 """An agent that is a program in any language."""
 
 import shutil
-from typing import Any
+from typing import Any, Self
 
 from eights_agents._outside import protocol
 from eights_agents._outside.program import START_SECONDS, Program
@@ -28,6 +28,14 @@ class CommandAgent:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.command, self._move_timeout, self._echo)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """A process for each seat of each match would be too many. One plays them all, a match at a time."""
+        return self
+
+    @property
+    def memory_owner(self) -> object:
+        return self
 
     def reset(self, seed: int | None = None) -> None:
         self._seed = seed_or_random(seed) % 2**53  # exact in every language's JSON

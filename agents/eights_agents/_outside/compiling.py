@@ -17,7 +17,7 @@ class Notifier:
 
     def __init__(self, answers: IO[bytes]) -> None:
         self._answers, self._lock = answers, threading.Lock()
-        self._armed = self._listening = False
+        self._armed = self._listening = self.has_notified = False
         sys.meta_path.insert(0, self)
 
     @contextmanager
@@ -27,7 +27,7 @@ class Notifier:
             events.Listener.register(Notifier)
             events.register("numba:compiler_lock", self)
             self._listening = True
-        self._armed = True
+        self._armed, self.has_notified = True, False
         try:
             yield
         finally:
@@ -41,6 +41,6 @@ class Notifier:
     def notify(self, event: object = None) -> None:
         with self._lock:
             if self._armed:
-                self._armed = False
+                self._armed, self.has_notified = False, True
                 self._answers.write(NOTICE)
                 self._answers.flush()

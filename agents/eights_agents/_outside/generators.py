@@ -2,43 +2,26 @@
 
 import random
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
 
-class GlobalGenerator(NamedTuple):
-    seed: Callable[[int], object]
-    get: Callable[[], Any]
-    set: Callable[[Any], object]
-
-
-def global_generators() -> list[GlobalGenerator]:
-    found = [
-        GlobalGenerator(random.seed, random.getstate, random.setstate),
-        GlobalGenerator(np.random.seed, np.random.get_state, np.random.set_state),
-    ]
-    if torch := sys.modules.get("torch"):
-        own = torch.default_generator
-        found.append(GlobalGenerator(own.manual_seed, own.get_state, own.set_state))
-    return found
-
-
 def seed_globals(seed: int) -> None:
-    """So that even a bot that calls `random.choice` repeats."""
-    for generator in global_generators():
-        generator.seed(seed)
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
 
 
 @contextmanager
 def borrowed_globals(seed: int) -> Iterator[None]:
-    """Seeded for a bot in the caller's own process, and then put back as they were."""
-    states = [(generator, generator.get()) for generator in global_generators()]
-    seed_globals(seed)
-    try:
+    """Seed them for a bot in the caller's own process, and then put them back as they were."""
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_rng_state, torch.get_rng_state())
+        seed_globals(seed)
         yield
-    finally:
-        for generator, state in states:
-            generator.set(state)

@@ -1,65 +1,108 @@
-"""The process in which a HostedAgent's bot runs."""
+"""The process in which a `HostedPlayer`'s bot runs."""
 
 import json
 import os
 import pickle
 import sys
 import time
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
-from eights_agents._bots.batched import Bytes
+import numpy as np
+
 from eights_agents._outside.compiling import Notifier
 from eights_agents._outside.generators import seed_globals
-from eights_agents._outside.guarded import GuardedAgent
-from eights_agents._outside.hosted import loading_a_bot
+from eights_agents._outside.hosted import TRIP_SECONDS, loading_a_bot
 from eights_agents._outside.importing import imported_maker
-from eights_agents._outside.lanes import Lanes
 from eights_agents._outside.specs import Spec
 from eights_env import Rules
-from eights_env._agent import BotFault, ViewReceiver
+from eights_env._agent import BotFault, Player, Stopwatch, Turn, TurnDecoder, too_slow
 from eights_env._rules import stored_fields
 from eights_env._support import InputError
 
 
+class SeedingPlayer(Player):
+    """Seeds the global generators with each match, so that even a bot that calls `random.choice` repeats."""
+
+    def reset(self, seed: int) -> None:
+        seed_globals(seed)
+        super().reset(seed)
+
+    def begin(self, slot: int, seed: int) -> None:
+        if self.declared.per_seat:  # or else it is `reset`
+            seed_globals(seed)
+        super().begin(slot, seed)
+
+
 class Host:
-    def load(self, spec: Spec, rules: Rules) -> dict[str, Any]:
-        self._views = ViewReceiver(rules)
+    """Each public method answers a request."""
+
+    def __init__(self, notifier: Notifier) -> None:
+        self._notifier = notifier
+
+    def load(self, spec: Spec, rules: Rules, move_timeout: float) -> dict[str, Any]:
+        self._turns, self._move_timeout = TurnDecoder(rules), move_timeout
+        self._stopwatch = Stopwatch().keep_ticking()
         seed_globals(0)
         loading_a_bot.set()
         try:
             make = imported_maker(spec)
-            self._bot = GuardedAgent(make)
+            self._player = SeedingPlayer(make(), spec.text, make=make)
         except InputError as error:
             return {"problem": str(error)}
         except ModuleNotFoundError as error:
             return {"missing": error.name}
         loading_a_bot.clear()
-        self.lanes = Lanes(self._bot, make, rules)
-        module = sys.modules.get(self._bot.player.agent.__module__)
-        only = self._bot.only_rules
+        declared, module = self._player.declared, sys.modules.get(self._player.agent.__module__)
+        only_rules = declared.only_rules and stored_fields(declared.only_rules)
         return {
-            "batched": self._bot.batched,
-            "observation_version": self._bot.observation_version and int(self._bot.observation_version),
-            "needs": self._bot.relayed_needs,
-            "only_rules": stored_fields(only) if isinstance(only, Rules) else None,
+            "declared": declared._asdict() | {"only_rules": only_rules},
             "source": getattr(module, "__file__", None),
         }
 
     def reset(self, seed: int) -> None:
-        seed_globals(seed)
-        self._bot.reset(seed)
-        self._bot.prepare()
-        self.lanes.note_reset()
+        self._player.reset(seed)
 
-    def act(self, *view: Any) -> int:
-        started = time.perf_counter()
-        action = self._bot.act(self._views.unpack(*view))
-        self.lanes.note_move(time.perf_counter() - started)
+    def begin(self, slot: int, seed: int) -> None:
+        self._player.begin(slot, seed)
+
+    def act_batch(self, *arguments: Any) -> Any:
+        return self._player.act_batch(*arguments)
+
+    def move(self, *encoded: Any) -> int:
+        (turn,) = self._turns.decode(*encoded)
+        return self._player.move(*turn)
+
+    def move_each(self, *encoded: Any) -> list[Any]:
+        return self.map(self._timed_move, self._turns.decode(*encoded))
+
+    def map(self, function: Callable[[Player, Any], Any], items: Iterable[Any]) -> list[Any]:
+        self._answers: Iterator[Any] = map(partial(self._player.attempt, function), items)
+        return self.go_on()
+
+    def go_on(self) -> list[Any]:
+        """The next answers to `map`: as many as are ready within TRIP_SECONDS, and at least one."""
+        answers, deadline = [], time.monotonic() + TRIP_SECONDS
+        for answer in self._answers:
+            answers.append(_reported(answer) if isinstance(answer, BotFault) else answer)
+            if time.monotonic() > deadline:
+                break
+        return answers
+
+    def _timed_move(self, player: Player, turn: Turn) -> int:
+        """The arena can time only the whole round trip."""
+        if turn.seed is not None:
+            player.begin(turn.slot, turn.seed)
+        self._stopwatch.restart()
+        action = player.move(turn.view, turn.slot)
+        if self._stopwatch.exceeds(self._move_timeout) and not self._notifier.has_notified:
+            raise too_slow(self._move_timeout)
         return action
 
-    def act_batch(self, observations: Bytes, masks: Bytes, context: dict[str, Any]) -> Any:
-        return self._bot.act_batch(observations, masks, **context).tolist()
+
+def _reported(fault: BotFault) -> dict[str, str]:
+    return {"cause": fault.cause, "message": fault.message}
 
 
 def main() -> None:
@@ -67,15 +110,16 @@ def main() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    host, notifier = Host(), Notifier(answers)
+    notifier = Notifier(answers)
+    host = Host(notifier)
     while requests.peek(1):
         method, *arguments = pickle.load(requests)
         try:
             with notifier.watching():
-                answer = {"value": attrgetter(method)(host)(*arguments)}
+                answer = {"value": getattr(host, method)(*arguments)}
         except BotFault as fault:
-            answer = {"cause": fault.cause, "message": fault.message}
-        answers.write(json.dumps(answer).encode() + b"\n")
+            answer = _reported(fault)
+        answers.write(json.dumps(answer, default=np.ndarray.tolist).encode() + b"\n")
         answers.flush()
 
 

@@ -32,17 +32,19 @@ def imported_maker(spec: Spec) -> Callable[[], Agent]:
         from eights_agents._outside.sb3_model import saved_model
 
         return partial(saved_model, spec.target)
-    if spec.kind == "plug-in":
-        factory = run_theirs(spec, installed_agents()[spec.target].load)
-    else:
-        module = run_theirs(
-            spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target)
-        )
-        factory = _find(spec, module)
+    factory = imported(spec)
     if not callable(factory):
         raise InputError(f"cannot load the agent {spec.text}: it is not a class or a function")
     make = with_arguments(factory, spec.arguments, spec.text)
     return lambda: checked_agent(run_theirs(spec, make), spec.text)
+
+
+def imported(spec: Spec) -> Any:
+    """The class or function that a plug-in, a file or a module's spec names."""
+    if spec.kind == "plug-in":
+        return run_theirs(spec, installed_agents()[spec.target].load)
+    module = run_theirs(spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target))
+    return _find(spec, module)
 
 
 def checked_agent(agent: Any, name: str) -> Agent:
@@ -59,6 +61,7 @@ def checked_agent(agent: Any, name: str) -> Agent:
 
 
 def run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
+    """Run a step of loading that calls the user's code, and turn its failure into one line."""
     try:
         return step()
     except HelperClash as error:

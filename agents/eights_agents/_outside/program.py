@@ -9,19 +9,18 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import IO, cast
 
 import psutil
 
 from eights_agents._outside import pipes, reaper
-from eights_agents._outside.guarded import too_slow
-from eights_env._agent import BotFault
-from eights_env._support import ONE_THREAD, printable, printable_lines
+from eights_env._agent import TICK_SECONDS, BotFault, Stopwatch, too_slow
+from eights_env._support import ONE_THREAD, printable, printable_lines, quoted
 
 START_SECONDS = 60.0
 MAX_OUTPUT = 2**20  # bytes on standard error between two answers
 _TAIL = 2000
-_POLL_SECONDS = 0.2  # Windows notices Ctrl-C only between waits
 # Our child interpreters compute on one thread, and a bot that loops over a set of strings repeats its moves.
 CHILD_SETTINGS = ONE_THREAD | {
     "PYTHONHASHSEED": "0",
@@ -63,7 +62,7 @@ class Program:
                 words, stdin=pipe, stdout=pipe, stderr=pipe, env=marked, **reaper.DETACHED
             )
         except OSError as error:
-            raise BotFault(f"could not be started: {words[0]}: {error.strerror}", "exit") from None
+            raise BotFault(f"could not be started: {_reason(words[0], error)}", "exit") from None
         family = reaper.Family(process.pid, _birth(process.pid), mark)
         reaper.watch(family)
         self._process, self._owner, self._max_line, self._log = process, os.getpid(), max_line, _Log(echo)
@@ -109,11 +108,12 @@ class Program:
         self._end()
 
     def _wait(self, seconds: float) -> bytes:
-        deadline, left, exited = time.monotonic() + seconds, seconds, False
-        while (line := self._pipes.receive(left if left < _POLL_SECONDS else _POLL_SECONDS)) is None:
+        stopwatch, left, exited = Stopwatch(), seconds, False
+        # In short waits, also because Windows notices Ctrl-C only between them.
+        while (line := self._pipes.receive(min(left, TICK_SECONDS))) is None:
             if exited or self._log.size > MAX_OUTPUT:  # a child of its own may hold the pipe open
                 return b""
-            exited, left = self._process.poll() is not None, max(0.0, deadline - time.monotonic())
+            exited, left = self._process.poll() is not None, max(0.0, seconds - stopwatch.elapsed())
             if not exited and not left:
                 raise too_slow(seconds)
         return line
@@ -123,9 +123,20 @@ class Program:
             status = self._process.wait(1.0)
         except subprocess.TimeoutExpired:
             return BotFault("closed its output", "exit")
-        self._drainer.join(_POLL_SECONDS)
+        self._drainer.join(TICK_SECONDS)
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return BotFault(how + self._log.last_words(), "exit")
+
+
+def _reason(program: str, error: OSError) -> str:
+    """The system reports a script whose interpreter is missing as if the script were."""
+    if isinstance(error, FileNotFoundError):
+        with contextlib.suppress(OSError), Path(program).open("rb") as file:
+            if (line := file.readline(200)).startswith(b"#!") and line.endswith(b"\r\n"):
+                return f"{program} has Windows line endings (CRLF), which spoil its #! line; save it with LF"
+            if line.startswith(b"#!"):
+                return f"the #! line of {program} names {quoted(os.fsdecode(line[2:].strip()))}, which is missing"
+    return f"{program}: {error.strerror}"
 
 
 def _birth(pid: int) -> float:

@@ -5,7 +5,6 @@ from typing import Any
 
 from eights_env import Event, View
 from eights_env._agent import BotFault, action_id
-from eights_env._rules import oldest_spelling
 from eights_env._support import quoted
 from eights_env.cards import NUM_ACTIONS, SUIT_NAMES, action_text
 
@@ -20,7 +19,7 @@ def hello() -> bytes:
 
 
 def start(view: View, seed: int) -> bytes:
-    return _line(type="start", seed=seed, seat=view.seat, rules=oldest_spelling(view.rules).to_dict())
+    return _line(type="start", seed=seed, seat=view.seat, rules=view.rules.to_dict())
 
 
 def move(view: View, number: int, events_from: int, with_observation: bool) -> bytes:

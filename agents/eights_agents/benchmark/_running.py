@@ -142,7 +142,7 @@ def _refusals(entry: _Entry, tasks: Sequence[Task], allow_pickle: bool) -> dict[
                 player.check(task.rules)
             except InputError as error:
                 refusals[task.name] = str(error)
-        if not gains_from_batches(player.agent) and len(refusals) < len(tasks):
+        if not gains_from_batches(player) and len(refusals) < len(tasks):
             warn(
                 f"{entry.name} is asked for one move at a time, so a task can take minutes, or hours if it is slow. "
                 "An act_batch that decides many at once is far faster"

@@ -1,20 +1,21 @@
 """Putting a bot through every phase, in the process and under the limits that the arena would give it."""
 
-import math
 import os
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from eights_agents._outside.command import MOVE_SECONDS
+from eights_agents._outside.specs import Spec
+from eights_agents.arena._check import declarations
+from eights_agents.arena._check.declarations import Recorded
 from eights_agents.arena._check.findings import Checkup, Finding
 from eights_agents.arena._check.phases import PHASES, USUAL_RULES, phase_of, positions, sparring_move
 from eights_agents.arena._league.entries import as_entered
-from eights_agents.arena._play.roster import Given, Roster, entrants_for
+from eights_agents.arena._play.roster import Entrant, Given, Roster, entrants_for
 from eights_agents.arena._report.wording import duration, rules_name
 from eights_env import Game, Rules, View
 from eights_env._agent import BotFault, Player, illegal
@@ -24,19 +25,14 @@ from eights_env.cards import action_text
 
 _LOADING, _BATCHES, _REPEATING, _SPEED = "loading", "act_batch", "repeating", "speed"
 
-# For each set of rules. A slow bot is asked less, but still in every phase.
-_MATCHES, _MOVES_IN_A_MATCH, _PLAYING_SECONDS, _REPEATING_SECONDS = 16, 120, 1.0, 0.5
+# For each set of rules. A slow bot is asked fewer moves: about _SECONDS' worth, at its median.
+_MATCHES, _MOVES_IN_A_MATCH, _FEWEST_MOVES, _SECONDS = 16, 120, 48, 1.0
 _ROWS_IN_A_BATCH = 64
 _SLOW_SECONDS = 0.1  # a move, at which a thousand matches take hours
 
 
 class _TimedOut(Exception):
     """Asking on would take as long again for each move."""
-
-
-class _Played(NamedTuple):
-    seed: int
-    moves: list[tuple[View, int]]
 
 
 def check(
@@ -48,7 +44,7 @@ def check(
     allow_pickle: bool = False,
     show_output: bool = False,
 ) -> Checkup:
-    """Find whether an agent loads, plays legally in every phase, repeats under a seed and is quick enough.
+    """Find whether an agent loads, plays legally in every phase, repeats under a seed, is as it declares, and is quick.
 
     Without `rules`, it plays the classic ones and house rules that bring in every other phase, unless
     it has `only_rules`.
@@ -63,8 +59,8 @@ def check(
         with suppress(_TimedOut):
             while left:
                 with Roster(entrants, left.pop(0), exam.move_timeout, show_output) as roster:
-                    only = getattr(exam.load(roster).agent, "only_rules", None)
-                    if all_rules is USUAL_RULES and isinstance(only, Rules):
+                    only = exam.load(roster).declared.only_rules
+                    if all_rules is USUAL_RULES and only:
                         all_rules, left = (only,), [only]
                     else:
                         exam.sit(roster, is_last=not left)
@@ -83,6 +79,12 @@ class _Exam:
     failures: dict[str, Finding] = field(default_factory=dict)  # the first of each
     seconds: list[float] = field(default_factory=list)  # of each legal move
     choosing_seconds: list[float] = field(default_factory=list)  # of those that were not forced
+    declared: list[Finding] = field(default_factory=list)  # for each set of rules
+
+    @property
+    def usual_seconds(self) -> float:
+        """The median, which one slow move does not change."""
+        return float(np.median(self.choosing_seconds or self.seconds or [0]))
 
     def load(self, roster: Roster) -> Player:
         started = time.perf_counter()
@@ -92,51 +94,68 @@ class _Exam:
 
     def sit(self, roster: Roster, is_last: bool) -> None:
         batched, player, rules = roster.load_all(), roster.player(0), roster.rules
-        matches, deadline = list[_Played](), time.perf_counter() + _PLAYING_SECONDS
-        while len(matches) < _MATCHES and time.perf_counter() < deadline:
-            matches.append(self._match(player, rules, len(matches), deadline))
+        matches = list[Recorded]()
+        while (
+            len(matches) < _MATCHES
+            and (left := self._budget() - sum(len(each.moves) for each in matches)) > 0
+        ):
+            matches.append(self._match(player, rules, len(matches), min(left, self._budget() // 3)))
         if is_last:
             self._ask_the_rest(player, rules)
         views = [view for match in matches for view, _ in match.moves]
-        if batched and views and not player.needs.keywords:  # otherwise act_batch has made every move
+        if batched and views and not player.declared.keywords:  # otherwise act_batch has made every move
             self._ask_together(player, views)
         if views and _REPEATING not in self.failures:
             roster.close()
             self._repeat(roster.player(0), matches)
+        if not self.failures and _may_declare(roster.entrants[0]):
+            self._test_declarations(roster.player(0), rules, matches)
 
-    def _match(self, player: Player, rules: Rules, number: int, deadline: float) -> _Played:
-        """Its moves are followed, so that a bot with a memory sees only what could happen."""
+    def _budget(self) -> int:
+        """How many moves the bot is asked. The first few are all asked, whatever they take."""
+        if len(self.seconds) < _FEWEST_MOVES // 3:
+            return _FEWEST_MOVES
+        return max(_FEWEST_MOVES, int(_SECONDS / max(self.usual_seconds, 1e-6)))
+
+    def _test_declarations(self, player: Player, rules: Rules, matches: list[Recorded]) -> None:
+        try:
+            self.declared.append(declarations.finding(player, rules, matches, self.usual_seconds))
+        except BotFault as fault:
+            self._fail(declarations.NAME, fault, None)
+
+    def _match(self, player: Player, rules: Rules, number: int, most_moves: int) -> Recorded:
+        """Play the start of a match. The bot's moves are followed, so that its memory holds only what could happen."""
         game, seat = Game(rules, int(self.rng.integers(2**63))), number % rules.players
-        played, hoarder = self._begun(player), (seat + 1) % rules.players if number % 4 in (1, 2) else None
+        played, hoarder = (
+            Recorded(int(self.rng.integers(2**32)), []),
+            (seat + 1) % rules.players if number % 4 in (1, 2) else None,
+        )
         for _ in range(_MOVES_IN_A_MATCH * rules.players):
-            if game.done or (played.moves and time.perf_counter() > deadline):
+            if game.done or len(played.moves) >= most_moves:
                 break
             if game.current != seat:
                 game.step(sparring_move(game, self.rng, game.current == hoarder))
-            elif (action := self._ask(player, view := game.view())) is None:
+            elif (
+                action := self._ask(player, view := game.view(), None if played.moves else played.seed)
+            ) is None:
                 break
             else:
                 played.moves.append((view, action))
                 game.step(action)
         return played
 
-    def _begun(self, player: Player) -> _Played:
-        player.reset(seed := int(self.rng.integers(2**32)))
-        return _Played(seed, [])
-
     def _ask_the_rest(self, player: Player, rules: Rules) -> None:
         for view in positions(rules, self.rng):
             if all(self.asked[phase] for phase in PHASES):
                 return
             if not self.asked[phase_of(view)]:
-                self._begun(player)
-                self._ask(player, view)
+                self._ask(player, view, int(self.rng.integers(2**32)))
 
-    def _ask(self, player: Player, view: View) -> int | None:
+    def _ask(self, player: Player, view: View, seed: int | None) -> int | None:
         phase, started = phase_of(view), time.perf_counter()
         self.asked[phase] += 1
         try:
-            action = player.move(view)
+            action = player.move(view, 0, seed)
         except BotFault as fault:
             self._fail(phase, fault, view)
             return None
@@ -154,17 +173,13 @@ class _Exam:
             alone = (found for view in views if (found := _batch_fault(player, [view])))
             self._fail(_BATCHES, *(fault if fault[0].cause == "timeout" else next(alone, (fault[0], None))))
 
-    def _repeat(self, player: Player, matches: list[_Played]) -> None:
+    def _repeat(self, player: Player, matches: list[Recorded]) -> None:
         """In a new process, and last match first, so that nothing is kept from the matches before."""
-        deadline = math.inf
         for seed, moves in reversed(matches):
-            player.reset(seed)
-            for view, action in moves:
-                if time.perf_counter() > deadline:
-                    return
+            for at, (view, action) in enumerate(moves):
                 self.asked[_REPEATING] += 1
                 try:
-                    again = player.move(view)
+                    again = player.move(view, 0, None if at else seed)
                 except BotFault as fault:
                     self._fail(_REPEATING, fault, view)
                     return
@@ -175,7 +190,6 @@ class _Exam:
                     )
                     self.failures[_REPEATING] = Finding(_REPEATING, "failed", detail, _one_line(view))
                     return
-                deadline = min(deadline, time.perf_counter() + _REPEATING_SECONDS)
 
     def _fail(self, name: str, fault: BotFault, view: View | None) -> None:
         failure = Finding(name, "failed", f"it {fault.message}", None if view is None else _one_line(view))
@@ -203,12 +217,14 @@ class _Exam:
             found.append(
                 Finding(_REPEATING, "skipped", absent if stopped else "it failed at once in every match")
             )
+        if self.declared or declarations.NAME in self.failures:
+            found.append(declarations.strictest(self.declared))
         return [self.failures.get(finding.name, finding) for finding in (*found, self._speed())]
 
     def _speed(self) -> Finding:
         if not self.seconds:
             return Finding(_SPEED, "skipped", "it made no legal move")
-        usual, slowest = float(np.median(self.choosing_seconds or self.seconds)), max(self.seconds)
+        usual, slowest = self.usual_seconds, max(self.seconds)
         detail = f"a median of {duration(usual)} a choice, and at most {duration(slowest)}"
         if slowest > self.move_timeout / 2:
             return Finding(_SPEED, "warning", f"{detail}, against a limit of {self.move_timeout:g} s")
@@ -217,11 +233,16 @@ class _Exam:
         return Finding(_SPEED, "ok", detail)
 
 
+def _may_declare(entrant: Entrant) -> bool:
+    """Whether it is a user's Python bot. A program always plays one match at a time."""
+    return not (entrant.ours or (isinstance(entrant.source, Spec) and entrant.source.kind == "command"))
+
+
 def _batch_fault(player: Player, views: list[View]) -> tuple[BotFault, View] | None:
-    seen = np.stack([view.observation for view in views])
+    observations = np.stack([view.observation for view in views])
     masks = np.stack([view.action_mask for view in views])
     try:
-        actions = player.answers(seen, masks).tolist()
+        actions = player.act_batch(observations, masks).tolist()
     except BotFault as fault:
         return fault, views[0]
     for view, action in zip(views, actions, strict=True):

@@ -7,8 +7,7 @@ from time import perf_counter
 from typing import NamedTuple, TypeVar
 
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._play.side_by_side import play_units
-from eights_agents.arena._play.units import Played, Unit
+from eights_agents.arena._play.units import Played, Unit, play_units
 
 Plays = Generator[Played, None, None]
 _Task = TypeVar("_Task")

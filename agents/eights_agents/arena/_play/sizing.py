@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eights_agents._policy import PolicyAgent
+from eights_agents.arena._play.matches import MOST_SIDE_BY_SIDE
 from eights_agents.arena._play.roster import Roster
 from eights_env import Batch, Rules
-from eights_env._agent import Player, moves_of, named_agent
+from eights_env._agent import Player, named_agent
+from eights_env._rollout import OVER, Rollout
 
 _UNIT_SECONDS = 3.3
 _TRIAL_DEALS, _TRIAL_STEPS = 32, 160
@@ -31,9 +33,9 @@ _NETWORK_CALL, _NETWORK_WEIGHT = 250e-6, 3e-11
 
 
 def games_in_unit(roster: Roster, batched: bool, games: int) -> int:
-    """The most, in a run of about `games`. It is rounded up to whole deals."""
+    """The most games in a unit, in a run of about `games`. The caller rounds it up to whole deals."""
     if not batched:
-        return 1
+        return MOST_SIDE_BY_SIDE if roster.shares_round_trips() else 1
     wanted = _efficient_games(roster, games)
     if _affordable_games(roster, roster.rules.max_moves) >= min(wanted, games):
         return wanted
@@ -41,7 +43,7 @@ def games_in_unit(roster: Roster, batched: bool, games: int) -> int:
 
 
 def games_in_first_unit(roster: Roster, games: int, most: int, comparing: bool) -> int:
-    """Units grow from this size to the `most`."""
+    """The games in a run's first unit. Units grow from this size to the `most`."""
     if not all(entrant.ours for entrant in roster.entrants):
         return 1  # nothing tells how slow another's bot is, or whether it answers at all
     is_costly = most < _efficient_games(roster, games)
@@ -79,13 +81,13 @@ def _cost(roster: Roster, agent: int) -> _Cost:
 
 
 def _hands_in_match(rules: Rules) -> int:
-    """Roughly."""
+    """A rough estimate of the hands in a match."""
     target = rules.target or 0
     return max(1, min(rules.max_hands, target * rules.players if rules.scoring == "wins" else target // 20))
 
 
 def _moves_in_hand(roster: Roster) -> float:
-    """In a short trial on fixed deals. Others' bots are not asked: `random` stands in for them."""
+    """The mean length of a hand, in a short trial on fixed deals. `random` stands in for users' bots."""
     players = [
         roster.player(agent) if entrant.ours else Player(named_agent("random"), trusted=True)
         for agent, entrant in enumerate(roster.entrants)
@@ -95,8 +97,11 @@ def _moves_in_hand(roster: Roster) -> float:
     schedule = roster.schedule
     tables = np.linspace(0, schedule.tables - 1, _TRIAL_DEALS).round().astype(np.int64)
     seating = np.take_along_axis(schedule.members[tables], schedule.chairs[tables], axis=1)
-    batch, rows, hands = Batch(roster.rules, _TRIAL_DEALS, seed=0), np.arange(_TRIAL_DEALS), 0
-    for _ in range(_TRIAL_STEPS):
-        batch.step(moves_of(players, seating[rows, batch.current], batch, rows))
-        hands += int(np.count_nonzero(batch.endings))
+    rollout, hands = Rollout(Batch(roster.rules, _TRIAL_DEALS, seed=0, autoreset=False), players), 0
+    for step in range(_TRIAL_STEPS):
+        (rows,) = (rollout.movers == OVER).nonzero()
+        hands += int(rollout.endings[rows].sum())
+        rollout.start(rows, (rows + step * _TRIAL_DEALS).astype(np.uint64), seating[rows])
+        rollout.play(stragglers=_TRIAL_DEALS)  # one move in each row
+    hands += int(rollout.endings.sum())
     return min(roster.rules.max_moves, _TRIAL_DEALS * _TRIAL_STEPS / max(hands, 1))

@@ -1,11 +1,14 @@
 """The unit of work: a stretch of deals, whose outcome does not depend on where or when it is played."""
 
+import math
+import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eights_agents.arena._play.batched_matches import BatchedMatches
 from eights_agents.arena._play.matches import Matches
@@ -54,7 +57,7 @@ class Dealt:
         self.seating = schedule.members[self._tables[:, None, None], self._members].reshape(
             -1, schedule.seats
         )
-        seeds = words(unit.seed, "deals", unit.first, unit.deals).repeat(schedule.legs)
+        seeds = _deal_seeds(unit, roster, schedule.members[self._tables]).ravel()
         kind, first = BatchedMatches if unit.batched else Matches, unit.first * schedule.legs
         self.matches = kind(roster, self.seating, seeds, unit.seed, first, unit.record, unit.dismissed)
 
@@ -67,8 +70,27 @@ class Dealt:
         return Played(tally, "".join(self.matches.records), self.matches.finishers)
 
 
+def _deal_seeds(unit: Unit, roster: Roster, members: Ints) -> NDArray[np.uint64]:
+    """(deals, legs): the same for each leg, unless one of the table's `members` (deals, legs) could remember it."""
+    seeds = words(unit.seed, "deals", unit.first, unit.deals)[:, None].repeat(members.shape[1], axis=1)
+    repeats = np.array(list(map(roster.may_repeat_deals, range(len(roster.entrants)))))[members].all(axis=1)
+    if not repeats.all():
+        for leg in range(1, members.shape[1]):
+            seeds[~repeats, leg] = words(unit.seed, f"deals of leg {leg}", unit.first, unit.deals)[~repeats]
+    return seeds
+
+
+def play_units(units: Iterable[Unit], roster: Roster, seconds: float = math.inf) -> Iterator[Played]:
+    """What `play_unit` gives for each. After `seconds`, the rest are left."""
+    deadline = time.perf_counter() + seconds
+    for unit in units:
+        yield play_unit(unit, roster.among(unit.pair) if unit.pair else roster)
+        if time.perf_counter() > deadline:
+            return
+
+
 def play_unit(unit: Unit, roster: Roster) -> Played:
-    """The roster only saves making the agents again: each is reset before it plays."""
+    """Play a unit. Its outcome does not depend on what the roster has played before, since each agent is reset."""
     dealt = Dealt(unit, roster)
     dealt.matches.play()
     return dealt.played()
