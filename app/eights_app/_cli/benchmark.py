@@ -48,7 +48,7 @@ def benchmark(
     Example: eights benchmark easy
     """
     from eights_agents.benchmark import run
-    from eights_app._benchmark import run_in_terminal, documents, grouped
+    from eights_app._benchmark import documents, grouped, run_in_terminal
 
     named = None if tasks is None else [name for each in tasks for name in each.replace(",", " ").split()]
     groups = grouped(agents or [], methods or [])
