@@ -85,7 +85,7 @@ class Journal(OwnsArrays):
             self.restart(states, ended[states["winners"][ended] == 0])
 
     def read(self, rows: Vector, observers: Vector) -> NDArray[np.int8]:
-        """(rows, length, fields) int8, as these seats saw them."""
+        """Return the events, (rows, length, fields) int8, as these seats saw them."""
         events: NDArray[np.int8] = self._events.take(rows, axis=0)
         places = events[..., _SEAT] - observers.astype(np.int8)[:, None]
         places += (places < 0) * np.int8(self._rules.players)

@@ -21,7 +21,7 @@ __all__ = ["Spec", "checked_agent", "command_words", "imported_object", "load", 
 def load(
     spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False, **arguments: Any
 ) -> Agent:
-    """A new agent. `seed` fixes its own random choices. Whatever stops it loading raises InputError.
+    """Make an agent. `seed` fixes its own random choices. Whatever stops it loading raises InputError.
 
     `spec` is a name (`hard`), a weights file, `bot.py:Class`, `module:Class`, `cmd:PROGRAM ARGUMENTS`, or a
     MaskablePPO `.zip`. Loading a `.zip` runs any code inside it, so that needs `allow_pickle`.
@@ -42,7 +42,7 @@ def load(
 def player_for(
     agent: Any, allow_pickle: bool, move_timeout: float = MOVE_SECONDS, rules: Rules | None = None
 ) -> Iterator[Player]:
-    """A player for an agent, or for anything that `load` takes. One that is loaded here is closed again.
+    """Yield a player for an agent, or for anything that `load` takes. One that is loaded here is closed again.
 
     Given the `rules` that it will play, a user's Python bot is loaded in a process of its own. Otherwise only a
     program is held to `move_timeout`.
@@ -64,14 +64,14 @@ def player_for(
 
 
 def supervised_player(spec: Spec, rules: Rules, move_timeout: float, echo: bool, name: str) -> Player:
-    """A player for a user's program or Python bot, in a process of its own. It raises only BotFault."""
+    """Make a player for a user's program or Python bot, in a process of its own. It raises only BotFault."""
     if spec.kind == "command":
         return Player(CommandAgent(spec.target, move_timeout, echo), name, trusted=True)
     return HostedPlayer(spec, rules, move_timeout, echo, name)
 
 
 def imported_object(text: str) -> Any:
-    """What `FILE.py:Name` or `module:Name` names, without calling it."""
+    """Import what `FILE.py:Name` or `module:Name` names, without calling it."""
     spec = parse_spec(text)
     if spec.kind not in ("file", "module") or not spec.attribute or spec.arguments:
         raise InputError(f"name a class or function as FILE.py:Name or module:Name, not as {quoted(text)}")
@@ -79,7 +79,7 @@ def imported_object(text: str) -> Any:
 
 
 def maker(spec: Spec) -> Callable[[], Agent]:
-    """A function that makes a new instance each time it is called."""
+    """Return a function that makes a new instance each time it is called."""
     if spec.kind == "built-in":
         return partial(named_agent, spec.target, **spec.arguments)
     if spec.kind == "weights":

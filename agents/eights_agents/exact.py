@@ -23,7 +23,7 @@ def exploitability(
     allow_pickle: bool = False,
     move_timeout: float = MOVE_SECONDS,
 ) -> Exploitability:
-    """For an agent, or anything that `load` takes.
+    """Compute what a best response gains against an agent, or anything that `load` takes.
 
     The figure is exact if the agent has `probabilities` or `action_probabilities`, or if it makes the same choice
     twice in every state. Otherwise it is asked `samples` times in each, and `seed` decides its choices.

@@ -1,4 +1,4 @@
-"""What is not an agent but can stand for one: a function of the view, or a model."""
+"""Adapters that let a function of the view, or a model, play as an agent."""
 
 import inspect
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class FunctionAgent:
 
     @property
     def memory_owner(self) -> object:
-        """What holds any memory that its copies share: the function's code, or else the callable's class."""
+        """Return what its copies may share a memory through: the function's code, or the callable's class."""
         inner = getattr(self._function, "func", self._function)
         return getattr(inner, "__code__", type(inner))
 
@@ -49,7 +49,7 @@ def name_of(agent: object) -> str:
 
 
 def takes_view(function: Any) -> bool:
-    """Whether a function chooses moves, and does not make an agent: it is called `act`, or takes `view` first."""
+    """Tell a function that chooses moves from one that makes an agent: it is called `act`, or takes `view`."""
     try:
         first = next(iter(inspect.signature(function).parameters.values()))
     except (TypeError, ValueError, StopIteration):

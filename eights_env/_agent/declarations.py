@@ -38,7 +38,7 @@ class Declarations(NamedTuple):
 
     @property
     def remembers(self) -> bool:
-        """Whether a move may depend on what the agent was asked earlier in the match."""
+        """Return whether a move may depend on what the agent was asked earlier in the match."""
         return self.takes_slots or (self.per_seat and not self.batched)
 
 
@@ -82,7 +82,7 @@ def _stated(agent: Any, attribute: str, name: str) -> Any:
 
 
 def plays_batches(agent: object) -> bool:
-    """Whether `act_batch` stands for `act`. It does not in a subclass that overrides only `act`."""
+    """Return whether `act_batch` stands for `act`. It does not in a subclass that overrides only `act`."""
     for owner in (agent, *type(agent).__mro__):
         own = getattr(owner, "__dict__", {})
         if "act_batch" in own or "act" in own:
@@ -91,12 +91,12 @@ def plays_batches(agent: object) -> bool:
 
 
 def can_act(agent: Any) -> bool:
-    """Whether it has `act`, or an `act_batch` that takes slots and so makes every move."""
+    """Return whether it has `act`, or an `act_batch` that takes slots and so makes every move."""
     return callable(getattr(agent, "act", None)) or "slots" in _batch_parameters(agent)
 
 
 def _batch_parameters(agent: Any) -> dict[str, inspect.Parameter]:
-    """The parameters of `act_batch` after the observations and masks."""
+    """Return the parameters of `act_batch` after the observations and masks."""
     try:
         return dict(list(inspect.signature(agent.act_batch).parameters.items())[2:])
     except (AttributeError, TypeError, ValueError):  # compiled code may have no signature
@@ -104,7 +104,7 @@ def _batch_parameters(agent: Any) -> dict[str, inspect.Parameter]:
 
 
 def allows(only: Rules | None, rules: Rules) -> bool:
-    """Whether an agent that was made for `only` these rules, if any, can play `rules`."""
+    """Return whether an agent that was made for `only` these rules, if any, can play `rules`."""
     return only is None or oldest_spelling(only) == oldest_spelling(rules)
 
 

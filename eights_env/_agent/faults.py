@@ -36,7 +36,7 @@ class BotFault(IllegalAction):
 
 
 def require_turn(view: View) -> None:
-    """Asking an agent off turn is the caller's mistake, so it is no BotFault."""
+    """Raise InputError off turn. That is the caller's mistake, so it is no BotFault."""
     if not view.legal_actions:
         raise InputError(f"seat {view.seat} has no move: it is not its turn")
 
@@ -47,7 +47,7 @@ def illegal(action: int, legal: Iterable[int]) -> BotFault:
 
 
 def action_id(choice: Any) -> int:
-    """The action that an agent answered with, legal or not."""
+    """Return the id of the action that an agent answered with, legal or not."""
     if type(choice) is int and 0 <= choice < NUM_ACTIONS:
         return choice
     try:
@@ -58,7 +58,7 @@ def action_id(choice: Any) -> int:
 
 
 def guarded(call: Callable[..., _Result], *arguments: Any) -> _Result:
-    """Run someone's code, with all that it raises but Ctrl-C turned into a BotFault."""
+    """Call a user's code, and turn anything that it raises, except Ctrl-C, into a BotFault."""
     try:
         return call(*arguments)
     except (BotFault, KeyboardInterrupt):
@@ -69,7 +69,7 @@ def guarded(call: Callable[..., _Result], *arguments: Any) -> _Result:
 
 
 def described(error: BaseException) -> str:
-    """An exception from someone's bot on one line, with the last place in their code that it passed."""
+    """Describe an exception on one line, with the last line of the user's own code in its traceback."""
     text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]
     ours = ("eights_env", "eights_agents", "importlib")
     theirs = [

@@ -94,7 +94,7 @@ class Instances:
             self.end(slot)
 
     def ready_for(self, view: View, slot: int) -> Any:
-        """The slot's instance, which must now be asked for its move in this view."""
+        """Return the slot's instance, which must now be asked for its move in this view."""
         if slot not in self._seats:
             self.begin(slot, None)
         seat = self._seats[slot]
@@ -116,7 +116,7 @@ class Instances:
             )
 
     def _family(self) -> int:
-        """A number that is equal for agents that may share a memory: those of one class, function or program."""
+        """Return a number that is equal for agents that may share a memory: those of one class, function or program."""
         return id(getattr(self._agent, "memory_owner", type(self._agent)))
 
     def _replay(self, seat: _Seat, seed: int) -> None:
@@ -137,10 +137,9 @@ class Instances:
             )
 
     def _free_instance(self) -> Any:
-        is_free = self._can_reset and id(self._agent) not in _seat_of_object
-        if is_free and all(
-            seat.agent is not self._agent for seat in self._seats.values()
-        ):  # as after unpickling
+        # After unpickling, only its own seats know that the agent is in use.
+        seated = (seat.agent is self._agent for seat in self._seats.values())
+        if self._can_reset and id(self._agent) not in _seat_of_object and not any(seated):
             return self._agent
         try:
             return self._new_instance()

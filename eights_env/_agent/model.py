@@ -21,7 +21,7 @@ class Model(Protocol):
 
 
 def is_model(candidate: object) -> bool:
-    """A model, or its policy."""
+    """Return whether this is a Stable-Baselines3 model, or the policy of one."""
     policy = getattr(candidate, "policy", candidate)
     return all(hasattr(policy, name) for name in ("observation_space", "obs_to_tensor", "predict"))
 
@@ -65,11 +65,11 @@ class ModelAgent:
         self._scaled = _is_scaled(boxes["observation"], last, layout.high, name)
 
     def __deepcopy__(self, memo: object) -> Self:
-        """It remembers nothing, and PyTorch cannot copy a policy that has just learned."""
+        """Return itself: it has no memory, and PyTorch cannot copy a policy that has just learned."""
         return self
 
     def reset(self, seed: int | None = None) -> None:
-        """It makes no random choices."""
+        """Do nothing, since it makes no random choices."""
 
     def act(self, view: View) -> int:
         require_turn(view)
@@ -79,12 +79,12 @@ class ModelAgent:
     def act_batch(
         self, observations: ArrayLike, masks: ArrayLike, history: NDArray[np.int8] | None = None
     ) -> NDArray[np.int64]:
-        """(n,) actions; -1 where none is legal. `history` is (n, its length, fields), if it observes one."""
+        """Return (n,) actions, with -1 where none is legal. `history` is (n, length, fields), if it takes one."""
         if self.history and history is None:
             raise InputError(f"{self.name} observes the last {self.history} events: pass them as history")
-        seen, legal = observation.checked_batch(observations, masks)
-        seen = observation.layout(self.observation_version).converted(seen, self.name)
-        vectors = observation.scaled(seen) if self._scaled else seen
+        obs, legal = observation.checked_batch(observations, masks)
+        obs = observation.layout(self.observation_version).converted(obs, self.name)
+        vectors = observation.scaled(obs) if self._scaled else obs
         parts = {"observation": vectors, "action_mask": legal, "history": history}
         given = {key: parts[key] for key in self._keys} or vectors
         if self._normalizer:
@@ -108,7 +108,7 @@ class ModelAgent:
 
 
 def _is_scaled(box: Any, last: NDArray[Any] | None, high: NDArray[np.int8], name: str) -> bool:
-    """Whether it learned from our float32 observations, or from raw ones. Any other kind is refused."""
+    """Return whether it learned from our float32 observations or from raw ones, and refuse any other kind."""
     scaled = bool(box.dtype.kind == "f" and (box.low == 0).all() and (box.high == 1).all())
     known = scaled or bool((box.low <= 0).all() and (box.high >= high).all())
     if known and last is not None:

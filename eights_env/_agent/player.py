@@ -111,7 +111,7 @@ class Player:
             self.call(close)
 
     def move(self, view: View, slot: int | None = None, seed: int | None = None) -> int:
-        """The agent's action. `slot` tells its matches apart, and is by default the seat; `seed` begins one."""
+        """Return the agent's action. `slot` tells matches apart, and defaults to the seat; `seed` begins one."""
         slot = view.seat if slot is None else slot
         if seed is None and self._instances and self._seed is not None and slot not in self._begun:
             seed = hashed_seed(self._seed, slot) if self._begun else self._seed
@@ -122,7 +122,7 @@ class Player:
         return self.call(self._move, self.readable(view), slot)
 
     def move_each(self, turns: Sequence[Turn]) -> list[int | BotFault]:
-        """`move` for each turn in order, with a fault in place of the action where the agent fails."""
+        """Call `move` for each turn in order. Where the agent fails, its fault stands in place of the action."""
         return self.map(lambda player, turn: player.move(*turn), turns)
 
     def map(
@@ -141,7 +141,7 @@ class Player:
             return fault
 
     def moves(self, batch: Batch, rows: Vector, context: Mapping[str, Any] | None = None) -> Vector:
-        """(rows,) actions of a `batched` agent for the seats to move. `context` is as for `act_batch`."""
+        """Return (rows,) actions of a `batched` agent for the seats to move. `context` is as for `act_batch`."""
         if not self.batched:  # for callers that are about to go
             return np.array([self.move(batch.game(row).view()) for row in rows.tolist()])
         if batch.rules is not self._checked_rules:  # hashing rules takes longer than a few rows' moves
@@ -152,12 +152,11 @@ class Player:
     def legal_actions(
         self, observations: Bytes, masks: Bytes, context: Mapping[str, Any] | None = None
     ) -> Vector:
-        """`act_batch` for rows straight from the engine, with a BotFault if any action is not legal."""
+        """Call `act_batch` for rows straight from the engine, and raise BotFault if any action is illegal."""
         if not self.declared.keywords and (twin := unchecked_twin(self.agent)):
             return self.call(twin, self.agent, observations, masks)
-        legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[
-            :, 0
-        ]  # the agent may change `masks`
+        # Kept apart, since the agent may change `masks`.
+        legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[:, 0]
         actions = self.act_batch(observations, masks, context)
         allowed = legal >> actions & 1  # a shift by less than 0 or more than 63 gives 0
         if np.count_nonzero(allowed) < len(actions):
@@ -168,7 +167,7 @@ class Player:
     def act_batch(
         self, observations: Bytes, masks: Bytes, context: Mapping[str, Any] | None = None
     ) -> Vector:
-        """(n,) what the agent chooses, legal or not. `context` has the slots, starts and history that it takes."""
+        """Return (n,) actions, legal or not. `context` has the slots, starts and history that the agent takes."""
         return self.call(self._act_batch, self.observed(observations), masks, context or {})
 
     # For callers that are about to go.
@@ -186,7 +185,7 @@ class Player:
         batch._keep_history(self.declared.history)
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Run anything else that uses the agent, with the same blame."""
+        """Call a function that uses the agent, and report any failure in the agent's name."""
         try:
             return function(*arguments) if self._trusted else guarded(function, *arguments)
         except BotFault as fault:
@@ -194,17 +193,17 @@ class Player:
             raise
 
     def observed(self, observations: Bytes) -> Bytes:
-        """Observations of any version, in the one that the agent reads."""
+        """Convert observations of any version to the one that the agent reads."""
         return self._layout.converted(observations, self.name) if self._layout else observations
 
     def readable(self, view: View) -> View:
-        """The view, with its observation in the version and type that the agent reads."""
+        """Return the view, with its observation in the version and type that the agent reads."""
         if self._layout and self._layout.size != len(view.observation):
             view = view._observing(self.observed(view.observation))
         return view._observing(scaled(view.observation)) if self.declared.scaled else view
 
     def instance_for(self, view: View, slot: int) -> Any:
-        """The instance that is to be asked about this view, with its memory of the slot's match."""
+        """Return the instance that is to be asked about this view, with its memory of the slot's match."""
         return self._instances.ready_for(view, slot) if self._instances else self.agent
 
     def _reset_shared_instance(self, seed: int) -> None:
@@ -219,7 +218,7 @@ class Player:
         return action
 
     def _move_through_batch(self, view: View, slot: int) -> int:
-        """An agent's own `act` is not told its slot, and would have to convert what it observes."""
+        """Ask for one move through `act_batch`, since `act` is told no slot and gets no converted history."""
         context: dict[str, Any] = {}
         if self.declared.takes_slots:
             self._own_slots = self._own_slots or SlotRange(self.agent, view.rules.players, view.rules.players)

@@ -1,4 +1,4 @@
-"""What a player must offer, and how one is found by name."""
+"""The interface of an agent, and the lookup of built-in and plug-in agents by name."""
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
@@ -43,17 +43,17 @@ class Agent(Protocol):
     """
 
     def act(self, view: View) -> int | str:
-        """One of `view.legal_actions`, as an id or as text."""
+        """Return one of `view.legal_actions`, as an id or as text."""
 
 
 @cache
 def installed_agents() -> Mapping[str, EntryPoint]:
-    """By lower-case name. Each entry point is a class or function that makes an agent, or is one."""
+    """Return the entry points of all agents, by lower-case name. Each makes an agent, or is one."""
     return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def named_agent(text: str, /, **arguments: Any) -> Agent:
-    """A new instance of a built-in or plug-in agent. The text may give arguments: `search(playouts=50)`."""
+    """Make a built-in or plug-in agent. The text may give arguments: `search(playouts=50)`."""
     name, typed = split_arguments(text)
     known = installed_agents()
     point = known.get(name.lower())
@@ -68,22 +68,22 @@ def named_agent(text: str, /, **arguments: Any) -> Agent:
 
 
 def with_arguments(found: Callable[..., Any], arguments: Mapping[str, Any], name: str) -> Callable[[], Any]:
-    """What makes an agent, from a class, a function that makes one, or a function of the view."""
+    """Return a factory for an agent, given its class, its own factory, or a function of the view."""
     check_arguments(found, arguments, name)
     bound = partial(found, **arguments)
     return partial(as_agent, bound) if takes_view(found) else bound
 
 
 def states_probabilities(agent: object) -> bool:
-    """Whether it has `probabilities`. Those that a subclass inherits do not count if it overrides only `act`."""
+    """Return whether it has `probabilities`. Inherited ones do not count in a subclass that overrides `act`."""
     has_method = callable(getattr(agent, "probabilities", None))
     return has_method and plays_batches(agent) == hasattr(agent, "act_batch")
 
 
 def unchecked_twin(agent: Any) -> Callable[..., NDArray[np.int64]] | None:
-    """A built-in bot's `act_batch.unchecked(agent, observations, masks)`, for rows straight from the engine.
+    """Return a built-in bot's `act_batch.unchecked(agent, observations, masks)`, for rows straight from the engine.
 
-    It gives the same moves, always legal and in int64, so neither side checks the other. None for other
+    It gives the same moves, always legal and in int64, so neither side checks the other. Return None for other
     agents, and where `act_batch` is overridden or wrapped.
     """
     function = getattr(type(agent), "act_batch", None)

@@ -1,4 +1,4 @@
-"""Turns for an agent in another process. A hand's events only grow, so each crosses once for each slot."""
+"""Encoding turns for an agent in another process. Each of a hand's events is sent once for each slot."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -33,7 +33,7 @@ class TurnEncoder:
         self._numbers = _EventNumbers()
 
     def encode(self, turns: Sequence[Turn]) -> tuple[Any, ...]:
-        """Plain values, for `TurnDecoder.decode`."""
+        """Return plain values, for `TurnDecoder.decode`."""
         heads, arrays, number = [], list[Any](), self._numbers.__getitem__
         for view, slot, seed in turns:
             log, sent = self._sent.get(slot, (None, 0))
@@ -53,7 +53,7 @@ class TurnDecoder:
         self._events, self._logs = list[Event](), dict[int, list[Event]]()
 
     def decode(self, new_events: list[Any], heads: list[Any], arrays: bytearray) -> Iterator[Turn]:
-        """No two of the views share memory."""
+        """Yield the turns that were encoded. No two of their views share memory."""
         self._events += map(Event._make, new_events)
         size, event_for = self._size, self._events.__getitem__
         start, length = 0, STATE_BYTES + size + NUM_ACTIONS

@@ -36,7 +36,7 @@ class ProbabilitiesVary(Exception):
 def weights_from(
     form: SequenceForm, player: Player, question: Question, parts: int, leader: int
 ) -> list[Floats]:
-    """(parts, sequences) weights as the leader and as the dealer, when the seat `leader` leads.
+    """Return (parts, sequences) weights as the leader and as the dealer, when the seat `leader` leads.
 
     They are zero in the states that the agent never reaches.
     """
@@ -54,7 +54,7 @@ def weights_from(
 
 
 def stated_probabilities(player: Player) -> Question | None:
-    """The question that reads the agent's own probabilities, or None if it states none."""
+    """Return the question that reads the agent's own probabilities, or None if it states none."""
     (method,) = _ask(player, _stating_method, [None])
     if method is None or player.declared.takes_slots:
         return None
@@ -102,7 +102,7 @@ class Choices:
         return hashed_seed(self._seed, self._resets)
 
     def _batched(self, finished: Replay, replays: Replays) -> Iterator[tuple[Vector, NDArray[np.bool_]]]:
-        """For each try, (rows,) the last actions, and whether the earlier ones led there."""
+        """For each try, yield (rows,) the last actions, and whether the earlier ones led there."""
         player = self._player
         finished.finished()
         for _ in range(self._samples):
@@ -186,12 +186,12 @@ def _stating_method(player: Player, _: None) -> str | None:
 
 
 def _probabilities_of_rows(player: Player, rows: Rows) -> Floats:
-    """Those of the legal actions, row after row."""
+    """Return the probabilities of the legal actions, row after row."""
     return player.call(_read_rows, player, player.agent, rows)
 
 
 def _probabilities_of_view(player: Player, views: list[View]) -> list[float] | None:
-    """Those of the last view's legal actions. None if the earlier turns or the seed change them."""
+    """Return the probabilities in the last view, or None if the earlier turns or the seed change them."""
     found = []
     for seed, earlier in enumerate([[], views[:-1]] if player.declared.remembers else [[]]):
         _actions_in(player, (seed if player.declared.remembers else None, earlier))

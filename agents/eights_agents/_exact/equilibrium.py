@@ -53,29 +53,29 @@ class Equilibrium:
 
     def act(self, view: View) -> int:
         require_turn(view)
-        seen = view.observation[None], view.action_mask[None], from_view(view, self.history)[None]
-        return int(self.act_batch(*seen)[0])
+        obs = view.observation[None], view.action_mask[None], from_view(view, self.history)[None]
+        return int(self.act_batch(*obs)[0])
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike, history: ArrayLike) -> Vector:
-        """(n,) actions; -1 where none is legal."""
+        """Return (n,) actions, with -1 where none is legal."""
         running = self.probabilities(observations, masks, history).cumsum(axis=1)
         totals = running[:, -1:]
         chosen = (running > self._rng.random(totals.shape) * totals).argmax(axis=1)
         return np.where(totals[:, 0] > 0, chosen, -1)
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike, history: ArrayLike) -> Floats:
-        """(n, 59) the probability of each action. `history` is (n, self.history, fields)."""
-        seen, legal = observation.checked_batch(observations, masks)
-        seen, events = self._layout.converted(seen, self._name), np.asarray(history, np.int8)
-        if events.shape != (shape := (len(seen), self.history, len(FIELDS))):
+        """Return (n, 59) the probability of each action. `history` is (n, self.history, fields)."""
+        obs, legal = observation.checked_batch(observations, masks)
+        obs, events = self._layout.converted(obs, self._name), np.asarray(history, np.int8)
+        if events.shape != (shape := (len(obs), self.history, len(FIELDS))):
             raise InputError(f"{self._name} needs a history of shape {shape}, not {events.shape}")
-        for other in seen[(seen[:, observation.RULES_PART] != self._observed_rules).any(axis=1)][:1]:
+        for other in obs[(obs[:, observation.RULES_PART] != self._observed_rules).any(axis=1)][:1]:
             check_only_rules(self.only_rules, observation.read_rules(other), self._name)
         counts = np.count_nonzero(legal, axis=1)
         result: Floats = (legal != 0) / np.maximum(counts, 1)[:, None]
         (rows,) = (counts > 1).nonzero()
-        rows = self._fill(result, rows, _state_keys(seen[rows], legal[rows], events[rows]), counts)
-        self._fill(result, rows, _position_keys(seen[rows], legal[rows]), counts)
+        rows = self._fill(result, rows, _state_keys(obs[rows], legal[rows], events[rows]), counts)
+        self._fill(result, rows, _position_keys(obs[rows], legal[rows]), counts)
         return result
 
     def _fill(self, result: Floats, rows: Vector, keys: Vector, counts: Vector) -> Vector:
@@ -93,7 +93,7 @@ class Equilibrium:
 
 
 def equilibrium_from(form: SequenceForm, strategies: list[Floats]) -> Equilibrium:
-    """States that share a key are averaged by how often they arise.
+    """Tabulate both seats' strategies. States that share a key are averaged by how often they arise.
 
     Events do not say which cards a penalty brought, so a few states share even the full key. The opponent cannot
     tell them apart and they have the same future, so the average is no more exploitable.
@@ -107,9 +107,9 @@ def equilibrium_from(form: SequenceForm, strategies: list[Floats]) -> Equilibriu
             by_state, by_position = [], []
             for _, replays in form.replays(layer, np.arange(len(layer.counts)), history):
                 batch = replays().finished().batch
-                seen, masks = batch.observe()
-                by_state.append(_state_keys(seen, masks, batch.history()))
-                by_position.append(_position_keys(seen, masks))
+                obs, masks = batch.observe()
+                by_state.append(_state_keys(obs, masks, batch.history()))
+                by_position.append(_position_keys(obs, masks))
             keys += by_state + by_position
             counts += [layer.counts] * 2
             weights += [plan[layer.sequences] * layer.chance.repeat(layer.counts)] * 2
@@ -118,7 +118,7 @@ def equilibrium_from(form: SequenceForm, strategies: list[Floats]) -> Equilibriu
 
 
 def _averaged(keys: Vector, counts: Vector, weights: Floats) -> dict[str, NDArray[Any]]:
-    """keys (n,) int64, sorted; counts (n,) uint8, of legal actions; and float32 probabilities, key by key."""
+    """Return sorted keys (n,) int64, their counts (n,) uint8 of legal actions, and float32 probabilities."""
     distinct, examples, entry = np.unique(keys, return_index=True, return_inverse=True)
     own = counts[examples]
     totals = np.bincount(runs(starts_of(own)[entry], counts), weights).astype(np.float64)
@@ -129,13 +129,13 @@ def _averaged(keys: Vector, counts: Vector, weights: Floats) -> dict[str, NDArra
     }
 
 
-def _state_keys(seen: Bytes, masks: Bytes, events: Bytes) -> Vector:
+def _state_keys(obs: Bytes, masks: Bytes, events: Bytes) -> Vector:
     flat = events.reshape(len(events), events.shape[1] * events.shape[2])
-    return _digests(seen[:, : observation.RULES_PART.start], masks, flat)
+    return _digests(obs[:, : observation.RULES_PART.start], masks, flat)
 
 
-def _position_keys(seen: Bytes, masks: Bytes) -> Vector:
-    return _digests(seen[:, _POSITION_COLUMNS], masks)
+def _position_keys(obs: Bytes, masks: Bytes) -> Vector:
+    return _digests(obs[:, _POSITION_COLUMNS], masks)
 
 
 def _digests(*parts: Bytes) -> Vector:

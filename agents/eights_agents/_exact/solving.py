@@ -37,7 +37,7 @@ class Solution:
         self.agent.save(path, overwrite)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `eights solve --json` writes."""
+        """Return what `eights solve --json` writes."""
         figures = {name: value for name, value in vars(self).items() if name != "agent"}
         heading = {"format": "eights-solution", "version": RESULT_VERSION}
         return heading | figures | {"rules": stored_fields(self.rules)}
@@ -78,7 +78,7 @@ def solve(
 
 
 class _Learner:
-    """One seat. All its arrays are (sequences,)."""
+    """The regret minimiser of one seat. All its arrays are (sequences,)."""
 
     def __init__(self, form: SequenceForm, seat: int) -> None:
         self._form, self._seat = form, seat

@@ -57,7 +57,7 @@ class SequenceForm:
     def replays(
         self, layer: Decisions, chosen: Vector, history: int, leader: int = 0
     ) -> Iterator[tuple[Vector, Callable[[], Replay]]]:
-        """Some of a layer's states in parts: each part's sequences, and what makes a replay of it.
+        """Yield some of a layer's states in parts: each part's sequences, and what makes a replay of it.
 
         In the replays, the seat `leader` leads.
         """
@@ -70,26 +70,26 @@ class SequenceForm:
             yield runs(firsts[part], layer.counts[part]), replay
 
     def normalised(self, seat: int, weights: Floats) -> Floats:
-        """The strategy in proportion to (sequences,) weights; uniform in a state that has none."""
+        """Return the strategy in proportion to (sequences,) weights. It is uniform in a state that has none."""
         strategy = np.ones(self.sizes[seat])
         for layer in self.layers[seat]:
             strategy[layer.sequences] = shares(weights[layer.sequences], layer.counts)
         return strategy
 
     def plan(self, seat: int, strategy: Floats) -> Floats:
-        """(sequences,) the realisation plan: the product of the seat's probabilities along each sequence."""
+        """Return the (sequences,) realisation plan: the product of the probabilities along each sequence."""
         plan = strategy.copy()
         for layer in self.layers[seat]:
             plan[layer.sequences] *= plan[layer.parents].repeat(layer.counts)
         return plan
 
     def payoffs(self, seat: int, other_plan: Floats) -> Floats:
-        """(sequences,) what the seat gains from the hands that end with each of its sequences."""
+        """Return (sequences,) what the seat gains from the hands that end with each of its sequences."""
         gains: Floats = self._payoffs[seat] @ other_plan
         return gains
 
     def best_response(self, seat: int, other_plan: Floats) -> tuple[float, Floats]:
-        """Its mean reward and its strategy."""
+        """Return a best response's mean reward and its strategy."""
         values, best = self.payoffs(seat, other_plan), np.ones(self.sizes[seat])
         for layer in reversed(self.layers[seat]):
             own = values[layer.sequences]
@@ -99,7 +99,7 @@ class SequenceForm:
         return float(values[0]), self.normalised(seat, best)
 
     def best_rewards(self, strategies: list[Floats]) -> tuple[float, float]:
-        """What a best response to the other seat's strategy gains, as the leader and as the dealer."""
+        """Return what a best response to the other seat's strategy gains, as the leader and as the dealer."""
         leader, dealer = (self.best_response(s, self.plan(1 - s, strategies[1 - s]))[0] for s in SEATS)
         return leader, dealer
 
@@ -120,13 +120,13 @@ def starts_of(counts: Vector) -> Vector:
 
 
 def runs(firsts: Vector, counts: Vector) -> Vector:
-    """So many numbers from each of `firsts` on, joined."""
+    """Concatenate `range(first, first + count)` for each pair."""
     numbers: Vector = (firsts - starts_of(counts)).repeat(counts) + np.arange(counts.sum())
     return numbers
 
 
 def shares(weights: Floats, counts: Vector) -> Floats:
-    """Each run of weights over its sum. A run of zeros is shared equally."""
+    """Divide each run of weights by its sum. A run of zeros is shared equally."""
     totals = np.add.reduceat(weights, starts_of(counts))
     empty = totals == 0
     result: Floats = (weights + empty.repeat(counts)) / np.where(empty, counts, totals).repeat(counts)

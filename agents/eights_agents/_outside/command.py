@@ -14,11 +14,11 @@ MOVE_SECONDS = 10.0
 
 
 class CommandAgent:
-    """Raises BotFault when the program fails, and starts it again for the next move."""
+    """A program as an agent. It raises BotFault when the program fails, and restarts it for the next move."""
 
     def __init__(self, command: str, move_timeout: float = MOVE_SECONDS, echo: bool = False) -> None:
         self.command, self._move_timeout, self._echo = command, move_timeout, echo
-        self._told: tuple[Event, ...] = ()  # the events that the program has
+        self._sent: tuple[Event, ...] = ()  # the events that the program has
         self._moves, self._wants_observations = 0, False
         self.reset()
         try:
@@ -30,7 +30,7 @@ class CommandAgent:
         return type(self), (self.command, self._move_timeout, self._echo)
 
     def __deepcopy__(self, memo: object) -> Self:
-        """A process for each seat of each match would be too many. One plays them all, a match at a time."""
+        """Return itself: one process plays all the matches, one at a time."""
         return self
 
     @property
@@ -39,19 +39,19 @@ class CommandAgent:
 
     def reset(self, seed: int | None = None) -> None:
         self._seed = seed_or_random(seed) % 2**53  # exact in every language's JSON
-        self._table: tuple[Rules, int] | None = None  # what the program was last told
+        self._started: tuple[Rules, int] | None = None  # of the last start message
 
     def act(self, view: View) -> int:
         require_turn(view)
         if not self._program.running:
             self._start()
         request = b""
-        if self._table != (view.rules, view.seat):
-            self._table, self._told = (view.rules, view.seat), ()
+        if self._started != (view.rules, view.seat):
+            self._started, self._sent = (view.rules, view.seat), ()
             request = protocol.start(view, self._seed)
         history = view.history
-        events_from = len(self._told) if history[: len(self._told)] == self._told else 0
-        self._moves, self._told = self._moves + 1, history
+        events_from = len(self._sent) if history[: len(self._sent)] == self._sent else 0
+        self._moves, self._sent = self._moves + 1, history
         request += protocol.move(view, self._moves, events_from, self._wants_observations)
         try:
             return protocol.read_move(self._program.ask(request, self._move_timeout), self._moves)
@@ -65,7 +65,7 @@ class CommandAgent:
     def _start(self) -> None:
         name, *arguments = command_words(self.command)
         self._program = Program([shutil.which(name) or name, *arguments], protocol.MAX_LINE, self._echo)
-        self._table, self._moves = None, 0
+        self._started, self._moves = None, 0
         try:
             self._wants_observations = protocol.read_hello(self._program.ask(protocol.hello(), START_SECONDS))
         except BotFault as fault:

@@ -36,7 +36,7 @@ class SeedingPlayer(Player):
 
 
 class Host:
-    """Each public method answers a request."""
+    """The bot's end of the pipe. Each public method answers one kind of request."""
 
     def __init__(self, notifier: Notifier) -> None:
         self._notifier = notifier
@@ -82,7 +82,7 @@ class Host:
         return self.go_on()
 
     def go_on(self) -> list[Any]:
-        """The next answers to `map`: as many as are ready within TRIP_SECONDS, and at least one."""
+        """Return the next answers to `map`: as many as are ready within TRIP_SECONDS, and at least one."""
         answers, deadline = [], time.monotonic() + TRIP_SECONDS
         for answer in self._answers:
             answers.append(_reported(answer) if isinstance(answer, BotFault) else answer)
@@ -91,7 +91,7 @@ class Host:
         return answers
 
     def _timed_move(self, player: Player, turn: Turn) -> int:
-        """The arena can time only the whole round trip."""
+        """Time one move here, since the arena can time only the whole round trip."""
         if turn.seed is not None:
             player.begin(turn.slot, turn.seed)
         self._stopwatch.restart()

@@ -30,7 +30,7 @@ loading_a_bot = threading.Event()
 
 
 class HostedPlayer(Player):
-    """Raises BotFault when the bot fails, and starts it again for the next call if need be."""
+    """A hosted bot. It raises BotFault when the bot fails, and restarts it for the next call if need be."""
 
     is_remote = True
 
@@ -48,7 +48,7 @@ class HostedPlayer(Player):
             raise InputError(f"cannot load the agent {spec.text}: it {fault.message}") from None
 
     def reset(self, seed: int) -> None:
-        """Takes effect at the next call, which is what fails if the bot's own `reset` does."""
+        """Reset the bot before the next call, which is the one that fails if the bot's own `reset` does."""
         self._seed, self._is_reset = seed, False
 
     def close(self) -> None:
@@ -67,7 +67,7 @@ class HostedPlayer(Player):
         return self._call_for_each(len(turns), seconds, "move_each", *self._encoder.encode(turns))
 
     def map(self, function: Callable[[Player, Any], Any], items: Iterable[Any]) -> list[Any]:
-        """Each item has the time of a reset and a move. A crash or a hang is raised."""
+        """Allow each item the time of a reset and a move. A crash or a hang is raised."""
         self._prepare()
         items = list(items)
         return self._call_for_each(
@@ -106,7 +106,7 @@ class HostedPlayer(Player):
         self._is_reset = True
 
     def _call_for_each(self, count: int, seconds: float, *request: Any) -> list[Any]:
-        """The answers to `count` questions, each of which has `seconds`, in as many round trips as they take."""
+        """Collect `count` answers, allowing `seconds` for each, in as many round trips as they take."""
         answers: list[Any] = []
         while len(answers) < count:
             try:
@@ -137,7 +137,7 @@ class HostedPlayer(Player):
         return answer["value"]
 
     def _outcome(self, answer: Any) -> Any:
-        """The answer, or the fault that it describes."""
+        """Return the answer, or the fault that it describes."""
         if isinstance(answer, dict) and answer.get("cause") in CAUSES:
             return BotFault(printable(str(answer.get("message"))), answer["cause"], self.name)
         return answer

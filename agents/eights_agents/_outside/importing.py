@@ -40,7 +40,7 @@ def imported_maker(spec: Spec) -> Callable[[], Agent]:
 
 
 def imported(spec: Spec) -> Any:
-    """The class or function that a plug-in, a file or a module's spec names."""
+    """Import the class or function that the spec of a plug-in, a file or a module names."""
     if spec.kind == "plug-in":
         return run_theirs(spec, installed_agents()[spec.target].load)
     module = run_theirs(spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target))
@@ -71,7 +71,7 @@ def run_theirs(spec: Spec, step: Callable[[], Any]) -> Any:
 
 
 def _look_in(folder: Path) -> None:
-    """Last on the path, so that a file of the user's cannot stand in for one of Python's."""
+    """Put a folder last on the import path, so that no file of the user's shadows one of Python's."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
@@ -83,7 +83,7 @@ def _import_module(name: str) -> ModuleType:
 
 
 def _import_file(path: str) -> ModuleType:
-    """Named after its path and contents, so that two files called bot.py differ, and an edit is noticed."""
+    """Import a file under a name made from its path and contents, so that two called bot.py differ."""
     source = Path(path).read_bytes()
     name = f"_eights_bot_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:

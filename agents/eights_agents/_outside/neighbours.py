@@ -17,7 +17,7 @@ class HelperClash(Exception):
 
 @contextmanager
 def own_helpers(file: Path) -> Iterator[None]:
-    """While the file runs, its imports find its own neighbours. Afterwards those names are as they were."""
+    """Let the file's imports find the modules beside it, and afterwards restore those names."""
     helpers, late = _helpers_of(file)
     rivals = {name: rival for name, own in helpers.items() if (rival := _rival(name, own))}
     if not rivals:
@@ -49,7 +49,7 @@ def helper_places(file: Path) -> list[Path]:
 
 
 def _helpers_of(file: Path) -> tuple[dict[str, ModuleSpec], set[str]]:
-    """The neighbours that it imports, directly or through each other, and those imported inside functions."""
+    """Find the neighbours that it imports, directly or not, and the names of those imported in functions."""
     helpers: dict[str, ModuleSpec] = {}
     late, files = set[str](), [file]
     while files:
@@ -78,14 +78,14 @@ def _imports_in(file: Path) -> Iterator[tuple[str, bool]]:
 
 
 def _found(name: str) -> ModuleSpec | None:
-    """What importing this name would give now."""
+    """Return what importing this name would give now."""
     with suppress(ValueError):  # it is imported, and has no spec
         return importlib.util.find_spec(name)
     return None
 
 
 def _is_users(found: ModuleSpec, own: ModuleSpec) -> bool:
-    """A library wins over a neighbour of its name, and any module over a mere folder."""
+    """Return whether the neighbour `own` is meant: a library wins over it, and any module over a mere folder."""
     if found.name in sys.stdlib_module_names or (found.origin and not own.origin):
         return False
     return found.origin == own.origin or {"site-packages", "dist-packages"}.isdisjoint(_place(found).parts)
@@ -101,5 +101,5 @@ def _rival(name: str, own: ModuleSpec) -> Path | None:
 
 
 def _place(spec: ModuleSpec) -> Path:
-    """A module's file, or a package's folder."""
+    """Return a module's file, or a package's folder."""
     return Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))

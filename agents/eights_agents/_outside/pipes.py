@@ -11,7 +11,7 @@ _READ_BYTES = 65536
 
 
 class PolledPipes:
-    """The calling thread reads and writes, which spares each request two hand-overs between threads."""
+    """Pipes that the calling thread polls, which spares each request two switches between threads."""
 
     def __init__(self, sink: IO[bytes], source: IO[bytes], max_line: int) -> None:
         self._sink, self._source, self._max_line = sink, source, max_line
@@ -28,7 +28,7 @@ class PolledPipes:
         self._write(bytes(self._unsent) + request if self._unsent else request)
 
     def receive(self, seconds: float) -> bytes | None:
-        """The next line, or None if there is none yet. It has no line end if it is too long, or the last."""
+        """Return the next line, or None if there is none yet. It has no line end if it is too long, or the last."""
         if b"\n" not in self._unread and not self._ended:
             for ready, _ in (self._both if self._unsent else self._reading).poll(seconds * 1000):
                 if ready == self._out:

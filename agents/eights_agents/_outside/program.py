@@ -50,7 +50,7 @@ class _Log:
 
 
 class Program:
-    """After any BotFault the process is gone, and `running` is false. `max_line` bounds an answer."""
+    """A child process, whose answers have at most `max_line` bytes. After any BotFault it is gone."""
 
     def __init__(
         self, words: Sequence[str], max_line: int, echo: bool, environment: Mapping[str, str] | None = None
@@ -73,7 +73,7 @@ class Program:
 
     @property
     def running(self) -> bool:
-        """False in a forked copy of its owner too, which must start a program of its own."""
+        """Return whether it can be asked. It cannot from a forked copy of its owner, which must start its own."""
         return self._end.alive and self._owner == os.getpid()
 
     def ask(self, request: bytes, seconds: float) -> bytes:
@@ -129,7 +129,7 @@ class Program:
 
 
 def _reason(program: str, error: OSError) -> str:
-    """The system reports a script whose interpreter is missing as if the script were."""
+    """Say why a program did not start. The system reports a missing interpreter as a missing script."""
     if isinstance(error, FileNotFoundError):
         with contextlib.suppress(OSError), Path(program).open("rb") as file:
             if (line := file.readline(200)).startswith(b"#!") and line.endswith(b"\r\n"):

@@ -46,7 +46,7 @@ def move(view: View, number: int, events_from: int, with_observation: bool) -> b
 
 
 def read_hello(line: bytes) -> bool:
-    """Whether the bot asks for observations."""
+    """Check the answer to hello, and return whether the bot asks for observations."""
     answer = read_object(line)
     if not _is_number(answer.get("protocol"), VERSION):
         raise BotFault(f'must answer hello with {{"protocol": {VERSION}}}, not {_shown(line)}')
@@ -57,7 +57,7 @@ def read_hello(line: bytes) -> bool:
 
 
 def read_move(line: bytes, number: int) -> int:
-    """The id of the action chosen, legal or not."""
+    """Return the id of the action chosen, legal or not."""
     answer = read_object(line)
     if not _is_number(answer.get("id"), number) or "action" not in answer:
         raise BotFault(f'must answer with "id": {number} and an "action", not {_shown(line)}')
@@ -66,7 +66,7 @@ def read_move(line: bytes, number: int) -> int:
 
 
 def _is_number(value: object, number: int) -> bool:
-    """A language whose numbers are all floats may write 1 as 1.0."""
+    """Compare with a whole number, which a language that has only floats may write as 1.0."""
     return type(value) in (int, float) and value == number
 
 

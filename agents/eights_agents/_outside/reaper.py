@@ -76,7 +76,7 @@ def _start() -> int:
 
 
 def _forget() -> None:
-    """A forked copy of the owner gets a reaper of its own, and must not keep the owner's waiting."""
+    """Close the pipe in a forked copy of the owner, which would keep the owner's reaper waiting."""
     global _pipe
     if _pipe is not None:
         os.close(_pipe)
@@ -86,13 +86,13 @@ def _forget() -> None:
 def _reap() -> None:
     sys.path.append(sys.argv[1])
     left: set[Family | str] = set()
-    for told, watched in map(json.loads, sys.stdin):
-        (left.add if watched else left.discard)(told if isinstance(told, str) else Family(*told))
-    for item in sorted(left, key=lambda item: isinstance(item, str)):
-        if isinstance(item, Family):
-            item.kill()
+    for item, watched in map(json.loads, sys.stdin):
+        (left.add if watched else left.discard)(item if isinstance(item, str) else Family(*item))
+    for each in sorted(left, key=lambda each: isinstance(each, str)):
+        if isinstance(each, Family):
+            each.kill()
         else:
-            shutil.rmtree(item, ignore_errors=True)
+            shutil.rmtree(each, ignore_errors=True)
 
 
 if hasattr(os, "fork"):

@@ -6,7 +6,7 @@ from eights_env._support import InputError
 
 
 def saved_model(path: str) -> ModelAgent:
-    """Loading unpickles, so it runs any code in the file."""
+    """Load a model as an agent. That unpickles, so it runs any code in the file."""
     from sb3_contrib import MaskablePPO
 
     small = {"n_envs": 1, "n_steps": 2, "batch_size": 2}  # or its buffers would be as large as in training

@@ -40,7 +40,7 @@ class Spec:
             raise InputError(f"the agent {self.text} takes no arguments, such as {min(self.arguments)}")
 
     def paths(self) -> list[str]:
-        """The files and folders that its arguments name, as they were typed."""
+        """Return the files and folders that its arguments name, as they were typed."""
         return [text for text in _texts(self.arguments) if os.path.isfile(text) or os.path.isdir(text)]
 
 
@@ -102,7 +102,7 @@ def _without_arguments(given: str | os.PathLike[str], allow_pickle: bool) -> Spe
 
 
 def command_words(line: str) -> list[str]:
-    """A command line's program and arguments. Quotes group words, and no shell is involved."""
+    """Split a command line into its program and arguments. Quotes group words, and no shell is involved."""
     try:
         # Backslashes are part of a Windows path, not escapes.
         words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
@@ -122,12 +122,12 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def _at_home(value: object) -> object:
-    """No shell expands the ~ of a path in brackets."""
+    """Expand the ~ of a path, which no shell does inside brackets."""
     return os.path.expanduser(value) if isinstance(value, str) and value.startswith("~/") else value
 
 
 def _is_safetensors(path: Path) -> bool:
-    """Weights may have any name. They begin with the length of a JSON object."""
+    """Recognise weights under any name: they begin with the length of a JSON object."""
     try:
         with path.open("rb") as file:
             return file.read(9)[4:] == b"\0\0\0\0{"

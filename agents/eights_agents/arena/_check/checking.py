@@ -32,7 +32,7 @@ _SLOW_SECONDS = 0.1  # a move, at which a thousand matches take hours
 
 
 class _TimedOut(Exception):
-    """Asking on would take as long again for each move."""
+    """The bot timed out, so the check stops: each further move could take as long."""
 
 
 def check(
@@ -83,7 +83,7 @@ class _Exam:
 
     @property
     def usual_seconds(self) -> float:
-        """The median, which one slow move does not change."""
+        """Return the median time of a move, which one slow move does not change."""
         return float(np.median(self.choosing_seconds or self.seconds or [0]))
 
     def load(self, roster: Roster) -> Player:
@@ -95,11 +95,9 @@ class _Exam:
     def sit(self, roster: Roster, is_last: bool) -> None:
         batched, player, rules = roster.load_all(), roster.player(0), roster.rules
         matches = list[Recorded]()
-        while (
-            len(matches) < _MATCHES
-            and (left := self._budget() - sum(len(each.moves) for each in matches)) > 0
-        ):
-            matches.append(self._match(player, rules, len(matches), min(left, self._budget() // 3)))
+        for number in range(_MATCHES):
+            if (left := self._budget() - sum(len(each.moves) for each in matches)) > 0:
+                matches.append(self._match(player, rules, number, min(left, self._budget() // 3)))
         if is_last:
             self._ask_the_rest(player, rules)
         views = [view for match in matches for view, _ in match.moves]
@@ -112,7 +110,7 @@ class _Exam:
             self._test_declarations(roster.player(0), rules, matches)
 
     def _budget(self) -> int:
-        """How many moves the bot is asked. The first few are all asked, whatever they take."""
+        """Return how many moves the bot is asked. The first few are all asked, whatever they take."""
         if len(self.seconds) < _FEWEST_MOVES // 3:
             return _FEWEST_MOVES
         return max(_FEWEST_MOVES, int(_SECONDS / max(self.usual_seconds, 1e-6)))
@@ -126,22 +124,19 @@ class _Exam:
     def _match(self, player: Player, rules: Rules, number: int, most_moves: int) -> Recorded:
         """Play the start of a match. The bot's moves are followed, so that its memory holds only what could happen."""
         game, seat = Game(rules, int(self.rng.integers(2**63))), number % rules.players
-        played, hoarder = (
-            Recorded(int(self.rng.integers(2**32)), []),
-            (seat + 1) % rules.players if number % 4 in (1, 2) else None,
-        )
+        played = Recorded(int(self.rng.integers(2**32)), [])
+        hoarder = (seat + 1) % rules.players if number % 4 in (1, 2) else None
         for _ in range(_MOVES_IN_A_MATCH * rules.players):
             if game.done or len(played.moves) >= most_moves:
                 break
             if game.current != seat:
                 game.step(sparring_move(game, self.rng, game.current == hoarder))
-            elif (
-                action := self._ask(player, view := game.view(), None if played.moves else played.seed)
-            ) is None:
+                continue
+            view = game.view()
+            if (action := self._ask(player, view, None if played.moves else played.seed)) is None:
                 break
-            else:
-                played.moves.append((view, action))
-                game.step(action)
+            played.moves.append((view, action))
+            game.step(action)
         return played
 
     def _ask_the_rest(self, player: Player, rules: Rules) -> None:
@@ -174,7 +169,7 @@ class _Exam:
             self._fail(_BATCHES, *(fault if fault[0].cause == "timeout" else next(alone, (fault[0], None))))
 
     def _repeat(self, player: Player, matches: list[Recorded]) -> None:
-        """In a new process, and last match first, so that nothing is kept from the matches before."""
+        """Ask the same turns of a new process, last match first, so that memory between matches shows."""
         for seed, moves in reversed(matches):
             for at, (view, action) in enumerate(moves):
                 self.asked[_REPEATING] += 1
@@ -199,24 +194,18 @@ class _Exam:
             raise _TimedOut
 
     def findings(self, all_rules: tuple[Rules, ...]) -> list[Finding]:
-        stopped = _SPEED in self.failures
-        absent = (
-            "not asked, after a timeout" if stopped else f"did not arise under {rules_name(all_rules[-1])}"
-        )
+        missed = f"did not arise under {rules_name(all_rules[-1])}"
+        unrepeated = "it failed at once in every match"
+        if _SPEED in self.failures:
+            missed = unrepeated = "not asked, after a timeout"
         found = [Finding(_LOADING, "ok", f"in {duration(self.loading_seconds)}")]
         for name in (*PHASES, *[_BATCHES] * (_BATCHES in self.asked)):
-            moves = self.asked[name]
-            found.append(
-                Finding(name, "ok", counted(moves, "legal move"))
-                if moves
-                else Finding(name, "skipped", absent)
-            )
+            legal = Finding(name, "ok", counted(self.asked[name], "legal move"))
+            found.append(legal if self.asked[name] else Finding(name, "skipped", missed))
         if moves := self.asked[_REPEATING]:
             found.append(Finding(_REPEATING, "ok", f"the same {counted(moves, 'move')} from the same seeds"))
         else:
-            found.append(
-                Finding(_REPEATING, "skipped", absent if stopped else "it failed at once in every match")
-            )
+            found.append(Finding(_REPEATING, "skipped", unrepeated))
         if self.declared or declarations.NAME in self.failures:
             found.append(declarations.strictest(self.declared))
         return [self.failures.get(finding.name, finding) for finding in (*found, self._speed())]
@@ -234,7 +223,7 @@ class _Exam:
 
 
 def _may_declare(entrant: Entrant) -> bool:
-    """Whether it is a user's Python bot. A program always plays one match at a time."""
+    """Return whether it is a user's Python bot. A program always plays one match at a time."""
     return not (entrant.ours or (isinstance(entrant.source, Spec) and entrant.source.kind == "command"))
 
 

@@ -31,7 +31,7 @@ class Recorded(NamedTuple):
 
 
 def finding(player: Player, rules: Rules, matches: list[Recorded], seconds_a_move: float) -> Finding:
-    """Whether the bot's declaration holds in these matches or, if it has none, which one would."""
+    """Find whether the bot's declaration holds in these matches or, if it has none, which one would."""
     declared = player.declared
     if declared.batched and not declared.side_by_side:
         return Finding(NAME, "ok", "it has act_batch, so it plays many matches at once")
@@ -43,9 +43,7 @@ def finding(player: Player, rules: Rules, matches: list[Recorded], seconds_a_mov
     for words in (NO_MEMORY, OWN_MEMORY):
         if _choices(player, _declaring(declared, words), matches, mixed=True) == alone:
             if seconds_a_move > _QUICK_SECONDS or not player.is_remote:
-                gain = (
-                    "would spare it a replay of its match at each turn in a vector environment or in training"
-                )
+                gain = "would spare it a replay of its match at each turn in a vector environment"
             else:
                 ratio = _speed(player, _declaring(declared, words), rules) / _speed(player, None, rules)
                 gain = f"would play about {ratio:.1f} times as fast in the arena"
@@ -54,15 +52,11 @@ def finding(player: Player, rules: Rules, matches: list[Recorded], seconds_a_mov
 
 
 def strictest(findings: list[Finding]) -> Finding:
-    """Of the findings under several sets of rules, a failure, or else the one that allows the least."""
+    """Choose among the findings under several sets of rules: a failure, or else the one that allows least."""
 
     def rank(each: Finding) -> tuple[bool, ...]:
-        return (
-            each.status != "failed",
-            each.status != "ok",
-            NO_MEMORY in each.detail,
-            OWN_MEMORY in each.detail,
-        )
+        status, detail = each.status, each.detail
+        return status != "failed", status != "ok", NO_MEMORY in detail, OWN_MEMORY in detail
 
     return min(findings, key=rank, default=Finding(NAME, "skipped", ""))
 
@@ -75,9 +69,7 @@ def _of_declared(player: Player, matches: list[Recorded], alone: list[list[Any]]
     if not declared.per_seat:
         reseeded = [match._replace(seed=match.seed ^ 1) for match in matches]
         if _choices(player, declared._replace(per_seat=True), reseeded, mixed=False) != alone:
-            return Finding(
-                NAME, "skipped", f"{words} cannot be tested in a bot that has a generator of its own"
-            )
+            return Finding(NAME, "skipped", f"{words} cannot be tested, as it has its own generator")
     where = "a class, a module, a closure or a file" if declared.per_seat else "it"
     detail = f"it has {words}, but other matches in between change its moves, so there is memory in {where}"
     return Finding(NAME, "failed", detail)
@@ -88,7 +80,7 @@ def _declaring(declared: Declarations, words: str) -> Declarations:
 
 
 def _choices(player: Player, declared: Declarations, matches: list[Recorded], mixed: bool) -> list[list[Any]]:
-    """By match, the bot's actions in its turns if it is played as `declared`, with None where it fails."""
+    """Return the bot's actions in each match if it is played as `declared`, with None where it fails."""
     turns = [
         [(slot, match.seed if not at else None, view) for at, (view, _) in enumerate(match.moves)]
         for slot, match in enumerate(matches)
@@ -105,7 +97,7 @@ def _choices(player: Player, declared: Declarations, matches: list[Recorded], mi
 
 
 def _speed(player: Player, declared: Declarations | None, rules: Rules) -> float:
-    """Moves a second against `random`: side by side as `declared`, or with None one match at a time."""
+    """Measure moves a second against `random`: side by side as `declared`, or else one match at a time."""
     rival = named_agent("random")
 
     def act(view: View) -> int | str:
@@ -137,7 +129,7 @@ def _declared_as(player: Player, declared: Declarations) -> Iterator[None]:
 
 
 def _steady_move(player: Player, turn: tuple[int, int | None, View]) -> int:
-    """The global generators are seeded by the position, so that drawing from them does not pass for memory."""
+    """Ask for a move with the global generators seeded by the position, so that chance is not taken for memory."""
     slot, seed, view = turn
     with borrowed_globals(view_seed := zlib.crc32(view.observation.tobytes())):
         if seed is not None:

@@ -21,7 +21,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Checkup:
-    """Made by `check`."""
+    """The result of `check`: a finding for each thing that was tested."""
 
     agent: str
     seed: int

@@ -31,7 +31,7 @@ def phase_of(view: View) -> str:
 
 
 def sparring_move(game: Game, rng: np.random.Generator, hoards: bool) -> int:
-    """Any card that fits. One that `hoards` draws while it may, which empties the stock."""
+    """Choose any card that fits. A player that `hoards` draws while it may, which empties the stock."""
     legal = game.legal_actions
     if hoards and DRAW in legal:
         return DRAW
@@ -40,7 +40,7 @@ def sparring_move(game: Game, rng: np.random.Generator, hoards: bool) -> int:
 
 
 def positions(rules: Rules, rng: np.random.Generator) -> Iterator[View]:
-    """From matches without the bot, for phases that its own play did not reach."""
+    """Yield positions from matches without the bot, for phases that its own play did not reach."""
     moves = 0
     while moves < _SEARCH_MOVES:
         game, hoards = Game(rules, int(rng.integers(2**63))), bool(rng.integers(2))
