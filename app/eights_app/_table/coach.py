@@ -42,7 +42,7 @@ class Coach:
 
     def _experts_move(self, view: View) -> int:
         self._expert = self._expert or Player(self._catalog.agents[self._catalog.coach]())
-        return next(iter(self._expert.call(move_probabilities, self._expert.agent, view)))
+        return next(iter(move_probabilities(self._expert, view)))
 
 
 def _shown(decision: Decision) -> Json:

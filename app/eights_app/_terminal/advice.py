@@ -1,60 +1,63 @@
-"""A bot's opinion of a position, in words."""
+"""Puts a bot's opinion of a position in words."""
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
-from eights_agents import load
 from eights_agents._analysis import advise, move_probabilities, tries_needed, winning_chance
-from eights_agents._loading import Spec
+from eights_agents._loading import Spec, player_for
 from eights_app._terminal.narration import action_label
 from eights_env import Rules, View
 from eights_env._agent import BotFault, Player
-from eights_env._support import InputError, counted, hashed_seed
+from eights_env._support import InputError, counted, hashed_seed, seed_or_random
 
-WORLDS = 2000
+DETERMINIZATIONS = 2000
 SECONDS = 5.0
 _BAR = 20
 
 
 def private_seed(seed: int | None, purpose: str) -> int | None:
-    """A seed that repeats with `seed`, but from which the deal's seed cannot be worked back."""
+    """Return a seed that repeats with `seed`, but from which the deal's seed cannot be worked back."""
     return None if seed is None else hashed_seed(purpose, seed, sha256=True)
 
 
 @contextmanager
 def seated(specs: Sequence[Spec], seed: int | None, rules: Rules) -> Iterator[list[Player]]:
-    """An agent of its own for each entry. Outside programs are ended afterwards."""
+    """Load and reset a new agent for each spec. Outside programs are ended afterwards."""
     with ExitStack() as stack:
         players = []
         for index, spec in enumerate(specs):
             allowed = spec.kind == "zip"  # when it was parsed
-            agent = load(spec.text, private_seed(seed, f"agent {index}"), allow_pickle=allowed)
-            players.append(stack.enter_context(closing(Player(agent, spec.text))))
-            players[-1].check(rules)
+            players.append(player := stack.enter_context(player_for(spec.text, allowed)))
+            player.check(rules)
+            player.reset(seed_or_random(private_seed(seed, f"agent {index}")))
         yield players
 
 
 def advice_lines(
-    view: View, specs: Sequence[Spec], seed: int | None, worlds: int | None = None
+    view: View, specs: Sequence[Spec], seed: int | None, determinizations: int | None = None
 ) -> Iterator[str]:
-    """`specs` name the agents by seat, the adviser at the view's. Without `worlds`, time is limited too."""
+    """Yield the lines of a hint. `specs` name the agents by seat, with the adviser in the view's seat.
+
+    Without a number of `determinizations`, the estimate stops after about `SECONDS`.
+    """
     adviser = specs[view.seat].text
     rivals = " and ".join(dict.fromkeys(spec.text for seat, spec in enumerate(specs) if seat != view.seat))
     with seated(specs, seed, view.rules) as players:
         try:
             yield from _move_lines(players[view.seat], view, seed)
-            seconds = SECONDS if worlds is None else math.inf
-            outlook = winning_chance(players, view, worlds or WORLDS, private_seed(seed, "worlds"), seconds)
+            seconds = SECONDS if determinizations is None else math.inf
+            deals = determinizations or DETERMINIZATIONS
+            estimate = winning_chance(players, view, deals, private_seed(seed, "worlds"), seconds)
         except BotFault as fault:
             raise InputError(f"no hint from {adviser} against {rivals}: {fault}") from None
-    chance, low, high, played = outlook
+    chance, low, high, played = estimate
     yield f"Chance of winning this hand: {chance:.1%} (95% interval {low:.1%} to {high:.1%})"
     yield f"  {adviser} in your seat against {rivals}, in {counted(played, 'deal')} of the unseen cards"
 
 
 def _move_lines(player: Player, view: View, seed: int | None) -> Iterator[str]:
-    shares, tries = player.call(move_probabilities, player.agent, view), tries_needed(player.agent)
+    shares, tries = move_probabilities(player, view, private_seed(seed, "tries")), tries_needed(player)
     measure = f"frequencies in {tries} tries" if tries and len(shares) > 1 else "probabilities"
     yield f"Moves of {player.name}, with their {measure}:"
     for action, share in shares.items():
