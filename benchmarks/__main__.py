@@ -14,6 +14,7 @@ from benchmarks.probes import ROOT
 SECTIONS = {
     "rates": speed.rates,
     "release": previous.release,
+    "bots": previous.bots,
     "training": training.training,
     "sizes": speed.sizes,
     "threads": speed.threads,

@@ -9,26 +9,26 @@ import numpy as np
 from benchmarks.measuring import Workload
 from eights_agents import arena, load
 from eights_env import Batch, Game, Rules
-from eights_env._engine import compiled
-from eights_env._engine.state import Records
+from eights_env._engine import dealing
+from eights_env._engine.api import act, kernel, random_word
+from eights_env._engine.chance import random_bit
 
 TWO = Rules()
 EIGHT = Rules.preset("action", players=8, decks=2)
 
 
 @cache
-def _under_way(rules: Rules) -> Records:
-    """Games at all stages. New ones would not need a deal for a while, which would flatter the rate."""
+def _under_way(rules: Rules) -> list[Game]:
+    """Return games at all stages. New ones would not need a deal for a while, which would flatter the rate."""
     games = Batch(rules, 4096, seed=0)
     for _ in range(1000):
         games.step(games.random_actions())
-    return games._states
+    return [games.game(row) for row in range(games.size)]
 
 
 def _batch_under_way(size: int = 4096, rules: Rules = TWO, engine: str = "numba", threads: int = 1) -> Batch:
-    words = _under_way(rules).view(np.int64).reshape(4096, -1)
-    states = words[np.arange(size) % 4096].reshape(-1).view(_under_way(rules).dtype)
-    return Batch._from_states(rules, states, seed=0, engine=engine, threads=threads)
+    games = Batch.from_games(_under_way(rules), seed=0, engine=engine, threads=threads)
+    return games.take(np.arange(size) % games.size)
 
 
 def batch(size: int = 4096, rules: Rules = TWO, engine: str = "numba", threads: int = 1) -> Workload:
@@ -54,12 +54,26 @@ def advance(engine: str = "numba") -> Workload:
     return play
 
 
+@kernel
+def _play_out(states: np.ndarray, packed: np.ndarray, key: int) -> int:
+    """Finish every match with uniformly random actions, and return how many were taken."""
+    rules, moves = packed[0], 0
+    for row in range(len(states)):
+        g = states[row]
+        while g.legal:
+            act(g, rules, random_bit(random_word(key, moves), g.legal))
+            moves += 1
+            if g.ending:
+                dealing.deal_on(g, rules, False)
+    return moves
+
+
 def playouts() -> Workload:
     games, keys = Batch(TWO, 256, seed=0), itertools.count()
 
     def play() -> int:
         games.reset()
-        return int(compiled.play_out(games._states, games._packed, next(keys)))
+        return int(_play_out(games._states, games._packed, next(keys)))
 
     return play
 
@@ -85,11 +99,11 @@ def vec_env() -> Workload:
     from eights_env.sb3 import EightsVecEnv
 
     envs, learner = EightsVecEnv(1024, opponents="easy", seed=0), load("uniform", seed=0)
-    seen = envs.reset()
+    obs = envs.reset()
 
     def play() -> int:
-        nonlocal seen
-        seen, *_ = envs.step(learner.act_batch(seen, envs.action_masks()))
+        nonlocal obs
+        obs, *_ = envs.step(learner.act_batch(obs, envs.action_masks()))
         return envs.num_envs
 
     for _ in range(200):

@@ -66,11 +66,11 @@ def pettingzoo_loop(aec: Any) -> Workload:
         decisions = 0
         aec.reset()
         for _ in aec.agent_iter():
-            seen, _, terminated, truncated, info = aec.last()
+            obs, _, terminated, truncated, info = aec.last()
             if terminated or truncated:
                 aec.step(None)
                 continue
-            (legal,) = (seen if isinstance(seen, dict) else info)["action_mask"].nonzero()
+            (legal,) = (obs if isinstance(obs, dict) else info)["action_mask"].nonzero()
             aec.step(legal.item(int(chance() * len(legal))))
             decisions += 1
         return decisions

@@ -1,4 +1,4 @@
-"""The previous release, installed from this repository's history, and the section that measures beside it.
+"""The previous release, installed from this repository's history, and the sections that measure beside it.
 
 Run as a module, this times workloads on whichever release is first on the path: a name in, a rate out.
 """
@@ -8,15 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
+import gymnasium
 import numpy as np
 
-from benchmarks.measuring import Effort, Table, Workload, rate, ratios, spread, verdict
-from eights_agents import load
+from benchmarks import user_bots
+from benchmarks.measuring import Effort, Table, Workload, figure, rate, ratios, spread, verdict
+from eights_agents import arena, load
 from eights_env import Batch
 
 NAME, COMMIT = "Release 1.1", "5750581"
@@ -77,6 +79,40 @@ def _stepping(size: int) -> Workload:
     return play
 
 
+def _in_arena(bot: str, by_file: bool) -> Workload:
+    """Return a whole run against `easy`, in which both sides' decisions count."""
+    agent = f"{user_bots.__file__}:{bot}" if by_file else getattr(user_bots, bot)()
+    arena.run([agent, "easy"], games=2, seed=0)  # compiles, or loads what was compiled
+    return lambda: arena.run([agent, "easy"], games=400, seed=1).moves
+
+
+def _as_opponent(bot: str) -> Workload:
+    """Return steps of a vector environment, in which only the learner's decisions count."""
+    envs = gymnasium.make_vec("CrazyEights-v0", num_envs=256, opponents=getattr(user_bots, bot)())
+    _, info = envs.reset(seed=0)
+
+    def play() -> int:
+        nonlocal info
+        *_, info = envs.step(info["action_mask"].argmax(axis=1))
+        return envs.num_envs
+
+    for _ in range(50):
+        play()
+    return play
+
+
+_BOTS = {
+    "Undeclared": "only `act`",
+    "SideBySide": "`side_by_side = True`",
+    "Stateless": "`remembers = False`",
+    "Batched": "`act_batch`",
+}
+_PLACES = {
+    "Arena, named by file": partial(_in_arena, by_file=True),
+    "Arena, as an object": partial(_in_arena, by_file=False),
+    "Opponent in a vector environment": _as_opponent,
+}
+_BOT_WORKLOADS = {f"{bot}: {place}": partial(make, bot) for bot in _BOTS for place, make in _PLACES.items()}
 _SMALL, _LARGE = "`Batch.advance`, 262,144 games", "`Batch.advance`, 1,048,576 games"
 # Each workload, and how many times as fast as in the previous release it is to be.
 _WORKLOADS: dict[str, tuple[Callable[[], Workload], float]] = {
@@ -108,16 +144,29 @@ def _arena_seconds(variables: dict[str, str]) -> float:
         return time.perf_counter() - start
 
 
-def release(effort: Effort) -> Table:
-    """Time each workload in both releases, which take turns, since the machine's speed drifts."""
-    both, pipe = (environment(), todays_environment()), subprocess.PIPE
-    command = sys.executable, "-P", "-m", __name__, str(effort.seconds / 2)
+def _in_turns(names: Iterable[str], repeats: int, seconds: float) -> dict[str, list[tuple[float, ...]]]:
+    """Return each workload's rates in the previous release and now. They take turns, since the machine drifts."""
+    command, pipe = (sys.executable, "-P", "-m", __name__, str(seconds)), subprocess.PIPE
     start = partial(subprocess.Popen, command, stdin=pipe, stdout=pipe, text=True)
-    with start(env=both[0]) as then, start(env=both[1]) as now:
-        turns = {
-            name: [(_ask(then, name), _ask(now, name)) for _ in range(effort.repeats)] for name in _WORKLOADS
-        }
-    rates, rows = {name: list(zip(*each, strict=True)) for name, each in turns.items()}, []
+    with start(env=environment()) as then, start(env=todays_environment()) as now:
+        turns = {name: [(_ask(then, name), _ask(now, name)) for _ in range(repeats)] for name in names}
+    return {name: list(zip(*each, strict=True)) for name, each in turns.items()}
+
+
+def bots(effort: Effort) -> Table:
+    """Time a user's bot under each declaration. A declared one is to keep the previous release's speed."""
+    rates, rows = _in_turns(_BOT_WORKLOADS, effort.long_repeats, 2 * effort.seconds), []
+    for bot, declaration in _BOTS.items():
+        pairs = [rates[f"{bot}: {place}"] for place in _PLACES]
+        cells = [f"{figure(median(new) / 1000)}; {spread(ratios(new, old), 'x')}" for old, new in pairs]
+        met = all(median(ratios(new, old)) >= 0.95 for old, new in pairs)
+        rows.append((declaration, *cells, *(("", "") if bot == "Undeclared" else ("0.95x", verdict(met)))))
+    return Table(("The bot has", *_PLACES, "Target", "Met"), rows)
+
+
+def release(effort: Effort) -> Table:
+    """Time the trained bots, large batches and the first start."""
+    rates, rows = _in_turns(_WORKLOADS, effort.repeats, effort.seconds / 2), []
     for name, (old, new) in rates.items():
         gains, target = ratios(new, old), _WORKLOADS[name][1]
         times = (spread([1e6 / each for each in own], " µs") for own in (old, new))
@@ -125,7 +174,7 @@ def release(effort: Effort) -> Table:
     growth = [[4 * each for each in ratios(*own)] for own in zip(rates[_SMALL], rates[_LARGE], strict=True)]
     label, met = "A step of 1,048,576 games against one of 262,144", verdict(median(growth[1]) <= 5)
     rows.append((label, *(spread(each, "x") for each in growth), "", "at most 5x", met))
-    seconds = (f"{_arena_seconds(variables):.0f} s" for variables in both)
+    seconds = (f"{_arena_seconds(variables):.0f} s" for variables in (environment(), todays_environment()))
     rows.append(("First `eights arena easy normal`, with compiling", *seconds, "", "", ""))
     return Table(("Path", NAME, "Now", "Times as fast", "Target", "Met"), rows)
 
@@ -133,9 +182,11 @@ def release(effort: Effort) -> Table:
 if __name__ == "__main__":
     from threadpoolctl import threadpool_limits
 
-    ready = cache(lambda name: _WORKLOADS[name][0]())
-    for line in sys.stdin:
-        work = ready(line.strip())
+    ready = cache(lambda name: (_BOT_WORKLOADS.get(name) or _WORKLOADS[name][0])())
+    for name in map(str.strip, sys.stdin):
         with threadpool_limits(1):
-            work()  # compiles, or brings its data back into the caches
-            print(rate(work, float(sys.argv[1])), flush=True)
+            if name in _BOT_WORKLOADS:  # by the wall clock, since a bot may have a process of its own
+                print(rate(ready(name), float(sys.argv[1]), time.perf_counter), flush=True)
+            else:
+                ready(name)()  # compiles, or brings its data back into the caches
+                print(rate(ready(name), float(sys.argv[1])), flush=True)

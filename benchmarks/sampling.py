@@ -13,8 +13,8 @@ SAMPLES, EVERY = 256, 10  # games sampled in a position, and moves between posit
 def brier_score(game: Game, seed: int, weighted: bool) -> float:
     """The squared error of seat 1's hand as seat 0's samples predict it, summed over the cards."""
     truth = observation.read(game.view(1).observation, "hand")
-    seen, _ = game.view(0).sample_batch(SAMPLES, seed, weighted).observe(seats=1)
-    return float(((observation.read(seen, "hand").mean(axis=0) - truth) ** 2).sum())
+    obs, _ = game.view(0).sample_batch(SAMPLES, seed, weighted).observe(seats=1)
+    return float(((observation.read(obs, "hand").mean(axis=0) - truth) ** 2).sum())
 
 
 def main() -> None:

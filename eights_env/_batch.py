@@ -10,17 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from eights_env import observation
 from eights_env._engine import compiled, vectorised
+from eights_env._engine.buffers import Recycler
 from eights_env._engine.columns import Rows, working_copy
 from eights_env._engine.state import (
     FORFEIT,
     REWARDS,
+    Observed,
     Records,
+    Vector,
     copy_states,
     new_states,
     pack_rules,
     refuse_between_hands,
+    words,
 )
-from eights_env._game import Game, renewed
+from eights_env._game import Game
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._journal import Journal
 from eights_env._rules import Rules, as_rules
@@ -44,8 +48,6 @@ MAX_THREADS = 256
 ENGINES = ("numba", "numpy")
 
 Outcome = tuple[NDArray[np.float64], NDArray[np.bool_]]
-Observed = tuple[NDArray[np.int8], NDArray[np.int8]]
-Advanced = tuple[*Observed, *Outcome]
 
 _MOVERS = np.empty(0, np.int64)  # as `seats`, tells an executor to observe from the seats to move
 
@@ -86,12 +88,13 @@ class Batch(OwnsArrays):
         self._records = new_states(size)
         self._all_rows = np.arange(size, dtype=np.int64)
         self._endings = np.zeros(size, np.int8)
+        self._recycler = Recycler()
         self._keep_history(checked_length(history))
         self.reset()
 
     @classmethod
     def from_games(cls, games: Iterable[Game], **settings: Any) -> Self:
-        """A row for a copy of each game. They must share their rules. `settings` are those of `Batch`."""
+        """Return a batch with a copy of each game. They must share their rules. `settings` are `Batch`'s."""
         games = list(games) if isinstance(games, Iterable) else []
         if not games or not all(isinstance(game, Game) for game in games):
             raise InputError("games must be a list of one Game or more")
@@ -108,23 +111,16 @@ class Batch(OwnsArrays):
     @classmethod
     def _from_states(cls, rules: Rules, states: Records, **settings: Any) -> Self:
         batch = cls(rules, len(states), **settings)
-        batch._states.view(np.int64)[:] = states.view(np.int64)
+        words(batch._states)[:] = words(states)
         if batch._journal:
             batch._journal.restart(batch._states, batch._all_rows)
         return batch
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {"_states": self._states} | vars(self)
-        del state["_records"]
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = renewed(state)
-        state["_records"] = state.pop("_states")
-        super().__setstate__(state)
+        return {"_records": self._states} | vars(self)  # in this order, the working copy has been stored
 
     def __copy__(self) -> Self:
-        """Independent, like a copy of a Game: shared rows would be stepped by both."""
+        """Return an independent copy, as a Game does, since shared rows would be stepped by both."""
         return copy.deepcopy(self)
 
     def __len__(self) -> int:
@@ -148,12 +144,12 @@ class Batch(OwnsArrays):
 
     @property
     def dealer(self) -> NDArray[np.int64]:
-        """(size,)"""
+        """(size,) the seat that dealt the hand in play."""
         return self._field("dealer").astype(np.int64)
 
     @property
     def scores(self) -> NDArray[np.int64]:
-        """(size, players)"""
+        """(size, players) each seat's score in the match."""
         return self._field("score")[:, : self._rules.players].astype(np.int64)
 
     @property
@@ -180,27 +176,23 @@ class Batch(OwnsArrays):
     def observe(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None, out: Observed | None = None
     ) -> Observed:
-        """Observations (n, the layout's size) and action masks (n, 59), both int8.
+        """Return observations (n, the layout's size) and action masks (n, 59), both int8.
 
         `rows` (indices or a boolean mask) defaults to all; `seats` (one, or one a row) to the seats to move.
         The arrays are new, unless `out` gives a pair to fill.
         """
         chosen = self._rows(rows)
         observers = _MOVERS if seats is None else self._seats(seats, len(chosen))
-        seen, masks = self._arrays_to_fill(out, len(chosen))
-        observe, states, packed = self._executor().observe, self._playing(), self._packed
-        in_parts(
-            lambda part: observe(states, packed, chosen[part], observers[part], seen[part], masks[part]),
-            len(chosen),
-            self._threads,
-        )
-        return seen, masks
+        out, (executor, states, rules) = self._arrays_to_fill(out, len(chosen)), self._executor()
+
+        def observe(part: slice) -> None:
+            executor.observe(states, rules, chosen[part], observers[part], (out[0][part], out[1][part]))
+
+        in_parts(observe, len(chosen), self._threads)
+        return out
 
     def history(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> NDArray[np.int8]:
-        """(n, history, fields) int8: the last events, as `eights_env.history` lays them out.
-
-        `rows` and `seats` are as for `observe`.
-        """
+        """Return the last events as (n, history, fields) int8. `rows` and `seats` are as for `observe`."""
         if self._journal is None:
             raise InputError("this batch keeps no events; make it with history=32, or another length")
         chosen = self._rows(rows)
@@ -214,10 +206,10 @@ class Batch(OwnsArrays):
         """
         return self._apply(self._legal(actions))
 
-    def advance(self, actions: ArrayLike, out: Observed | None = None) -> Advanced:
-        """`step`, then `observe` every row, in one pass. Return observations, masks, rewards and done."""
-        seen, masks = self._arrays_to_fill(out, self.size)
-        return seen, masks, *self._apply(self._legal(actions), seen, masks)
+    def advance(self, actions: ArrayLike, out: Observed | None = None) -> tuple[*Observed, *Outcome]:
+        """Do `step`, then `observe` every row, in one pass. Return observations, masks, rewards and done."""
+        out = self._arrays_to_fill(out, self.size)
+        return *out, *self._apply(self._legal(actions), out)
 
     def forfeit(self, rows: ArrayLike) -> Outcome:
         """End these matches, with the seat to move as the only loser. Return what `step` does."""
@@ -232,56 +224,48 @@ class Batch(OwnsArrays):
         """Start new matches in these rows, or in all. A row seeded s plays as `Game(rules, seed=s)`."""
         chosen = self._rows(rows)
         if seeds is None:
-            words = self._seeds.integers(2**63, size=len(chosen))
-        elif isinstance(seeds, list | tuple):  # NumPy would make floats of a mix of small and huge integers
-            exact = np.array([whole_number("a seed", seed, 0, MAX_SEED) for seed in seeds], np.uint64)
-            words = whole_numbers("seeds", exact, 0, MAX_SEED, len(chosen))
-        else:
-            words = whole_numbers("seeds", seeds, 0, MAX_SEED, len(chosen))
-        self._start(chosen, words)
+            return self._start(chosen, self._seeds.integers(2**63, size=len(chosen)))
+        if isinstance(seeds, list | tuple):  # NumPy would make floats of a mix of small and huge integers
+            seeds = np.array([whole_number("a seed", seed, 0, MAX_SEED) for seed in seeds], np.uint64)
+        return self._start(chosen, whole_numbers("seeds", seeds, 0, MAX_SEED, len(chosen)))
 
     def random_actions(self) -> NDArray[np.int64]:
-        """(size,) a uniformly random legal action for each row, or -1 where the match is over."""
-        actions = np.empty(self.size, np.int64)
-        choose, states, key, first = (
-            self._executor().random_actions,
-            self._playing(),
-            self._action_key,
-            self._actions_taken,
-        )
-        in_parts(
-            lambda part: choose(states[part], key, first + part.start, actions[part]),
-            self.size,
-            self._threads,
-        )
+        """Return (size,) a uniformly random legal action for each row, or -1 where the match is over."""
+        actions, first = np.empty(self.size, np.int64), self._actions_taken
+        executor, states, _ = self._executor()
+
+        def choose(part: slice) -> None:
+            executor.random_actions(states[part], self._action_key, first + part.start, actions[part])
+
+        in_parts(choose, self.size, self._threads)
         self._actions_taken += self.size
         return actions
 
     def game(self, row: int) -> Game:
-        """An independent copy of a row. Its history and results start from here."""
+        """Return an independent copy of a row. Its history and results start from here."""
         row = whole_number("row", row, 0, self.size - 1)
         return Game._from_state(self._rules, copy_states(self._states[row : row + 1]))
 
     def take(self, rows: ArrayLike) -> Self:
-        """An independent batch of these rows, with the same settings."""
+        """Return an independent batch of these rows, with the same settings."""
         chosen, taken = self._rows(rows), type(self).__new__(type(self))
-        words = self._states.view(np.int64).reshape(self.size, -1)  # faster than copying field by field
-        vars(taken).update(vars(self))
         whole_number("the number of rows", len(chosen), 1, MAX_SIZE)
+        vars(taken).update(self.__getstate__())
         taken._records, taken._seeds = new_states(len(chosen)), copy.deepcopy(self._seeds)
-        taken._states.view(np.int64)[:] = words[chosen].ravel()
+        words(taken._records)[:] = words(self._records)[chosen]
         taken._all_rows, taken._endings = np.arange(len(chosen), dtype=np.int64), self._endings[chosen]
         taken._journal = self._journal and self._journal.take(chosen)
         return taken
 
     def _start(self, rows: NDArray[np.int64], seeds: NDArray[np.int64]) -> None:
-        self._executor().start_matches(self._playing(), self._packed, rows, seeds)
+        executor, states, rules = self._executor()
+        executor.start_matches(states, rules, rows, seeds)
         if self._journal:
             self._journal.restart(self._states, rows)
 
     def _put(self, row: int, game: Game) -> None:
         """Replace the match that a row has just started with a copy of this one."""
-        self._states[row : row + 1].view(np.int64)[:] = game._state.view(np.int64)
+        words(self._states)[row] = words(game._state)
         if self._journal:
             self._journal.rewrite(row, game.history)
 
@@ -299,22 +283,21 @@ class Batch(OwnsArrays):
     def _arrays_to_fill(self, out: Observed | None, rows: int) -> Observed:
         shapes = (rows, self._observation_size), (rows, NUM_ACTIONS)
         if out is None:
-            return np.empty(shapes[0], np.int8), np.empty(shapes[1], np.int8)
+            return self._recycler.empty(*shapes[0]), self._recycler.empty(*shapes[1])
         if not (isinstance(out, tuple | list) and len(out) == 2 and all(map(_can_fill, out, shapes))):
             raise InputError(f"out must be two writable, contiguous int8 arrays: {shapes[0]} and {shapes[1]}")
-        return out
+        return out[0], out[1]
 
     def _by_seat(self, name: str) -> NDArray[np.bool_]:
         flags: NDArray[np.bool_] = self._field(name)[:, None] >> np.arange(self._rules.players) & 1 != 0
         return flags
 
-    def _observe_rows(
-        self, rows: NDArray[np.int64], size: int, seats: NDArray[np.int64] = _MOVERS
-    ) -> Observed:
-        """`observe` for valid rows, without the checks and threads that outweigh the work on a few."""
-        seen, masks = np.empty((len(rows), size), np.int8), np.empty((len(rows), NUM_ACTIONS), np.int8)
-        self._executor().observe(self._playing(), self._packed, rows, seats, seen, masks)
-        return seen, masks
+    def _observe_rows(self, rows: Vector, size: int, seats: Vector = _MOVERS) -> Observed:
+        """Do `observe` for valid rows, without the checks and threads that outweigh the work on a few."""
+        out = np.empty((len(rows), size), np.int8), np.empty((len(rows), NUM_ACTIONS), np.int8)
+        executor, states, rules = self._executor()
+        executor.observe(states, rules, rows, seats, out)
+        return out
 
     @property
     def _states(self) -> Records:
@@ -324,20 +307,16 @@ class Batch(OwnsArrays):
             self._working = None
         return self._records
 
-    def _playing(self) -> Records | Rows:
-        """What the executor works on."""
+    def _executor(self) -> tuple[ModuleType, Any, Any]:
+        """Return the engine's module, and the states and the rules in the form that it takes."""
         if self._engine == "numba":
-            return self._records
-        if self._working is None:
-            self._working = working_copy(self._records, self._rules)
-        return self._working
+            return compiled, self._records, self._packed
+        self._working = self._working or working_copy(self._records, self._rules)
+        return vectorised, self._working, vectorised.unpacked(self._rules, True)
 
     def _field(self, name: str) -> NDArray[Any]:
-        """One field of `_states`, to read, without the cost of bringing the others up to date."""
+        """Return one field of `_states`, to read, without the cost of bringing the others up to date."""
         return self._records[name] if self._working is None else self._working.columns.field(name)
-
-    def _executor(self) -> ModuleType:
-        return vectorised if self._engine == "numpy" else compiled
 
     def _rows(self, rows: ArrayLike | None) -> NDArray[np.int64]:
         if rows is None:
@@ -353,40 +332,29 @@ class Batch(OwnsArrays):
         given = integer_vector("actions", actions, self.size)
         # A private copy: it cannot change between the check and its use. Huge unsigned values must not wrap.
         checked = (given.clip(None, 2**62) if given.dtype == np.uint64 else given).astype(np.int64)
-        first_illegal, states = self._executor().first_illegal, self._playing()
+        executor, states, _ = self._executor()
         found = in_parts(
-            lambda part: (part.start, first_illegal(states[part], checked[part])), len(states), self._threads
+            lambda part: executor.first_illegal(states[part], checked[part]), self.size, self._threads
         )
-        for start, index in found:
-            if index >= 0:
-                row = start + index
-                seat, legal = int(self._field("current")[row]), int(self._field("legal")[row])
-                raise refusal(int(given[row]), seat, legal, f"row {row}: ")
+        if max(found) >= 0:
+            row = executor.first_illegal(states, checked)
+            seat, legal = int(self._field("current")[row]), int(self._field("legal")[row])
+            raise refusal(int(given[row]), seat, legal, f"row {row}: ")
         return checked
 
-    def _apply(self, actions: NDArray[np.int64], *observed: NDArray[np.int8]) -> Outcome:
+    def _apply(self, actions: Vector, out: Observed | None = None) -> Outcome:
         """Take legal actions. If observations and masks are given, fill them too."""
         rewards, done = np.empty((self.size, self._rules.players)), np.empty(self.size, np.bool_)
         self._endings = endings = np.empty(self.size, np.int8)
-        kind, autoreset, journal = self._reward, self._autoreset, self._journal
+        mode, journal = (self._reward, self._autoreset), self._journal
         before = journal and journal.before_step(self._states, actions)
-        executor, states, packed = self._executor(), self._playing(), self._packed
-        step = executor.advance if observed else executor.step
-        in_parts(
-            lambda part: step(
-                states[part],
-                packed,
-                actions[part],
-                kind,
-                autoreset,
-                rewards[part],
-                done[part],
-                endings[part],
-                *[array[part] for array in observed],
-            ),
-            self.size,
-            self._threads,
-        )
+        executor, states, rules = self._executor()
+
+        def step(part: slice) -> None:
+            results, own = (rewards[part], done[part], endings[part]), out and (out[0][part], out[1][part])
+            executor.step(states[part], rules, actions[part], mode, results, own)
+
+        in_parts(step, self.size, self._threads)
         if journal and before:
             journal.after_step(self._states, before, endings)
         return rewards, done
@@ -395,7 +363,6 @@ class Batch(OwnsArrays):
 def _can_fill(array: object, shape: tuple[int, int]) -> bool:
     return (
         isinstance(array, np.ndarray)
-        and array.shape == shape
-        and array.dtype == np.int8
+        and (array.shape, array.dtype) == (shape, np.int8)
         and array.flags.carray
     )

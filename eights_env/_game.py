@@ -10,19 +10,9 @@ import numpy as np
 import eights_env
 from eights_env import observation
 from eights_env._engine import compiled, dealing, vectorised
-from eights_env._engine.cardsets import cards_in, pile_of, set_bits, without
+from eights_env._engine.cardsets import cards_in, pile_of, set_bits
 from eights_env._engine.columns import rows_of
-from eights_env._engine.roles import pack_of
-from eights_env._engine.state import (
-    ENDINGS,
-    FORFEIT,
-    REWARDS,
-    STATE,
-    STATE_BYTES,
-    Records,
-    copy_states,
-    pack_rules,
-)
+from eights_env._engine.state import ENDINGS, FORFEIT, REWARDS, STATE, Records, copy_states, pack_rules
 from eights_env._events import KINDS, Event, HandLog, HandResult
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._positions import state_from_text, state_to_text
@@ -38,14 +28,6 @@ def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> t
     cards = cards_in(drew, drew2)
     own = Event(KINDS[action], seat, -1 if action == FORFEIT else action, len(cards), cards, reshuffled)
     return own, own._replace(cards=())
-
-
-def renewed(pickled: dict[str, Any]) -> dict[str, Any]:
-    """A Game's or Batch's attributes, with all that follows from its rules as this release has it."""
-    rules = pickled["_rules"]
-    return (
-        {"_observation_size": observation.layout_for(rules).size} | pickled | {"_packed": pack_rules(rules)}
-    )
 
 
 class Game(OwnsArrays):
@@ -169,11 +151,8 @@ class Game(OwnsArrays):
             seat = self._current
         elif type(seat) is not int or not 0 <= seat < self._rules.players:
             seat = whole_number("seat", seat, 0, self._rules.players - 1)
-        known, obs, mask = (
-            np.frombuffer(bytearray(STATE_BYTES), STATE),
-            np.empty(self._observation_size, np.int8),
-            np.empty(NUM_ACTIONS, np.int8),
-        )
+        known = np.frombuffer(bytearray(STATE.itemsize), STATE)
+        obs, mask = np.empty(self._observation_size, np.int8), np.empty(NUM_ACTIONS, np.int8)
         compiled.view_once(self._state, self._packed, seat, known, obs, mask)
         legal = self._legal if seat == self._current else 0
         return View(self._rules, seat, known, obs, mask, legal, self._histories[seat])
@@ -249,13 +228,7 @@ class Game(OwnsArrays):
     def _stack_deal(self, dealer: int, hands: Sequence[Sequence[int]], starter: int) -> None:
         """Replace the hand just dealt with given cards, which the caller has checked the pack can supply."""
         g, rules = rows_of(self._state), vectorised.unpacked(self._rules)
-        stock = pack_of(rules)
-        for seat, hand in enumerate(hands):
-            g.hand[seat], g.hand2[seat] = pile = pile_of(hand)
-            stock = without(*stock, *pile)
-        g.stock, g.stock2 = stock
-        g.dealer = dealer
-        dealing.open_play(g, rules, np.array([starter]))
+        dealing.deal_given(g, rules, dealer, map(pile_of, hands), np.array([starter]))
         self._logs.pop()
         self._begin_hand()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,11 @@ from eights_env.observation import layout_for
 actions_in = lru_cache(maxsize=8192)(set_bits)
 
 
+def _number(field: str, doc: str) -> int:
+    """Return a read-only property for one number of a view's state."""
+    return cast(int, property(lambda view: view._known[field].item(), doc=doc))
+
+
 class View:
     """A snapshot of what one seat may know, from `Game.view`. It holds no hidden card and no seed.
 
@@ -30,6 +35,14 @@ class View:
     """
 
     __slots__ = ("_events", "_known", "_legal", "_log", "action_mask", "observation", "rules", "seat")
+
+    top = _number("top", "The top card.")
+    suit = _number("suit", "The suit in force, 0-3. Until a suit is named, it is the wild card's own.")
+    current = _number("current", "The seat to move.")
+    dealer = _number("dealer", "The seat that dealt this hand.")
+    direction = _number("direction", "1 while play goes to the next higher seat, -1 after a reverse.")
+    penalty = _number("penalty", "The cards that the seat to move must draw, unless it passes them on.")
+    hand_number = _number("hand_number", "The number of the hand in play, counted from 0.")
 
     def __init__(
         self,
@@ -76,15 +89,6 @@ class View:
         return cards_in(self._known["hand"][0, self.seat], self._known["hand2"][0, self.seat])
 
     @property
-    def top(self) -> int:
-        return self._field("top")
-
-    @property
-    def suit(self) -> int:
-        """The suit in force, 0-3. Until a suit is named, it is the wild card's own."""
-        return self._field("suit")
-
-    @property
     def discards(self) -> tuple[int, ...]:
         """The cards under the top card."""
         return cards_in(self._field("discards"), self._field("discards2"))
@@ -101,29 +105,6 @@ class View:
     @property
     def scores(self) -> tuple[int, ...]:
         return tuple(self._by_seat("score"))
-
-    @property
-    def current(self) -> int:
-        """The seat to move."""
-        return self._field("current")
-
-    @property
-    def dealer(self) -> int:
-        return self._field("dealer")
-
-    @property
-    def direction(self) -> int:
-        """1 while play goes to the next higher seat, -1 after a reverse."""
-        return self._field("direction")
-
-    @property
-    def penalty(self) -> int:
-        """The cards that the seat to move must draw, unless it passes them on."""
-        return self._field("penalty")
-
-    @property
-    def hand_number(self) -> int:
-        return self._field("hand_number")
 
     @property
     def done(self) -> bool:
@@ -165,8 +146,7 @@ class View:
     def sample_batch(
         self, size: int, seed: int | None = None, weighted: bool = True, **settings: Any
     ) -> "eights_env.Batch":
-        """Return a batch of games like `sample`'s. `weighted` favours hands that explain the draws and passes so
-        far.
+        """Return a batch of games like `sample`'s. `weighted` favours hands that explain the draws and passes.
 
         `settings` are those of `Batch`, but `autoreset` is off unless asked for.
         """

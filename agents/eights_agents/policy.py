@@ -1,9 +1,9 @@
-"""The trained bots' features and network, in NumPy. See docs/observation.md."""
+"""The trained bots' features and network, without PyTorch. See docs/observation.md."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +50,7 @@ class NumpyNetwork:
 
     tensors: Mapping[str, Floats] = field(repr=False)
     features_version: int = 1
+    _compiled: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def load(cls, source: str | os.PathLike[str], rules: Rules | None = None) -> Self:
@@ -57,11 +58,8 @@ class NumpyNetwork:
         agent = load(source)
         if not isinstance(agent, PolicyAgent):
             raise InputError(f"{quoted(os.fspath(source))} has no network: it is not a trained bot")
-        tensors = agent.weights.network_for(rules or Rules()).tensors
-        # Copies, since the shipped bots share theirs.
-        return cls(
-            {name: each.copy() for name, each in tensors.items()}, agent.weights.config.features_version
-        )
+        shared, config = agent.weights.network_for(rules or Rules()).tensors, agent.weights.config
+        return cls({name: each.copy() for name, each in shared.items()}, config.features_version)
 
     def __call__(self, inputs: Inputs, critic_features: Floats | None = None) -> tuple[Floats, Floats]:
         """Return logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
@@ -69,7 +67,11 @@ class NumpyNetwork:
         config.check(inputs)
         if critic_features is None:
             critic_features = np.zeros((size, config.features.CRITIC_WIDTH), np.float32)
-        encoded = config.network.encode(self.tensors, inputs.positions)
-        logits = np.full((size, NUM_ACTIONS), -np.inf, np.float32)
-        logits[inputs.owners, inputs.actions] = config.network.logits(self.tensors, encoded, inputs)
-        return logits, config.network.value(self.tensors, encoded, critic_features)
+        logits, owners = np.full((size, NUM_ACTIONS), -np.inf, np.float32), inputs.owners
+        if len(owners) != len(inputs.actions):
+            raise InputError("the counts of these inputs do not add up to their number of actions")
+        content = [each.tobytes() for each in self.tensors.values()]  # callers may change them in place
+        if self._compiled.get("content") != content:
+            self._compiled.update(scorer=config.network.scorer(self.tensors), content=content)
+        logits[owners, inputs.actions], values = self._compiled["scorer"].with_values(inputs, critic_features)
+        return logits, values

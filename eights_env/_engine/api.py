@@ -2,21 +2,21 @@
 
 # ruff: noqa: F401
 
-from eights_env._engine import vectors
-from eights_env._engine.cardsets import ALL_CARDS, RANK_CARDS, SUIT_CARDS, count, hand_size, has, set_bits
+from eights_env._engine import decoding, vectors
+from eights_env._engine.cardsets import (
+    ALL_CARDS,
+    RANK_CARDS,
+    SUIT_CARDS,
+    count,
+    hand_size,
+    has,
+    lowest_bit,
+    set_bits,
+    to_bits,
+    to_masks,
+)
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.counting import FULL_RANK_ROOM
-from eights_env._engine.decoding import (
-    Roles,
-    card_points,
-    number,
-    pack_in,
-    penalties_in,
-    rank_points,
-    roles_in,
-    stacks_in,
-    wild_rank,
-)
 from eights_env._engine.jit import kernel
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import PackedRules, State, jitable, nth_bit, popcount

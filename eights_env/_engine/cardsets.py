@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 
-from eights_env._engine.primitives import Ints, State, as_index, least, popcount, rule
-from eights_env.cards import NUM_CARDS
+import numpy as np
+from numpy.typing import NDArray
+
+from eights_env._engine.primitives import Bytes, Ints, State, as_index, least, popcount, rule
+from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
 RANK_CARDS = 0xF  # shifted left by 4 * rank
@@ -13,6 +16,12 @@ SUIT_CARDS = ALL_CARDS // 0xF  # shifted left by the suit
 @rule
 def has(mask: Ints, bit: Ints) -> Ints:
     return (mask >> bit & 1) != 0
+
+
+@rule
+def lowest_bit(mask: Ints) -> Ints:
+    """Return the position of the lowest set bit of a mask that is not zero."""
+    return popcount(~mask & mask - 1)
 
 
 @rule
@@ -58,6 +67,17 @@ def set_bits(mask: int) -> tuple[int, ...]:
         bits.append(lowest.bit_length() - 1)
         mask ^= lowest
     return tuple(bits)
+
+
+def to_bits(masks: Bytes) -> NDArray[np.int64]:
+    """Turn (n, NUM_ACTIONS) int8 or bool action masks into (n,) bit masks."""
+    return np.packbits(masks, axis=1, bitorder="little").view("<i8")[:, 0]
+
+
+def to_masks(bits: NDArray[np.int64]) -> NDArray[np.int8]:
+    """Turn (n,) bit masks into (n, NUM_ACTIONS) int8 action masks."""
+    octets = np.ascontiguousarray(bits, "<i8").view(np.uint8).reshape(-1, 8)
+    return np.unpackbits(octets, axis=1, count=NUM_ACTIONS, bitorder="little").view(np.int8)
 
 
 def cards_in(once: int, twice: int) -> tuple[int, ...]:

@@ -34,18 +34,14 @@ def random_bit(word: Ints, mask: Ints) -> Ints:
 
 
 @rule
-def random_card(word: Ints, once: Ints, twice: Ints) -> Ints:
+def random_card(rules: PackedRules, word: Ints, once: Ints, twice: Ints) -> Ints:
     """Return a card from a pile that is not empty, each copy as likely as any other."""
+    if not rules.pack2:  # the same card, found faster
+        return random_bit(word, once)
     firsts = popcount(once)
     n = below(word, firsts + popcount(twice))
     is_first = n < firsts
     return nth_bit(where(is_first, once, twice), where(is_first, n, n - firsts))
-
-
-@rule
-def random_card_of_pack(rules: PackedRules, word: Ints, once: Ints, twice: Ints) -> Ints:
-    """Return the same card as `random_card`, but faster where there is only one deck."""
-    return random_card(word, once, twice) if rules.pack2 else random_bit(word, once)
 
 
 def words_ahead(key: Ints, first: Ints, count: int) -> Any:

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._engine.primitives import Ints
-from eights_env._engine.state import STATE, Records
+from eights_env._engine.state import STATE, Records, Vector
 from eights_env._rules import Rules
-
-Vector = NDArray[np.int64]
 
 _NAMES = STATE.names or ()
 _PER_SEAT = {name for name in _NAMES if STATE[name].shape}

@@ -1,5 +1,7 @@
 """The Numba executor: loops that run the rules on one game after another. Callers check all arguments."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,13 +9,11 @@ from eights_env._engine import dealing, observing, scoring, turn
 from eights_env._engine.cardsets import has, minus, without
 from eights_env._engine.chance import random_bit, random_word
 from eights_env._engine.jit import kernel
-from eights_env._engine.primitives import jitable, prefetch
-from eights_env._engine.state import POINTS_REWARD, WIN_REWARD, Records
+from eights_env._engine.primitives import Bytes, prefetch
+from eights_env._engine.state import POINTS_REWARD, WIN_REWARD, Observed, Records, Stepped, Vector
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS
 
-Vector = NDArray[np.int64]
-
-# Rows that `advance` steps, then observes: they fit the nearest cache. One loop for both runs out of registers.
+# Rows that `step` moves, then observes: they fit the nearest cache. One loop for both runs out of registers.
 _BLOCK = 32
 _ROW_LINES = 8  # cache lines in a state, and in most of an observation
 
@@ -35,89 +35,46 @@ def first_illegal(states: Records, actions: Vector) -> int:
     return -1
 
 
-@jitable
-def _step_rows(
-    states: Records,
-    packed: Records,
-    actions: Vector,
-    kind: int,
-    autoreset: bool,
-    rewards: NDArray[np.float64],
-    done: NDArray[np.bool_],
-    endings: NDArray[np.int8],
-    start: int,
-    stop: int,
-) -> None:
-    rules = packed[0]
-    for index in range(start * rules.players, stop * rules.players):
-        rewards.flat[index] = 0.0
-    for row in range(start, stop):
-        g = states[row]
-        if actions[row] < 0:
-            done[row], endings[row] = g.winners != 0, 0
-            continue
-        turn.act(g, rules, actions[row])
-        done[row], endings[row] = g.winners != 0, g.ending
-    # A loop of its own for this rare work keeps the one above small.
-    for row in range(start, stop):
-        if endings[row]:
-            for seat in range(rules.players):
-                rewards[row, seat] = scoring.reward(states[row], rules, seat, kind)
-            dealing.deal_on(states[row], rules, autoreset)
-
-
 @kernel
 def step(
-    states: Records,
-    packed: Records,
-    actions: Vector,
-    kind: int,
-    autoreset: bool,
-    rewards: NDArray[np.float64],
-    done: NDArray[np.bool_],
-    endings: NDArray[np.int8],
+    states: Records, packed: Records, actions: Vector, mode: tuple[int, bool], results: Stepped, out: Any
 ) -> None:
-    """Take an action in each row, and fill `rewards` (rows, players), `done` and `endings`."""
-    _step_rows(states, packed, actions, kind, autoreset, rewards, done, endings, 0, len(states))
+    """Take an action in each row, and fill `results`. `mode` is the kind of reward, and whether to autoreset.
+
+    Unless `out` is None, each row is observed into it from the seat to move, while its state is still in the cache.
+    """
+    rules, (kind, autoreset), (rewards, done, endings) = packed[0], mode, results
+    for start in range(0, len(states), _BLOCK):
+        stop = min(start + _BLOCK, len(states))
+        for index in range(start * rules.players, stop * rules.players):
+            rewards.flat[index] = 0.0
+        for row in range(start, stop):
+            g = states[row]
+            if actions[row] < 0:
+                done[row], endings[row] = g.winners != 0, 0
+                continue
+            turn.act(g, rules, actions[row])
+            done[row], endings[row] = g.winners != 0, g.ending
+        # A loop of its own for this rare work keeps the one above small.
+        for row in range(start, stop):
+            if endings[row]:
+                for seat in range(rules.players):
+                    rewards[row, seat] = scoring.reward(states[row], rules, seat, kind)
+                dealing.deal_on(states[row], rules, autoreset)
+        if out is not None:
+            for row in range(start, stop):
+                prefetch(states, row + _BLOCK, _ROW_LINES)
+                prefetch(out[0], row + 4, _ROW_LINES)
+                observing.observe(states[row], rules, states[row].current, out[0][row], out[1][row])
 
 
 @kernel
-def observe(
-    states: Records,
-    packed: Records,
-    rows: Vector,
-    seats: Vector,
-    observations: NDArray[np.int8],
-    masks: NDArray[np.int8],
-) -> None:
+def observe(states: Records, packed: Records, rows: Vector, seats: Vector, out: Observed) -> None:
     """Observe some rows from these seats or, if `seats` is empty, from the seats to move."""
     for index in range(len(rows)):
         g = states[rows[index]]
         seat = seats[index] if len(seats) else g.current
-        observing.observe(g, packed[0], seat, observations[index], masks[index])
-
-
-@kernel
-def advance(
-    states: Records,
-    packed: Records,
-    actions: Vector,
-    kind: int,
-    autoreset: bool,
-    rewards: NDArray[np.float64],
-    done: NDArray[np.bool_],
-    endings: NDArray[np.int8],
-    observations: NDArray[np.int8],
-    masks: NDArray[np.int8],
-) -> None:
-    """Do `step`, and observe each row from the seat to move while its state is still in the cache."""
-    for start in range(0, len(states), _BLOCK):
-        stop = min(start + _BLOCK, len(states))
-        _step_rows(states, packed, actions, kind, autoreset, rewards, done, endings, start, stop)
-        for row in range(start, stop):
-            prefetch(states, row + _BLOCK, _ROW_LINES)
-            prefetch(observations, row + 4, _ROW_LINES)
-            observing.observe(states[row], packed[0], states[row].current, observations[row], masks[row])
+        observing.observe(g, packed[0], seat, out[0][index], out[1][index])
 
 
 @kernel
@@ -126,20 +83,6 @@ def random_actions(states: Records, key: int, first: int, actions: Vector) -> No
     for row in range(len(states)):
         legal = states[row].legal
         actions[row] = random_bit(random_word(key, first + row), legal) if legal else -1
-
-
-@kernel
-def play_out(states: Records, packed: Records, key: int) -> int:
-    """Finish every match with uniformly random actions, and return how many were taken."""
-    rules, moves = packed[0], 0
-    for row in range(len(states)):
-        g = states[row]
-        while g.legal:
-            turn.act(g, rules, random_bit(random_word(key, moves), g.legal))
-            moves += 1
-            if g.ending:
-                dealing.deal_on(g, rules, False)
-    return moves
 
 
 @kernel
@@ -170,23 +113,14 @@ def settle_once(states: Records, packed: Records, sheet: NDArray[np.float64]) ->
 
 
 @kernel
-def view_once(
-    states: Records,
-    packed: Records,
-    seat: int,
-    known: Records,
-    observation: NDArray[np.int8],
-    mask: NDArray[np.int8],
-) -> None:
+def view_once(states: Records, packed: Records, seat: int, known: Records, obs: Bytes, mask: Bytes) -> None:
     """Copy row 0 to `known` without its secrets, and observe that copy."""
     known[0] = states[0]
     observing.hide_secrets(known[0], packed[0], seat)
-    observing.observe(known[0], packed[0], seat, observation, mask)
+    observing.observe(known[0], packed[0], seat, obs, mask)
 
 
 @kernel
-def observe_once(
-    states: Records, packed: Records, seat: int, observation: NDArray[np.int8], mask: NDArray[np.int8]
-) -> None:
+def observe_once(states: Records, packed: Records, seat: int, obs: Bytes, mask: Bytes) -> None:
     """Observe row 0 from a seat."""
-    observing.observe(states[0], packed[0], seat, observation, mask)
+    observing.observe(states[0], packed[0], seat, obs, mask)

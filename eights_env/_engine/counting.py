@@ -52,7 +52,9 @@ def note_lack(g: State, cards: Ints) -> None:
 
 
 @rule
-def note_lack_of_suit(g: State) -> None:
+def note_stuck(g: State, ranks: Ints) -> None:
+    """Record that the mover acts as if it held neither these ranks nor the suit in force."""
+    note_lack(g, ranks)
     g.suit_room[as_index(g.current)] &= ~(0xFF << 8 * g.suit)
 
 

@@ -1,7 +1,9 @@
 """The start of a match and of each hand."""
 
+from collections.abc import Iterable
+
 from eights_env._engine.cardsets import minus, without
-from eights_env._engine.chance import below, random_card_of_pack, random_word, word_ahead, words_ahead
+from eights_env._engine.chance import below, random_card, random_word, word_ahead, words_ahead
 from eights_env._engine.counting import start_counting
 from eights_env._engine.primitives import Ints, PackedRules, State, repeat, rule, when
 from eights_env._engine.turn import legal_actions, seat_after, take_effect
@@ -18,7 +20,7 @@ def _deal_hands(g: State, rules: PackedRules) -> None:
     for seat in range(rules.players):
         before, before2 = stock, stock2
         for index in range(seat * dealt, (seat + 1) * dealt):
-            card = random_card_of_pack(rules, word_ahead(words, index), stock, stock2)
+            card = random_card(rules, word_ahead(words, index), stock, stock2)
             stock, stock2 = minus(stock, stock2, 1 << card)
         g.hand[seat], g.hand2[seat] = without(before, before2, stock, stock2)
     g.stock, g.stock2 = stock, stock2
@@ -44,13 +46,23 @@ def open_play(g: State, rules: PackedRules, starter: Ints) -> None:
     g.legal = legal_actions(g, rules)
 
 
+def deal_given(g: State, rules: PackedRules, dealer: Ints, hands: Iterable[Ints], starter: Ints) -> None:
+    """Deal these piles, by seat, and this starter, in NumPy. The pack must be able to supply them."""
+    stock = rules.pack, rules.pack2
+    for seat, hand in enumerate(hands):
+        g.hand[seat], g.hand2[seat] = hand
+        stock = without(*stock, *hand)
+    g.stock, g.stock2, g.dealer = *stock, dealer
+    open_play(g, rules, starter)
+
+
 @rule
 def _deal(g: State, rules: PackedRules) -> None:
     g.key = random_word(g.seed, _HAND_KEYS + g.hand_number)
     g.picks = g.stock = 0
     repeat(_has_no_starter, _deal_hands, g, rules)
     word = random_word(g.key, g.picks)
-    starter = random_card_of_pack(rules, word, g.stock & rules.starters, g.stock2 & rules.starters)
+    starter = random_card(rules, word, g.stock & rules.starters, g.stock2 & rules.starters)
     g.picks += 1
     open_play(g, rules, starter)
 

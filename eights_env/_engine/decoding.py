@@ -1,11 +1,14 @@
-"""Reading the rules from one observation of any version, in compiled code. No bytes can take an index outside it."""
+"""Reading the rules and the table from one observation of any version, in compiled code.
+
+No bytes can take an index outside it.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from eights_env._engine import vectors as v
-from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS
+from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS, lowest_bit
 from eights_env._engine.observing import AT
 from eights_env._engine.primitives import Bytes, jitable
 from eights_env._engine.scoring import FACE_POINTS
@@ -85,3 +88,44 @@ def rank_points(obs: Bytes, rank: int) -> int:
 def card_points(obs: Bytes) -> v.Vector:
     wild_cards = RANK_CARDS << 4 * wild_rank(obs)
     return v.select(wild_cards, number(obs, AT.eight_points, 3), v.load(_CARD_POINTS, 0, NUM_CARDS))
+
+
+@jitable
+def top_card(obs: Bytes) -> int:
+    rank = lowest_bit(v.nonzero(v.load(obs, AT.top_rank, 13)) | 1 << 12)
+    return int(4 * rank + lowest_bit(v.nonzero(v.load(obs, AT.top_suit, 4)) | 1 << 3))
+
+
+@jitable
+def suit_in_force(obs: Bytes) -> int:
+    return int(lowest_bit(v.nonzero(v.load(obs, AT.suit, 4)) | 1 << 3))
+
+
+@jitable
+def players_in(obs: Bytes) -> int:
+    return min(max(int(obs[AT.players]), 2), 8)
+
+
+@jitable
+def place_after(obs: Bytes, turns: int) -> int:
+    """Return the index, in the per-seat parts, of whoever moves `turns` (-2 to 2) turns after the observer."""
+    players, place = players_in(obs), -turns if obs[AT.reversed] else turns
+    return place + players * (int(place < 0) - int(place >= players))
+
+
+@jitable
+def fewest_cards(obs: Bytes) -> int:
+    """Return the size of the smallest hand besides the observer's."""
+    fewest = 127
+    for place in range(1, players_in(obs)):
+        fewest = min(fewest, obs[AT.hand_sizes + place])
+    return fewest
+
+
+@jitable
+def suit_length(obs: Bytes, suit: int) -> int:
+    """Return how many cards of a suit the observer holds, wild cards aside."""
+    length = -int(obs[AT.hand + 4 * wild_rank(obs) + suit])
+    for rank in range(13):
+        length += obs[AT.hand + 4 * rank + suit]
+    return length

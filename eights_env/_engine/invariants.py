@@ -8,7 +8,6 @@ import numpy as np
 from eights_env._engine import turn, vectorised
 from eights_env._engine.cardsets import cards_in, has
 from eights_env._engine.columns import rows_of
-from eights_env._engine.roles import pack_of, penalty_of
 from eights_env._engine.state import Records
 from eights_env._rules import Rules, a_wild_card
 from eights_env.cards import SUIT_NAMES, action_text
@@ -16,8 +15,7 @@ from eights_env.cards import SUIT_NAMES, action_text
 
 def contradictions(state: Records, rules: Rules) -> Iterator[str]:
     """Yield the reasons why no match can have reached a (1,) STATE."""
-    checks = [_of_the_end] if state["winners"][0] else [_of_the_match, _of_the_pile, _of_the_turn]
-    for check in checks:
+    for check in [_of_the_end] if state["winners"][0] else [_of_the_match, _of_the_pile, _of_the_turn]:
         yield from check(state, rules)
 
 
@@ -69,7 +67,7 @@ def _of_the_pile(state: Records, rules: Rules) -> Iterator[str]:
         yield f"the suit cannot be {SUIT_NAMES[g['suit']]} on {action_text(top)}, since none has been named"
     if not (penalty := int(g["penalty"])):
         return
-    sizes, own = [penalty_of(packed, card) for card in cards_in(*pack_of(packed))], penalty_of(packed, top)
+    sizes, own = packed.penalties.tolist(), packed.penalties[top]
     if not own:
         yield (
             f"a penalty needs a top card of the draw_two_rank, which is {rules.draw_two_rank or 'none'}, "
@@ -81,8 +79,8 @@ def _of_the_pile(state: Records, rules: Rules) -> Iterator[str]:
         bound = "at least" if rules.stacking else "without stacking, exactly"
         yield f"the penalty on {action_text(top)} is {bound} {own}, not {penalty}"
     # Only the forgetful can draw a card back during a run of penalty cards, and play it again.
-    elif penalty > sum(sizes) and not rules.last_card_penalty:
-        yield f"the pack's penalty cards add up to a penalty of {sum(sizes)}, not {penalty}"
+    elif penalty > (most := rules.decks * sum(sizes)) and not rules.last_card_penalty:
+        yield f"the pack's penalty cards add up to a penalty of {most}, not {penalty}"
 
 
 def _of_the_turn(state: Records, rules: Rules) -> Iterator[str]:

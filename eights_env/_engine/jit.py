@@ -12,7 +12,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from eights_env._engine import vectors
 from eights_env._engine.primitives import JITABLE
 from eights_env._support import InputError
 
@@ -58,21 +57,18 @@ def _dispatcher(function: Callable[..., Any]) -> Any:
     import numba
     from numba.extending import register_jitable
 
-    from eights_env._engine import intrinsics, vector_intrinsics  # noqa: F401  (the import registers them)
+    from eights_env._engine import intrinsics
 
     if numba.config.DISABLE_JIT:
-        raise InputError(
-            "NUMBA_DISABLE_JIT is set, but the engine and the bots need Numba's compiler: unset it"
-        )
+        raise InputError("NUMBA_DISABLE_JIT is set, but the engine and the bots need Numba: unset it")
     for callee in set(JITABLE) - _REGISTERED:
         register_jitable(**intrinsics.JIT_FLAGS)(callee)
         _REGISTERED.add(callee)
 
     # Numba notices changes to a kernel's own file only, so its cache files are named by a digest of the rest.
     digest = hashlib.sha256(Path(str(intrinsics.__file__)).read_bytes())
-    digest.update(
-        repr([numba.__version__, numba.config.BOUNDSCHECK, *_ingredients(function, set())]).encode()
-    )
+    ingredients = [numba.__version__, numba.config.BOUNDSCHECK, *_ingredients(function, set())]
+    digest.update(repr(ingredients).encode())
     function.__qualname__ += f"_{digest.hexdigest()[:12]}"
     try:
         compiled = numba.njit(cache=True, **intrinsics.KERNEL_FLAGS)(function)
@@ -131,8 +127,6 @@ def _ingredients(value: Any, visited: set[Any]) -> Iterator[Any]:
         named += [module[name] for module in ours for name in names if name in module]
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         yield from _ingredients((value.__code__, value.__defaults__, *named, *cells), visited)
-    elif value is vectors:
-        yield hashlib.sha256(Path(vectors.__file__).with_name("vector_intrinsics.py").read_bytes()).digest()
     else:
         yield getattr(value, "_fields", getattr(value, "__name__", None))  # a named tuple's layout counts
 

@@ -10,12 +10,6 @@ def pack_of(rules: PackedRules) -> tuple[Ints, Ints]:
 
 
 @rule
-def penalty_of(rules: PackedRules, card: Ints) -> Ints:
-    """Return how many cards the next player must draw for a card."""
-    return rules.penalties[card]
-
-
-@rule
 def answers_to(cards: Ints, top: Ints) -> Ints:
     """Return those of the penalty cards `cards` that can be played on `top`, which is not wild."""
     return cards & (RANK_CARDS << (top & ~3) | SUIT_CARDS << (top & 3))

@@ -13,6 +13,9 @@ from eights_env.cards import NAME_SUIT, NUM_ACTIONS, RANKS
 from eights_env.observation import NEWEST
 
 Records = NDArray[Any]  # (n,) of STATE, or (1,) of PACKED_RULES
+Vector = NDArray[np.int64]
+Observed = tuple[NDArray[np.int8], NDArray[np.int8]]  # observations (n, size) and masks (n, NUM_ACTIONS)
+Stepped = tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.int8]]  # rewards, done and endings
 
 STATE_BYTES = 512
 FORFEIT = NUM_ACTIONS  # an action that no mask offers
@@ -140,6 +143,11 @@ def new_states(size: int) -> Records:
     return raw[start : start + size * STATE_BYTES].view(STATE)
 
 
-def copy_states(states: Records) -> Records:
-    """Copy states as plain words, which is many times faster than `.copy()`."""
-    return states.view(np.int64).copy().view(STATE)
+def words(states: Records) -> Vector:
+    """Return an (n, 64) view of states as plain words, which NumPy copies many times faster than records."""
+    return states.view(np.int64).reshape(-1, STATE_BYTES // 8)
+
+
+def copy_states(states: Records, rows: Vector | None = None) -> Records:
+    """Return a copy of the states, or of these rows of them."""
+    return (states.view(np.int64).copy() if rows is None else words(states)[rows].ravel()).view(STATE)

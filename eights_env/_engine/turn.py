@@ -1,18 +1,10 @@
 """A turn: what the mover may do, and what each action does."""
 
 from eights_env._engine import counting
-from eights_env._engine.cardsets import (
-    RANK_CARDS,
-    SUIT_CARDS,
-    hand_size,
-    has,
-    minus,
-    plus,
-    without,
-)
-from eights_env._engine.chance import random_bit, random_card_of_pack, random_word
+from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS, hand_size, has, minus, plus, without
+from eights_env._engine.chance import random_bit, random_card, random_word
 from eights_env._engine.primitives import Ints, PackedRules, State, as_index, least, repeat, rule, when, where
-from eights_env._engine.roles import answering_cards, penalty_of, skipping_cards
+from eights_env._engine.roles import answering_cards, skipping_cards
 from eights_env._engine.scoring import end_hand, forfeit
 from eights_env._engine.state import BLOCKED, END, FORFEIT, FREE, LIMITED, NEVER, OUT, RESHUFFLE, STALLED
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS
@@ -98,7 +90,7 @@ def take_effect(g: State, rules: PackedRules, played: Ints) -> None:
     if rules.reverse_cards:
         g.direction *= where(played & rules.reverse_cards != 0, -1, 1)
     if rules.penalty_cards:
-        g.penalty = least(g.penalty + penalty_of(rules, g.top) * (played != 0), MAX_PENALTY)
+        g.penalty = least(g.penalty + rules.penalties[g.top] * (played != 0), MAX_PENALTY)
     skipping = skipping_cards(rules)
     next_turn(g, rules, 1 + (played & skipping != 0) if skipping else 1)
 
@@ -118,7 +110,7 @@ def _take_card(g: State, rules: PackedRules) -> Ints:
     seat, stock, stock2 = as_index(g.current), g.stock, g.stock2
     hand, hand2 = g.hand[seat], g.hand2[seat]
     word = random_word(g.key, g.picks)
-    card = random_card_of_pack(rules, word, stock, stock2)
+    card = random_card(rules, word, stock, stock2)
     if rules.stacked:
         wanted = without(rules.stacked, rules.stacked2, hand, hand2)[0] & stock
         card = where(wanted != 0, random_bit(word, wanted), card)
@@ -141,17 +133,10 @@ def _take_owed_card(g: State, rules: PackedRules) -> None:
 
 
 @rule
-def _take_penalty(g: State, rules: PackedRules, cards: Ints) -> None:
-    """Make the mover draw so many cards, or as many of them as there are."""
-    g.owed = cards
+def _take_penalty(g: State, rules: PackedRules) -> None:
+    """Make the mover draw the cards that it owes, or as many of them as there are."""
     repeat(_owes_a_card, _take_owed_card, g, rules)
     g.owed = 0
-
-
-@rule
-def _punish_silence(g: State, rules: PackedRules) -> None:
-    """Give the penalty for not calling last card."""
-    _take_penalty(g, rules, rules.last_card_penalty)
 
 
 @rule
@@ -168,7 +153,8 @@ def _play(g: State, rules: PackedRules) -> None:
     cards_left = hand_size(g, seat)
     counting.note_card_played(g, rules, seat, card, cards_left)
     if rules.last_card_penalty:
-        when((cards_left == 1) & (g.called == 0), _punish_silence, g, rules)
+        g.owed = rules.last_card_penalty * ((cards_left == 1) & (g.called == 0))
+        when(g.owed > 0, _take_penalty, g, rules)
     goes_on, is_wild = cards_left > 0, has(rules.wild_cards, card)
     g.ending = where(goes_on, 0, OUT)
     g.naming = goes_on & is_wild
@@ -176,14 +162,8 @@ def _play(g: State, rules: PackedRules) -> None:
 
 
 @rule
-def _note_stuck(g: State, rules: PackedRules) -> None:
-    counting.note_lack(g, _fitting_ranks(g, rules))
-    counting.note_lack_of_suit(g)
-
-
-@rule
 def _draw(g: State, rules: PackedRules) -> None:
-    _note_stuck(g, rules)
+    counting.note_stuck(g, _fitting_ranks(g, rules))
     card = _take_card(g, rules)
     g.drawn += 1
     g.fitted |= has(fitting_cards(g, rules), card)
@@ -193,14 +173,15 @@ def _draw(g: State, rules: PackedRules) -> None:
 @rule
 def _pay_penalty(g: State, rules: PackedRules) -> None:
     counting.note_lack(g, rules.answering_ranks & RANK_CARDS << (g.top & ~3))
-    _take_penalty(g, rules, g.penalty)
+    g.owed = g.penalty
+    _take_penalty(g, rules)
     g.penalty = g.passes = 0
     next_turn(g, rules, 1)
 
 
 @rule
 def _pass(g: State, rules: PackedRules) -> None:
-    _note_stuck(g, rules)
+    counting.note_stuck(g, _fitting_ranks(g, rules))
     g.passes += g.drawn == 0
     g.ending = where(g.passes >= rules.players, BLOCKED, 0)
     next_turn(g, rules, 1)

@@ -1,4 +1,4 @@
-"""Short vectors of floats for kernels, which may not allocate arrays. `vector_intrinsics` compiles them to SIMD.
+"""Short vectors of floats for kernels, which may not allocate arrays. `intrinsics` compiles them to SIMD.
 
 A vector has 4 lanes (suits), 16 (ranks) or 64 (cards, or units of a network), and is float32 unless `double`
 widened it. It supports indexing and `+ - * /`, with another vector or a number, as a NumPy array does. A set of

@@ -98,13 +98,10 @@ def _built(parts: dict[str, Any], given: Rules | str | None, seed: int) -> tuple
     g.seed = np.array([seed], np.uint64).view(np.int64)
     g.hand_number = parts.get("hand_number", int(any(scores) and not parts.get("winners")))
     dealing._deal(g, packed)  # for this hand's key; the cards are replaced
-    for seat, hand in enumerate(hands):
-        g.hand[seat], g.hand2[seat] = pile_of(hand)
-        g.score[seat] = scores[seat]
-    mover = parts.get("turn", parts["seat"])
-    g.dealer = parts.get("dealer", (mover - 1) % rules.players)
-    g.stock, g.stock2 = pile_of([*stock, parts["top"]])
-    dealing.open_play(g, packed, np.array([parts["top"]]))
+    mover, state["score"][0, : rules.players] = parts.get("turn", parts["seat"]), scores
+    dealer = parts.get("dealer", (mover - 1) % rules.players)
+    dealing.deal_given(g, packed, dealer, map(pile_of, hands), np.array([parts["top"]]))
+    g.stock, g.stock2 = pile_of(stock)
 
     g.moves = moves = parts.get("moves", min(1, rules.max_moves - 1))
     if moves:
@@ -155,11 +152,8 @@ def _check_fresh_deal(
         raise InputError(f"{because} every seat holds {rules.cards_dealt} cards and there are no discards")
     packed = vectorised.unpacked(rules)
     if not has(packed.starters, parts["top"]):
-        kind = (
-            a_wild_card(rules)
-            if has(packed.wild_cards, parts["top"])
-            else "an action card that is to be buried"
-        )
+        is_wild = has(packed.wild_cards, parts["top"])
+        kind = a_wild_card(rules) if is_wild else "an action card that is to be buried"
         raise InputError(f"{because} the top card cannot be {kind}")
     for name in ("turn", *_TURN_PARTS):
         if name in parts and parts[name] != state["current" if name == "turn" else name][0]:

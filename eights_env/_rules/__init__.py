@@ -1,5 +1,7 @@
 """The rules of a match: `Rules` and its options, packs, presets, and the sentences that explain them."""
 
+# ruff: noqa: F401
+
 import sys
 
 from eights_env._rules import options
@@ -17,26 +19,6 @@ from eights_env._rules.rules import (
     stored_fields,
 )
 from eights_env._rules.sentences import a_wild_card, action_cards_in_words, goal_in_words, rules_in_words
-
-__all__ = [
-    "ACTION_RANKS",
-    "FIELDS",
-    "MAX_PLAYERS",
-    "OPTIONS",
-    "PRESETS",
-    "Rules",
-    "a_wild_card",
-    "action_cards_in_words",
-    "as_rules",
-    "cards_of",
-    "differences",
-    "goal_in_words",
-    "oldest_spelling",
-    "penalties_of",
-    "presets_for",
-    "rules_in_words",
-    "stored_fields",
-]
 
 # Rules that release 1.1 pickled, as in a framework's checkpoint, name the module by this path.
 sys.modules["eights_env._options"] = options

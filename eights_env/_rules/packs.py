@@ -73,9 +73,6 @@ def _refuse_two_roles(rules: Any) -> None:
 
     for name in ACTION_RANKS:
         rank = getattr(rules, name)
-        if rank == rules.wild_rank:
-            allowed = f"one of {free()}, or none" if free() else "none"
-            raise InputError(f"{name} must be {allowed}, not {rank}, which is the wild_rank")
         if rank and role_of.setdefault(rank, name) != name:
             allowed = f"one of {free()}, or none" if free() else "none"
             raise InputError(

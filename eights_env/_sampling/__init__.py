@@ -7,7 +7,7 @@ each pair by a hand's whole history, `from_position` by the position, and `match
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_env._engine.state import Records, pack_rules
+from eights_env._engine.state import Records, pack_rules, words
 from eights_env._events import HandLog
 from eights_env._sampling.from_history import reconstruction_of
 from eights_env._sampling.from_position import matching_for
@@ -33,7 +33,7 @@ def sample_state(known: Knowledge, rng: np.random.Generator) -> tuple[Records, H
 
 def sample_into(states: Records, known: Knowledge, weighted: bool, rng: np.random.Generator) -> None:
     """Overwrite every row of (n,) STATE with a sample."""
-    states.view(np.int64).reshape(len(states), -1)[:] = known.emptied(1).view(np.int64)
+    words(states)[:] = words(known.emptied(1))
     reconstructions = _reconstructions(known, min(len(states), _MAX_RECONSTRUCTIONS), weighted, rng)
     for rows, matchings in zip(np.array_split(states, len(reconstructions)), reconstructions, strict=True):
         for each in matchings:

@@ -17,18 +17,10 @@ import numpy as np
 from eights_env._engine.cardsets import ALL_CARDS, cards_in, count, minus, pile_of, set_bits
 from eights_env._engine.clues import WHOLE_HAND, clues_in
 from eights_env._engine.roles import pack_of
+from eights_env._engine.state import Vector
 from eights_env._events import HandLog
 from eights_env._sampling.knowledge import Knowledge
-from eights_env._sampling.matching import (
-    COPY,
-    HOLD_BACK_WEIGHT,
-    PLACE,
-    STOCK,
-    Matching,
-    Vector,
-    Weights,
-    first_order,
-)
+from eights_env._sampling.matching import COPY, HOLD_BACK_WEIGHT, PLACE, STOCK, Matching, Weights, first_order
 from eights_env.cards import NUM_CARDS
 
 _NEVER = 1 << 40  # beyond every place and time
@@ -153,9 +145,7 @@ class Reconstruction:
                 self._places["fitting"][place] = this_turn[place]
 
     def _weights(self, stock: int, sightings: Vector, witnesses: list[int]) -> Weights:
-        """Return the weights (the stock's places, sightings). `witnesses` has the sighting that justifies each
-        call.
-        """
+        """Return the weights (the stock's places, sightings). `witnesses` has the sighting behind each call."""
         numbers = np.arange(self._bounds[stock], self._bounds[stock + 1])
         owners, chosen = self._places["owner"][numbers], self._sightings[sightings]
         column = numbers[:, None]
@@ -168,9 +158,7 @@ class Reconstruction:
         return np.ascontiguousarray(allowed * np.where(suspect, self._hold_back[owners, None], 1.0))
 
     def _guess_stocks(self, rng: np.random.Generator) -> Vector:
-        """Guess the stock that each sighting's card came from, by how many of each one's places it could have
-        filled.
-        """
+        """Guess the stock that each sighted card came from, by how many of its places the card could have filled."""
         left = {card: stocks[::-1] for card, stocks in self._stocks_with.items()}
         origins = np.empty(len(self._sightings), np.int64)
         two_decks = self._known.rules.decks == 2

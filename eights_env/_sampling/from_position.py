@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from eights_env._engine.cardsets import RANK_CARDS, SUIT_CARDS, cards_in, minus, without
 from eights_env._engine.clues import clues_in, playable_cards
 from eights_env._engine.counting import FULL_RANK_ROOM
-from eights_env._engine.roles import penalty_of
 from eights_env._engine.state import FREE, NEVER, Records
 from eights_env._sampling.knowledge import Knowledge
 from eights_env._sampling.matching import COPY, HOLD_BACK_WEIGHT, PLACE, STOCK, Matching, first_order
@@ -69,9 +68,7 @@ def matching_for(known: Knowledge, weighted: bool, rng: np.random.Generator) -> 
 
 
 def _unseen_copies(known: Knowledge) -> tuple[Records, Flags, Flags]:
-    """Return the unseen cards, which of them may be in the stock, and which may have been held since before a
-    reshuffle.
-    """
+    """Return the unseen cards, which may be in the stock, and which may have been held since before a reshuffle."""
     g, unseen = known.g, known.unseen
     old = without(*unseen, *minus(g.pool, g.pool2, g.took[known.seat]))
     cards = cards_in(*old), cards_in(*without(*unseen, *old))
@@ -101,7 +98,7 @@ def _lacks(known: Knowledge) -> list[list[int]]:
     before = sizes.copy()
     for move in moves:
         before[move.seat] -= move.drew - (move.kind == "play")
-    changed = any(move.kind in ("play", "suit") for move in moves) or penalty_of(packed, g.top)
+    changed = any(move.kind in ("play", "suit") for move in moves) or packed.penalties[g.top]
     lacks = [[0] * size for size in before]
     clues = clues_in(rules, moves, before, -1 if changed else g.top, g.suit)
     for move, (playable, misses, _) in zip(moves, clues, strict=True):

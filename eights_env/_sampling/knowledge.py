@@ -52,16 +52,12 @@ def _pile(copies: NDArray[Any]) -> tuple[int, int]:
 
 
 def knowledge_in(obs: NDArray[np.int8], actions: NDArray[np.int64]) -> Knowledge:
-    """Return the knowledge of seat 0 from its observation and actions. Raise InputError if no game in progress
-    fits.
-    """
+    """Return seat 0's knowledge from its observation and actions. Raise InputError if no game in progress fits."""
 
     def read(name: str) -> NDArray[np.int32]:
         return observation.read(obs, name)
 
-    _require(
-        obs.min() >= 0 and (obs <= observation.NEWEST.high[: len(obs)]).all(), "a number is out of range"
-    )
+    _require(((obs >= 0) & (obs <= observation.NEWEST.high[: len(obs)])).all(), "a number is out of range")
     rules, state = _rules_in(obs[observation.RULES_PART].tobytes()), np.zeros(1, STATE)
     g, pack = state[0], pack_of(unpacked(rules))
     for name in _COPIED:

@@ -9,11 +9,10 @@ from eights_env._engine.cardsets import has, plus
 from eights_env._engine.chance import below, random_word
 from eights_env._engine.jit import kernel
 from eights_env._engine.primitives import jitable
-from eights_env._engine.state import Records
+from eights_env._engine.state import Records, Vector
 from eights_env._engine.turn import legal_actions
 from eights_env._rules import MAX_PLAYERS
 
-Vector = NDArray[np.int64]
 Weights = NDArray[np.float64]
 
 STOCK = MAX_PLAYERS  # as the owner of a place
@@ -48,12 +47,8 @@ class Matching:
 
     @property
     def affects_state(self) -> bool:
-        """Whether this matching decides anything now. One for an old stock, whose cards were all seen since, does
-        not.
-        """
-        return bool(
-            self.copies["hidden"].any() or self.copies["pooled"].any() or self.places["fitting"].any()
-        )
+        """Whether this matching decides anything now. That of an old stock, whose cards are all seen, does not."""
+        return bool((self.copies["hidden"] | self.copies["pooled"]).any() or self.places["fitting"].any())
 
     def bottleneck(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Return, when no matching is allowed, the copies with too few places and the places with too few copies."""

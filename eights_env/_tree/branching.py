@@ -7,17 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._engine import dealing, scoring, turn, vectorised
-from eights_env._engine.cardsets import count, hand_size, minus, pile_of, plus, without
+from eights_env._engine.cardsets import count, hand_size, minus, pile_of, plus, to_masks, without
 from eights_env._engine.columns import working_copy
 from eights_env._engine.jit import kernel
 from eights_env._engine.primitives import State, jitable, nth_bit, popcount
-from eights_env._engine.roles import pack_of
-from eights_env._engine.state import WIN_REWARD, Records, new_states, pack_rules
+from eights_env._engine.state import WIN_REWARD, Records, Vector, new_states, pack_rules
 from eights_env._rules import Rules
 from eights_env._tree.odds import Deal, every_deal
-from eights_env.cards import NUM_ACTIONS, NUM_CARDS
+from eights_env.cards import NUM_CARDS
 
-Vector = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 ANY_WAY = -1  # the engine's own random stream decides
@@ -41,35 +39,21 @@ def dealt_states(rules: Rules) -> tuple[Records, Floats]:
         key = (deal.starter or 0, *(mask for hand in deal.hands for mask in pile_of(hand)))
         merged[key] = merged.get(key, 0.0) + probability
     starters, *hands = np.array(list(merged), np.int64).T.copy()
-    states, packed = new_states(len(merged)), vectorised.unpacked(rules)
-    g: State = working_copy(states, rules)
-    stock = pack_of(packed)
-    for seat in range(rules.players):
-        g.hand[seat], g.hand2[seat] = hand = hands[2 * seat : 2 * seat + 2]
-        stock = without(*stock, *hand)
-    g.stock, g.stock2 = stock
-    g.dealer = rules.players - 1
-    dealing.open_play(g, packed, starters)
+    states, piles = new_states(len(merged)), zip(hands[::2], hands[1::2], strict=True)
+    g = working_copy(states, rules)
+    dealing.deal_given(g, vectorised.unpacked(rules), rules.players - 1, piles, starters)
     g.columns.store()
     return states, np.array(list(merged.values()))
 
 
-def legal_flags(legal: Vector) -> NDArray[np.bool_]:
-    """Turn (n,) bit masks into (n, NUM_ACTIONS) booleans."""
-    octets = np.ascontiguousarray(legal, "<i8").view(np.uint8).reshape(-1, 8)
-    return np.unpackbits(octets, axis=1, count=NUM_ACTIONS, bitorder="little").view(np.bool_)
-
-
 def moves_in(rules: Rules, states: Records) -> Moves:
-    rows, actions = (np.ascontiguousarray(each) for each in legal_flags(states["legal"]).nonzero())
+    rows, actions = (np.ascontiguousarray(each) for each in to_masks(states["legal"]).nonzero())
     once, twice, size, _ = draws_of(rules, states, rows, actions)
     return Moves(rows, actions, _CHOOSE[count(once, twice), size])
 
 
 def draws_of(rules: Rules, states: Records, rows: Vector, actions: Vector) -> Vector:
-    """Return (4, n): the two masks of the pile that each move draws from, how many it draws, and 1 if it
-    reshuffles.
-    """
+    """Return (4, n): the two masks of the pile that each move draws from, its draws, and 1 if it reshuffles."""
     draws = np.empty((4, len(rows)), np.int64)
     _find_draws(states, pack_rules(rules), rows, actions, np.empty(1, states.dtype), draws)
     return draws
@@ -77,16 +61,11 @@ def draws_of(rules: Rules, states: Records, rows: Vector, actions: Vector) -> Ve
 
 def stepped(
     rules: Rules, states: Records, rows: Vector, actions: Vector, ways: Vector
-) -> tuple[Records, NDArray[np.void]]:
+) -> tuple[Records, Records]:
     """Return the STATE after each move that does not end the hand, and (n,) _STEP: what each did, for seat 0."""
     after, steps = new_states(len(rows)), np.zeros(len(rows), _STEP)
-    going_on = _step(states, pack_rules(rules).copy(), rows, actions, ways, after, steps)
+    going_on = _step(states, pack_rules(rules).copy(), (rows, actions, ways), after, steps)
     return after[:going_on], steps
-
-
-def taken(states: Records, rows: Vector) -> Records:
-    """Copy some rows of states as plain words, which is many times faster than indexing."""
-    return states.view(np.int64).reshape(len(states), -1)[rows].ravel().view(states.dtype)
 
 
 @jitable
@@ -130,19 +109,9 @@ def _find_draws(
 
 
 @kernel
-def _step(
-    states: Records,
-    packed: Records,
-    rows: Vector,
-    actions: Vector,
-    ways: Vector,
-    after: Records,
-    steps: NDArray[np.void],
-) -> int:
-    """Do the work of `stepped`. An action that draws is taken twice: to learn from what, and then with the cards
-    stacked.
-    """
-    rules, going_on = packed[0], 0
+def _step(states: Records, packed: Records, moves: tuple[Vector, ...], after: Records, steps: Records) -> int:
+    """Do the work of `stepped`. A draw is made twice: to learn from what pile, and then with the cards stacked."""
+    rules, (rows, actions, ways), going_on = packed[0], moves, 0
     for index in range(len(rows)):
         before, action, g, step = states[rows[index]], actions[index], after[going_on], steps[index]
         seat = before.current

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._batch import Batch
-from eights_env._engine.cardsets import cards_in
-from eights_env._engine.state import Records, copy_states
+from eights_env._engine.cardsets import cards_in, to_masks
+from eights_env._engine.state import Records, Vector, copy_states, words
 from eights_env._events import HandLog
 from eights_env._game import Game, _event
 from eights_env._rules import Rules
-from eights_env._tree.branching import Floats, Vector, legal_flags, stepped, taken
+from eights_env._tree.branching import Floats, stepped
 from eights_env._view import View
 
 
@@ -40,7 +40,7 @@ class Replay:
     def __init__(
         self, rules: Rules, deals: Records, decisions: Decisions, chosen: Vector, history: int
     ) -> None:
-        self._dealt = taken(deals, decisions.deals[chosen].astype(np.int64))
+        self._dealt = copy_states(deals, decisions.deals[chosen].astype(np.int64))
         self._actions = decisions.actions[chosen].T.astype(np.int64, order="C")
         self._ways = decisions.ways[chosen].T.astype(np.int64, order="C")
         self._seat = decisions.seat
@@ -51,7 +51,7 @@ class Replay:
     @property
     def legal(self) -> NDArray[np.bool_]:
         """(rows, NUM_ACTIONS) the actions that are legal now."""
-        return legal_flags(self.batch._states["legal"])
+        return to_masks(self.batch._states["legal"]).view(np.bool_)
 
     def turns(self) -> Iterator[tuple[Vector, Vector]]:
         """Play on, and before each of the seat's moves yield the rows where it makes one, and its actions there."""
@@ -62,7 +62,7 @@ class Replay:
                 yield rows, actions[rows]
             before = journal and journal.before_step(states, actions)
             after, steps = stepped(batch.rules, states, self.rows, actions, ways)
-            states.view(np.int64)[:] = after.view(np.int64)
+            words(states)[:] = words(after)
             if journal and before:
                 journal.after_step(states, before, batch.endings)
             self._events.append((seats, actions, steps["drew"], steps["drew2"], steps["reshuffled"]))

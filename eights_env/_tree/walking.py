@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._engine.primitives import popcount
-from eights_env._engine.state import Records
+from eights_env._engine.state import Records, Vector
 from eights_env._rules import Rules
-from eights_env._tree.branching import Floats, Vector, dealt_states, moves_in, stepped
+from eights_env._tree.branching import Floats, dealt_states, moves_in, stepped
 from eights_env._tree.decisions import Decisions
 from eights_env._tree.size import MAX_HISTORIES, refuse_unwalkable, too_large
 

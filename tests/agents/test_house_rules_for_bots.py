@@ -7,8 +7,8 @@ import pytest
 from engine_helpers import random_rules
 
 from eights_agents import Search, arena, load
-from eights_agents._policy import features_v1, features_v2
-from eights_env import Batch, Game, InputError, Rules, View, observation
+from eights_agents.policy import feature_names, features
+from eights_env import Batch, Game, InputError, Rules, View
 from eights_env._agent import Player
 from eights_env.cards import action_text, parse_action
 
@@ -42,8 +42,7 @@ def decisions(rules, **settings):
 
 def features_of(text, rules):
     view = View.from_text(text, rules)
-    seen = observation.layout(2).converted(view.observation[None], "a test")
-    return features_v2.featurize(seen, view.action_mask[None])
+    return features([view.observation], [view.action_mask], version=2)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -52,7 +51,7 @@ def test_the_untrained_bots_and_the_features_take_any_rules(seed):
     seen, masks = decisions(rules, observation_version=2)
     for bot in (*map(load, ("uniform", "random", "easy", "watcher")), Search(4)):
         assert masks[np.arange(len(masks)), bot.act_batch(seen, masks)].all()
-    inputs = features_v2.featurize(seen, masks)
+    inputs = features(seen, masks, version=2)
     assert max(np.abs(inputs.positions).max(), np.abs(inputs.action_features).max()) < 200
 
 
@@ -68,9 +67,9 @@ def test_the_heuristic_keeps_the_wild_rank_and_attacks_with_a_penalty_card():
 
 def test_version_2s_features_start_with_version_1s():
     (old, masks), (new, _) = decisions("action"), decisions("action", observation_version=2)
-    first, second = features_v1.featurize(old, masks), features_v2.featurize(new, masks)
-    assert np.array_equal(first.positions, second.positions[:, : features_v1.POSITION_WIDTH])
-    assert np.array_equal(first.action_features, second.action_features[:, : features_v1.ACTION_WIDTH])
+    first, second = features(old, masks), features(new, masks, version=2)
+    assert np.array_equal(first.positions, second.positions[:, : first.positions.shape[1]])
+    assert np.array_equal(first.action_features, second.action_features[:, : first.action_features.shape[1]])
 
 
 def test_the_features_describe_cards_by_what_they_do():
@@ -84,7 +83,7 @@ def test_the_features_describe_cards_by_what_they_do():
     )
     assert first.positions == pytest.approx(second.positions, abs=1e-5)
     assert first.action_features[[0, 2, 1, 3]] == pytest.approx(second.action_features, abs=1e-5)
-    penalties = first.action_features[:, features_v1.ACTION_WIDTH]
+    penalties = first.action_features[:, feature_names(2).action.index("card_penalty")]
     assert first.actions[penalties > 0].tolist() == [parse_action("QS")]
 
 

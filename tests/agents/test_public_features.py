@@ -2,22 +2,18 @@ import math
 import re
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from eights_agents import load
-from eights_agents._policy import one_blas_thread
-from eights_agents._policy.model_config import FEATURES
 from eights_agents.policy import Inputs, NumpyNetwork, feature_names, features
 from eights_env import Batch, InputError, Rules, observation
 from eights_env.cards import DRAW, NAME_SUIT, NUM_CARDS, PASS
 
 MANUAL = Path(__file__).parents[2] / "docs" / "observation.md"
+VERSIONS = (1, 2)
 TABLES = [
     Rules(max_moves=80),
     Rules.preset("action", players=3, scoring="penalty", empty_stock="pass", finish_on_eight=False),
@@ -34,7 +30,7 @@ def played(rules, size=200, moves=41):
     return batch.observe()
 
 
-@pytest.mark.parametrize("version", FEATURES)
+@pytest.mark.parametrize("version", VERSIONS)
 def test_each_column_has_its_own_name(version):
     inputs, names = features(*played(Rules(), 4), version), feature_names(version)
     assert len(set(names.position)) == len(names.position) == inputs.positions.shape[1]
@@ -44,15 +40,15 @@ def test_each_column_has_its_own_name(version):
 def test_the_manual_explains_exactly_these_names():
     tables = MANUAL.read_text(encoding="utf-8").partition("# A suit")[2]
     explained = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", tables, re.MULTILINE)))
-    names = {name for version in FEATURES for part in feature_names(version) for name in part}
+    names = {name for version in VERSIONS for part in feature_names(version) for name in part}
     assert sorted(explained) == sorted({re.sub(r"^suit\d?_", "", name) for name in names})
 
 
-def expected_position(seen, rules):
+def expected_position(obs, rules):
     """Columns from every stretch of the vector, worked out afresh from what their names promise."""
 
     def read(name):
-        return observation.read(seen, name)
+        return observation.read(obs, name)
 
     hand, sizes, left = read("hand").reshape(13, 4), read("hand_sizes"), read("moves_left")
     suit, rank, after = read("suit").argmax(), read("top_rank").argmax(), -1 if read("reversed") else 1
@@ -105,8 +101,8 @@ def expected_position(seen, rules):
     }
 
 
-def expected_action(seen, rules, action):
-    hand, (rank, suit) = observation.read(seen, "hand").reshape(13, 4), divmod(action, 4)
+def expected_action(obs, rules, action):
+    hand, (rank, suit) = observation.read(obs, "hand").reshape(13, 4), divmod(action, 4)
     plain, names_suit = action < NUM_CARDS and rank != 6, NAME_SUIT <= action < NAME_SUIT + 4
     suit = action - NAME_SUIT if names_suit else suit
     length, leads = hand[:, suit].sum() - hand[6, suit], plain or names_suit
@@ -119,7 +115,7 @@ def expected_action(seen, rules, action):
         "is_pass": action == PASS,
         "suit_length": leads * math.sqrt(length) / 2,
         "empties_suit": leads and length == plain,
-        "changes_suit": leads and not observation.read(seen, "suit")[suit],
+        "changes_suit": leads and not observation.read(obs, "suit")[suit],
         "partners": (hand[rank].sum() - 1) / 2 if plain else 0,
         "is_penalty": attacks,
         "card_penalty": attacks * 2 / 5,
@@ -128,51 +124,51 @@ def expected_action(seen, rules, action):
 
 @pytest.mark.parametrize("rules", TABLES)
 def test_the_names_sit_on_the_right_columns(rules):
-    seen, masks = played(rules, 100)
-    inputs, names = features(seen, masks, 2), feature_names(2)
+    obs, masks = played(rules, 100)
+    inputs, names = features(obs, masks, 2), feature_names(2)
     rows = [
         *(
-            (names.position, row, expected_position(seen[at], rules))
+            (names.position, row, expected_position(obs[at], rules))
             for at, row in enumerate(inputs.positions)
         ),
         *(
-            (names.action, row, expected_action(seen[at], rules, action))
+            (names.action, row, expected_action(obs[at], rules, action))
             for at, action, row in zip(inputs.owners, inputs.actions, inputs.action_features, strict=True)
         ),
     ]
     for columns, row, expected in rows:
         found = {name: row[columns.index(name)] for name in expected}
         assert found == pytest.approx({name: float(value) for name, value in expected.items()}, abs=1e-5)
-    first_width = FEATURES[1].POSITION_WIDTH
-    assert np.array_equal(features(seen, masks).positions, inputs.positions[:, :first_width])
+    first_width = len(feature_names().position)
+    assert np.array_equal(features(obs, masks).positions, inputs.positions[:, :first_width])
     assert feature_names().position == names.position[:first_width]
 
 
 def test_every_faithful_form_of_an_observation_gives_the_same_features():
-    seen, masks = played(Rules())
-    expected = features(seen, masks)
-    for form in np.float32(seen / observation.HIGH), seen.astype(np.float32), seen.tolist():
+    obs, masks = played(Rules())
+    expected = features(obs, masks)
+    for form in np.float32(obs / observation.HIGH), obs.astype(np.float32), obs.tolist():
         assert all(map(np.array_equal, features(form, masks != 0), expected))
-    halves = [expected.take(part) for part in np.split(np.arange(len(seen)), 2)]
+    halves = [expected.take(part) for part in np.split(np.arange(len(obs)), 2)]
     assert all(map(np.array_equal, Inputs.concatenate(halves), expected))
 
 
 @pytest.mark.parametrize(
     "alter",
     [
-        lambda seen: (seen - seen.mean(axis=0)) / (seen.std(axis=0) + 1e-8),
-        lambda seen: ((seen - seen.mean(axis=0)) / (seen.std(axis=0) + 1e-8)).astype(np.int8),
-        lambda seen: seen / 104,
-        lambda seen: seen.clip(0, 1),
-        lambda seen: seen * 0,
-        lambda seen: seen * np.nan,
-        lambda seen: seen + np.int64(256),
+        lambda obs: (obs - obs.mean(axis=0)) / (obs.std(axis=0) + 1e-8),
+        lambda obs: ((obs - obs.mean(axis=0)) / (obs.std(axis=0) + 1e-8)).astype(np.int8),
+        lambda obs: obs / 104,
+        lambda obs: obs.clip(0, 1),
+        lambda obs: obs * 0,
+        lambda obs: obs * np.nan,
+        lambda obs: obs + np.int64(256),
     ],
 )
 def test_altered_observations_are_refused(alter):
-    seen, masks = played(Rules())
+    obs, masks = played(Rules())
     with pytest.raises(InputError, match="VecNormalize"):
-        features(alter(seen), masks)
+        features(alter(obs), masks)
 
 
 def test_unknown_versions_and_bots_without_a_network_are_refused():
@@ -192,59 +188,9 @@ def test_the_network_runs_without_pytorch():
 import sys
 from eights_agents import policy
 from eights_env import Batch
-seen, masks = Batch(size=8, seed=1).observe()
+obs, masks = Batch(size=8, seed=1).observe()
 network = policy.NumpyNetwork.load("normal")
-logits, values = network(policy.features(seen, masks, network.features_version))
+logits, values = network(policy.features(obs, masks, network.features_version))
 assert ((logits > -1e9) == masks).all() and values.shape == (8,) and "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-
-def in_a_thread(function, *arguments):
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-@pytest.fixture
-def two_blas_threads():
-    """threadpoolctl ignores all other threads while the one that set a limit lives, so that one ends."""
-    load("normal").act_batch(*played(Rules(), 8))  # loads every BLAS that it will
-    limit = in_a_thread(threadpool_limits, 2, "blas")
-    assert blas_threads() == {2}
-    yield
-    in_a_thread(limit.restore_original_limits)
-
-
-def test_the_first_thread_in_may_be_the_first_out(two_blas_threads):
-    entered, may_leave = threading.Event(), threading.Event()
-
-    def second():
-        with one_blas_thread():
-            entered.set()
-            may_leave.wait()
-
-    thread = threading.Thread(target=second)
-    with one_blas_thread():
-        thread.start()
-        entered.wait()
-        while_in_use = blas_threads()
-    may_leave.set()
-    thread.join()
-    assert (1 in while_in_use, blas_threads()) == (True, {2})
-
-
-def test_two_threads_that_use_a_trained_bot_leave_blas_as_it_was(two_blas_threads):
-    positions = played(Rules(), 8)
-
-    def play(seed):
-        bot = load("normal", seed)
-        for _ in range(200):
-            bot.act_batch(*positions)
-
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(play, (1, 2)))
-    assert blas_threads() == {2}

@@ -43,6 +43,20 @@ def test_the_features_are_those_of_release_1_1(index):
     np.testing.assert_allclose(column_sums(TABLES[index]), np.load(SUMS)[index], rtol=0, atol=0.005)
 
 
+def plain_network(tensors, inputs, critic_features):
+    """Return logits (n, 59) and values (n,) by dense products in float64."""
+
+    def linear(layer, values):
+        return values @ np.float64(tensors[f"{layer}.weight"]).T + tensors[f"{layer}.bias"]
+
+    encoded = linear("second", linear("first", inputs.positions).clip(0)).clip(0)
+    gate, readout = (linear(layer, encoded)[inputs.owners] for layer in ("gate", "readout"))
+    scores = ((linear("scorer", inputs.action_features) + gate).clip(0) * readout).sum(axis=1)
+    logits = np.full((len(encoded), 59), -np.inf)
+    logits[inputs.owners, inputs.actions] = scores
+    return logits, linear("value", linear("critic", np.hstack([encoded, critic_features])).clip(0))[:, 0]
+
+
 @pytest.mark.parametrize(
     ("version", "widths"), [(1, (3, 5, 2, 4)), (2, (65, 200, 130, 4)), (2, (64, 64, 64, 4))]
 )
@@ -53,7 +67,8 @@ def test_a_bot_plays_the_plain_network_whatever_its_widths(tmp_path, version, wi
     }
     save_weights(tmp_path / "bot.safetensors", Weights((Network(tensors),), {}, config))
     bot, (observations, masks) = load(tmp_path / "bot.safetensors"), played(Rules(), 60)
-    odds = np.exp(NumpyNetwork(tensors, version)(features(observations, masks, version))[0])
+    no_critic = np.zeros((len(masks), config.features.CRITIC_WIDTH))
+    odds = np.exp(plain_network(tensors, features(observations, masks, version), no_critic)[0])
     probs = bot.probabilities(observations, masks)
     np.testing.assert_allclose(probs, odds / odds.sum(axis=1, keepdims=True), atol=1e-5)
     alone = [bot.probabilities(observations[[row]], masks[[row]])[0] for row in range(40)]
@@ -71,10 +86,19 @@ def test_the_compiled_values_are_the_plain_ones_for_any_number_of_decisions(vers
     masks[::2] = np.eye(59)[masks[::2].argmax(axis=1)]  # a single action
     inputs = features(observations, masks, version).take(np.arange(rows))
     critic_features = rng.random((rows, config.features.CRITIC_WIDTH), np.float32)
-    logits, values = config.network.scorer(tensors).with_values(inputs, critic_features)
-    expected_logits, expected_values = NumpyNetwork(tensors, version)(inputs, critic_features)
-    np.testing.assert_allclose(logits, expected_logits[inputs.owners, inputs.actions], atol=1e-4)
+    logits, values = NumpyNetwork(tensors, version)(inputs, critic_features)
+    expected_logits, expected_values = plain_network(tensors, inputs, critic_features)
+    np.testing.assert_allclose(logits, expected_logits, atol=1e-4)
     np.testing.assert_allclose(values, expected_values, atol=1e-4)
+
+
+def test_a_network_follows_changes_to_its_tensors_and_refuses_miscounted_inputs():
+    network, inputs = NumpyNetwork.load("normal-1"), features(*played(Rules(), 2))
+    _, before = network(inputs)
+    network.tensors["value.bias"][:] += 1
+    np.testing.assert_allclose(network(inputs)[1], before + 1, atol=1e-5)
+    with pytest.raises(InputError, match="do not add up"):
+        network(inputs._replace(counts=inputs.counts + 1))
 
 
 @pytest.mark.parametrize("extra", [-1, 1])

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from eights_agents._bots.search import Search
+from eights_agents import Search
 from eights_env import Batch, Game, Rules, View, observation
 from eights_env._agent import named_agent
 from eights_env._sampling.knowledge import knowledge_in
@@ -126,5 +126,5 @@ def test_a_bad_budget_is_refused(playouts):
 
 
 def test_numba_waits_for_the_first_decision():
-    code = "import sys; from eights_agents._bots.search import Search; Search(); sys.exit('numba' in sys.modules)"
+    code = "import sys; from eights_agents import Search; Search(); sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,13 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from eights_agents import arena, load
-from eights_agents._policy import ModelConfig, Network, PolicyAgent, Weights, one_blas_thread, save_weights
-from eights_env import Batch, Game, Rules
+from eights_agents._policy import ModelConfig, Network, PolicyAgent, Weights, save_weights
+from eights_env import Batch, Game, InputError, Rules
 from eights_env._agent import Player
-from eights_env._support import InputError
 from eights_env.cards import DRAW, NUM_CARDS
 
 SINGLE = Rules(target=None)
@@ -98,16 +96,3 @@ def test_a_single_move_is_that_of_a_batch_of_one(make, rules):
         action = single.act(view)
         assert [action] == batched.act_batch([view.observation], [view.action_mask]).tolist()
         game.step(action)
-
-
-def test_blas_gets_its_threads_back_when_its_users_leave_out_of_order():
-    def threads():
-        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
-
-    with threadpool_limits(2, user_api="blas"):
-        before, first, second = threads(), one_blas_thread(), one_blas_thread()
-        first.__enter__()
-        with second:
-            assert threads() <= {1}
-            first.__exit__(None, None, None)
-        assert threads() == before

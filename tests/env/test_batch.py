@@ -267,3 +267,13 @@ def test_games_and_batches_unpickled_from_read_only_memory_play_on(engine):
             each_batch.step(each_batch.random_actions())
     assert game_twin.to_text() == game.to_text()
     np.testing.assert_equal(batch_twin.observe(), batch.observe())
+
+
+def test_large_arrays_that_are_still_held_are_never_written_again():
+    batch = Batch(size=20_000, seed=0)  # its observations are large enough to be recycled
+    row = batch.observe()[0][7]
+    kept, addresses = row.copy(), set()
+    for _ in range(3):
+        addresses.add(batch.advance(batch.random_actions())[0].ctypes.data)
+    assert (row == kept).all()
+    assert len(addresses) == 1

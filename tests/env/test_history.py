@@ -5,7 +5,6 @@ import pytest
 from engine_helpers import lent
 
 from eights_env import Batch, Game, InputError, Rules, history
-from eights_env._access import step_unchecked
 from eights_env.cards import DRAW, parse_action
 
 TABLES = [
@@ -50,7 +49,7 @@ def test_a_batch_tells_what_its_games_views_do(rules, engine):
         most = np.maximum(most, batch.history().max(axis=(0, 1)))
         actions = batch.random_actions()
         actions[step % 6] = -1
-        step_unchecked(batch, actions)
+        batch.step(actions)
         for game, action in zip(games, actions, strict=True):
             if action >= 0:
                 game.step(action)

@@ -87,7 +87,7 @@ def test_any_typed_value_is_read_or_refused_by_its_field(name, value):
         ({"ranks": "789TJQKA", "draw_two_rank": 2}, "draw_two_rank .*pack"),
         ({"wild_rank": None}, "wild_rank must be one of 2 3"),
         ({"suits": 1}, "from 2 to 4"),
-        ({"wild_rank": "J", "skip_rank": "J"}, "skip_rank must be one of .* 8 9 T Q .* the wild_rank"),
+        ({"wild_rank": "J", "skip_rank": "J"}, "both are J; skip_rank can be one of .* 8 9 T Q "),
         ({"suits": 3, "penalty_cards": "QS:5"}, "penalty_cards .* suits C D H, not QS"),
         ({"penalty_cards": "8H:1"}, "not 8H: 8 is the wild_rank"),
         ({"penalty_cards": "QS:5", "skip_rank": "Q"}, "not QS: Q is the skip_rank"),

@@ -38,7 +38,7 @@ def test_presets(name, players, changes):
         ({"target": 0}, "target must be"),
         ({"hand_size": 23}, "from 1 to 22"),
         ({"scoring": "colect"}, "did you mean 'collect'"),
-        ({"skip_rank": "8"}, "skip_rank must be one of"),
+        ({"skip_rank": "8"}, "skip_rank can be one of"),
         ({"skip_rank": "J", "reverse_rank": "jack"}, "must be different"),
         ({"finish_on_eight": "no"}, "true or false"),
     ],

@@ -1,15 +1,16 @@
 """What the built-in bots share: they decide from observations and masks alone, many at a time."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_env import View, observation
 from eights_env._agent import require_turn
-from eights_env._engine.api import ALL_CARDS, jitable
+from eights_env._engine.api import ALL_CARDS, jitable, to_bits, to_masks
 from eights_env._support import seed_or_random
-from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
+from eights_env.cards import CALL, DRAW, PASS
 
 Bytes = NDArray[np.int8]
 
@@ -24,11 +25,8 @@ class BatchedAgent(ABC):
 
     def __init_subclass__(cls) -> None:
         """Keep our declarations from a user's subclass, which may add memory, so that it counts as undeclared."""
-        theirs = [
-            each
-            for each in cls.__mro__
-            if not each.__module__.startswith(("eights_agents.", "eights_train."))
-        ]
+        ours = ("eights_agents.", "eights_train.")
+        theirs = [each for each in cls.__mro__ if not each.__module__.startswith(ours)]
         for name in ("remembers", "side_by_side"):
             if cls in theirs and not any(name in vars(each) for each in theirs):
                 setattr(cls, name, None)
@@ -74,19 +72,13 @@ class BatchedAgent(ABC):
 
 
 @jitable
-def prune_actions(legal: int, only_when_stuck: bool) -> int:
-    """Do what `prune_masks` does, for one decision whose actions are a bit mask."""
-    if legal >> CALL & 1:
-        return 1 << CALL
-    return legal & ~(1 << DRAW | 1 << PASS) if only_when_stuck and legal & ALL_CARDS else legal
+def prune_actions(legal: Any, only_when_stuck: bool) -> Any:
+    """Narrow a bit mask of actions, or an array of them: always call and, if asked, never draw or pass needlessly."""
+    if only_when_stuck:
+        legal = legal & ~((legal & ALL_CARDS != 0) * (1 << DRAW | 1 << PASS))
+    return legal & ~((legal >> CALL & 1) * ((1 << CALL) - 1))
 
 
 def prune_masks(masks: Bytes, only_when_stuck: bool) -> Bytes:
-    """Return narrower masks: always call last card and, if asked, draw or pass only when no card can be played."""
-    masks = masks.copy()
-    if only_when_stuck:
-        stuck = ~masks[:, :NUM_CARDS].any(axis=1)
-        masks[:, DRAW] *= stuck
-        masks[:, PASS] *= stuck
-    masks[masks[:, CALL] != 0, :CALL] = 0
-    return masks
+    """Return (n, 59) int8 masks, narrowed as by `prune_actions`."""
+    return to_masks(prune_actions(to_bits(masks), only_when_stuck))

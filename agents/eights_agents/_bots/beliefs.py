@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from eights_agents._bots.batched import Bytes
-from eights_agents._bots.reading import place_after, players_in, top_card
-from eights_env._engine.api import AT, FULL_RANK_ROOM, RANK_CARDS, Vector, jitable, pack_in, wild_rank
+from eights_env._engine.api import AT, FULL_RANK_ROOM, RANK_CARDS, Vector, jitable
+from eights_env._engine.api import decoding as read
 from eights_env._engine.api import vectors as v
 from eights_env.cards import NUM_CARDS
 
@@ -24,7 +24,7 @@ def _room(obs: Bytes, place: int) -> Vector:
     ranks = v.load(obs, AT.rank_room + 13 * place, 13)
     for_rank = v.per_card(v.select(v.above(ranks, FULL_RANK_ROOM - 1), obs[AT.hand_sizes + place], ranks))
     for_suit = v.per_card(v.load(obs, AT.suit_room + 4 * place, 4))
-    return v.select(RANK_CARDS << 4 * wild_rank(obs), for_rank, v.minimum(for_rank, for_suit))
+    return v.select(RANK_CARDS << 4 * read.wild_rank(obs), for_rank, v.minimum(for_rank, for_suit))
 
 
 @jitable
@@ -33,12 +33,17 @@ def beliefs_in(obs: Bytes) -> Beliefs:
 
     The steps in float64 matter: features compare the result with 0.5, which it can equal exactly.
     """
-    place = place_after(obs, 1)
+    place = read.place_after(obs, 1)
     size, in_hands = max(int(obs[AT.hand_sizes + place]), 1), 0
-    for other in range(1, players_in(obs)):
+    for other in range(1, read.players_in(obs)):
         in_hands += obs[AT.hand_sizes + other]
     mine, discards = v.load(obs, AT.hand, NUM_CARDS), v.load(obs, AT.discards, NUM_CARDS)
-    unseen = v.select(pack_in(obs), obs[AT.decks], 0) - mine - discards - v.select(1 << top_card(obs), 1, 0)
+    unseen = (
+        v.select(read.pack_in(obs), obs[AT.decks], 0)
+        - mine
+        - discards
+        - v.select(1 << read.top_card(obs), 1, 0)
+    )
 
     # `held` is known to be in other hands, and `holder` says in whose, where that is known too.
     held, holder = v.load(obs, AT.held, NUM_CARDS), v.load(obs, AT.holder, NUM_CARDS)

@@ -25,6 +25,7 @@ from eights_env._engine.api import (
     jitable,
     kernel,
     legal_actions,
+    lowest_bit,
     points_of,
     popcount,
     random_word,
@@ -66,7 +67,7 @@ def usual_move(g: State, rules: PackedRules, word: int, noise: float) -> int:
     choices = legal if g.naming else legal & ALL_CARDS & ~rules.wild_cards
     if choices == 0:
         choices = legal & rules.wild_cards
-    chosen, best = popcount((choices & -choices) - 1), -np.inf
+    chosen, best = lowest_bit(choices), -np.inf
     if choices & choices - 1 == 0:
         return int(chosen)
 

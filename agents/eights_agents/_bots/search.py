@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from eights_agents._bots.batched import BatchedAgent, Bytes, prune_masks
 from eights_agents._bots.playouts import add_values, legal_in
 from eights_env._access import determinizations, new_key
-from eights_env._engine.api import wild_rank
+from eights_env._engine.api import decoding as read
 from eights_env._support import InputError, whole_number
 
 MAX_PLAYOUTS = 1_000_000
@@ -29,16 +29,14 @@ class Search(BatchedAgent):
         actions = np.where(choices > 0, (masks != 0).argmax(axis=1), -1)
         for row in (choices > 1).nonzero()[0]:
             (candidates,) = masks[row].nonzero()
-            wild = candidates >> 2 == wild_rank(observations[row])
+            wild = candidates >> 2 == read.wild_rank(observations[row])
             candidates = candidates[~wild | (wild.cumsum() == 1)]  # one wild card is as good as another
             if len(candidates) > 1:
                 actions[row] = self._search(observations[row], candidates)
         return actions
 
     def _search(self, obs: Bytes, candidates: NDArray[np.int64]) -> int:
-        """Return the best candidate by successive halving: each round tries the moves in the same states, and keeps
-        half.
-        """
+        """Return the best candidate by successive halving. Each round tries the moves in the same states."""
         size = min(self._playouts // 2 + 1, _MAX_DETERMINIZATIONS)
         states, packed = determinizations(obs, candidates, size, self._rng)
         if int(states["legal"][0]) & ~legal_in(states, packed):

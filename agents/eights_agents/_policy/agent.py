@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, prune_actions
+from eights_agents._policy.action_scorer import Scorer
 from eights_agents._policy.inputs import Floats, Inputs
-from eights_agents._policy.model_config import Scorer
 from eights_agents._policy.weights import Weights, load_weights
 from eights_env import View, observation
-from eights_env._engine.api import kernel
+from eights_env._engine.api import kernel, to_masks
 from eights_env._engine.api import vectors as v
 from eights_env.cards import NUM_ACTIONS
 
@@ -41,7 +41,7 @@ class PolicyAgent(BatchedAgent):
         obs, legal = self._checked(observations, masks)
         result = np.zeros((len(legal), NUM_ACTIONS), np.float32)
         for index, rows, allowed in self._by_network(obs, legal):
-            result[rows] = _as_masks(allowed)
+            result[rows] = to_masks(allowed)
             for decisions, inputs, probs in self._probs(index, obs, rows, allowed):
                 result[np.repeat(decisions, inputs.counts), inputs.actions] = probs
         return result
@@ -58,10 +58,10 @@ class PolicyAgent(BatchedAgent):
         """Do what `_choose` does, with fewer calls of NumPy, each of which costs as much as a layer."""
         index = self._index_for(obs[0])
         network, legal, mask = self.weights.networks[index], view.legal_actions, view.action_mask
-        allowed = prune_actions(sum([1 << action for action in legal]), network.only_when_stuck)
+        allowed: int = prune_actions(sum([1 << action for action in legal]), network.only_when_stuck)
         if allowed.bit_count() == 1:
             return allowed.bit_length() - 1
-        masks = mask[None] if allowed.bit_count() == len(legal) else _as_masks(np.array([allowed]))
+        masks = mask[None] if allowed.bit_count() == len(legal) else to_masks(np.array([allowed]))
         inputs = self.weights.config.features.featurize(obs, masks)
         probs = inputs.softmax(self._scorer(index)(inputs), network.temperature)
         return int(inputs.actions[inputs.sample(probs, self._rng)[0]])
@@ -100,7 +100,7 @@ class PolicyAgent(BatchedAgent):
         (choices,) = (allowed & allowed - 1).nonzero()
         for chunk in np.array_split(choices, -(-len(choices) // _CHUNK)) if len(choices) else ():
             decisions = rows[chunk]
-            inputs = features.featurize(observations.take(decisions, 0), _as_masks(allowed[chunk]))
+            inputs = features.featurize(observations.take(decisions, 0), to_masks(allowed[chunk]))
             yield decisions, inputs, self._softmax(inputs, self._scorer(index)(inputs), temperature)
 
     def _softmax(self, inputs: Inputs, logits: Floats, temperature: float) -> Floats:
@@ -111,9 +111,3 @@ class PolicyAgent(BatchedAgent):
 def _fill_allowed(masks: Bytes, rows: Indices, only_when_stuck: bool, allowed: Indices) -> None:
     for index in range(len(rows)):
         allowed[index] = prune_actions(v.nonzero(v.load(masks[rows[index]], 0, NUM_ACTIONS)), only_when_stuck)
-
-
-def _as_masks(actions: Indices) -> Bytes:
-    """Turn (n,) bit masks into (n, 59) int8."""
-    octets = actions.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8)
-    return np.unpackbits(octets, axis=1, count=NUM_ACTIONS, bitorder="little").view(np.int8)

@@ -7,21 +7,13 @@ value here: other features need a new module, listed in `model_config`, with thi
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._bots.beliefs import Beliefs, beliefs_in
-from eights_agents._bots.reading import (
-    fewest_cards,
-    lowest_bit,
-    place_after,
-    players_in,
-    suit_in_force,
-    top_card,
-)
 from eights_agents._policy.inputs import Floats, Inputs
 from eights_env._engine.api import (
     AT,
@@ -32,20 +24,15 @@ from eights_env._engine.api import (
     RANK_CARDS,
     RESHUFFLE,
     WINS,
-    Roles,
     Vector,
-    card_points,
     has,
     jitable,
     kernel,
-    number,
-    pack_in,
+    lowest_bit,
     popcount,
-    rank_points,
-    roles_in,
     skipping_cards,
-    wild_rank,
 )
+from eights_env._engine.api import decoding as read
 from eights_env._engine.api import vectors as v
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_ACTIONS, NUM_CARDS, PASS
 
@@ -62,7 +49,7 @@ class Table(NamedTuple):
 
     cards: Beliefs
     ranks: Beliefs  # summed by rank
-    roles: Roles
+    roles: read.Roles
     wild: int  # the rank
     my_points: float
     their_points: float
@@ -98,12 +85,18 @@ def sum_of(cards: Vector, chosen: int) -> float:
 
 @jitable
 def table_in(obs: Bytes) -> Table:
-    cards, points = beliefs_in(obs), card_points(obs)
+    cards, points = beliefs_in(obs), read.card_points(obs)
     mine, unseen, theirs, draw = cards
     ranks = Beliefs(v.rank_sums(mine), v.rank_sums(unseen), v.rank_sums(theirs), v.rank_sums(draw))
     my_points, their_points = v.total(mine * points), v.total(theirs * points)
     return Table(
-        cards, ranks, roles_in(obs), wild_rank(obs), my_points, their_points, max(v.total(draw), 1.0)
+        cards,
+        ranks,
+        read.roles_in(obs),
+        read.wild_rank(obs),
+        my_points,
+        their_points,
+        max(v.total(draw), 1.0),
     )
 
 
@@ -122,14 +115,14 @@ def _put_suits(obs: Bytes, table: Table, out: Floats) -> Suits:
 
     length, their_length = v.suit_sums(mine), v.suit_sums(theirs)
     they_lack = v.suit_products(v.maximum(1 - theirs, 0))
-    room = _room_shares(obs, place_after(obs, 1))
+    room = _room_shares(obs, read.place_after(obs, 1))
     unseen = v.suit_sums(v.select(wilds, 0, cards.unseen)) / 8
     draw_chance = v.suit_sums(v.select(wilds, 0, cards.draw)) / table.to_draw
     safe, linked = v.suit_sums(mine * unanswered) / 5, v.suit_sums(v.select(partnered, mine, 0)) / 5
     covered = v.suit_sums(v.select(partnered, theirs, 0)) / 3
     loose_ends = v.suit_sums(v.select(partnered, 0, theirs)) / 2
-    points = v.suit_sums(mine * card_points(obs))
-    previous_room = _room_shares(obs, place_after(obs, -1)) * int(players_in(obs) > 2)
+    points = v.suit_sums(mine * read.card_points(obs))
+    previous_room = _room_shares(obs, read.place_after(obs, -1)) * int(read.players_in(obs) > 2)
 
     by_length = v.double(1000 * v.load(obs, AT.suit, 4) + 20 * length)
     standing, places = v.single(by_length + their_length + v.double(points) / 200), 0
@@ -146,15 +139,17 @@ def _put_suits(obs: Bytes, table: Table, out: Floats) -> Suits:
 
 @jitable
 def _put_hands(obs: Bytes, table: Table, out: Floats, at: int) -> int:
-    for size in (obs[AT.hand_sizes], obs[AT.hand_sizes + place_after(obs, 1)]):
+    for size in (obs[AT.hand_sizes], obs[AT.hand_sizes + read.place_after(obs, 1)]):
         at = v.put(out, at, (size / 20, 2 / (1 + size), size == 1, size == 2))
-    crowd = players_in(obs) > 2
-    before, later = obs[AT.hand_sizes + place_after(obs, -1)], obs[AT.hand_sizes + place_after(obs, 2)]
-    at = v.put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + fewest_cards(obs))))
-    ranks, wild = table.ranks, table.wild
-    at = v.put(
-        out, at, (ranks.mine[wild] / 2, ranks.mine[wild] > 0, ranks.theirs[wild], ranks.unseen[wild] / 3)
+    crowd = read.players_in(obs) > 2
+    before, later = (
+        obs[AT.hand_sizes + read.place_after(obs, -1)],
+        obs[AT.hand_sizes + read.place_after(obs, 2)],
     )
+    at = v.put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + read.fewest_cards(obs))))
+    ranks, wild = table.ranks, table.wild
+    at = v.put(out, at, (ranks.mine[wild] / 2, ranks.mine[wild] > 0))
+    at = v.put(out, at, (ranks.theirs[wild], ranks.unseen[wild] / 3))
     mine, theirs = table.my_points / 100, table.their_points / 100
     at = v.put(out, at, (mine / 2, theirs / 2, tanh(theirs - mine), tanh(6 * (theirs - mine))))
     cards, roles = table.cards, table.roles
@@ -165,35 +160,40 @@ def _put_hands(obs: Bytes, table: Table, out: Floats, at: int) -> int:
 
 @jitable
 def _put_piles(obs: Bytes, table: Table, suits: Suits, out: Floats, at: int) -> int:
-    ranks, wild, to_draw, pack, decks = table.ranks, table.wild, table.to_draw, pack_in(obs), obs[AT.decks]
-    stock, rank = obs[AT.stock_size], top_card(obs) >> 2
+    ranks, wild, to_draw, pack, decks = (
+        table.ranks,
+        table.wild,
+        table.to_draw,
+        read.pack_in(obs),
+        obs[AT.decks],
+    )
+    stock, rank = obs[AT.stock_size], read.top_card(obs) >> 2
     elsewhere = ranks.mine + ranks.unseen
     under = popcount(pack) * decks - 1 - v.total(elsewhere)
     at = v.put(out, at, (stock / 30, 2 / (2 + stock), stock == 0, under / 30, 2 / (2 + under)))
     spent = popcount(pack & RANK_CARDS << 4 * wild) * decks - elsewhere[wild] - (rank == wild)
     at = v.put(out, at, (3 * ranks.draw[wild] / to_draw, ranks.draw[rank] / to_draw, spent / 2))
-    draw_points = v.total(table.cards.draw * card_points(obs)) / to_draw
-    at = v.put(out, at, (draw_points / 20, rank == wild, rank_points(obs, rank) / 30))
-    stuck = suits.my_length[suit_in_force(obs)] + ranks.mine[rank] * (rank != wild) == 0
+    draw_points = v.total(table.cards.draw * read.card_points(obs)) / to_draw
+    at = v.put(out, at, (draw_points / 20, rank == wild, read.rank_points(obs, rank) / 30))
+    stuck = suits.my_length[read.suit_in_force(obs)] + ranks.mine[rank] * (rank != wild) == 0
     return v.put(out, at, (stuck, ranks.mine[rank] / 2, ranks.theirs[rank]))
 
 
 @jitable
 def _put_turn(obs: Bytes, out: Floats, at: int) -> int:
     at = v.put(out, at, (obs[AT.drawn] != 0, obs[AT.fitted], obs[AT.naming], obs[AT.penalty] / 4))
-    reshuffles, bluffs = obs[AT.reshuffles], obs[AT.bluffs + place_after(obs, 1)]
+    reshuffles, bluffs = obs[AT.reshuffles], obs[AT.bluffs + read.place_after(obs, 1)]
     at = v.put(out, at, (obs[AT.passes] != 0, reshuffles != 0, reshuffles / 7, bluffs / 4))
     # Beyond a few hundred moves all limits look alike, so short hands can teach the endgame of long ones.
-    left = number(obs, AT.moves_left, 6)
+    left = read.number(obs, AT.moves_left, 6)
     near = _decay(left / 12)
-    return v.put(
-        out, at, (_decay(left / 3), near, near * (left & 1), _decay(left / 40), max(1 - left / 250, 0.0))
-    )
+    at = v.put(out, at, (_decay(left / 3), near, near * (left & 1)))
+    return v.put(out, at, (_decay(left / 40), max(1 - left / 250, 0.0)))
 
 
 @jitable
 def _put_rules(obs: Bytes, table: Table, out: Floats, at: int) -> int:
-    players, limit = players_in(obs), obs[AT.draw_limit]
+    players, limit = read.players_in(obs), obs[AT.draw_limit]
     at = v.put(out, at, (players == 2, players == 3, players == 4, players / 6, obs[AT.decks] == 2))
     voluntary, empty, roles = obs[AT.voluntary_draw], obs[AT.empty_stock], table.roles
     at = v.put(out, at, (1 / limit if limit else 0.0, voluntary == NEVER, voluntary == FREE))
@@ -201,13 +201,13 @@ def _put_rules(obs: Bytes, table: Table, out: Floats, at: int) -> int:
     at = v.put(out, at, (roles.skip_cards | roles.reverse_cards != 0, obs[AT.finish_on_eight] == 0))
 
     # Only where points decide a match: what each side needs, against what this hand could bring.
-    target, scoring = number(obs, AT.target, 6), obs[AT.scoring]
+    target, scoring = read.number(obs, AT.target, 6), obs[AT.scoring]
     if target == 0 or scoring == WINS:
         return at
     best = 0
     for place in range(1, players):
-        best = max(best, number(obs, AT.scores + 6 * place, 6))
-    my_need, their_need = max(target - number(obs, AT.scores, 6), 1), max(target - best, 1)
+        best = max(best, read.number(obs, AT.scores + 6 * place, 6))
+    my_need, their_need = max(target - read.number(obs, AT.scores, 6), 1), max(target - best, 1)
     at = v.put(out, at, (1, scoring == PENALTY, tanh((their_need - my_need) / 100)))
     at = v.put(out, at, (30 / (30 + my_need), 30 / (30 + their_need)))
     to_win = table.their_points * (players - 1)
@@ -239,15 +239,10 @@ def _put_lead(obs: Bytes, table: Table, suits: Suits, position: Floats, action: 
     no_turn, turn_to_void = v.product(1 - theirs), v.total(v.select(v.nonzero(suits.my_length), 0, theirs))
     their_gain = math.sqrt(v.largest(theirs * theirs * suits.their_length)) / 2
     blocked = suits.they_lack[suit] * no_turn
-    at = v.put(
-        out, at, (no_turn, turn_to_void, their_gain, v.largest(mine * (0.5 + suits.they_lack)), blocked)
-    )
+    way_out, no_wild = v.largest(mine * (0.5 + suits.they_lack)), max(1 - ranks.theirs[table.wild], 0.0)
+    at = v.put(out, at, (no_turn, turn_to_void, their_gain, way_out, blocked))
     at = v.put(out, at, (is_card * (ranks.mine[rank] - 1) / 2, is_card * ranks.unseen[rank] / 3))
-    v.put(
-        out,
-        at,
-        (is_card * ranks.draw[rank] / table.to_draw, blocked * max(1 - ranks.theirs[table.wild], 0.0)),
-    )
+    v.put(out, at, (is_card * ranks.draw[rank] / table.to_draw, blocked * no_wild))
 
 
 @jitable
@@ -258,7 +253,7 @@ def put_action(obs: Bytes, table: Table, suits: Suits, position: Floats, action:
     if is_suit or (is_card and not is_wild):
         _put_lead(obs, table, suits, position, action, out)
     if is_card:
-        v.put(out, at, (rank_points(obs, action >> 2) / (50 if is_wild else 8),))
+        v.put(out, at, (read.rank_points(obs, action >> 2) / (50 if is_wild else 8),))
         # Positive for a card that costs the next player a turn, negative for one that turns the play round.
         turns_round = -1 if has(table.roles.reverse_cards, action) else 0
         skip = 1 if has(skipping_cards(table.roles), action) else turns_round
@@ -277,15 +272,8 @@ def list_actions(mask: Bytes, actions: NDArray[np.int64], start: int) -> int:
 
 
 @kernel
-def _fill(
-    observations: Bytes,
-    masks: Bytes,
-    positions: Floats,
-    action_features: Floats,
-    actions: NDArray[np.int64],
-    counts: NDArray[np.int64],
-) -> None:
-    stop = 0
+def _fill(observations: Bytes, masks: Bytes, inputs: Any) -> None:
+    (positions, action_features, actions, counts), stop = inputs, 0
     for row in range(len(masks)):
         obs, position = observations[row], positions[row]
         start, stop = stop, list_actions(masks[row], actions, stop)
@@ -307,7 +295,7 @@ def inputs_by(
         np.empty(total, np.int64),
         np.empty(size, np.int64),
     )
-    fill(np.ascontiguousarray(observations), masks, *inputs)
+    fill(np.ascontiguousarray(observations), masks, tuple(inputs))
     return inputs
 
 

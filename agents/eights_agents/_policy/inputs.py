@@ -40,9 +40,8 @@ class Inputs(NamedTuple):
         counts = self.counts[decisions]
         rows = np.repeat(self.starts[decisions] - (np.cumsum(counts) - counts), counts)
         rows += np.arange(len(rows))
-        return Inputs(
-            self.positions.take(decisions, 0), self.action_features.take(rows, 0), self.actions[rows], counts
-        )
+        positions, action_features = self.positions.take(decisions, 0), self.action_features.take(rows, 0)
+        return Inputs(positions, action_features, self.actions[rows], counts)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Inputs"]) -> "Inputs":
@@ -58,9 +57,8 @@ class Inputs(NamedTuple):
     def sample(self, probs: Floats, rng: np.random.Generator) -> NDArray[np.int64]:
         """Return (n,) an index into the m actions for each decision, drawn by their probabilities."""
         chosen = np.empty(len(self.counts), np.int64)
-        if np.ndim(probs) != 1 or not _sample(
-            np.asarray(probs, np.float32), self.counts, rng.random(len(chosen)), chosen
-        ):
+        probs = np.asarray(probs, np.float32)
+        if probs.ndim != 1 or not _sample(probs, self.counts, rng.random(len(chosen)), chosen):
             raise InputError(_MISCOUNTED)
         return chosen
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._policy import action_scorer, features_v1, features_v2
-from eights_agents._policy.inputs import Floats, Inputs, Tensors
+from eights_agents._policy.inputs import Inputs, Tensors
 from eights_env import observation
 from eights_env._support import InputError, whole_number
 
@@ -21,20 +21,10 @@ class Features(Protocol):
     def featurize(self, observations: Bytes, masks: Bytes) -> Inputs: ...
 
 
-class Scorer(Protocol):
-    """One network's tensors, arranged for play."""
-
-    def __call__(self, inputs: Inputs) -> Floats: ...  # logits (m,)
-    def with_values(self, inputs: Inputs, critic_features: Floats) -> tuple[Floats, Floats]: ...  # and (n,)
-
-
 class Architecture(Protocol):
     def tensor_shapes(self, feature_widths: Widths, widths: Widths) -> dict[str, tuple[int, ...]]: ...
     def widths_of(self, tensors: Tensors) -> tuple[int, ...]: ...  # of its layers
-    def scorer(self, tensors: Tensors) -> Scorer: ...
-    def encode(self, tensors: Tensors, positions: Floats) -> Floats: ...  # (n, any)
-    def logits(self, tensors: Tensors, encoded: Floats, inputs: Inputs) -> Floats: ...  # (m,)
-    def value(self, tensors: Tensors, encoded: Floats, critic_features: Floats) -> Floats: ...  # (n,)
+    def scorer(self, tensors: Tensors) -> action_scorer.Scorer: ...
 
 
 FEATURES: dict[int, Features] = {1: features_v1, 2: features_v2}
@@ -53,9 +43,7 @@ class ModelConfig(NamedTuple):
 
     @classmethod
     def reading(cls, shape: tuple[int, ...] | None) -> "ModelConfig":
-        """Return the earliest config whose features read observations of this shape, so that the answer never
-        changes.
-        """
+        """Return the earliest config whose features read observations of this shape. That never changes."""
         shapes = {key: (observation.layout(own.OBSERVATION_VERSION).size,) for key, own in FEATURES.items()}
         if versions := [version for version, own in shapes.items() if own == shape]:
             return cls(min(versions))

@@ -84,9 +84,8 @@ def _unpack(tensors: Tensors, note: dict[str, Any]) -> Weights:
     for index, settings in enumerate(note["networks"]):
         prefix = f"{index}."
         own = {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
-        if {name: each.shape for name, each in own.items()} != config.tensor_shapes(
-            config.network.widths_of(own)
-        ):
+        shapes = config.tensor_shapes(config.network.widths_of(own))
+        if {name: each.shape for name, each in own.items()} != shapes:
             raise InputError("its tensors do not have the shapes of this network")
         if not all(tensor.dtype == np.float32 and np.isfinite(tensor).all() for tensor in own.values()):
             raise InputError("its tensors are not all finite float32 numbers")
