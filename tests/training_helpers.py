@@ -2,11 +2,8 @@ import json
 import signal
 
 import eights_train
-from eights_agents import load
-from eights_agents._policy import ModelConfig, load_weights
+from eights_agents._policy import load_weights
 from eights_train._recipe import Stage
-from eights_train._stage import Job, StageState
-from eights_train._workers import Team
 
 TINY = {"steps": 8000, "games": 64, "rollout": 1024, "minibatch": 256, "widths": (16, 16, 8, 8), "checks": 0}
 
@@ -22,8 +19,11 @@ def trained(folder, *stages, specialists=(), cores=1, **options):
     return eights_train.train(recipe, out=folder, cores=cores, **options)
 
 
-def state_of(stage, find=load, saved=None):
-    return StageState(Job(stage, 0, ModelConfig(), find, saved), Team())
+def minibatches(folder, stage):
+    """Every minibatch that a run of this stage gives its loss."""
+    seen = []
+    trained(folder, stage, loss=lambda batch: seen.append(batch) or eights_train.ppo_loss(batch))
+    return [batch for batch in seen if len(batch.actions) == stage.minibatch]  # not the rehearsal's
 
 
 def first_layer(path):

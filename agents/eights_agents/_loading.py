@@ -84,8 +84,10 @@ def maker(spec: Spec) -> Callable[[], Agent]:
         return partial(named_agent, spec.target, **spec.arguments)
     if spec.kind == "weights":
         from eights_agents._exact.equilibrium import FILE, Equilibrium
+        from eights_agents._module_agent import refuse_module_weights
         from eights_agents._policy.shipped import from_file
 
+        refuse_module_weights(spec.target, spec.text)
         make = partial(Equilibrium.from_file if FILE.holds(spec.target) else from_file, spec.target)
         check_arguments(make, spec.arguments, spec.text)
         return partial(make, **spec.arguments)

@@ -39,10 +39,14 @@ def progress_bar(out: Path | None) -> Iterator[Callable[[Update], None]]:
         raise
 
 
-def report_bot(run: TrainingRun) -> None:
-    curve = run.policy.with_name("curve.png")
+def report_bot(run: TrainingRun, network: str | None) -> None:
+    curve, bot = run.policy.with_name("curve.png"), str(run.policy)
+    if network:
+        source, _, arguments = network.strip().removesuffix(")").partition("(")
+        weights = f"weights={str(run.policy.parent)!r}"
+        bot = f'"{source}({weights}, {arguments})"' if arguments else f'"{source}({weights})"'
     print(f"Learned from {run.steps:,} decisions in {run.cpu_seconds:,.0f} CPU-seconds.")
-    print(f"The bot is {run.policy}" + (f"; its learning curve is {curve}." if curve.is_file() else "."))
+    print(f"The bot is {bot}" + (f"; its learning curve is {curve}." if curve.is_file() else "."))
 
 
 def report_exploiter(agent: str, found: Exploitation, out: Path | None) -> None:
@@ -51,6 +55,9 @@ def report_exploiter(agent: str, found: Exploitation, out: Path | None) -> None:
     print(
         f"Trained for {found.cpu_seconds / 60:.1f} CPU-minutes ({found.steps:,} decisions, seed {found.seed})."
     )
+    if found.trials:
+        tried = ", ".join(f"{start} {rate:.0%}" for start, rate in found.trials.items())
+        print(f"The best start was {found.start}. After a brief trial they won: {tried}.")
     print(
         f"The exploiter wins {found.win_rate:.1%} (95% interval {low:.1%} to {high:.1%}) of {result.games:,} "
         f"fresh {unit} against {printable(agent)} at {rules.players} players; "

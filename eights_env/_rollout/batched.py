@@ -128,11 +128,15 @@ class Rollout(OwnsArrays):
         for place, (row, slot, begins) in enumerate(
             zip(rows.tolist(), slots.tolist(), starts.tolist(), strict=True)
         ):
-            view = self._games[row].view()
+            view = self.view(row)
             begins &= player.declared.per_seat
             seed = seat_seed(int(self._seeds[row]), self.seating[row], view.seat) if begins else None
             actions[place] = player.move(view, slot, seed)
         return actions
+
+    def view(self, row: int) -> View:
+        """Return the mover's view, with its history, in a row that has a player who needs views."""
+        return self._games[row].view()
 
     def context(self, player: Player, rows: Vector) -> dict[str, Any]:
         """The history, slots and starts that a player's `act_batch` takes. Each start is told only once."""

@@ -1,4 +1,5 @@
 import itertools
+import os
 import re
 import subprocess
 import sys
@@ -6,14 +7,16 @@ import time
 
 import pytest
 from command_helpers import run_command
+from training_helpers import TINY as TINY_SETTINGS
+from training_helpers import first_layer
 
 from eights_agents._policy.weights import load_weights
 from eights_env import Game
-from eights_train import _exploiting, _stage, exploit
+from eights_train import PolicyNetwork, _exploiting, _learner, exploit
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe
 
-TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\n"
+TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\ncheck_games = 20\n"
 
 
 @pytest.fixture
@@ -53,6 +56,8 @@ def test_trains_for_house_rules_and_never_overwrites_unasked(eights, tmp_path):
         ("train quik --out run", "did you mean 'quick'"),
         ("train --out run --minutes 0", "--minutes"),
         ("train --out run --minutes nan", "--minutes"),
+        ("train --out run --cpu-time", "give those too"),
+        ("train --out run --loss nothing", "ppo, mmd, dmc"),
         ("train --out run --resume", "no run to resume"),
         ("train --out run --start easy", "has no weights"),
         ("train --out run --device abacus", "cannot use the device"),
@@ -78,21 +83,34 @@ def test_a_changed_rule_is_checked_against_the_recipes_own_tables(eights, tmp_pa
 
 def test_exploit_beats_a_careless_agent_and_warns_while_it_still_climbs(monkeypatch):
     # A second for each update, so that a busy machine learns as much as an idle one.
-    monkeypatch.setattr(_stage, "process_time", itertools.count().__next__)
+    monkeypatch.setattr(_learner, "process_time", itertools.count().__next__)
     monkeypatch.setattr(_exploiting, "_FEWEST_STEPS", 1000)
     small = {"games": 256, "rollout": 4096, "minibatch": 256, "checks": 0}
-    found = exploit("uniform", minutes=0.4, games=400, seed=1, settings=small)
+    found = exploit("uniform", minutes=0.4, games=400, seed=1, start="scratch", settings=small)
     assert found.interval[0] > 0.7
     assert found.exploiter.act(view := Game(seed=0).view()) in view.legal_actions
     assert ["still climbing" in warning for warning in found.warnings] == [True]
+
+
+def test_exploit_tries_each_start_and_goes_on_with_the_best(tmp_path):
+    still = TINY_SETTINGS | {"learning_rate": 0, "checks": 1, "check_games": 200}
+    victim = tmp_path / "victim.safetensors"
+    PolicyNetwork((8, 8, 8, 8)).save(victim)
+    found = exploit(
+        victim, out=tmp_path / "run", minutes=1e-6, games=100, rules="must-play", seed=1, settings=still
+    )
+    assert list(found.trials) == ["scratch", "copy", "normal", "hard", "normal-1", "hard-1"]
+    assert found.trials[found.start] == max(found.trials.values()) > found.trials["copy"]
+    chosen = tmp_path / "run" / "stages" / f"from-{found.start}.safetensors"
+    assert (first_layer(chosen) == first_layer(tmp_path / "run" / "policy.safetensors")).all()
 
 
 @pytest.mark.parametrize(
     ("flags", "unit"),
     [
         ("", "single hands"),
-        ("--rules classic", "matches to 100"),
-        ("--rules classic --set target=none", "single hands"),
+        ("--rules must-play", "matches to 100"),
+        ("--rules must-play --set target=none", "single hands"),
     ],
 )
 def test_exploit_says_what_it_played_and_that_it_barely_trained(eights, monkeypatch, flags, unit):
@@ -100,18 +118,26 @@ def test_exploit_says_what_it_played_and_that_it_barely_trained(eights, monkeypa
     status, output, _ = eights(f"exploit easy --minutes 0.00001 --games 100 --seed 1 {flags}")
     assert status == 0
     assert re.search(rf"wins [\d.]+% \(95% interval .* of 100 fresh {unit} ", output)
-    for words in "lower bound", "barely trained", "less than a fair share":
+    for words in "The best start was", "lower bound", "barely trained":
         assert words in output
 
 
+def test_exploit_says_when_its_bound_says_nothing(eights, monkeypatch):
+    monkeypatch.setattr(_exploiting, "read_recipe", lambda _: read_recipe("tiny.toml"))
+    output = eights("exploit easy --minutes 0.00001 --games 100 --seed 1 --start scratch")[1]
+    assert "less than a fair share" in output
+    assert "The best start" not in output
+
+
 def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_path, monkeypatch):
-    """The bot fails only in the arena, which alone gives it a history."""
+    """The bot fails only in the arena, which alone gives it a process of its own."""
     monkeypatch.setattr(sys, "path", sys.path.copy())
     (tmp_path / "bot.py").write_text(
-        "class Bot:\n    def act(self, view):\n        return None if view.history[1:] else view.legal_actions[0]\n"
+        "import os\nclass Bot:\n    remembers = False\n    def act(self, view):\n"
+        f"        return view.legal_actions[0] if os.getpid() == {os.getpid()} else None\n"
     )
     monkeypatch.setattr(_exploiting, "read_recipe", lambda _: read_recipe("tiny.toml"))
-    line = "exploit bot.py --out run --games 4 --cores 1"
+    line = "exploit bot.py --out run --games 4 --cores 1 --start scratch --rules must-play"
     assert "bot.py forfeited 4 of its 4 games" in eights(f"{line} --minutes 0.0001")[1]
     assert eights(f"{line} --resume")[0] == 0
     assert load_weights(tmp_path / "run" / "policy.safetensors").training["minutes"] == 0.0001

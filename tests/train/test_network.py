@@ -10,7 +10,6 @@ from eights_agents._policy import ModelConfig
 from eights_agents._policy.shipped import FOLDER
 from eights_env import Batch, InputError, Rules
 from eights_train import PolicyNetwork
-from eights_train._fused import FusedNetwork
 
 
 @pytest.fixture(scope="module")
@@ -46,19 +45,6 @@ def test_evaluate_agrees_with_the_logits(network, positions):
     torch.testing.assert_close(network.evaluate(inputs, actions), expected, atol=1e-4, rtol=0)
     with pytest.raises(InputError, match="mask"):
         network.evaluate(inputs, positions[1].argmin(axis=1))
-
-
-def test_the_fused_network_has_the_plain_ones_outputs_and_gradients(positions):
-    seen, masks = (part[:50] for part in positions)  # a size that is padded
-    inputs, actions = ModelConfig().features.featurize(seen, masks), masks.argmax(axis=1)
-    rng, found = np.random.default_rng(0), []
-    told, slopes = rng.random((50, 16), np.float32), torch.tensor(rng.standard_normal((3, 50), np.float32))
-    for kind in PolicyNetwork, FusedNetwork:
-        network = kind.load(FOLDER / "normal-1.safetensors")
-        outputs = torch.stack(network.evaluate(inputs, actions, told))
-        (outputs * slopes).sum().backward()
-        found.append([outputs, *(part.grad for part in network.parameters())])
-    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
 
 
 def test_critic_features_reach_the_value_alone(network, positions):

@@ -4,7 +4,7 @@ import pytest
 from eights_agents import load
 from eights_agents._policy import PolicyAgent
 from eights_env import Batch, Rules
-from eights_train._folder import RunFolder
+from eights_train._job import Options
 from eights_train._planning import Request, planned, starting_tensors
 from eights_train._recipe import Stage, built_in_recipes, read_recipe
 
@@ -26,7 +26,7 @@ def read(tmp_path, text, encoding="utf-8"):
 
 
 def test_built_in_recipes_load():
-    assert built_in_recipes() == ["hard", "hard-1", "normal", "normal-1", "quick"]
+    assert built_in_recipes() == ["hard", "normal", "quick"]
     assert all(read_recipe(name.upper()).stages for name in built_in_recipes())
 
 
@@ -88,21 +88,30 @@ def test_quoted_numbers_and_a_lone_judge_are_understood(tmp_path):
 
 
 def plan_for(recipe, **request):
-    return planned(read_recipe(str(recipe)), Request(**request), RunFolder("unused"), None)
+    return planned(read_recipe(str(recipe)), Request(**request), Options(), None)
+
+
+@pytest.fixture
+def specialised(tmp_path):
+    (tmp_path / "specialised.toml").write_text("""steps = 5
+specialists = [{ stage = "duel", when = { players = 2, draw_limit = "none", skip_rank = "none" } }]
+stages = [{ name = "opening" }, { name = "duel", start = "opening" }, { name = "crowd" }]
+""")
+    return str(tmp_path / "specialised.toml")
 
 
 @pytest.mark.parametrize(
     "asked", [{"changes": {"players": 4}}, {"changes": {"draw_limit": 1}}, {"rules": Rules.preset("action")}]
 )
-def test_a_specialist_whose_tables_are_changed_away_is_not_trained(asked, capsys):
-    recipe = plan_for("hard-1", **asked).recipe
-    assert (recipe.specialists, [stage.name for stage in recipe.stages]) == ([], ["crowd", "crowd-2"])
-    assert "duel-6 is left out" in capsys.readouterr().err
+def test_a_specialist_whose_tables_are_changed_away_is_not_trained(specialised, asked, capsys):
+    recipe = plan_for(specialised, **asked).recipe
+    assert (recipe.specialists, [stage.name for stage in recipe.stages]) == ([], ["crowd"])
+    assert "duel is left out" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("asked", [{}, {"changes": {"max_moves": 500}}, {"rules": Rules()}])
-def test_a_specialist_whose_tables_stay_its_own_is_kept(asked, capsys):
-    recipe, written = plan_for("hard-1", **asked).recipe, read_recipe("hard-1")
+def test_a_specialist_whose_tables_stay_its_own_is_kept(specialised, asked, capsys):
+    recipe, written = plan_for(specialised, **asked).recipe, read_recipe(specialised)
     assert (recipe.specialists, len(recipe.stages)) == (written.specialists, len(written.stages))
     assert not capsys.readouterr().err
 

@@ -1,21 +1,17 @@
-"""Leagues that train their own exploiters, and costs for each decision."""
+"""Leagues that train their own exploiters, and runs that an earlier release began."""
 
 import json
+import shutil
+from pathlib import Path
 
-import numpy as np
 import pytest
-from training_helpers import TINY, interrupt_after, tiny, trained
+from training_helpers import first_layer, tiny, trained
 
 import eights_train
 from eights_agents import load
-from eights_agents._policy import ModelConfig, load_weights
-from eights_env._access import states_of
-from eights_train._critic_features import HIDDEN_WIDTH
-from eights_train._folder import RunFolder
-from eights_train._league_env import LeagueEnv
-from eights_train._recipe import parse_recipe, read_recipe
-from eights_train._stage import Job, StageState
-from eights_train._workers import Team
+from eights_agents._policy import load_weights
+from eights_env import Rules
+from eights_train._recipe import parse_recipe
 
 LEAGUE = {
     "name": "main",
@@ -49,6 +45,15 @@ def test_rounds_and_exploiters_take_turns_and_share_one_schedule():
     assert (exploiter.opponents, exploiter.decision_costs) == ({"main-2": 1}, {})
 
 
+@pytest.mark.parametrize("continues", [False, True])
+def test_each_round_can_have_exploiters_from_several_lines(continues):
+    stages = stages_of(exploiter={"start": ["Self", "scratch", "normal"], "continues": continues})
+    first, second = ([f"main-exploiter-{number}{line}" for line in "abc"] for number in (1, 2))
+    assert [stages[name].start for name in first] == ["main-1", None, "normal"]
+    assert [stages[name].start for name in second] == (first if continues else ["main-2", None, "normal"])
+    assert set(stages["main"].opponents) == {"self", "easy", "main-1", "main-2", *first, *second}
+
+
 def test_a_stored_plan_is_not_written_out_twice():
     recipe = parse_recipe({"stages": [LEAGUE]}, "it")
     assert parse_recipe(recipe.model_dump(mode="json"), "it") == recipe
@@ -61,6 +66,9 @@ def test_a_stored_plan_is_not_written_out_twice():
         ({"exploiter": {"stepz": 5}}, "stepz"),
         ({"exploiter": {"steps": 0}}, "steps"),
         ({"exploiter": {"rounds": 2}}, "rounds"),
+        ({"exploiter": {"start": [1]}}, "up to 8 names"),
+        ({"exploiter": {"continues": 2}}, "true or false"),
+        ({"start_from_best": ["main"]}, "earlier stages, not 'main'"),
         ({"decision_costs": {"watcher": 0.1}}, "watcher.*not one of the opponents"),
     ],
 )
@@ -85,42 +93,17 @@ def test_a_league_plays_the_exploiter_that_it_trained(tmp_path):
     )
 
 
-def test_a_decision_costs_only_against_the_opponents_named_and_the_critic_is_told():
-    stage = tiny(
-        opponents={"easy": 1, "random": 1},
-        decision_costs={"easy": 0.01},
-        only_when_stuck=True,
-        long_hand=20,
-        long_hand_factor=3,
-    )
-    state = StageState(Job(stage, 0, ModelConfig(2), load), Team())
-    env = LeagueEnv(stage, ModelConfig(2), state.league, state.rng)
-    turns, (table,), paid = env.reset(), env._playing, set()
-    for _ in range(60):
-        games, seats, against_easy = turns.games, turns.seats, table.opponents[turns.games] == 0
-        assert ((turns.critic_features[:, HIDDEN_WIDTH + 1] > 0) == against_easy).all()
-        costs = np.where(states_of(table.batch)["moves"][games] >= 20, 0.03, 0.01) * against_easy
-        turns, rewards, done, _ = env.step(turns.inputs.actions[turns.inputs.starts])
-        going = ~done[games]
-        np.testing.assert_allclose(rewards[games, seats][going], -costs[going], rtol=1e-6)
-        assert np.count_nonzero(rewards[~done]) == np.count_nonzero(against_easy[going])
-        paid |= set(env.take_results().rewards.tolist())
-    assert paid == {-1, 1}  # the league judges by wins alone
-
-
-def test_a_run_of_release_1_keeps_its_recipe_and_its_opponents(tmp_path):
-    out, options = tmp_path / "run", {"cores": 1, "settings": TINY | {"steps": 4000}, "rules": "must-play"}
-    with pytest.raises(KeyboardInterrupt):
-        eights_train.train("normal-1", out=out, progress=interrupt_after(1000), **options)
+def test_a_run_of_release_1_keeps_its_recipe_and_its_opponents(tmp_path, capsys):
+    out = shutil.copytree(Path(__file__).parents[1] / "fixtures/formats/run-v1", tmp_path / "run")
     stored = json.loads((out / "run.json").read_text())
-    (out / "run.json").write_text(
-        json.dumps({"version": 1} | {key: stored[key] for key in ("recipe", "minutes", "cpu_time")})
-    )
+    (first,) = stored["recipe"]["stages"]
+    later = {"name": "later", "steps": 1, "start": "hard", "learning_rate": 0}
+    stored["recipe"]["stages"].append(first | later)
+    (out / "run.json").write_text(json.dumps(stored))
 
-    run = eights_train.train("normal", out=out, resume=True, **options)
+    run = eights_train.train("hard-1", out=out, resume=True, cores=1)
 
-    (stage,) = load_weights(run.policy).training["recipe"]["stages"]
-    assert stage["learning_rate"] == list(read_recipe("normal-1").stages[0].learning_rate)
-    folder = RunFolder(out, resume=True)
-    folder.earlier_plan()
-    assert folder.find("Hard").weights is load("hard-1").weights
+    assert "goes on with the recipe that it stored" in capsys.readouterr().err
+    assert (
+        first_layer(run) == load("hard-1").weights.network_for(Rules.preset("action")).tensors["first.weight"]
+    ).all()

@@ -1,6 +1,9 @@
 import errno
 import json
+import random
+import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +11,13 @@ import pytest
 import safetensors.numpy
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from training_helpers import first_layer, interrupt_after, state_of, tiny, trained
+from training_helpers import first_layer, interrupt_after, tiny, trained
 
 from eights_agents import arena, load
 from eights_agents._policy import load_weights
 from eights_env import InputError, Rules
-from eights_train import _folder, _run, train
+from eights_train import _folder, _run, _training, train
 from eights_train._checkpoint import load_checkpoint
-from eights_train._league_policy import TeamAdam
-from eights_train._workers import Team
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 
@@ -35,22 +36,28 @@ def test_the_default_recipe_learns_to_beat_random(out):
     log = run.log()["main"]
     assert {"league/easy", "arena/easy", "ppo/approx_kl"} <= set(log)
     rates = [rate for _, rate in log["ppo/learning_rate"]]
-    assert rates[0] == 1.5e-3 > 2e-4 > rates[-1]
+    assert rates == sorted(rates, reverse=True)
+    assert rates[0] > 5 * rates[-1]
     assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
     board = EventAccumulator(str(out / "tensorboard" / "main")).Reload()
     shown = [(event.step, event.value) for event in board.Scalars("league/easy")]
     np.testing.assert_allclose(shown, log["league/easy"], atol=1e-4)
 
 
-def test_a_seed_repeats(tmp_path):
-    stage = tiny(opponents={"self": 1, "past": 1, "easy": 1}, snapshot_every=2000)
-    runs = [trained(tmp_path / str(n), stage, seed=seed) for n, seed in enumerate((1, 1, 2))]
-    first, again, other = map(first_layer, runs)
-    assert (first == again).all()
-    assert (first != other).any()
+def test_a_seed_repeats_even_in_threads_and_the_global_generators_are_left_alone(tmp_path):
+    def states():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
+
+    stage = tiny(opponents={"self": 1, "past": 1, "easy": 1}, snapshot_every=2000, checks=1, check_games=10)
+    before, alone = states(), trained(tmp_path / "alone", stage, seed=1)
+    with ThreadPoolExecutor(2) as pool:
+        again, other = pool.map(lambda seed: trained(tmp_path / str(seed), stage, seed=seed), (1, 2))
+    assert (first_layer(alone) == first_layer(again)).all()
+    assert (first_layer(alone) != first_layer(other)).any()
+    assert states() == before
 
 
-def test_ctrl_c_saves_and_a_resumed_run_has_its_league_and_optimiser(out):
+def test_ctrl_c_saves_and_a_resumed_run_goes_on(out):
     stage, file = (
         tiny(opponents={"past": 1, "easy": 1}, snapshots=2, snapshot_every=1000),
         "checkpoint.safetensors",
@@ -62,12 +69,13 @@ def test_ctrl_c_saves_and_a_resumed_run_has_its_league_and_optimiser(out):
     assert 4000 < saved.progress.steps < 8000
     assert sum(matches for *_, matches in saved.progress.standings) > 0
 
-    state = state_of(stage, saved=load_checkpoint(out / file))
-    state.adopt(TeamAdam(state.network, Team()))
-    again = state.checkpoint()
-    assert again.progress == saved.progress
-    assert set(again.groups) == {"network", "optimiser", "past0", "past1"}
-    np.testing.assert_equal(again.groups, saved.groups)
+    assert set(saved.groups) == {"network", "optimizer", "past0", "past1"}
+
+    with pytest.raises(KeyboardInterrupt):
+        train(out=out, resume=True, progress=interrupt_after(0))
+    later = load_checkpoint(out / file)
+    assert later.groups["optimizer"]["steps"] > saved.groups["optimizer"]["steps"]
+    assert later.progress.standings[-1][2] > saved.progress.standings[-1][2]
 
     seen = []
     run = train(out=out, resume=True, progress=seen.append)
@@ -85,9 +93,33 @@ def test_stages_added_later_give_what_one_run_would(out, tmp_path):
         trained(out, tiny("one", steps=9000), second, resume=True)
 
 
-def test_a_warm_start_begins_from_those_weights():
-    (network,) = state_of(tiny(start="normal-1")).result().networks
-    np.testing.assert_equal(dict(network.tensors), dict(load("normal-1").weights.networks[0].tensors))
+def test_a_history_begins_with_the_starting_weights_and_counts_over_all_stages(out):
+    stages = (
+        tiny("one", steps=1, start="normal-1", keep_every=10**6),
+        tiny("two", start="one", keep_every=3000),
+    )
+    with pytest.raises(KeyboardInterrupt):
+        trained(out, *stages, progress=interrupt_after(3000))
+    run = train(out=out, resume=True)
+    history, first_stage = run.history(), load_weights(out / "stages/one.safetensors").training["steps"]
+    np.testing.assert_equal(
+        first_layer(history[0]), load("normal-1").weights.networks[0].tensors["first.weight"]
+    )
+    assert [(each.stage, (each.steps - first_stage) // 3000) for each in history[1:]] == [
+        ("two", n) for n in range(3)
+    ]
+    assert (
+        0 == history[0].cpu_seconds < history[1].cpu_seconds < history[-1].cpu_seconds < run.cpu_seconds + 0.1
+    )
+
+
+def test_a_stage_can_start_from_the_best_of_earlier_ones(out):
+    still = {"steps": 1, "learning_rate": 0, "checks": 1, "check_games": 100}
+    stages = [
+        tiny(name, start=start, **still) for name, start in (("a", None), ("b", "normal-1"), ("c", None))
+    ]
+    run = trained(out, *stages, tiny("last", start_from_best=["a", "b", "c"], **still))
+    np.testing.assert_equal(first_layer(run), first_layer(out / "stages/b.safetensors"))
 
 
 def test_the_checkpoint_that_the_arena_rates_best_is_shipped(out, monkeypatch):
@@ -161,25 +193,79 @@ def test_a_second_run_on_one_folder_is_refused(out, options):
     assert refusals
 
 
-def test_failed_saves_logs_and_curves_do_not_end_a_run(out, monkeypatch, capsys):
-    def full_disk(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def full_disk(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
+
+def test_failed_writes_neither_end_a_run_nor_lose_its_stages(out, monkeypatch, capsys):
     def spoil(update):
-        if update.steps < 1500:
-            (events,) = out.glob("tensorboard/main/*")
-            for file in out / "log.csv", out / "curve.png", events:
-                file.unlink(missing_ok=True)
-                file.mkdir()
-        monkeypatch.setattr(_folder, "save_weights", save_weights if update.fraction == 1 else full_disk)
+        if update.stage == "one":
+            (out / "log.csv").unlink()
+            (out / "log.csv").mkdir()
+        is_last = update.stage == "two" and update.fraction == 1
+        for module in _folder, _run:
+            monkeypatch.setattr(module, "write_weights", write_weights if is_last else full_disk)
 
-    save_weights = _folder.save_weights
+    write_weights = _folder.write_weights
     monkeypatch.setattr(_run, "SAVE_EVERY", 0)
-    monkeypatch.setattr(_run, "save_checkpoint", full_disk)
-    assert trained(out, tiny(), progress=spoil).steps >= 8000
+    run = trained(out, tiny("one", steps=1), tiny("two", start="one", keep_every=3000), progress=spoil)
+    assert (len(run.history()), len(list(out.glob("stages/*")))) == (3, 2)
     error = capsys.readouterr().err
-    names = "checkpoint.safetensors", "policy.safetensors", "log.csv", "curve.png", "tfevents"
-    assert [error.count(name) for name in names] == [1] * 5
+    names = "checkpoint.safetensors", "policy.safetensors", "log.csv", "history"
+    assert [error.count(name) for name in names] == [1] * 4
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")  # TensorBoard's writer
+def test_a_curve_or_events_that_cannot_be_written_only_warn(out, capsys):
+    def spoil(update):
+        (out / "curve.png").mkdir(exist_ok=True)
+        shutil.rmtree(out / "tensorboard", ignore_errors=True)
+        (out / "tensorboard").touch()
+
+    assert list(trained(out, tiny("one", steps=3000), tiny("two", steps=1), progress=spoil).log()) == [
+        "one",
+        "two",
+    ]
+    error = capsys.readouterr().err
+    assert "curve.png" in error
+    assert "tensorboard" in error
+
+
+def test_a_bot_that_its_folder_cannot_take_is_kept_elsewhere(out, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(_training, "write_weights", full_disk)
+    with pytest.raises(InputError, match="No space left") as error:
+        trained(out, tiny(steps=1))
+    assert load_weights(str(error.value).partition("the bot is kept in ")[2]).training["finished"]
+
+
+@pytest.mark.parametrize(
+    ("name", "before"),
+    [
+        ("run.json", rb'"steps": '),
+        ("run.json", rb'"version": '),
+        ("checkpoint.safetensors", rb'steps\\": '),
+        ("stages/first.safetensors", rb'steps\\": '),
+    ],
+)
+def test_a_changed_digit_in_a_stored_file_is_noticed(out, name, before):
+    file = shutil.copytree(FORMATS / "run-v3", out) / name
+    changed = re.sub(
+        rb"(?<=%s)\d" % before, lambda digit: b"2" if digit[0] == b"1" else b"1", file.read_bytes(), count=1
+    )
+    file.write_bytes(changed)
+    with pytest.raises(InputError, match=f"{file.name} is damaged"):
+        train(out=out, resume=True)
+
+
+def test_a_changed_digit_in_the_log_is_noticed(out, capsys):
+    run, log = trained(out, tiny(steps=1)), out / "log.csv"
+    log.write_bytes(log.read_bytes().replace(b"\r\n", b"\n"))
+    assert run.log()["main"]
+    assert "log.csv" not in capsys.readouterr().err
+    log.write_text(log.read_text().replace("stalled,0", "stalled,1"))
+    run.log()
+    assert "log.csv is not as stage main wrote it" in capsys.readouterr().err
 
 
 def test_rules_with_no_choice_are_refused(out):
@@ -214,7 +300,7 @@ def test_a_stored_plan_keeps_weights_with_three_decimals(out):
     assert _folder.RunFolder(out).read_plan().recipe.stages[0].opponents == {"easy": 1.125}
 
 
-@pytest.mark.parametrize("name", ["run-v1", "run-v2"])
+@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v3"])
 def test_a_stored_run_resumes_with_its_own_config(out, name):
     shutil.copytree(FORMATS / name, out)
     stopped_at, seen = load_checkpoint(out / "checkpoint.safetensors").progress.steps, []

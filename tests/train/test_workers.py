@@ -13,8 +13,8 @@ from training_helpers import TINY, first_layer, tiny, trained
 
 from eights_env import InputError
 from eights_train._checkpoint import load_checkpoint
-from eights_train._league_policy import TeamAdam
-from eights_train._workers import Link, Team
+from eights_train._distributed import ProcessGroup
+from eights_train._optimizer import Optimizer
 
 SHARED = {"games": 512, "rollout": 4096}
 # Well behaved in the process that the test started, and not in its worker.
@@ -35,27 +35,31 @@ def workers_of(pid):
     return [child for child in psutil.Process(pid).children() if "serve" in " ".join(child.cmdline())]
 
 
-@pytest.mark.parametrize("crews", [1, 2])
-def test_a_team_stays_alike_and_steps_on_each_crews_mean(crews):
-    size, pipes = 4, [(os.pipe(), os.pipe()) for _ in range(3)]
-    ours = [Link(os.fdopen(up[0], "rb"), os.fdopen(down[1], "wb")) for up, down in pipes]
-    theirs = [Link(os.fdopen(down[0], "rb"), os.fdopen(up[1], "wb")) for up, down in pipes]
-    teams = [Team(0, size, ours), *(Team(rank, size, [link]) for rank, link in enumerate(theirs, 1))]
-    given = np.random.default_rng(0).standard_normal((30, size, 1000), np.float32)
+def test_a_group_stays_alike_steps_on_its_mean_gradient_and_listens_on_loopback_alone(tmp_path):
+    given = torch.randn(30, 3, 16, 20, generator=torch.Generator().manual_seed(0))
 
-    def stepped(team, gradients):
-        network = torch.nn.ParameterList([torch.zeros(1000)])
-        optimiser = TeamAdam(network, team, crews)
+    def stepped(group, gradients):
+        layer = torch.nn.Linear(20, 16, bias=False)
+        torch.nn.init.zeros_(layer.weight)
+        optimizer = Optimizer(layer, group, muon=True)
         for gradient in gradients:
-            network[0].grad.copy_(torch.from_numpy(gradient))
-            optimiser.step()
-        return network[0].detach().numpy()
+            optimizer.step((layer.weight * gradient).sum(), 0.01)
+        return layer.weight.detach().numpy()
 
-    with ThreadPoolExecutor(size) as pool:
-        weights = np.array(list(pool.map(lambda team: stepped(team, given[:, team.rank]), teams)))
+    def listening():
+        return {
+            each.laddr for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN
+        }
+
+    before = listening()
+    with ThreadPoolExecutor(3) as pool:
+        groups = list(
+            pool.map(lambda rank: ProcessGroup.on_this_machine(str(tmp_path / "group"), rank, 3), range(3))
+        )
+        weights = np.array(list(pool.map(lambda group: stepped(group, given[:, group.rank]), groups)))
+    assert {address.ip for address in listening() - before} == {"127.0.0.1"}
     assert (weights == weights[0]).all()
-    alone = stepped(Team(), given.reshape(-1, size // crews, 1000).mean(axis=1))
-    np.testing.assert_allclose(weights[0], alone, atol=1e-6)
+    np.testing.assert_allclose(weights[0], stepped(ProcessGroup(), given.mean(dim=1)), atol=1e-4)
 
 
 def test_a_seed_repeats_on_two_cores_and_each_counts(tmp_path):

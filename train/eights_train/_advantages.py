@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from eights_env._engine.api import kernel
 from eights_env._support import InputError, quoted
 
 
@@ -15,7 +16,7 @@ def seat_advantages(
     gamma: float = 1.0,
     gae_lambda: float = 0.95,
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """`(advantages, usable)`, both (T, N), for T steps of N games. The returns are `advantages + values`.
+    """Return `(advantages, usable)`, both (T, N), for T steps of N games. The returns are `advantages + values`.
 
     A decision leads to the same seat's next one, and earns all that the seat is paid in between, on anyone's
     move. `gamma` applies once for each such link. A seat's last decision in an unfinished match only lends
@@ -29,17 +30,36 @@ def seat_advantages(
     values, rewards = np.asarray(values, np.float32), np.asarray(rewards, np.float32)
     _check(seats, values, rewards, done, gamma=gamma, gae_lambda=gae_lambda)
     advantages, usable = np.zeros(seats.shape, np.float32), np.zeros(seats.shape, bool)
-    # (N, players): what each seat can expect from here on, and whether anything later is known of it.
     onward, known = np.zeros(rewards.shape[1:], np.float32), np.zeros(rewards.shape[1:], bool)
-    for step in reversed(range(len(seats))):
-        onward[done[step]], known[done[step]] = 0, True
-        onward += rewards[step]
-        (games,) = np.nonzero(seats[step] >= 0)
-        movers, value = (games, seats[step, games]), values[step, games]
-        advantage = np.where(known[movers], onward[movers] - value, 0)
-        advantages[step, games], usable[step, games] = advantage, known[movers]
-        onward[movers], known[movers] = gamma * (value + gae_lambda * advantage), True
+    arrays = [np.require(each, requirements="CW") for each in (seats.astype(np.int64), values, rewards, done)]
+    _scan_backwards(*arrays, float(gamma), float(gae_lambda), onward, known, advantages, usable)
     return advantages, usable
+
+
+@kernel
+def _scan_backwards(
+    seats: NDArray[np.int64],
+    values: NDArray[np.float32],
+    rewards: NDArray[np.float32],
+    done: NDArray[np.bool_],
+    gamma: float,
+    gae_lambda: float,
+    onward: NDArray[np.float32],  # (N, players) what each seat can expect from here on
+    known: NDArray[np.bool_],  # (N, players) whether anything later is known of it
+    advantages: NDArray[np.float32],
+    usable: NDArray[np.bool_],
+) -> None:
+    for step in range(len(seats) - 1, -1, -1):
+        for game in range(seats.shape[1]):
+            for seat in range(rewards.shape[2]):
+                if done[step, game]:
+                    onward[game, seat], known[game, seat] = 0, True
+                onward[game, seat] += rewards[step, game, seat]
+            mover, value = seats[step, game], values[step, game]
+            if mover >= 0:
+                advantage = onward[game, mover] - value if known[game, mover] else np.float32(0)
+                advantages[step, game], usable[step, game] = advantage, known[game, mover]
+                onward[game, mover], known[game, mover] = gamma * (value + gae_lambda * advantage), True
 
 
 def _check(

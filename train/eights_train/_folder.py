@@ -1,27 +1,17 @@
 """A run's folder: its plan, its finished stages, and the checkpoint of the stage in progress."""
 
+import hashlib
 import json
 import os
-import re
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+import tempfile
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from eights_agents import load
-from eights_agents._bots import Hoarder
-from eights_agents._loading import parse_spec
-from eights_agents._policy import (
-    ARCHITECTURES,
-    FEATURES,
-    ModelConfig,
-    PolicyAgent,
-    Weights,
-    load_weights,
-    save_weights,
-)
+from eights_agents._module_agent import MODULE
+from eights_agents._policy import ARCHITECTURES, FEATURES, ModelConfig, Weights
 from eights_env import __version__
 from eights_env._support import (
     InputError,
@@ -32,16 +22,16 @@ from eights_env._support import (
     read_text,
     write_file,
 )
+from eights_train._agents import read_weights, short_name, weights_file, write_weights
 from eights_train._checkpoint import Checkpoint, load_checkpoint
 from eights_train._recipe import Recipe, Stage, parse_recipe
 
-FORMAT_VERSION = 2  # version 1 named no config
-# What these bots and recipes meant to a plan of version 1.
-_IN_RELEASE_1 = {"normal": "normal-1", "hard": "hard-1"}
+# Version 1 named no design. Version 2 had no checksum, and no network or loss of the user's.
+FORMAT_VERSION = 3
 _MAX_PLAN_BYTES = 2**22
 _OWN_FILES = (
     *("run.json", "policy.safetensors", "checkpoint.safetensors", "log.csv", "curve.png"),
-    *("stages/*.safetensors", "tensorboard/*/events.out.*"),
+    *("stages/*.safetensors", "history/*.safetensors", "tensorboard/*/events.out.*"),
 )
 
 
@@ -50,38 +40,52 @@ class Plan(NamedTuple):
     minutes: float | None  # in place of the recipe's steps
     cpu_time: bool  # the minutes are the processor's, not the wall clock's
     config: ModelConfig  # of every stage's network
+    # The names of the user's own code, if any. They are only compared, and never imported.
+    network: str | None = None
+    loss: str | None = None
+    first_version: int = FORMAT_VERSION  # of the plan with which the run began
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """The bots' names whose meaning has changed since the run began."""
+        return {"normal": "normal-1", "hard": "hard-1"} if self.first_version == 1 else {}
+
+    def check_code(self, network: str | None, loss: str | None) -> None:
+        """Refuse to go on with other code than the run began with."""
+        for kind, stored, given in ("network", self.network, network), ("loss", self.loss, loss):
+            if short_name(stored or "") != short_name(given or ""):
+                remedy = f"give it again, as in --{kind} {stored}" if stored else f"leave out --{kind}"
+                raise InputError(
+                    f"this run began with {f'the {kind} {stored}' if stored else f'our {kind}'}: {remedy}"
+                )
 
     def seconds_for(self, stage: Stage) -> float | None:
-        """The minutes are shared among the stages in proportion to their steps."""
+        """Return the stage's share of the minutes, which is in proportion to its steps."""
         share = stage.steps / sum(each.steps for each in self.recipe.stages)
         return None if self.minutes is None else 60 * self.minutes * share
 
 
 class RunFolder:
-    def __init__(
-        self,
-        out: str | os.PathLike[str],
-        allow_pickle: bool = False,
-        resume: bool = False,
-        overwrite: bool = False,
-    ) -> None:
+    def __init__(self, out: str | os.PathLike[str], resume: bool = False, overwrite: bool = False) -> None:
         if resume and overwrite:
             raise InputError("give --resume or --overwrite, not both")
         self.path = path = as_path(out)
-        self.allow_pickle, self.resume, self.overwrite = allow_pickle, resume, overwrite
+        self.resume, self.overwrite = resume, overwrite
         self.policy, self.checkpoint = path / "policy.safetensors", path / "checkpoint.safetensors"
         self._plan = path / "run.json"
-        self.renamed: dict[str, str] = {}  # names whose meaning has changed since the run began
 
     def stage_file(self, name: str) -> Path:
         return self.path / "stages" / f"{name}.safetensors"
 
+    def history_file(self, stage: str, steps: int) -> Path:
+        return self.path / "history" / f"{stage}-{steps:012}.safetensors"
+
     def locked(self) -> AbstractContextManager[Path]:
-        """While this lasts, another run on the folder is refused."""
+        """Return a context in which another run on the folder is refused."""
         return locked_folder(self.path, _OWN_FILES)
 
     def earlier_plan(self) -> Plan | None:
-        """The plan to go on with, if asked. A run that is neither resumed nor overwritten is refused."""
+        """Return the plan to go on with, if asked. A run that is neither resumed nor overwritten is refused."""
         if not (self.resume or self.overwrite) and self._own_files():
             raise InputError(
                 f"{self.path} already holds a run: add --resume to go on with it, or --overwrite"
@@ -96,8 +100,8 @@ class RunFolder:
         files = self._own_files()
         doomed, earlier = {file.resolve() for file in files}, set[str]()
         for stage in plan.recipe.stages:
-            for name in (stage.start or "", *stage.opponents, *stage.judges):
-                if name.lower() not in earlier and _weights_file(name) in doomed:
+            for name in stage.named_agents():
+                if name.lower() not in earlier and weights_file(name) in doomed:
                     raise InputError(
                         f"--overwrite would delete {name}, which is needed: choose another --out"
                     )
@@ -129,10 +133,12 @@ class RunFolder:
             "minutes": plan.minutes,
             "cpu_time": plan.cpu_time,
             "design": plan.config._asdict(),
-            "renamed": self.renamed,
+            "network": plan.network,
+            "loss": plan.loss,
+            "first_version": plan.first_version,
+            "recipe": plan.recipe.model_dump(mode="json"),
         }
-        stored["recipe"] = plan.recipe.model_dump(mode="json")
-        write_file(self._plan, json.dumps(stored, indent=1), overwrite=True)
+        write_file(self._plan, json.dumps(stored | {"sha256": _checksum(stored)}, indent=1), overwrite=True)
 
     def read_plan(self) -> Plan:
         if not self._plan.is_file():
@@ -140,23 +146,29 @@ class RunFolder:
         text = read_text(self._plan, _MAX_PLAN_BYTES)
         try:
             stored = json.loads(text)
-            if (version := stored["version"]) not in (1, FORMAT_VERSION):
-                raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1 and 2")
+            if (version := stored["version"]) not in range(1, FORMAT_VERSION + 1):
+                raise InputError(f"{self._plan} has version {quoted(version)}; this release reads 1 to 3")
+            if (version > 2 or "sha256" in stored) and stored.pop("sha256") != _checksum(stored):
+                raise InputError(
+                    f"{self._plan} is damaged or edited (its checksum does not match): restore it, and make "
+                    "changes in the recipe or with options"
+                )
             recipe, minutes, cpu_time = itemgetter("recipe", "minutes", "cpu_time")(stored)
             config = ModelConfig() if version == 1 else ModelConfig(**stored["design"])
-            self.renamed = dict(_IN_RELEASE_1 if version == 1 else stored.get("renamed", {}))
-            if config.features_version not in FEATURES or config.architecture not in ARCHITECTURES:
+            if config.features_version not in FEATURES or config.architecture not in (*ARCHITECTURES, MODULE):
                 raise InputError(f"{self._plan} trains {config}, which this release does not have")
+            first_version = stored.get("first_version", 1 if stored.get("renamed") else version)
         except InputError:
             raise
         except (ValueError, RecursionError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
-        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, config)
+        code = stored.get("network"), stored.get("loss")
+        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, config, *code, first_version)
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():
             return None
-        weights = load_weights(self.stage_file(stage.name))
+        weights = read_weights(self.stage_file(stage.name))
         self._refuse_change(stage, weights.training["stage"], weights.training["seed"] == seed)
         return weights
 
@@ -174,42 +186,43 @@ class RunFolder:
                 f"cannot resume {self.path}: stage {stage.name} was trained with other {', '.join(changed)}"
             )
 
-    def find(self, name: str, earlier: Sequence[Stage] = ()) -> Any:
-        """The agent that a recipe names: an earlier stage, a scripted hoarder, or anything that `load` takes."""
-        if name.lower() in (stage.name for stage in earlier):
-            return PolicyAgent.from_file(self.stage_file(name.lower()))
-        name = self.renamed.get(name.strip().lower(), name)
-        return hoarder_named(name) or load(name, allow_pickle=self.allow_pickle)
-
-    def export(self, plan: Plan, stages: dict[str, Weights], finished: bool) -> None:
-        """Write the bot as it stands. A stage that is to be shipped but has not begun is left out."""
-        recipe = plan.recipe
-        networks = [
-            replace(stages[specialist.stage].networks[0], when=specialist.condition())
-            for specialist in recipe.specialists
-            if specialist.stage in stages
-        ]
-        networks.append(stages.get(recipe.shipped, list(stages.values())[-1]).networks[0])
-        training = {
-            "recipe": recipe.model_dump(mode="json"),
-            "seed": recipe.seed,
-            "minutes": plan.minutes,
-            "finished": finished,
-            "steps": sum(weights.training["steps"] for weights in stages.values()),
-            "cpu_seconds": round(sum(weights.training["cpu_seconds"] for weights in stages.values()), 1),
-            "package_version": __version__,
-        }
-        save_weights(self.policy, Weights(tuple(networks), training, plan.config))
+    def write_stages(self, stages: dict[str, Weights]) -> None:
+        """Write those of these finished stages that the folder lacks, in place of their checkpoint."""
+        for name, weights in stages.items():
+            if not self.stage_file(name).exists():
+                write_weights(self.stage_file(name), weights)
+                self.checkpoint.unlink(missing_ok=True)
 
 
-def hoarder_named(name: str) -> Hoarder | None:
-    match = re.fullmatch(r"hoarder-(\d{1,3})", name.lower())
-    return Hoarder(int(match[1])) if match else None
+def shipped_bot(plan: Plan, stages: dict[str, Weights], finished: bool) -> Weights:
+    """Return the bot as it stands. A stage that is to be shipped but has not begun is left out."""
+    recipe = plan.recipe
+    networks = [
+        replace(stages[specialist.stage].networks[0], when=specialist.condition())
+        for specialist in recipe.specialists
+        if specialist.stage in stages
+    ]
+    networks.append(stages.get(recipe.shipped, list(stages.values())[-1]).networks[0])
+    training = {
+        "recipe": recipe.model_dump(mode="json"),
+        "seed": recipe.seed,
+        "minutes": plan.minutes,
+        "finished": finished,
+        "steps": sum(weights.training["steps"] for weights in stages.values()),
+        "cpu_seconds": round(sum(weights.training["cpu_seconds"] for weights in stages.values()), 1),
+        "package_version": __version__,
+    }
+    return Weights(tuple(networks), training, plan.config)
 
 
-def _weights_file(name: str) -> Path | None:
-    """The one that an agent's name leads to, which may be that of a run's folder."""
-    with suppress(InputError):
-        if (spec := parse_spec(name)).kind == "weights":
-            return Path(spec.target).resolve()
-    return None
+def rescue(weights: Weights) -> Path | None:
+    """Write a bot that its own folder would not take to a temporary one, and return the file if that worked."""
+    try:
+        write_weights(path := Path(tempfile.mkdtemp(prefix="eights-bot-"), "policy.safetensors"), weights)
+    except (OSError, InputError):
+        return None
+    return path
+
+
+def _checksum(stored: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()

@@ -1,12 +1,13 @@
 """What a run leaves behind: a CSV log, TensorBoard events, and a learning curve. None is worth ending it for."""
 
 import csv
-import os
-import time
+import zlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from eights_env._support import replacing, warning_on_failure
+from eights_env._support import replacing, warn, warning_on_failure
 
 FORMAT_VERSION = 1
 _COLUMNS = ("version", "stage", "steps", "cpu_seconds", "measure", "value")
@@ -16,57 +17,73 @@ Curves = dict[str, list[tuple[int, float]]]  # (steps, value) by measure
 
 
 class Logs:
+    """`checksum` covers the current stage's rows. It is kept with the stage's weights, to show later damage."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._path = folder, folder / "log.csv"
+        self._board: Any = None
 
     def _rows(self) -> list[list[str]]:
-        """Without the header, or a last line cut short by a kill."""
-        text = self._path.read_text("utf-8", "replace") if self._path.exists() else ""
-        rows = csv.reader(text[: text.rfind("\n") + 1].splitlines())
-        return [row for row in rows if len(row) == len(_COLUMNS) and row[2].isdecimal()]
+        """Return the rows without the header, or a last line cut short by a kill."""
+        text = self._path.read_text("utf-8", "replace") if self._path.is_file() else ""
+        return list(filter(_is_measurement, csv.reader(text[: text.rfind("\n") + 1].splitlines())))
 
     def curves(self) -> dict[str, Curves]:
-        """By stage."""
+        """Return each stage's curves."""
         stages: dict[str, Curves] = {}
         for _, stage, steps, _, measure, value in self._rows():
             stages.setdefault(stage, {}).setdefault(measure, []).append((int(steps), float(value)))
         return stages
 
+    def warn_if_changed(self, notes: Mapping[str, Mapping[str, Any]]) -> None:
+        """Compare the rows with each stage's note of its `steps` and `log_checksum`."""
+        rows = self._rows()
+        for stage, note in notes.items():
+            own = (row for row in rows if row[1] == stage and int(row[2]) <= note["steps"])
+            if note.get("log_checksum") not in (None, _checksum(own)):
+                warn(
+                    f"{self._path} is not as stage {stage} wrote it, so its curves may be wrong; the bot is intact"
+                )
+
     def begin(self, stage: str, steps: int) -> None:
         """Start or resume a stage, forgetting what was logged after its checkpoint."""
-        self._stage = stage
-        name = f"events.out.tfevents.{int(time.time())}.{os.getpid()}"
-        self._events = self._folder / "tensorboard" / stage / name
+        from torch.utils.tensorboard import SummaryWriter
+
+        self.close()
+        kept = [row for row in self._rows() if row[1] != stage or int(row[2]) <= steps]
+        self._stage, self.checksum = stage, _checksum(row for row in kept if row[1] == stage)
         with warning_on_failure(self._path):
-            kept = [row for row in self._rows() if row[1] != stage or int(row[2]) <= steps]
             with replacing(self._path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows([_COLUMNS, *kept])
-        self._add_event(file_version="brain.Event:2")
-        self._add_event(step=steps + 1, session_log={"status": "START"})
+            with warning_on_failure(events := self._folder / "tensorboard" / stage):
+                self._board = SummaryWriter(events, purge_step=steps + 1, flush_secs=5)  # type: ignore[no-untyped-call, unused-ignore]
 
     def add(self, steps: int, cpu_seconds: float, measured: dict[str, float]) -> None:
-        when = FORMAT_VERSION, self._stage, steps, f"{cpu_seconds:.1f}"
-        with warning_on_failure(self._path), self._path.open("a", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([*when, name, f"{value:.5g}"] for name, value in measured.items())
-        values = [{"tag": name, "simple_value": value} for name, value in measured.items()]
-        self._add_event(step=steps, summary={"value": values})
+        when = str(FORMAT_VERSION), self._stage, str(steps), f"{cpu_seconds:.1f}"
+        rows = [[*when, name, f"{value:.5g}"] for name, value in measured.items()]
+        with warning_on_failure(self._path):
+            with self._path.open("a", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(rows)
+            self.checksum = _checksum(rows, self.checksum)
+            # A writer does not survive a failed write, so it is kept only after one that works.
+            board, self._board = self._board, None
+            with warning_on_failure(self._folder / "tensorboard"):
+                for name, value in measured.items() if board else ():
+                    board.add_scalar(name, value, steps)
+                self._board = board
 
-    def _add_event(self, **fields: Any) -> None:
-        """Not through SummaryWriter, whose thread dies for good at the first failed write."""
-        from tensorboard.compat.proto.event_pb2 import Event
-        from tensorboard.summary.writer.record_writer import RecordWriter
-
-        with warning_on_failure(self._events):
-            self._events.parent.mkdir(parents=True, exist_ok=True)
-            with self._events.open("ab") as file:
-                RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
+    def close(self) -> None:
+        board, self._board = self._board, None
+        if board:
+            with suppress(OSError):
+                board.close()
 
     def draw_curve(self) -> None:
         with warning_on_failure(self._folder / "curve.png"):
             self._draw(self._folder / "curve.png")
 
     def _draw(self, path: Path) -> None:
-        """A panel for each stage: win rates in training as lines, and in the arena as dots."""
+        """Draw a panel for each stage: win rates in training as lines, and in the arena as dots."""
         from matplotlib.figure import Figure
         from matplotlib.ticker import EngFormatter, PercentFormatter
 
@@ -95,3 +112,21 @@ class Logs:
             axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7, frameon=False, ncols=columns)
         with replacing(path) as scratch:
             figure.savefig(scratch, dpi=110)
+
+
+def _is_measurement(row: list[str]) -> bool:
+    try:
+        _, _, steps, cpu_seconds, _, value = row
+        int(steps), float(cpu_seconds), float(value)
+    except ValueError:
+        return False
+    return True
+
+
+def _checksum(rows: Iterable[list[str]], so_far: int = 0) -> int:
+    """Numbers count by value, so that saving the file from a spreadsheet changes nothing."""
+    for version, _, steps, cpu_seconds, measure, value in rows:
+        so_far = zlib.crc32(
+            ascii((version, int(steps), float(cpu_seconds), measure, float(value))).encode(), so_far
+        )
+    return so_far

@@ -1,113 +1,127 @@
-"""The training loop, top to bottom: play a rollout, let MaskablePPO learn from it, tend the league, and report.
+"""The training loop: play, estimate advantages, take the loss, step.
 
-Every process of a team runs it, each on its share of the games. They pool their gradients at each step, so
-their networks stay the same. Playing and learning take turns: overlapping them makes rollouts one update stale,
-which about doubles the decisions needed to reach a given strength.
+Every process of a group runs it on its share of the games. They step on their mean gradient, so their networks
+stay the same. Playing and learning take turns: overlapping them makes rollouts one update stale, which about
+doubles the decisions needed to reach a given strength.
 """
 
+import math
 from collections.abc import Iterator
-from typing import Any
 
+import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import KVWriter, Logger
 
-from eights_agents._policy import one_blas_thread
-from eights_train._buffer import SeatRolloutBuffer
-from eights_train._league_env import LeagueEnv
-from eights_train._league_policy import LeaguePolicy
-from eights_train._stage import Job, StageState
-from eights_train._workers import Team
+from eights_agents._policy import Floats
+from eights_env._engine.api import kernel
+from eights_env._support import InputError
+from eights_env.cards import NUM_ACTIONS
+from eights_train._buffer import RolloutBuffer, Samples
+from eights_train._games import Games, Vector
+from eights_train._learner import Learner
+from eights_train._losses import ILLEGAL, Minibatch
 
-_FEWEST_MINIBATCHES = 4  # in a rollout, for two crews to share them
-_LOGGED = {
-    f"train/{name}": f"ppo/{name}"
-    for name in ("entropy_loss", "value_loss", "approx_kl", "explained_variance", "learning_rate")
-}
+Measures = dict[str, float]
 
 
-class LeaguePPO(MaskablePPO):
-    """MaskablePPO that learns from every seat that it holds. The update is sb3-contrib's own."""
-
-    policy: LeaguePolicy
-
-    def __init__(self, state: StageState, env: LeagueEnv) -> None:
-        stage, team, self._rng = state.stage, state.team, state.rng
-        # A minibatch has a fixed cost that sharing it does not divide, so two crews each take one of their own.
-        # The second's gradient is then one step old, which is little beside the ten that Adam averages over.
-        crews = 2 if team.size % 2 == 0 and stage.rollout >= _FEWEST_MINIBATCHES * stage.minibatch else 1
-        super().__init__(
-            LeaguePolicy,
-            env,
-            policy_kwargs={"network": state.network, "team": team, "crews": crews},
-            rollout_buffer_class=SeatRolloutBuffer,  # type: ignore[arg-type]
-            rollout_buffer_kwargs={"impatience": stage.impatience, "rng": state.rng, "team": team},
-            n_steps=stage.rollout // team.size,  # decisions, in all of this process's games together
-            batch_size=stage.minibatch * crews // team.size,
-            n_epochs=stage.epochs,
-            learning_rate=lambda _: state.scheduled(stage.learning_rate),  # a stage may be counted in time
-            gamma=stage.discount,
-            gae_lambda=stage.gae_lambda,
-            clip_range=stage.clip_range,
-            vf_coef=1.0,
-            seed=int(state.rng.integers(2**32)),
-            device=state.job.device,
-        )
-
-    def collect_rollouts(
-        self, env: Any, callback: Any, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True
-    ) -> bool:
-        """Play until the learning seats have made `n_rollout_steps` decisions."""
-        layers, turns = self.policy.frozen(), env.reset()
-        rollout_buffer.reset()
-        while rollout_buffer.pos < n_rollout_steps:
-            actions, log_probs, values = self.policy.choose(layers, turns, self._rng)
-            next_turns, rewards, done, _ = env.step(actions)
-            rollout_buffer.add(turns, actions, log_probs, values, rewards, done)
-            turns = next_turns
-        rollout_buffer.compute_returns_and_advantage()
-        self.num_timesteps += len(rollout_buffer.usable)
-        return True
-
-
-class _Diagnostics(KVWriter):
-    def write(self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0) -> None:
-        self.latest = {name: float(key_values[key]) for key, name in _LOGGED.items() if key in key_values}
-
-
-def rounds(state: StageState) -> Iterator[dict[str, float]]:
-    """Train a stage, and yield measurements after each update. `state` can be saved at any yield."""
-    stage, team, league, progress = state.stage, state.team, state.league, state.progress
-    env = LeagueEnv(stage, state.job.config, league, state.rng, team.size)
-    model, diagnostics = LeaguePPO(state, env), _Diagnostics()
-    model.set_logger(Logger(None, [diagnostics]))
-    state.adopt(model.policy.optimizer)
-
+def train_stage(learner: Learner) -> Iterator[Measures]:
+    """Train until the stage ends, and yield measurements after each update. It can be saved at any yield."""
+    stage, group, progress = learner.stage, learner.group, learner.progress
+    games = Games(stage, learner.job.config, learner.pool, learner.rng, group.size)
     # Off the clock: a few moves, which may have to compile, and the wait for the others to start.
-    model.collect_rollouts(env, None, model.rollout_buffer, env.num_envs)
-    state.start_clock()
+    play(learner, games, 1).samples(stage)
+    learner.start_clock()
+
     while progress.fraction < 1:
-        model.ent_coef = state.scheduled(stage.entropy)
-        before, own = progress.steps, model.num_timesteps
-        model.learn(1, reset_num_timesteps=False)  # one rollout, and one update
-        model.logger.dump()
-
-        results = league.note(team.gather(env.take_results()))
-        progress.steps += sum(team.gather(model.num_timesteps - own))
-        if progress.steps // stage.snapshot_every > before // stage.snapshot_every:
-            league.add_snapshot(state.network.tensors())
-
-        state.read_clock()
-        checked = state.check() if state.check_is_due() else {}
-        rates = {f"league/{name}": rate for name, rate in league.win_rates().items()}
-        yield (
-            diagnostics.latest | checked | rates | {"games/stalled": results.stalled / max(results.hands, 1)}
-        )
+        samples, usable = play(learner, games, stage.rollout // group.size).samples(stage)
+        measures = learn(learner, samples, usable)
+        yield measures | learner.end_round(len(usable), games.take_results())
 
 
-def follow(job: Job, team: Team) -> None:
-    """A worker's part: the same loop, whose measurements and saving are left to the leader."""
-    torch.set_num_threads(1)
-    with one_blas_thread(), StageState(job, team) as state:
-        for _ in rounds(state):
-            pass
+def play(learner: Learner, games: Games, count: int) -> RolloutBuffer:
+    """Play until the learning seats have made `count` decisions."""
+    stage, buffer, actor = learner.stage, RolloutBuffer(), learner.model.actor()
+    exploration = learner.scheduled(stage.exploration) if stage.loss == "dmc" else None
+    decisions = games.reset()
+    while buffer.size < count:
+        logits, values = actor(decisions.observations, decisions.masks, decisions.critic_features)
+        actions, log_policy = choose(logits, learner.rng, exploration)
+        following, rewards, done = games.step(actions)
+        buffer.add(decisions, actions, log_policy, values, rewards, done)
+        decisions = following
+    return buffer
+
+
+def learn(learner: Learner, samples: Samples, usable: Vector) -> Measures:
+    """Step on the rollout's decisions in minibatches, and return measurements of the last one."""
+    stage, rng = learner.stage, learner.rng
+    # Decisions whose advantage is near 0 teach little. Action values would be biased without them.
+    share = 1 if stage.loss == "dmc" else stage.learn_from
+    chosen = usable[np.argsort(-np.abs(samples.advantages[usable]))[: math.ceil(share * len(usable))]]
+    # Every process takes as many steps, and of one size, since PyTorch prepares kernels for each new one.
+    shape = max(round(share * stage.rollout / stage.minibatch), 1), stage.minibatch // learner.group.size
+    learning_rate = learner.scheduled(stage.learning_rate)
+
+    for _ in range(stage.epochs):
+        for decisions in np.resize(rng.permutation(chosen), shape):
+            batch = minibatch(learner, samples.take(decisions))
+            loss = learner.loss(batch)
+            try:
+                learner.optimizer.step(loss, learning_rate)
+            except FloatingPointError:
+                raise InputError(learner.divergence()) from None
+
+    with torch.no_grad():
+        change = batch.log_probs - batch.old_log_probs
+        returns, errors = samples.returns[usable], (samples.returns - samples.old_values)[usable]
+        measures = {
+            "loss": float(loss),
+            "entropy_loss": -float(batch.entropy.mean()),
+            "value_loss": float(np.square(errors).mean()),
+            "approx_kl": float((change.expm1() - change).mean()),
+            "explained_variance": 1 - float(errors.var()) / max(float(returns.var()), 1e-12),
+            "learning_rate": learning_rate,
+        }
+    return {f"{learner.loss_name}/{name}": value for name, value in measures.items()}
+
+
+def minibatch(learner: Learner, samples: Samples) -> Minibatch:
+    """Run the network on these decisions, and gather all that a loss may need."""
+    stage, inputs, columns = learner.stage, samples[:3], samples[3:]
+    logits, values = learner.model(*inputs)
+    magnet = learner.magnet and learner.magnet(*inputs)[0]
+    recorded = (torch.as_tensor(column, device=logits.device) for column in columns)
+    settings = learner.scheduled(stage.entropy), stage.clip_range, stage.kl_weight
+    return Minibatch(logits, values, *recorded, *settings, magnet)  # type: ignore[arg-type, call-arg]
+
+
+def choose(logits: Floats, rng: np.random.Generator, exploration: float | None) -> tuple[Vector, Floats]:
+    """Return an action (n,) for each row of logits (n, 59), and the log-probabilities (n, 59).
+
+    It is sampled from the policy, or, given `exploration`, is the best action but for that share of random ones.
+    """
+    actions, log_policy = np.empty(len(logits), np.int64), np.empty(logits.shape, np.float32)
+    _sample(np.ascontiguousarray(logits), rng.random(len(logits)), actions, log_policy)
+    if exploration is not None:
+        at_random = (rng.random(logits.shape) + np.isfinite(logits)).argmax(axis=1)
+        actions = np.where(rng.random(len(logits)) < exploration, at_random, logits.argmax(axis=1))
+    return actions, log_policy
+
+
+@kernel
+def _sample(logits: Floats, uniform: Floats, actions: Vector, log_policy: Floats) -> None:
+    for row in range(len(logits)):
+        own, peak, total = logits[row], np.float32(ILLEGAL), 0.0
+        for action in range(NUM_ACTIONS):
+            peak = max(peak, own[action])
+        for action in range(NUM_ACTIONS):
+            if own[action] != -np.inf:
+                total += math.exp(own[action] - peak)
+        left, shift = uniform[row] * total, peak + math.log(total)
+        for action in range(NUM_ACTIONS):
+            log_policy[row, action] = max(own[action] - shift, ILLEGAL)
+        for action in range(NUM_ACTIONS):
+            if own[action] != -np.inf:
+                actions[row] = action
+                left -= math.exp(own[action] - peak)
+                if left < 0:
+                    break

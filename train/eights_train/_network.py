@@ -30,10 +30,15 @@ _MAX_WIDTH = 4096
 _GAINS = {"readout": 0.02, "gate": 0.5, "value": 0.1}  # a near-zero readout makes the first policy uniform
 
 
-def fast_products(device: torch.device) -> torch.autocast:
-    """A context that uses bfloat16 where the processor multiplies it natively, and so several times quicker."""
+def bf16_autocast(device: torch.device) -> torch.autocast:
+    """Return a context that multiplies in bfloat16 if the processor does so natively, and otherwise does nothing."""
     native = device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
+class _Linear(nn.Linear):
+    def reset_parameters(self) -> None:
+        """Do nothing, since PyTorch's own would draw from the global generator."""
 
 
 class PolicyNetwork(nn.Module):
@@ -44,7 +49,13 @@ class PolicyNetwork(nn.Module):
     `torch.autocast` the scores and values are still worked out in float32.
     """
 
-    def __init__(self, widths: Sequence[int] = WIDTHS, features_version: int = 1) -> None:
+    def __init__(
+        self,
+        widths: Sequence[int] = WIDTHS,
+        features_version: int = 1,
+        *,
+        generator: torch.Generator | None = None,
+    ) -> None:
         super().__init__()
         if not isinstance(widths, Sequence) or len(widths) != len(WIDTHS):
             raise InputError(f"widths must be four numbers, such as {WIDTHS}, not {quoted(widths)}")
@@ -54,12 +65,12 @@ class PolicyNetwork(nn.Module):
         for key, shape in self._config.tensor_shapes(self.widths).items():
             name, kind = key.split(".")
             if kind == "weight":
-                layer = self.layers[name] = nn.Linear(shape[1], shape[0])
-                nn.init.orthogonal_(layer.weight, _GAINS.get(name, 2**0.5))
+                layer = self.layers[name] = _Linear(shape[1], shape[0])
+                nn.init.orthogonal_(layer.weight, _GAINS.get(name, 2**0.5), generator)
                 nn.init.zeros_(layer.bias)
 
     def forward(self, inputs: Inputs, critic_features: Floats | None = None) -> tuple[Tensor, Tensor]:
-        """Logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
+        """Return logits (n, 59), which are -inf where an action is not legal, and values (n,)."""
         scores, owners, values = self._scores(inputs, critic_features)
         logits = scores.new_full((len(values), NUM_ACTIONS), -torch.inf)
         return logits.index_put((owners, self._tensor(inputs.actions)), scores), values
@@ -67,7 +78,7 @@ class PolicyNetwork(nn.Module):
     def evaluate(
         self, inputs: Inputs, actions: ArrayLike, critic_features: Floats | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The log-probabilities of `actions` (n,), the entropies and the values: what PPO's loss needs."""
+        """Return the log-probabilities of `actions` (n,), the entropies and the values: what PPO's loss needs."""
         taken = self._taken(inputs, actions)
         scores, owners, values = self._scores(inputs, critic_features)
         zeros = torch.zeros_like(values)
@@ -78,25 +89,23 @@ class PolicyNetwork(nn.Module):
         return log_probs.index_select(0, self._tensor(taken)), entropy, values
 
     def _taken(self, inputs: Inputs, actions: ArrayLike) -> NDArray[np.int64]:
-        """(n,) where each of `actions` stands among the m legal ones."""
+        """Return (n,) where each of `actions` stands among the m legal ones."""
         (taken,) = np.nonzero(inputs.actions == np.repeat(np.asarray(actions), inputs.counts))
         if len(taken) != len(inputs.counts):
             raise InputError("cannot evaluate an action that its decision's mask did not allow")
         return taken
 
-    def _told(self, inputs: Inputs, critic_features: Floats | None) -> Floats:
-        shape = len(inputs.counts), self._config.features.CRITIC_WIDTH
-        return np.zeros(shape, np.float32) if critic_features is None else critic_features
-
     def _scores(self, inputs: Inputs, critic_features: Floats | None) -> tuple[Tensor, Tensor, Tensor]:
-        """For the m legal actions, their scores and the decision that each belongs to; then the values."""
+        """Return the scores of the m legal actions, the decision that each belongs to, and the values (n,)."""
         self._config.check(inputs)
         layers: Any = self.layers
         owners = self._tensor(inputs.owners)
         encoded = relu(layers.second(relu(layers.first(self._tensor(inputs.positions)))))
         gate, readout = layers.gate(encoded).float(), layers.readout(encoded).float()
-        told = self._tensor(self._told(inputs, critic_features)).to(encoded.dtype)
-        critic = relu(layers.critic(torch.cat([encoded, told], dim=1))).float()
+        if critic_features is None:
+            critic_features = np.zeros((len(encoded), self._config.features.CRITIC_WIDTH), np.float32)
+        hidden_cards = self._tensor(critic_features).to(encoded.dtype)
+        critic = relu(layers.critic(torch.cat([encoded, hidden_cards], dim=1))).float()
         with torch.autocast(encoded.device.type, enabled=False):
             hidden = linear(self._tensor(inputs.action_features), layers.scorer.weight)
             hidden = relu(hidden + (gate + layers.scorer.bias).index_select(0, owners))
@@ -106,11 +115,11 @@ class PolicyNetwork(nn.Module):
         return torch.as_tensor(array, device=next(self.parameters()).device)
 
     def tensors(self) -> Tensors:
-        """A copy of the weights as NumPy arrays, named as in a weights file."""
+        """Return a copy of the weights as NumPy arrays, named as in a weights file."""
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.layers.state_dict().items()}
 
     def load_tensors(self, tensors: Tensors) -> None:
-        """Those of a network of another shape are refused, and change nothing."""
+        """Take these weights. Those of a network of another shape are refused, and change nothing."""
         # PyTorch would copy the layers that fit before it complained of the rest.
         if {name: each.shape for name, each in tensors.items()} != self._config.tensor_shapes(self.widths):
             raise InputError(
@@ -121,7 +130,7 @@ class PolicyNetwork(nn.Module):
         self.layers.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
 
     def agent(self, seed: int | None = None) -> PolicyAgent:
-        """A frozen copy that plays without PyTorch: an opponent, or an entrant for the arena."""
+        """Return a frozen copy that plays without PyTorch: an opponent, or an entrant for the arena."""
         return PolicyAgent(self._weights({}), seed)
 
     def save(
@@ -139,7 +148,7 @@ class PolicyNetwork(nn.Module):
 
     @classmethod
     def load(cls, source: str | os.PathLike[str], rules: Rules | None = None) -> Self:
-        """From a weights file or a trained bot's name. Of several networks, the one that plays `rules`."""
+        """Read a weights file or a trained bot. Of several networks, take the one that plays `rules`."""
         twin = NumpyNetwork.load(source, rules)
         network = cls(
             ModelConfig(twin.features_version).network.widths_of(twin.tensors), twin.features_version

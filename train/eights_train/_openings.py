@@ -15,7 +15,7 @@ _DEEPEST = 36  # cards
 
 
 def pick_depths(count: int, share: float, rng: np.random.Generator) -> NDArray[np.int64]:
-    """(count,) a depth for this share of the matches, and UNSCRIPTED for the rest."""
+    """Return (count,) a depth for this share of the matches, and UNSCRIPTED for the rest."""
     if not share:
         return np.full(count, UNSCRIPTED)
     return np.where(rng.random(count) < share, rng.integers(_DEEPEST + 1, size=count), UNSCRIPTED)

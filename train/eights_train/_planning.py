@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eights_agents._module_agent import MODULE, ModuleAgent
 from eights_agents._policy import FEATURES, ModelConfig, PolicyAgent, Tensors
 from eights_env import Rules, observation
-from eights_env._agent import Player
 from eights_env._rules import FIELDS, stored_fields
 from eights_env._support import InputError, one_of, quoted, warn
-from eights_train._folder import Plan, RunFolder
-from eights_train._league import PAST, SELF
+from eights_train._agents import Agents
+from eights_train._folder import FORMAT_VERSION, Plan
+from eights_train._job import Options
+from eights_train._pool import PAST, SELF
 from eights_train._recipe import Recipe, Specialist, Stage, parse_recipe
 
 MAX_MINUTES = 1_000_000
@@ -29,20 +31,33 @@ class Request(NamedTuple):
     rules: Rules | None = None  # in place of every stage's tables
     changes: Mapping[str, Any] | None = None  # rule fields, to change in each table
     settings: Mapping[str, Any] | None = None  # for every stage
+    cpu_time: bool = False  # the minutes are the processor's
 
 
-def planned(recipe: Recipe, request: Request, folder: RunFolder, earlier: Plan | None) -> Plan:
-    """Whatever is not asked for stays as in the `earlier` plan, which is being resumed."""
+def planned(recipe: Recipe, request: Request, options: Options, earlier: Plan | None) -> Plan:
+    """Return the plan. Whatever is not asked for stays as in the `earlier` one, which is being resumed."""
+    code = options.network and options.network.name, options.loss and options.loss.name
+    if earlier:
+        earlier.check_code(*code)
+    agents = Agents(options.network, options.allow_pickle, earlier.renamed if earlier else {})
     minutes = earlier.minutes if earlier and request.minutes is None else request.minutes
+    if request.cpu_time and minutes is None:
+        raise InputError("--cpu-time says how to count --minutes, so give those too")
     if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= MAX_MINUTES):
         raise InputError(f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(minutes)}")
     if earlier and request.seed is None:
         request = request._replace(seed=earlier.recipe.seed)
     kept = [stage.name for stage in earlier.recipe.stages] if earlier else []
     changed = _with_true_specialists(_changed(recipe, request), recipe, kept)
-    config = earlier.config if earlier else _config_for(changed, folder.find)
-    _check_agents(changed, config, folder.find)
-    return Plan(changed, minutes, bool(earlier and earlier.cpu_time), config)
+    config = earlier.config if earlier else _config_for(changed, agents.find)
+    if options.network:
+        config = config._replace(architecture=MODULE)
+    elif config.architecture == MODULE:
+        raise InputError("to start from the weights of your own network, name its class with --network")
+    _check_agents(changed, config, agents)
+    first_version = earlier.first_version if earlier else FORMAT_VERSION
+    cpu_time = request.cpu_time or bool(earlier and earlier.cpu_time)
+    return Plan(changed, minutes, cpu_time, config, *code, first_version)
 
 
 def _changed(recipe: Recipe, request: Request) -> Recipe:
@@ -54,7 +69,8 @@ def _changed(recipe: Recipe, request: Request) -> Recipe:
         whole["seed"] = request.seed
     for stage in whole["stages"]:
         stage |= request.settings or {}
-        stage["start"] = stage["start"] or (request.start and agent_name(request.start))
+        if request.start and not (stage["start"] or stage["start_from_best"]):
+            stage["start"] = agent_name(request.start)
         tables = [stored_fields(request.rules)] if request.rules else stage["tables"]
         changed = [table | fields for table in tables]
         possible = [table for table in changed if _is_possible(table)] if fields else changed
@@ -75,14 +91,14 @@ def _is_possible(table: dict[str, Any]) -> bool:
 
 
 def agent_name(agent: object) -> str:
-    """A run is stored, and played in several processes, so it takes no live agent."""
+    """Return the agent's name or file. A run is stored and played in several processes, so it takes no object."""
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"give an agent by its name or file, as in 'bot.py:Bot', not as {quoted(agent)}")
     return str(os.fspath(agent))
 
 
 def _with_true_specialists(recipe: Recipe, written: Recipe, kept: Iterable[str]) -> Recipe:
-    """Without the specialists whose tables have been changed away, or the stages that only they need."""
+    """Return the recipe without specialists whose tables have been changed away, or the stages that only they need."""
     dropped = [each for each in recipe.specialists if _trains(written, each) and not _trains(recipe, each)]
     for each in recipe.specialists:
         if each in dropped:
@@ -106,16 +122,16 @@ def _trains(recipe: Recipe, specialist: Specialist) -> bool:
 
 
 def _needed(recipe: Recipe, names: Iterable[str]) -> set[str]:
-    """These names, and all that their stages build on."""
+    """Return these names, and all that their stages build on."""
     needed = set(names)
     for stage in reversed(recipe.stages):
         if stage.name in needed:
-            needed.update(name.lower() for name in (stage.start or "", *stage.opponents, *stage.judges))
+            needed.update(name.lower() for name in stage.named_agents())
     return needed
 
 
 def _config_for(recipe: Recipe, find: Find) -> ModelConfig:
-    """The oldest that can read every table, and is no older than the weights that a stage starts from."""
+    """Return the oldest config that reads every table, and is no older than the weights that any stage starts from."""
     needed = max(
         observation.layout_for(rules).version for stage in recipe.stages for rules in stage.table_mix()
     )
@@ -130,36 +146,43 @@ def _config_for(recipe: Recipe, find: Find) -> ModelConfig:
     return max(configs, key=lambda config: config.features_version)
 
 
-def _check_agents(recipe: Recipe, config: ModelConfig, find: Find) -> None:
+def _check_agents(recipe: Recipe, config: ModelConfig, agents: Agents) -> None:
     """Find every agent now, so that a misspelt name does not surface after hours."""
     earlier: set[str] = set()
     for stage in recipe.stages:
         named = *(name for name in stage.opponents if name.lower() not in (SELF, PAST)), *stage.judges
-        players = [Player(find(name), name) for name in named if name.lower() not in earlier]
-        for rules in stage.table_mix():
+        tables = stage.table_mix()
+        for rules in tables:
             observation.layout(config.features.OBSERVATION_VERSION).check(rules, "this run's network")
-            for player in players:
-                player.check(rules)
+        for name in dict.fromkeys(name for name in named if name.lower() not in earlier):
+            with agents.player(name) as player:
+                for rules in tables:
+                    player.check(rules)
         if stage.start is not None and stage.start.lower() not in earlier:
-            starting_tensors(stage, config, find)
+            starting_tensors(stage, config, agents.find)
         earlier.add(stage.name)
 
 
-def _trained(name: str, find: Find) -> PolicyAgent:
-    if not isinstance(agent := find(name), PolicyAgent):
+def _trained(name: str, find: Find) -> PolicyAgent | ModuleAgent:
+    if not isinstance(agent := find(name), PolicyAgent | ModuleAgent):
         raise InputError(f"cannot start from {name!r}: it has no weights")
     return agent
 
 
 def starting_tensors(stage: Stage, config: ModelConfig, find: Find) -> Tensors | None:
+    """Return the weights that the stage starts from, or None for random ones."""
     if stage.start is None:
         return None
     weights, mix = _trained(stage.start, find).weights, stage.table_mix()
     if weights.config.architecture != config.architecture:
+        raise InputError(f"cannot start from {stage.start!r}: its weights are for another network")
+    if weights.config.features_version > config.features_version:
         raise InputError(
-            f"cannot start from {stage.start!r}: it has {weights.config}, and this run needs {config}"
+            f"cannot start from {stage.start!r}: it reads later features than this run began with"
         )
     tensors = weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors
+    if config.architecture == MODULE:
+        return tensors
     # Later features only add columns, and with no weight on those the network plays as it did.
     shapes = config.tensor_shapes(config.network.widths_of(tensors))
     return {

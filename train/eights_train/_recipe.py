@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -34,8 +34,11 @@ from eights_train._rounds import written_out
 
 FOLDER = Path(__file__).with_name("recipes")
 MAX_TABLES = 1000
+LossName = Literal["ppo", "mmd", "dmc"]
+LOSS_NAMES = get_args(LossName)
 # For one process. With less, its time would go to Python and to waiting for the others.
 _FEWEST_GAMES, _SMALLEST_MINIBATCH = 256, 64
+_ACTION_VALUE_SCALE = 0.02  # about the gap between two moves' values, where their logits would differ by 1
 
 
 def _pair(value: Any) -> Any:
@@ -89,11 +92,12 @@ class _Section(BaseModel):
 
 
 class Stage(_Section):
-    """One run of PPO. Its result depends only on these settings, the seed and the stages that it names."""
+    """One stretch of training. Its result depends only on these settings, the seed and the stages that it names."""
 
     name: Name
     steps: Whole = Field(ge=1, le=10**12)  # decisions with a real choice
     start: str | None = None  # an earlier stage, a trained bot or a weights file
+    start_from_best: list[Name] = []  # in its place: earlier stages, of which the one with the best score
     tables: list[dict[str, Any]] = Field(default=[{"single_hand": True}], min_length=1)
     opponents: dict[str, Weight] = Field(default={"easy": 1.0}, min_length=1, max_length=64)
     only_when_stuck: bool = False
@@ -114,12 +118,21 @@ class Stage(_Section):
     rounds: Few = Field(default=1, ge=1, le=30)
     exploiter: dict[str, Any] | None = None
 
+    loss: Annotated[LossName, BeforeValidator(_lower)] = "ppo"
+    optimizer: Annotated[Literal["muon", "adam"], BeforeValidator(_lower)] = "muon"
     learning_rate: Schedule = (2e-3, 1e-4)
     entropy: Schedule = (0.02, 0.005)
     discount: Share = 0.997
     impatience: Share = 0.0  # the chance, at each decision, that the hand counts as stalled there
     gae_lambda: Share = 0.9
+    value_lambda: Share = 0.9
+    learn_from: Number = Field(
+        default=0.5, gt=0, le=1
+    )  # the share of decisions, by largest absolute advantage
     clip_range: Share = 0.2
+    kl_weight: Number = Field(default=0.05, ge=0, le=100)  # for mmd
+    magnet_every: Whole | None = Field(default=None, ge=1)  # for mmd; None: the magnet is uniform
+    exploration: Schedule = (0.1, 0.01)  # for dmc: the chance of a random move
     epochs: Few = Field(default=1, ge=1, le=100)
     games: Whole = Field(default=2048, ge=8, le=2**17)  # played at once
     rollout: Whole = Field(default=49_152, ge=64, le=2**22)  # decisions between updates
@@ -128,10 +141,13 @@ class Stage(_Section):
     judges: Annotated[list[str], BeforeValidator(_listed)] = ["easy"]
     checks: Whole = Field(default=2, ge=0, le=1000)
     check_games: Whole = Field(default=2000, ge=1, le=10**7)
+    keep_every: Whole | None = Field(default=None, ge=1)  # steps between the bots that are kept in history/
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         self.table_mix()
+        if self.start and self.start_from_best:
+            raise InputError("give start or start_from_best, not both")
         if self.checks and not self.judges:
             raise InputError("checks need at least one of judges")
         for name in self.decision_costs.keys() - self.opponents.keys():
@@ -141,20 +157,26 @@ class Stage(_Section):
         return self
 
     def weights(self, tensors: Tensors, config: ModelConfig, **training: Any) -> Weights:
-        """The bot that plays these tensors as this stage asks."""
-        return Weights((Network(tensors, self.temperature, self.only_when_stuck),), training, config)
+        """Return the weights of the bot that plays these tensors as this stage asks."""
+        temperature = self.temperature * (_ACTION_VALUE_SCALE if self.loss == "dmc" else 1)
+        return Weights((Network(tensors, temperature, self.only_when_stuck),), training, config)
+
+    def named_agents(self) -> list[str]:
+        """Return every name that it starts from, plays or is judged by."""
+        return [*filter(None, [self.start]), *self.start_from_best, *self.opponents, *self.judges]
 
     def processes(self, cores: int) -> int:
-        """How many can share this stage's work."""
+        """Return how many of `cores` processes can share this stage's work."""
         return max(min(cores, self.games // _FEWEST_GAMES, self.minibatch // _SMALLEST_MINIBATCH), 1)
 
     def differences(self, other: "Stage") -> list[str]:
-        """Tables are compared by their meaning, since an earlier release spelt out fewer rules."""
-        same = {"tables"} if self.table_mix() == other.table_mix() else set()
+        """Return the settings that would make the two train otherwise."""
+        # Tables are compared by their meaning, since an earlier release spelt out fewer rules.
+        same = {"keep_every", "tables"} if self.table_mix() == other.table_mix() else {"keep_every"}
         return [name for name, value in other if getattr(self, name) != value and name not in same]
 
     def table_mix(self) -> dict[Rules, float]:
-        """Each rule set and its share. A list in a table stands for each of its values in turn."""
+        """Return each rule set and its share. A list in a table stands for each of its values in turn."""
         mix: dict[Rules, float] = {}
         for table in self.tables:
             choices = {name: _listed(value) for name, value in table.items()}
@@ -204,6 +226,10 @@ class Recipe(_Section):
         for index, stage in enumerate(self.stages):
             if keys[index] in (*keys[:index], "self", "past"):
                 raise InputError(f"the stage name {stage.name!r} is taken")
+            for name in sorted(set(stage.start_from_best) - set(names[:index])):
+                raise InputError(
+                    f"stage {stage.name} can start only from the best of earlier stages, not {name!r}"
+                )
         for name in (self.shipped, *(specialist.stage for specialist in self.specialists)):
             if name not in names:
                 raise InputError(f"there is no stage {name!r} to ship{suggestion(name, names)}")
@@ -220,7 +246,8 @@ def built_in_recipes() -> list[str]:
     return sorted(path.stem for path in FOLDER.glob("[!_]*.toml"))
 
 
-def read_recipe(name_or_file: str) -> Recipe:
+def read_recipe(name_or_file: str, defaults: Mapping[str, Any] | None = None) -> Recipe:
+    """Read a built-in recipe or a file. `defaults` are stage settings for those that it leaves out."""
     names = built_in_recipes()
     if name_or_file.strip().lower() in names:
         path = FOLDER / f"{name_or_file.strip().lower()}.toml"
@@ -231,13 +258,15 @@ def read_recipe(name_or_file: str) -> Recipe:
         )
     settings = read_settings(path, verbatim=("opponents", "decision_costs", "penalty_cards"))
     # Stage settings at the top of the file are every stage's defaults; with no stages they make the only one.
-    defaults = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
-    for key in defaults:
+    shared = {key: settings.pop(key) for key in list(settings) if key not in Recipe.model_fields}
+    for key in shared:
         if key not in Stage.model_fields:
             raise InputError(f"{path}: {_unknown(key)}")
-    stages = settings.get("stages", [{"name": defaults.get("name", "main")}])
+    stages = settings.get("stages", [{"name": shared.get("name", "main")}])
     if isinstance(stages, list):
-        stages = [defaults | stage if isinstance(stage, dict) else stage for stage in stages]
+        stages = [
+            {**(defaults or {}), **shared, **each} if isinstance(each, dict) else each for each in stages
+        ]
     return parse_recipe(settings | {"stages": stages}, str(path))
 
 

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from eights_env._support import InputError
+from eights_env._support import InputError, quoted
 
 Settings = dict[str, Any]
 
 RIVALS = "rivals"  # among the opponents: the earlier rounds and their exploiters
+_COPY, SCRATCH = "self", "scratch"  # an exploiter's start: the round that it attacks, or random weights
+_LETTERS = "abcdefgh"  # that tell a round's exploiters apart
 
 
 def written_out(stage: Settings) -> Iterator[Settings]:
-    """NAME-1, NAME-exploiter-1, NAME-2 and so on. The last round is NAME, and has no exploiter."""
+    """Yield the stages NAME-1, NAME-exploiter-1, NAME-2 and so on. The last round is NAME, and has no exploiter."""
     name, count, exploiter = stage["name"], stage["rounds"], stage["exploiter"]
     if count == 1:
         if exploiter is not None:
@@ -23,19 +25,37 @@ def written_out(stage: Settings) -> Iterator[Settings]:
     for key in sorted({"name", "rounds", "exploiter"} & set(exploiter or ())):
         raise InputError(f"the exploiter of stage {name} cannot have its own {key}")
     plain = stage | {"rounds": 1, "exploiter": None, "steps": max(stage["steps"] // count, 1)}
-    start, rivals = stage["start"], list[str]()
+    origin, rivals = {key: stage[key] for key in ("start", "start_from_best")}, list[str]()
+    exploiter, lines = dict(exploiter or {}), _lines(name, exploiter)
+    continues = exploiter.pop("continues", False)
+    if not isinstance(continues, bool):
+        raise InputError(f"continues must be true or false, not {quoted(continues)}")
     for number in range(1, count + 1):
         own = name if number == count else f"{name}-{number}"
         span = (number - 1) / count, number / count
         schedules = {key: _part(stage[key], span) for key in ("learning_rate", "entropy")}
         against = {key: _with_rivals(stage[key], rivals, key) for key in ("opponents", "decision_costs")}
-        yield plain | schedules | against | {"name": own, "start": start}
-        start = own
+        yield plain | schedules | against | origin | {"name": own}
+        origin = {"start": own, "start_from_best": []}
         rivals.append(own)
-        if exploiter is not None and number < count:
-            rivals.append(f"{name}-exploiter-{number}")
-            alone = {"opponents": {own: 1}, "judges": [own], "decision_costs": {}, "scripted_openings": 0}
-            yield plain | alone | {"start": own} | exploiter | {"name": rivals[-1]}
+        alone = {"opponents": {own: 1}, "judges": [own], "decision_costs": {}, "scripted_openings": 0}
+        for line, start in enumerate(lines if number < count else ()):
+            rivals.append(f"{name}-exploiter-{number}{_LETTERS[line] if lines[1:] else ''}")
+            first = {_COPY: own, SCRATCH: None}.get(start.lower(), start)
+            yield plain | alone | origin | exploiter | {"name": rivals[-1], "start": first}
+            if continues:
+                lines[line] = rivals[-1]
+
+
+def _lines(name: str, exploiter: Settings | None) -> list[str]:
+    """Return where each of a round's exploiters starts."""
+    if exploiter is None:
+        return []
+    given = exploiter.get("start", _COPY) or SCRATCH
+    starts = list(given) if isinstance(given, list) else [given]
+    if len(starts) > len(_LETTERS) or not all(isinstance(start, str) for start in starts):
+        raise InputError(f"the exploiter of stage {name} must start from up to 8 names, not {quoted(given)}")
+    return starts
 
 
 def _part(schedule: tuple[float, float], span: tuple[float, float]) -> list[float]:
@@ -43,7 +63,7 @@ def _part(schedule: tuple[float, float], span: tuple[float, float]) -> list[floa
 
 
 def _with_rivals(by_name: dict[str, float], rivals: list[str], setting: str) -> dict[str, float]:
-    """The rivals share their weight as opponents, and each has their cost."""
+    """Return the setting with `rivals` spelt out. They share its weight as opponents, and each has its cost."""
     result: dict[str, float] = {}
     for name, value in by_name.items():
         if name.lower() != RIVALS:

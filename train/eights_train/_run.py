@@ -4,19 +4,24 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
 
 import torch
 
-from eights_agents._policy import Weights, one_blas_thread, save_weights
+from eights_agents._policy import Weights
 from eights_env._support import InputError, quoted, warning_on_failure
-from eights_train._checkpoint import Update, Watcher, save_checkpoint
-from eights_train._folder import Plan, RunFolder
+from eights_train._agents import Agents, write_weights
+from eights_train._checkpoint import Checkpoint, Update, Watcher, save_checkpoint
+from eights_train._distributed import ProcessGroup
+from eights_train._folder import Plan, RunFolder, shipped_bot
+from eights_train._job import Job, Options
+from eights_train._learner import Learner
 from eights_train._logs import Logs
-from eights_train._loop import follow, rounds
-from eights_train._stage import Job, StageState
-from eights_train._workers import Workers
+from eights_train._loop import train_stage
+from eights_train._planning import starting_tensors
+from eights_train._recipe import Stage
 
 SAVE_EVERY = 20.0  # seconds
 
@@ -35,52 +40,143 @@ def usable_device(device: str) -> str:
     return device
 
 
-def run_stages(plan: Plan, folder: RunFolder, workers: Workers, device: str, watch: Watcher | None) -> None:
-    """Do whatever of the plan the folder lacks. Ctrl-C saves, then raises KeyboardInterrupt."""
-    recipe, logs = plan.recipe, Logs(folder.path)
+def rehearse(plan: Plan, options: Options) -> None:
+    """Take one small step with the user's network and loss, so that a fault shows before the folder changes."""
+    if options.network or options.loss:
+        first = plan.recipe.stages[0]
+        small = {
+            "steps": 1,
+            "games": 8,
+            "rollout": 64,
+            "minibatch": 16,
+            "opponents": {"self": 1},
+            "checks": 0,
+        }
+        job = _job(plan, first, None, {}, options)._replace(stage=first.model_copy(update=small))
+        with _one_thread(), Learner(job, options, ProcessGroup()) as learner:
+            next(train_stage(learner))
+
+
+def lead(
+    plan: Plan, folder: RunFolder, group: ProcessGroup, options: Options, watch: Watcher | None
+) -> dict[str, Weights]:
+    """Train the stages that the folder lacks, and return every stage's weights. Ctrl-C saves, and then raises."""
+    recipe, logs, history = plan.recipe, Logs(folder.path), _History(folder)
     finished = {stage.name: folder.finished(stage, recipe.seed) for stage in recipe.stages}
     done = {name: weights for name, weights in finished.items() if weights is not None}
     saved = {stage.name: folder.saved(stage) for stage in recipe.stages if stage.name not in done}
+    logs.warn_if_changed(
+        {name: weights.training for name, weights in done.items()}
+        | {name: asdict(checkpoint.progress) for name, checkpoint in saved.items() if checkpoint}
+    )
     folder.write_plan(plan)
 
-    def trained(job: Job) -> Weights:
-        team = workers.team(job.stage.processes(len(workers.links) + 1), partial(follow, job))
-        with StageState(job, team) as state:
-            name, progress, last_save = job.stage.name, state.progress, time.monotonic()
-            logs.begin(name, progress.steps)
-            for measured in rounds(state):
-                logs.add(progress.steps, progress.cpu_seconds, measured)
-                if (stop := interrupted.is_set()) or time.monotonic() - last_save > SAVE_EVERY:
-                    save(state)
-                    last_save = time.monotonic()
-                if stop:
-                    raise KeyboardInterrupt
-                if watch is not None:
-                    watch(Update(name, progress.steps, progress.fraction, measured))
-            return state.result()
+    def trained(learner: Learner) -> Weights:
+        name, progress, last_save = learner.stage.name, learner.progress, time.monotonic()
+        logs.begin(name, progress.steps)
+        history.add_if_due(learner, done)
+        for measured in train_stage(learner):
+            history.add_if_due(learner, done)
+            logs.add(progress.steps, progress.cpu_seconds, measured)
+            progress.log_checksum = logs.checksum
+            if (stop := interrupted.is_set()) or time.monotonic() - last_save > SAVE_EVERY:
+                save(learner)
+                last_save = time.monotonic()
+            if stop:
+                raise KeyboardInterrupt
+            if watch is not None:
+                watch(Update(name, progress.steps, progress.fraction, measured))
+        return learner.result()
 
-    def save(state: StageState) -> None:
+    def save(learner: Learner) -> None:
         with warning_on_failure(folder.checkpoint):
-            save_checkpoint(folder.checkpoint, state.checkpoint())
+            folder.write_stages(done)  # since a checkpoint is of no use without the stages before it
+            save_checkpoint(folder.checkpoint, learner.checkpoint())
         with warning_on_failure(folder.policy):
-            folder.export(plan, done | {state.stage.name: state.result()}, finished=False)
+            write_weights(
+                folder.policy, shipped_bot(plan, done | {learner.stage.name: learner.result()}, False)
+            )
 
     try:
-        with _one_thread(), _deferred_interrupt() as interrupted:
-            for index, stage in enumerate(recipe.stages):
+        with _one_thread(), _deferred_interrupt() as interrupted, closing(logs):
+            for stage in recipe.stages:
                 if stage.name not in done:
-                    find = partial(folder.find, earlier=recipe.stages[:index])
-                    limit = plan.seconds_for(stage), plan.cpu_time
-                    job = Job(stage, recipe.seed, plan.config, find, saved[stage.name], *limit, device)
-                    done[stage.name] = trained(job)
-                    save_weights(folder.stage_file(stage.name), done[stage.name])
-                    folder.checkpoint.unlink(missing_ok=True)
+                    job = _job(plan, stage, saved[stage.name], done, options)
+                    group.broadcast(job.to_bytes())
+                    with Learner(
+                        job, options, group.first(stage.processes(group.size), stage.name)
+                    ) as learner:
+                        done[stage.name] = trained(learner)
                     if len(done) < len(recipe.stages):
-                        with warning_on_failure(folder.policy):
-                            folder.export(plan, done, finished=False)
-            folder.export(plan, done, finished=True)
+                        with warning_on_failure(folder.path):
+                            folder.write_stages(done)
+                            write_weights(folder.policy, shipped_bot(plan, done, False))
     finally:
+        history.write()
         logs.draw_curve()
+    return done
+
+
+class _History:
+    """The bots that `keep_every` asks for. One that cannot be written waits in memory for the next attempt."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self._unwritten = folder, dict[Path, Weights]()
+        self._last: Path | None = None
+
+    def add_if_due(self, learner: Learner, done: dict[str, Weights]) -> None:
+        stage, progress = learner.stage, learner.progress
+        if not stage.keep_every:
+            return
+        path = self._folder.history_file(stage.name, progress.steps - progress.steps % stage.keep_every)
+        # A resumed run has kept its first one already. Later files are from play that the stop undid.
+        if path != self._last and (self._last or not progress.steps):
+            so_far = {
+                key: getattr(progress, key) + sum(each.training[key] for each in done.values())
+                for key in ("steps", "cpu_seconds")
+            }
+            self._unwritten[path] = stage.weights(
+                learner.model.tensors(), learner.job.config, name=stage.name, **so_far
+            )
+            self.write()
+        self._last = path
+
+    def write(self) -> None:
+        with warning_on_failure(self._folder.path / "history"):
+            for path in list(self._unwritten):
+                path.parent.mkdir(exist_ok=True)
+                write_weights(path, self._unwritten[path])
+                del self._unwritten[path]
+
+
+def _job(
+    plan: Plan, stage: Stage, saved: Checkpoint | None, done: dict[str, Weights], options: Options
+) -> Job:
+    before = {each.name for each in plan.recipe.stages[: plan.recipe.stages.index(stage)]}
+    earlier = {name: done[name] for name in map(str.lower, stage.named_agents()) if name in before}
+    agents = Agents(options.network, options.allow_pickle, plan.renamed, earlier)
+    best = max(
+        stage.start_from_best, key=lambda name: done[name].training.get("score", 0), default=stage.start
+    )
+    start = (
+        None
+        if saved
+        else starting_tensors(stage.model_copy(update={"start": best}), plan.config, agents.find)
+    )
+    limit = plan.seconds_for(stage), plan.cpu_time
+    return Job(stage, plan.recipe.seed, plan.config, start, saved, earlier, plan.renamed, *limit)
+
+
+def follow(group: ProcessGroup, options: Options) -> None:
+    """Train each stage that the leader sends, until it sends nothing. Measuring and saving are left to it."""
+    options = options._replace(device=usable_device(options.device))
+    with _one_thread():
+        while data := group.broadcast():
+            job = Job.from_bytes(data)
+            if group.rank < (size := job.stage.processes(group.size)):
+                with Learner(job, options, group.first(size, job.stage.name)) as learner:
+                    for _ in train_stage(learner):
+                        pass
 
 
 @contextmanager
@@ -89,8 +185,7 @@ def _one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with one_blas_thread():
-            yield
+        yield
     finally:
         torch.set_num_threads(before)
 

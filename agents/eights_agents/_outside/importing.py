@@ -35,6 +35,11 @@ def imported_maker(spec: Spec) -> Callable[[], Agent]:
     factory = imported(spec)
     if not callable(factory):
         raise InputError(f"cannot load the agent {spec.text}: it is not a class or a function")
+    if "torch" in sys.modules:  # or it is no module's class, and other bots start sooner without this import
+        from eights_agents._module_agent import is_network, module_maker
+
+        if is_network(factory, spec.arguments):
+            return module_maker(factory, spec.arguments, spec.text)
     make = with_arguments(factory, spec.arguments, spec.text)
     return lambda: checked_agent(run_theirs(spec, make), spec.text)
 

@@ -32,17 +32,25 @@ def train(
     ],
     recipe: Annotated[
         str | None,
-        typer.Argument(
-            metavar="RECIPE", help="quick (the default), normal, hard, normal-1, hard-1, or a TOML file."
-        ),
+        typer.Argument(metavar="RECIPE", help="quick (the default), normal, hard, or a TOML file."),
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Train for this long, in place of the recipe's steps.")
     ] = None,
+    cpu_time: Annotated[
+        bool, typer.Option("--cpu-time", help="Count the minutes in processor time.")
+    ] = False,
     rules: RulesFlag = None,
     players: PlayersFlag = None,
     settings: SetFlag = None,
     start: StartFlag = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="FILE.py:Class", help="Train your own torch.nn.Module.")
+    ] = None,
+    loss: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="ppo, mmd, dmc, or FILE.py:function. [default: the recipe's]"),
+    ] = None,
     seed: SeedFlag = None,
     cores: CoresFlag = None,
     device: DeviceFlag = "cpu",
@@ -50,7 +58,7 @@ def train(
     overwrite: OverwriteFlag = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
-    """Train a bot with MaskablePPO.
+    """Train a bot by reinforcement learning.
 
     Example: eights train --out runs/first --minutes 1
     """
@@ -62,7 +70,10 @@ def train(
             recipe,
             out=out,
             minutes=minutes,
+            cpu_time=cpu_time,
             start=start,
+            network=network,
+            loss=loss,
             seed=seed,
             cores=cores,
             device=device,
@@ -72,7 +83,8 @@ def train(
             progress=progress,
             **_tables(rules, players, settings),
         )
-    report_bot(run)
+    if run.rank == 0:
+        report_bot(run, network)
 
 
 def exploit(
@@ -85,7 +97,12 @@ def exploit(
     rules: RulesFlag = None,
     players: PlayersFlag = None,
     settings: SetFlag = None,
-    start: StartFlag = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AGENT", help="Begin from scratch, a trained bot or a file. [default: try several]"
+        ),
+    ] = None,
     games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = GAMES,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,
     seed: SeedFlag = None,

@@ -23,7 +23,7 @@ from eights_agents._policy import ModelConfig, PolicyAgent, Weights, save_weight
 from eights_agents.policy import Inputs, features
 from eights_env._support import InputError, check_writable, flag, quoted
 from eights_env.cards import NUM_ACTIONS, PASS
-from eights_train._network import WIDTHS, PolicyNetwork, fast_products
+from eights_train._network import WIDTHS, PolicyNetwork, bf16_autocast
 
 # For a few hundred envs. With fewer, raise n_steps and n_epochs: see docs/own-training.md.
 PPO_SETTINGS: dict[str, Any] = {
@@ -104,7 +104,7 @@ class EightsPolicy(MaskableActorCriticPolicy):
         all the legal actions, so that a cloning loss stays finite.
         """
         inputs = self._featurize(obs, action_masks, actions)
-        with fast_products(self.device):
+        with bf16_autocast(self.device):
             log_probs, entropy, values = self.network.evaluate(inputs, _array(actions).reshape(-1))
         return values[:, None], log_probs, entropy
 

@@ -1,0 +1,16 @@
+from ._advantages import seat_advantages as seat_advantages
+from ._checkpoint import Update as Update
+from ._exploiting import Exploitation as Exploitation
+from ._exploiting import exploit as exploit
+from ._losses import Minibatch as Minibatch
+from ._losses import dmc_loss as dmc_loss
+from ._losses import mmd_loss as mmd_loss
+from ._losses import ppo_loss as ppo_loss
+from ._network import PolicyNetwork as PolicyNetwork
+from ._training import Snapshot as Snapshot
+from ._training import TrainingRun as TrainingRun
+from ._training import train as train
+from .sb3 import PPO_SETTINGS as PPO_SETTINGS
+from .sb3 import EightsPolicy as EightsPolicy
+from .sb3 import SelfPlayCallback as SelfPlayCallback
+from .sb3 import export as export
