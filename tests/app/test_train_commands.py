@@ -16,7 +16,8 @@ from eights_train import PolicyNetwork, _exploiting, _learner, exploit
 from eights_train._checkpoint import load_checkpoint
 from eights_train._recipe import read_recipe
 
-TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\ncheck_games = 20\n"
+TINY = "steps = 3000\ngames = 64\nrollout = 1024\nminibatch = 256\nwidths = [16, 16, 8, 8]\nchecks = 0\n"
+TINY += "check_games = 20\n"
 
 
 @pytest.fixture
