@@ -1,8 +1,9 @@
-"""Helpers for every package, none about cards: checks, errors, files, locks, numbers, seeds and wording."""
+"""Helpers for every package, none about cards: checks, files, locks, numbers, seeds and wording."""
 
 # ruff: noqa: F401
 
 from eights_env._support.checks import (
+    InputError,
     flag,
     integer_vector,
     listed_numbers,
@@ -14,7 +15,6 @@ from eights_env._support.checks import (
     whole_number,
     whole_numbers,
 )
-from eights_env._support.errors import InputError
 from eights_env._support.files import (
     as_path,
     cannot_write,
@@ -34,6 +34,6 @@ from eights_env._support.locks import locked_file, locked_folder
 from eights_env._support.numbers import json_number, small_number
 from eights_env._support.pickling import OwnsArrays
 from eights_env._support.seeds import MAX_SEED, hashed_seed, keyed_rng, seed_or_random
-from eights_env._support.settings import check_version, from_text, plain_key, read_settings
+from eights_env._support.settings import check_version, from_text, plain_key, read_settings, unique_keys
 from eights_env._support.threads import ONE_THREAD, in_parts
 from eights_env._support.wording import MAX_NAME, counted, printable, printable_lines, setting, warn

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from eights_env._support.errors import InputError
 from eights_env._support.numbers import GROUPED_IN_TEXT, ambiguity, small_number
+
+
+class InputError(ValueError):
+    """A value, file or agent was refused, for the reason in its one line. Any other error is a bug."""
 
 
 def quoted(value: object) -> str:

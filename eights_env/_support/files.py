@@ -12,8 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eights_env._support.checks import quoted
-from eights_env._support.errors import InputError
+from eights_env._support.checks import InputError, quoted
 from eights_env._support.wording import warn
 
 _Result = TypeVar("_Result")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from eights_env._support.errors import InputError
+from eights_env._support.checks import InputError
 from eights_env._support.files import as_path, cannot_write, check_writable, made_folder, remove_scratch
 from eights_env._support.wording import warn
 

@@ -3,12 +3,12 @@
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from eights_env._support.checks import quoted
-from eights_env._support.errors import InputError
+from eights_env._support.checks import InputError, quoted
 from eights_env._support.files import read_text
 from eights_env._support.numbers import (
     GROUPED_IN_TEXT,
@@ -101,7 +101,7 @@ def _parse(text: str, is_json: bool) -> Any:
         return tomllib.loads(text, parse_float=typed_float)
     import json5  # slow to import
 
-    return json5.loads(text, object_pairs_hook=_unique, parse_float=json_number)
+    return json5.loads(text, object_pairs_hook=partial(unique_keys, spelling=str), parse_float=json_number)
 
 
 def _respelt(syntax: str, is_json: bool) -> str:
@@ -122,17 +122,18 @@ def _refuse_excess(syntax: str) -> None:
 
 def _with_plain_keys(value: Any, verbatim: Collection[str]) -> Any:
     if isinstance(value, dict):
-        return _unique(
-            (plain_key(key), inner if plain_key(key) in verbatim else _with_plain_keys(inner, verbatim))
-            for key, inner in value.items()
-        )
+        items = unique_keys(value.items()).items()
+        return {key: inner if key in verbatim else _with_plain_keys(inner, verbatim) for key, inner in items}
     return [_with_plain_keys(inner, verbatim) for inner in value] if isinstance(value, list) else value
 
 
-def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(
+    pairs: Iterable[tuple[str, Any]], spelling: Callable[[str], str] = plain_key
+) -> dict[str, Any]:
+    """Return a dict with each key in its plain `spelling`. Raise InputError if two are then the same."""
     found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
+    for typed, value in pairs:
+        if (key := spelling(typed)) in found:
             raise InputError(f"{quoted(key)} is set twice")
         found[key] = value
     return found

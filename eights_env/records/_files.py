@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from contextlib import nullcontext, suppress
 from typing import IO, Any
 
 from eights_env._support import (
@@ -89,9 +89,9 @@ def append(path: str | os.PathLike[str], record: Record) -> None:
         file.write(line)
 
 
-def _opened_to_append(path: Path) -> IO[bytes]:
+def _opened_to_append(path: os.PathLike[str]) -> IO[bytes]:
     try:
-        return with_retries(lambda: path.open("ab+"))
+        return with_retries(lambda: as_path(path).open("ab+"))
     except OSError as error:
         raise InputError(cannot_write(path, error)) from None
 
@@ -122,59 +122,42 @@ def _line(record: Record) -> bytes:
     return record.to_text().encode()
 
 
-def _matches_in(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Record | InputError]:
-    if isinstance(source, str | os.PathLike):
-        try:
-            with as_path(source).open("rb") as file:
-                yield from _matches(file, str(source))
-        except OSError as error:
-            raise InputError(f"cannot read {source}: {error.strerror}") from None
-    elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
-        yield from _matches(source, "")
-    else:
-        raise InputError(
-            f"records are read from a path or a file opened in binary mode, not {quoted(source)}"
-        )
-
-
-class _Borrowed(io.RawIOBase):
-    """Lets `io` buffer any object that has `read`, without closing it afterwards."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._file.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _matches(file: IO[bytes], name: str) -> Iterator[Record | InputError]:
+def _matches_in(source: Any) -> Iterator[Record | InputError]:
     from eights_env.records._parsing import parse_record  # pydantic is slow to import
 
-    buffered = io.BufferedReader(_Borrowed(file))
-    if result := _RESULT.match(buffered.peek().replace(b"\0", b"")):  # without the zeros of UTF-16
-        raise InputError(
-            f"{name or 'the file'} holds results in the format {result[1].decode()}, not recorded matches; "
-            "`eights arena --record FILE` saves those"
-        )
-    for number, line in enumerate(_lines(text_stream(buffered)), 1):
+    name = str(source) if isinstance(source, str | os.PathLike) else ""
+    for number, line in enumerate(_lines(source, name or "the file"), 1):
         try:
             if len(line) > MAX_LINE:
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
-            text = line.lstrip("\ufeff")  # files joined end to end keep their byte-order marks
-            if text.strip():
+            if (text := line.lstrip("\ufeff")).strip():  # files joined end to end keep their byte-order marks
                 yield parse_record(text)
         except InputError as error:
             yield InputError(f"{name}{', ' * bool(name)}line {number}: {error}")
 
 
-def _lines(text: IO[str]) -> Iterator[str]:
-    """Yield lines without their endings. One that is too long is cut just past the limit."""
-    while line := text.readline(MAX_LINE + 1):
-        yield line.removesuffix("\n")
-        while line and not line.endswith("\n"):
-            line = text.readline(MAX_LINE)
+def _lines(source: Any, name: str) -> Iterator[str]:
+    """Yield the lines of a path or a binary file, without their endings. A long one is cut just past the limit."""
+    if not (is_path := isinstance(source, str | os.PathLike)) and not hasattr(source, "readinto"):
+        raise InputError(
+            f"records are read from a path or a file opened in binary mode, not {quoted(source)}"
+        )
+    try:
+        with as_path(source).open("rb") if is_path else nullcontext(source) as file:
+            text = text_stream(buffered := io.BufferedReader(file))
+            try:
+                if result := _RESULT.match(buffered.peek().replace(b"\0", b"")):  # without UTF-16's zeros
+                    raise InputError(
+                        f"{name} holds results in the format {result[1].decode()}, not recorded matches; "
+                        "`eights arena --record FILE` saves those"
+                    )
+                while line := text.readline(MAX_LINE + 1):
+                    yield line.removesuffix("\n")
+                    while line and not line.endswith("\n"):
+                        line = text.readline(MAX_LINE)
+            finally:
+                with suppress(ValueError):  # the caller has closed its file
+                    text.detach()  # or dropping them would close the file
+                    buffered.detach()
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror or error}") from None

@@ -9,12 +9,20 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from eights_env._engine.state import ENDINGS
 from eights_env._events import HandResult
 from eights_env._rules import MAX_PLAYERS, Rules
-from eights_env._support import InputError, json_number, one_of, quoted, small_number
+from eights_env._support import (
+    InputError,
+    check_version,
+    json_number,
+    one_of,
+    quoted,
+    small_number,
+    unique_keys,
+)
 from eights_env.cards import NUM_CARDS, parse_action, parse_card, parse_cards
 from eights_env.records._record import FORMAT, Record, checked_names
 from eights_env.records._replay import FORFEIT, Hand, Move, check_claim, final_position
 
-VERSIONS = (1, 2)  # 2 may stop between hands
+_NEWEST_VERSION = 2  # which may stop between hands
 
 # Replaying checks each of these, so 23.000 cannot be misread.
 Number = Annotated[int, Field(ge=0, le=2**31), BeforeValidator(small_number)]
@@ -42,7 +50,7 @@ class _Hand(_Strict):
 
 
 class _Match(_Strict):
-    version: int
+    version: Number
     players: Annotated[list[str], Field(max_length=MAX_PLAYERS)]
     scores: Numbers
     winners: Numbers
@@ -64,15 +72,6 @@ def parse_record(line: str) -> Record:
     return Record(rules, names, game.scores, game.winners, hands)
 
 
-def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if (name := key.strip().lower()) in fields:
-            raise InputError(f"the field {quoted(name)} is given twice")
-        fields[name] = value
-    return fields
-
-
 def _integer(digits: str) -> int:
     if len(digits) > 20:
         raise InputError(f"a number has {len(digits):,} digits")
@@ -82,7 +81,7 @@ def _integer(digits: str) -> int:
 def _decoded(line: str) -> dict[str, Any]:
     """Return the fields of a match, once its format and version are known to be ours."""
     try:
-        fields = json.loads(line, object_pairs_hook=_fields, parse_int=_integer, parse_float=json_number)
+        fields = json.loads(line, object_pairs_hook=unique_keys, parse_int=_integer, parse_float=json_number)
     except RecursionError:
         raise InputError("not a match: its brackets are nested too deeply") from None
     except json.JSONDecodeError as error:
@@ -93,11 +92,7 @@ def _decoded(line: str) -> dict[str, Any]:
         raise InputError(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
     if not isinstance(fields, dict) or str(fields.pop("format", "")).strip().lower() != FORMAT:
         raise InputError(f'not a match: a JSON object with "format": "{FORMAT}" was expected')
-    version = fields["version"] = small_number(fields.get("version"))
-    if type(version) is not int or version not in VERSIONS:
-        fault = "is unknown" if type(version) is int else "is not a whole number"
-        found = "the version is missing" if version is None else f"version {quoted(version)} {fault}"
-        raise InputError(f"{found}; this release reads up to version {VERSIONS[-1]}")
+    check_version(fields.get("version", 1), _NEWEST_VERSION)  # first, since a later one may have other fields
     return fields
 
 
@@ -118,22 +113,20 @@ def _validated(fields: dict[str, Any]) -> _Match:
 
 
 def _hand(hand: _Hand, number: int) -> Hand:
-    moves: list[Move] = []
+    moves, where = list[Move](), ""
     try:
-        for text in hand.moves:
+        for index, text in enumerate(hand.moves, 1):
+            where = f", move {index}"
             moves.append(_move(text))
-    except InputError as error:
-        raise InputError(f"hand {number}, move {len(moves) + 1}: {error}") from None
-    try:
-        cards = tuple(tuple(sorted(parse_cards(text))) for text in hand.cards)
-        result = None
+        result, where = None, ""
         if written := hand.result:
             ending = one_of("ending", written.ending, [name for name in ENDINGS if name])
             winners = tuple(sorted(written.winners))
             result = HandResult(ending, winners, tuple(written.points), tuple(written.gains), len(moves))
+        cards = tuple(tuple(sorted(parse_cards(text))) for text in hand.cards)
         return Hand(hand.dealer, cards, parse_card(hand.starter), tuple(moves), result)
     except InputError as error:
-        raise InputError(f"hand {number}: {error}") from None
+        raise InputError(f"hand {number}{where}: {error}") from None
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -46,7 +47,10 @@ class Record:
         if not isinstance(game, Game):
             raise InputError(f"a record is made from a Game, not {quoted(game)}")
         names = checked_names(players, game.rules.players)
-        hands = _hands_of(game)
+        hands = tuple(
+            Hand(log.dealer, log.hands, log.starter, tuple(map(Move.of, log.moves)), result)
+            for log, result in zip(game._logs, (*game.results, None), strict=False)
+        )
         if not _leads_to(hands, game):
             raise InputError(
                 "this game cannot be recorded: it began from a position (a text, a sample or a row of a "
@@ -139,29 +143,13 @@ def checked_names(names: Iterable[str] | None, players: int) -> tuple[str, ...]:
     return tuple(name.encode(errors="replace").decode() for name in listed)
 
 
-def _hands_of(game: Game) -> tuple[Hand, ...]:
-    return tuple(
-        Hand(
-            log.dealer,
-            log.hands,
-            log.starter,
-            tuple(Move(event.seat, event.action, event.cards) for event in log.moves),
-            result,
-        )
-        for log, result in zip(game._logs, (*game.results, None), strict=False)
-    )
-
-
 def _leads_to(hands: tuple[Hand, ...], game: Game) -> bool:
     """Return whether replaying `hands` reaches `game`. A typed position can look like a fresh deal in the log."""
-    if len(hands) != game.hand_number + 1:
-        return False
-    try:
-        twin = final_position(game.rules, hands)
-    except InputError:
-        return False
-    seats = range(game.rules.players)
-    return all(np.array_equal(twin.view(seat).observation, game.view(seat).observation) for seat in seats)
+    with suppress(InputError):
+        if len(hands) == game.hand_number + 1:
+            twin, seats = final_position(game.rules, hands), range(game.rules.players)
+            return all(np.array_equal(twin.view(at).observation, game.view(at).observation) for at in seats)
+    return False
 
 
 def _written(hand: Hand) -> dict[str, Any]:

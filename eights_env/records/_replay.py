@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from eights_env._events import HandResult
+from eights_env._events import Event, HandResult
 from eights_env._game import Game
 from eights_env._rules import Rules, cards_of
 from eights_env._support import InputError, counted
@@ -17,6 +17,10 @@ class Move(NamedTuple):
     seat: int
     action: int
     drew: tuple[int, ...]  # sorted
+
+    @classmethod
+    def of(cls, event: Event) -> "Move":
+        return cls(event.seat, event.action, event.cards)
 
     def __str__(self) -> str:
         action = "forfeit" if self.action == FORFEIT else action_text(self.action)
@@ -71,11 +75,9 @@ def _deal(game: Game, hand: Hand, number: int) -> None:
         raise InputError(f"it is seat {game.dealer}'s deal, not seat {hand.dealer}'s")
     if len(hand.cards) != rules.players:
         raise InputError(f"cards are dealt to {len(hand.cards)} seats, but the rules have {rules.players}")
-    for seat, cards in enumerate(hand.cards):
-        if len(cards) != rules.cards_dealt:
-            raise InputError(
-                f"seat {seat} is dealt {len(cards)} cards, but the rules deal {rules.cards_dealt}"
-            )
+    for seat, size in enumerate(map(len, hand.cards)):
+        if size != rules.cards_dealt:
+            raise InputError(f"seat {seat} is dealt {size} cards, but the rules deal {rules.cards_dealt}")
     pack = cards_of(rules)
     for card, copies in Counter(sum(hand.cards, (hand.starter,))).items():
         if card not in pack:
@@ -97,10 +99,8 @@ def _move(game: Game, move: Move) -> None:
         drew = game._stack_step(move.action, move.drew).cards
     if len(drew) != len(move.drew):
         raise InputError(f"this move draws {counted(len(drew), 'card')}, not {len(move.drew)}")
-    if drew != move.drew:
-        raise InputError(
-            f"{cards_text((Counter(move.drew) - Counter(drew)).keys())} cannot be drawn from the stock"
-        )
+    if missing := Counter(move.drew) - Counter(drew):
+        raise InputError(f"{cards_text(missing)} cannot be drawn from the stock")
 
 
 def _check_result(written: HandResult | None, played: HandResult | None) -> None:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from eights_env._game import Game
 from eights_env._view import View
-from eights_env.rendering._scene import scene_of
-from eights_env.rendering._text import table_text
+from eights_env.rendering._text import Scene, table_text
 
 __all__ = ["ansi", "png", "rgb_array"]
 
@@ -21,15 +20,14 @@ def ansi(position: Game | View, color: bool = False, *, names: Sequence[str] | N
 
 def rgb_array(position: Game | View, *, names: Sequence[str] | None = None) -> NDArray[np.uint8]:
     """Return the table as an (800, 1280, 3) uint8 picture, whatever the rules."""
-    from eights_env.rendering._picture import picture
+    from eights_env.rendering._picture import Picture  # Pillow is slow to import
 
-    return np.array(picture(scene_of(position, names)))
+    return np.array(Picture(Scene(position, names)).image)
 
 
 def png(position: Game | View, *, names: Sequence[str] | None = None) -> bytes:
     """Return the picture of `rgb_array`, as the contents of a PNG file."""
-    from eights_env.rendering._picture import picture
+    from eights_env.rendering._picture import Picture
 
-    file = io.BytesIO()
-    picture(scene_of(position, names)).save(file, "PNG")
+    Picture(Scene(position, names)).image.save(file := io.BytesIO(), "PNG")
     return file.getvalue()

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from eights_env.rendering._sprites import INDEX_SHARE, card_height
+from eights_env.rendering._sprites import CARD_RATIO, INDEX_SHARE
 
 WIDTH, HEIGHT = 1280, 800
 MARGIN, GAP = 36, 12
 _ROW_SHARE = 0.8  # of a card's width: its index shows while this much of its height is uncovered
 _SIDE_WIDTH, _LONE_WIDTH = 336, 760
-_CARD_WIDTHS = range(96, 15, -4)
 
 
 class Box(NamedTuple):
@@ -48,32 +47,22 @@ def _shared(row: Box, shown: Sequence[int]) -> list[Box]:
     return [row._replace(left=start, width=end - start - GAP) for start, end in pairwise(edges)]
 
 
-def card_width(count: int, box: Box, largest: int) -> int:
-    """Return the greatest card width at which the index of each of `count` cards shows in `box`."""
-    for width in _CARD_WIDTHS:
-        if width <= largest and _extent(_rows(count, box, width), width) <= box.height:
+def spread(count: int, box: Box, largest: int, face_up: bool) -> tuple[int, list[tuple[int, int]]]:
+    """Return the greatest card width at which every index shows in `box`, and each card's top left corner.
+
+    The corners are in drawing order. Backs squeeze into one row.
+    """
+    for width in range(largest, 15, -4):
+        in_row, rise = (
+            1 + (box.width - width) // math.ceil(width * INDEX_SHARE),
+            math.ceil(width * _ROW_SHARE),
+        )
+        rows = max(1, math.ceil(count / in_row) * face_up)
+        if (spare := box.height - round(width * CARD_RATIO) - (rows - 1) * rise) >= 0:
             break
-    return width
-
-
-def _rows(count: int, box: Box, width: int) -> int:
-    return max(1, math.ceil(count / (1 + (box.width - width) // math.ceil(width * INDEX_SHARE))))
-
-
-def _extent(rows: int, width: int) -> int:
-    return card_height(width) + (rows - 1) * math.ceil(width * _ROW_SHARE)
-
-
-def spread(count: int, box: Box, width: int, face_up: bool) -> list[tuple[int, int]]:
-    """Return the top left corner of each card, in drawing order. Backs squeeze into one row."""
-    if not count:
-        return []
-    rows = _rows(count, box, width) if face_up else 1
     across = math.ceil(count / rows)
     step = min(width * (0.56 if face_up else 0.3), (box.width - width) / max(1, across - 1))
-    rise = math.ceil(width * _ROW_SHARE)
-    left = box.left + (box.width - width - step * (across - 1)) / 2
-    top = box.top + (box.height - _extent(rows, width)) // 2
+    left, top = box.left + (box.width - width - step * (across - 1)) / 2, box.top + spare // 2
     # The short row goes at the back, where the next row hides all but its indices.
     slots = range(rows * across - count, rows * across)
-    return [(round(left + slot % across * step), top + slot // across * rise) for slot in slots]
+    return width, [(round(left + slot % across * step), top + slot // across * rise) for slot in slots]

@@ -141,10 +141,10 @@ def test_any_name_stays_on_its_line():
     ("old", "new", "cause"),
     [
         ('"version":1', '"version":3', "version 3 is unknown"),
-        ('"version":1', '"version":"1"', "version '1' is not a whole number"),
+        ('"version":1', '"version":"1"', "'version' is '1'"),
         ("[23,0]", "[23.5,0]", "'scores[0]' is 23.5"),
-        ('"version":1,', "", "the version is missing"),
-        ('"version":1', '"version":1,"VERSION":1', "'version' is given twice"),
+        ('"version":1,', "", "'version' is missing"),
+        ('"version":1', '"version":1,"VERSION":1', "'version' is set twice"),
         ("eights-record", "chess", "not a match"),
         ('"target"', '"targte"', "did you mean 'target'"),
         ('"target"', '"self"', "'self'"),
@@ -325,10 +325,13 @@ class Endless(io.RawIOBase):
     def __init__(self, piece):
         self.piece, self.given = piece, 0
 
-    def read(self, size):
-        data = self.piece * (size // len(self.piece))
-        self.given += len(data)
-        return data
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        data = self.piece * (len(buffer) // len(self.piece))
+        buffer[: len(data)], self.given = data, self.given + len(data)
+        return len(data)
 
 
 def test_reading_streams_and_stops_at_the_limit():

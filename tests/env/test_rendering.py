@@ -12,7 +12,7 @@ from eights_env import Game, Rules, rendering
 from eights_env.rendering import _layout as layout
 from eights_env.rendering import _sprites as sprites
 from eights_env.rendering._picture import hand_area
-from eights_env.rendering._scene import sentence
+from eights_env.rendering._text import sentence
 
 POSITION = "rules: action; hands: 2H 8S TC / {} / {}; top: 2C; penalty: 2; direction: right; scores: 0 31 7"
 
@@ -100,13 +100,12 @@ def test_every_index_shows_at_every_seat(players, count, narrowest):
         for a, b in combinations(boxes, 2):
             assert a.top != b.top or a.left + a.width < b.left or b.left + b.width < a.left
         area = hand_area(boxes[seat])
-        width = layout.card_width(count, area, 76)
-        places = layout.spread(count, area, width, face_up=True)
+        width, places = layout.spread(count, area, 76, face_up=True)
         assert width >= narrowest
         assert len(places) == count
         for left, top in places:
             assert area.left <= left <= area.left + area.width - width
-            assert area.top <= top <= area.top + area.height - sprites.card_height(width)
+            assert area.top <= top <= area.top + area.height - round(width * sprites.CARD_RATIO)
         for (x, y), (later_x, later_y) in combinations(places, 2):
             assert later_x - x >= int(width * sprites.INDEX_SHARE) or later_y - y >= 0.75 * width
 
