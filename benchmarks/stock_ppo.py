@@ -19,7 +19,7 @@ from eights_train import PPO_SETTINGS, EightsPolicy
 
 RULES, ENVS, HANDS = Rules(target=None), 512, 10_000
 _batched = partial(EightsVecEnv, ENVS, RULES)
-_single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
+_single = partial(gymnasium.make, "eights_env:CrazyEights-v1", rules=RULES)
 
 
 class Form(NamedTuple):
@@ -30,7 +30,7 @@ class Form(NamedTuple):
 
 FORMS = {
     "default": Form(_batched),
-    "float32": Form(partial(_batched, observations="float32")),
+    "int8": Form(partial(_batched, observations="int8")),
     "history": Form(partial(_batched, history=32)),
     "skip_forced": Form(partial(_batched, skip_forced=True)),
     "version-2": Form(partial(_batched, observation_version=2)),
@@ -49,7 +49,7 @@ def measure(form: str, seed: int, steps: int | None) -> str:
     model = MaskablePPO(EightsPolicy, make(), **settings, seed=seed, device="cpu")
     model.learn(steps or usual_steps)
     seconds = time.process_time() - began
-    found = Figure.of(arena.run([model.policy.network.agent(), "easy"], RULES, HANDS, 10_000 + seed))
+    found = Figure.of(arena.run([model.policy.agent(), "easy"], RULES, HANDS, 10_000 + seed))
     return (
         f"| {form} | {seed} | {model.num_timesteps / 1e6:.2} | {seconds:.0f} "
         f"| {found.won} | {found.hand_moves:.0f} | {found.stalled:.1f} |"

@@ -4,7 +4,8 @@ import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
 from eights_env import cards, history, observation, records, rendering
-from eights_env._adapters.aec import env, parallel_env
+from eights_env._adapters.aec import CrazyEightsAEC as env
+from eights_env._adapters.aec import CrazyEightsParallel as parallel_env
 from eights_env._agent import Agent
 from eights_env._batch import Batch
 from eights_env._events import Event, HandResult
@@ -40,11 +41,13 @@ __all__ = [
 # The version in these ids rises with any change to the rules, rewards or spaces.
 _pettingzoo.register("aec", "eights_env/crazy_eights-v0", "eights_env:env")
 _pettingzoo.register("parallel", "eights_env/crazy_eights-v0", "eights_env:parallel_env")
-_gymnasium.register(
-    "CrazyEights-v0",
-    entry_point="eights_env._adapters.single:CrazyEightsEnv",
-    vector_entry_point="eights_env._adapters.vector:CrazyEightsVectorEnv",
-    # The environment makes these checks itself, and a wrapper would hide `action_masks`.
-    order_enforce=False,
-    disable_env_checker=True,
-)
+for _id, _settings in {"CrazyEights-v0": {"observations": "int8"}, "CrazyEights-v1": {}}.items():
+    _gymnasium.register(
+        _id,
+        entry_point="eights_env._adapters.single:CrazyEightsEnv",
+        vector_entry_point="eights_env._adapters.vector:CrazyEightsVectorEnv",
+        kwargs=_settings,
+        # The environment makes these checks itself, and a wrapper would hide `action_masks`.
+        order_enforce=False,
+        disable_env_checker=True,
+    )

@@ -63,14 +63,14 @@ def main(argv: list[str] | None = None) -> arena.Result:
         actions = np.zeros(grid, np.int64)
         log_probs, values = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
         rewards, done = np.zeros((*grid, rules.players), np.float32), np.zeros(grid, bool)
-        seen = []
+        inputs = []
         for step in range(args.num_steps):
             observations, masks = batch.observe()
             actions[step] = masks.argmax(axis=1)
             (games,) = np.nonzero(masks.sum(axis=1) > 1)
-            seen.append(features(observations[games], masks[games]))
+            inputs.append(features(observations[games], masks[games]))
             with torch.no_grad():
-                logits, value = network(seen[-1])
+                logits, value = network(inputs[-1])
             log_policy = logits.log_softmax(dim=1)
             action = log_policy.exp().multinomial(1)
             seats[step, games], actions[step, games] = batch.current[games], action[:, 0].numpy()
@@ -83,9 +83,9 @@ def main(argv: list[str] | None = None) -> arena.Result:
             seats, values, rewards, done, gamma=args.gamma, gae_lambda=args.gae_lambda
         )
 
-        # Flatten to the decisions, in the order in which `seen` holds them.
+        # Flatten to the decisions, in the order in which `inputs` holds them.
         decided = seats >= 0
-        b_inputs, b_actions = Inputs.concatenate(seen), actions[decided]
+        b_inputs, b_actions = Inputs.concatenate(inputs), actions[decided]
         b_log_probs = torch.from_numpy(log_probs[decided])
         b_advantages = torch.from_numpy(advantages[decided])
         b_returns = torch.from_numpy((advantages + values)[decided])

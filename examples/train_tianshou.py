@@ -23,6 +23,7 @@ ENVS, STEPS = 16, 30_000
 class Bot:
     """The network as an agent, which takes its best legal action."""
 
+    remembers = False
     observations = "float32"
 
     def __init__(self, network):

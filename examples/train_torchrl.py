@@ -19,6 +19,7 @@ ROLLOUTS, STEPS, EPOCHS, MINIBATCH = 12, 1024, 4, 256
 class Bot:
     """The network as an agent, which takes its likeliest legal action."""
 
+    remembers = False
     observations = "float32"
 
     def __init__(self, network):
@@ -35,10 +36,9 @@ class Bot:
 
 def train():
     env = GymEnv(
-        "eights_env:CrazyEights-v0",
+        "eights_env:CrazyEights-v1",
         rules=RULES,
         opponents="random",
-        observations="float32",
         skip_forced=True,
         illegal="raise",
         categorical_action_encoding=True,
@@ -49,7 +49,7 @@ def train():
     network = MLP(eights_env.observation.SIZE, 59, num_cells=[64])
     actor = ProbabilisticActor(
         TensorDictModule(
-            lambda seen, mask: (network(seen), mask.bool()),
+            lambda obs, mask: (network(obs), mask.bool()),
             ["observation", "action_mask"],
             ["logits", "mask"],
         ),

@@ -24,6 +24,11 @@ TABLES = [
 ]
 # With one card each, many hands end before the learner has had a turn.
 SUDDEN = Rules(players=4, hand_size=1, target=None)
+INT8 = {"observations": "int8"}
+
+
+def seeds_from(seed, size):
+    return None if seed is None else list(range(seed, seed + size))
 
 
 def table_name(rules):
@@ -67,8 +72,8 @@ class OneSeatChecks:
     """A subclass gives `make(size, **settings)`: an object with a common interface over `size` matches.
 
     `reset(seed)` returns observations, `step(actions)` returns rewards, done, last observations and an info
-    for each row, and there are `masks()`, `seats()` and `pictures()`. Row i is seeded `seed + i`.
-    `reset` also takes options, and `set_opponents` reaches every row.
+    for each row, and there are `masks()`, `seats()` and `pictures()`. Row i is seeded `seed + i`, and
+    observes int8 unless asked. `reset` also takes options, and `set_opponents` reaches every row.
     """
 
     def first_matches(self, envs, seed):
@@ -77,20 +82,20 @@ class OneSeatChecks:
         seats = envs.seats()
         totals, endings = np.zeros(len(seats)), {}
         while len(endings) < len(seats):
-            rewards, done, seen, infos = envs.step(envs.masks().argmax(axis=1))
+            rewards, done, obs, infos = envs.step(envs.masks().argmax(axis=1))
             for row in set(range(len(seats))) - set(endings):
                 totals[row] += rewards[row]
                 if done[row]:
-                    endings[row] = seen[row], infos[row]
+                    endings[row] = obs[row], infos[row]
         return seats, totals, endings
 
     def trace(self, envs, steps=40):
         """All that a learner sees over some steps."""
-        seen = []
+        obs = []
         for _ in range(steps):
             rewards, done, observations, _ = envs.step(envs.masks().argmax(axis=1))
-            seen.append((rewards.tolist(), done.tolist(), np.array(observations).tobytes()))
-        return seen
+            obs.append((rewards.tolist(), done.tolist(), np.array(observations).tobytes()))
+        return obs
 
     @pytest.mark.parametrize("reward", ["win", "points"])
     @pytest.mark.parametrize("rules", [*TABLES, SUDDEN, SUDDEN.replace(target=60)], ids=table_name)
@@ -100,9 +105,9 @@ class OneSeatChecks:
         seats, totals, endings = self.first_matches(envs, seed=100)
         for row, seat in enumerate(seats):
             game, paid = played_out(rules, 100 + row, reward)
-            last_seen, info = endings[row]
+            last_obs, info = endings[row]
             assert totals[row] == pytest.approx(paid[seat], abs=1e-6)
-            assert np.array_equal(last_seen, game.view(seat).observation)
+            assert np.array_equal(last_obs, game.view(seat).observation)
             assert (info["is_success"], info["forfeit"]) == (seat in game.winners, False)
         assert set(seats) == set(range(rules.players))
         assert totals.min() < 0 < totals.max()
@@ -206,21 +211,21 @@ class OneSeatChecks:
         envs = self.make(6, rules=TABLES[1], opponents=LowestBatched, observations="float32", history=7)
         seats, _, endings = self.first_matches(envs, 0)
         for row, seat in enumerate(seats):
-            view, seen = played_out(TABLES[1], row)[0].view(seat), endings[row][0]
-            assert (seen["observation"].dtype, seen["history"].dtype) == (np.float32, np.int8)
-            assert np.array_equal(seen["observation"], view.observation / HIGH.astype(np.float32))
-            assert np.array_equal(seen["history"], history.from_view(view, 7))
+            view, obs = played_out(TABLES[1], row)[0].view(seat), endings[row][0]
+            assert (obs["observation"].dtype, obs["history"].dtype) == (np.float32, np.int8)
+            assert np.array_equal(obs["observation"], view.observation / HIGH.astype(np.float32))
+            assert np.array_equal(obs["history"], history.from_view(view, 7))
 
     def test_a_position_seats_the_learner_and_the_seed_fills_in_the_rest(self):
         text = "hands: 4 / 9H 8S 2C\ntop: 9C\nseat: 1\nturn: 0"
         envs = self.make(4, opponents=Lowest)
-        seen = envs.reset(10, {"position": text})
+        obs = envs.reset(10, {"position": text})
         assert list(envs.seats()) == [1] * 4
         for row in range(4):
             game = Game.from_text(text, seed=10 + row)
             while game.current != 1:
                 game.step(game.legal_actions[0])
-            assert np.array_equal(seen[row], game.view().observation)
+            assert np.array_equal(obs[row], game.view().observation)
         masks, over = envs.masks(), played_out(Rules(), 0)[0].to_text()
         for bad, cause in ((over, "is over"), (7, "must be text"), ("hands: 1 / 1 / 1\ntop: 9C", "3 hands")):
             with pytest.raises(InputError, match=cause):

@@ -36,7 +36,7 @@ ROOT = Path(__file__).parents[1]
 SNAPSHOT = ROOT / "tests" / "fixtures" / "public-surface.txt"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 PACKAGES = ("eights_env", "eights_agents", "eights_train", "eights_app")
-GYMNASIUM_ID = "eights_env:CrazyEights-v0"
+GYMNASIUM_ID = "eights_env:CrazyEights-v1"
 # Users are handed these, or only name them; how they are made is ours to change.
 NO_CONSTRUCTOR = (
     "Agent",

@@ -1,181 +1,76 @@
-"""One seat in each match of a batch: what Gymnasium's and Stable-Baselines3's vector environments share."""
+"""The envs of a vector environment that share their rules: a `Rollout` with the learner in one seat of each row."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.random import Generator
+from numpy.typing import NDArray
 
-from eights_env._adapters import common
-from eights_env._adapters.seating import Opponents, Seating, Vector
-from eights_env._adapters.senses import Observation, Senses, each_row
-from eights_env._adapters.starts import Position
-from eights_env._agent import Player
-from eights_env._batch import MAX_SIZE, Batch
-from eights_env._engine.state import FORFEIT
-from eights_env._illegal import refusal
-from eights_env._rollout import Rollout, Skip
+from eights_env._adapters.observations import ObservationSpec, Parts
+from eights_env._adapters.opponents import Lineup, Opponent, Seeds, Vector
+from eights_env._batch import Batch
+from eights_env._game import Game
+from eights_env._rollout import LEARNER, Rollout, Skip
 from eights_env._rules import Rules
-from eights_env._support import OwnsArrays, flag, seed_or_random, whole_number, whole_numbers
-from eights_env.cards import NUM_ACTIONS, PASS
-
-Flags = NDArray[np.bool_]
-
-
-class Stepped(NamedTuple):
-    """Each is (size,)."""
-
-    rewards: NDArray[np.float64]
-    done: Flags
-    won: Flags
-    forfeited: Flags
+from eights_env._support import OwnsArrays, hashed_seed
 
 
 class Learners(OwnsArrays):
-    """Between calls, each row waits for its learner's action or is over."""
+    """Between calls, each row waits for its learner's action, or is over. `envs` are their places in the vector."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        size: int,
-        opponents: Opponents,
-        reward: str,
-        illegal: str,
-        senses: Senses,
-        skip_forced: bool,
+    def __init__(self, rules: Rules, envs: slice, spec: ObservationSpec, reward: str, skips: bool) -> None:
+        self.envs, self._spec, size = envs, spec, envs.stop - envs.start
+        self.batch = Batch(rules, size, 0, reward=reward, autoreset=False, history=spec.history)
+        self._rollout = Rollout(self.batch, [], Skip(skips))
+        self.seats = np.arange(size) % rules.players  # (size,) the learner's
+        self.players: list[Opponent] = []  # those of the lineup, then any that have a match to finish
+
+    def deal(
+        self, rows: Vector, lineup: Lineup, rng: Generator, seeds: Seeds | None, positions: Mapping[int, str]
     ) -> None:
-        size = whole_number("num_envs", size, 1, MAX_SIZE)
-        self._forfeits, skip = common.forfeits(illegal), Skip(flag("skip_forced", skip_forced))
-        self._senses = senses
-        self.seating = Seating(opponents, rules, size, one_per_seat=False)
-        self._batch = Batch(
-            rules,
-            size,
-            0,
-            reward=reward,
-            autoreset=False,
-            history=senses.history,
-            observation_version=senses.layout.version,
-        )
-        self._rollout = Rollout(self._batch, [], skip)
-        self._started: list[Player] = []  # the opponents that have been reset
-        self.all_rows = np.arange(size, dtype=np.int64)
-        self._masks = np.zeros((size, NUM_ACTIONS), np.int8)
-        self._ready = False
+        """Start new matches, and play on to the learner's first turns. `seeds` and `positions` are by env."""
+        envs, rules = rows + self.envs.start, self.batch.rules
+        texts = {index: positions[env] for index, env in enumerate(envs.tolist()) if env in positions}
+        given = None if seeds is None else seeds[envs]
+        seeds, self.seats[rows], seating = lineup.draw(rules.players, self.seats[rows], rng, given, texts)
+        for index, player in enumerate(lineup.players):
+            if not player.is_started:
+                player.reset(hashed_seed(int(seeds[0]), index))
+                player.is_started = True
+        if self.players != lineup.players:
+            self._change_players(rows, lineup.players)
+        games = {int(rows[at]): Game.from_text(text, rules, int(seeds[at])) for at, text in texts.items()}
+        self._rollout.start(rows, seeds, seating, games)
+        self._rollout.play()
 
-    @property
-    def seats(self) -> Vector:
-        """(size,) the learners'."""
-        return self.seating.learner.copy()
+    def step(self, actions: Vector) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
+        """Take (size,) legal actions or FORFEIT, and play on. Return the learner's rewards, done and won."""
+        rollout, rows = self._rollout, self.batch._all_rows
+        rollout.play(rows, np.where(self.batch.done, -1, actions))
+        rewards, winners = rollout.rewards[rows, self.seats], self.batch._states["winners"]
+        rollout.rewards.fill(0)
+        return rewards, winners != 0, winners >> self.seats & 1 != 0
 
-    def row_seeds(self, seed: int | None) -> NDArray[np.uint64]:
-        """(size,) consecutive seeds from this one on."""
-        return self.all_rows.astype(np.uint64) + np.uint64(seed_or_random(seed))
+    def observe(self, rows: Vector) -> Parts:
+        """Return the learner's arrays in these rows. Its mask is all zero where the match is over."""
+        seats, length = self.seats[rows], self._spec.history
+        parts = self._spec.parts(*self.batch._observe_rows(rows, self._spec.layout.size, seats))
+        if length:  # the batch may keep more events, for opponents
+            parts["history"] = np.ascontiguousarray(self.batch.history(rows, seats)[:, -length:])
+        return parts
 
-    def reset(
-        self, rng: np.random.Generator, seeds: NDArray[np.uint64] | None, positions: Mapping[int, Position]
-    ) -> None:
-        """Start afresh in all rows, the opponents' own chance included."""
-        self._started = []
-        self._deal(self.all_rows, rng, seeds, positions)
+    def opponents(self, rows: Vector) -> list[tuple[str, ...]]:
+        """Return the names of the opponents in each of these rows, from the learner's left."""
+        players, labels = self.batch.rules.players, np.array([each.label for each in self.players], object)
+        seats = (self.seats[rows, None] + np.arange(1, players)) % players
+        return list(map(tuple, labels[self._rollout.seating[rows[:, None], seats]].tolist()))
 
-    def restart(
-        self,
-        rows: Vector,
-        rng: np.random.Generator,
-        seeds: NDArray[np.uint64] | None = None,
-        positions: Mapping[int, Position] | None = None,
-    ) -> None:
-        """Start new matches in these rows, and play on to the learners' first turns."""
-        self._require_reset()
-        if rows.size:
-            self._deal(rows, rng, seeds, positions or {})
-
-    def step(self, actions: ArrayLike, ignored: Flags | None = None) -> Stepped:
-        """Take the learners' actions, and play on to their next turns. `ignored` rows, which are over, need none."""
-        self._require_reset()
-        batch, rows = self._batch, self.all_rows
-        lowest = 0 if ignored is None else -1
-        actions = whole_numbers("actions", actions, lowest, NUM_ACTIONS - 1, len(rows))
-        # A match that ended before its learner's first turn is over already; its step delivers the outcome.
-        offered = batch._states["legal"].copy()
-        (over,) = (offered == 0).nonzero()
-        offered[over] = 1 << PASS
-        illegal = offered >> actions & 1 == 0
-        if ignored is not None:
-            whole_numbers("actions", actions[~ignored], 0, NUM_ACTIONS - 1)
-            illegal &= ~ignored
-        if np.count_nonzero(illegal) and not self._forfeits:
-            row = int(illegal.argmax())
-            raise refusal(
-                int(actions[row]), int(self.seating.learner[row]), int(offered[row]), f"env {row}: "
-            )
-
-        actions = actions.copy()
-        actions[illegal] = FORFEIT
-        actions[over], illegal[over] = -1, False
-        self._play(rows, actions)
-        rewards = self._rollout.rewards[rows, self.seating.learner]
-        self._rollout.rewards[:] = 0
-        winners = batch._states["winners"].copy()
-        return Stepped(rewards, winners != 0, winners >> self.seating.learner & 1 != 0, illegal)
-
-    def observe(self) -> Observation:
-        """A row for each learner, in new arrays. This also brings `masks` up to date."""
-        seen, self._masks = self._observe(self.all_rows, self.seating.learner)
-        self._masks[:, PASS] |= self._batch.done
-        return seen
-
-    def observe_rows(self, rows: Vector) -> list[Observation]:
-        return each_row(self._observe(rows, self.seating.learner[rows])[0])
-
-    def masks(self) -> Flags:
-        """(size, 59) the legal actions. Where the match is over, `pass` alone: a mask is never empty."""
-        self._require_reset()
-        return self._masks.view(np.bool_).copy()
-
-    def render(self, mode: str | None, row: int, reveal: bool) -> Any:
-        self._require_reset()
-        return common.render(mode, self._batch.game(row), int(self.seating.learner[row]), reveal)
-
-    def _observe(self, rows: Vector, seats: Vector) -> tuple[Observation, NDArray[np.int8]]:
-        seen, masks = self._batch._observe_rows(rows, self._senses.layout.size, seats)
-        return self._senses.of_batch(seen, self._batch, rows, seats), masks
-
-    def _require_reset(self) -> None:
-        if not self._ready:
-            raise common.reset_needed()
-
-    def _deal(
-        self,
-        rows: Vector,
-        rng: np.random.Generator,
-        seeds: NDArray[np.uint64] | None,
-        positions: Mapping[int, Position],
-    ) -> None:
-        self._ready = False
-        seeds = self.seating.next_matches(rows, rng, seeds, positions)
-        if self._started != self.seating.agents:
-            self._start_newcomers(int(seeds[0]))
-        games = {
-            row: positions[row].game(seed)
-            for row, seed in (zip(rows.tolist(), seeds.tolist(), strict=True) if positions else ())
-            if row in positions
-        }
-        self._rollout.start(rows, seeds, self.seating.sitting[rows], games)
-        self._play()
-
-    def _start_newcomers(self, seed: int) -> None:
-        agents = self.seating.agents
-        self.seating.reset_agents(
-            [index for index, each in enumerate(agents) if each not in self._started], seed
-        )
-        self._started = agents.copy()
-        self._rollout.set_players(agents)
-        self._rollout.seating[:] = self.seating.sitting
-
-    def _play(self, rows: Vector | None = None, actions: Vector | None = None) -> None:
-        """Take these actions, and play on to the learners' next choices."""
-        self._ready = False  # and stays so if an opponent raises
-        self._rollout.play(rows, actions)
-        self._ready = True
+    def _change_players(self, rows: Vector, offered: list[Opponent]) -> None:
+        """Take in the offered players, and let go of any other whose last matches were in `rows`."""
+        seating = self._rollout.seating
+        seating[rows] = LEARNER
+        seated = [self.players[index] for index in np.bincount(seating[seating != LEARNER]).nonzero()[0]]
+        indices = {player: index for index, player in enumerate(dict.fromkeys(offered + seated))}
+        seating[:] = np.array([*(indices.get(player, LEARNER) for player in self.players), LEARNER])[seating]
+        self.players = list(indices)
+        self._rollout.set_players(self.players)

@@ -4,29 +4,31 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from eights_env import observation
-from eights_env._adapters import common
-from eights_env._adapters.seating import HasOpponents, Opponents, Seating
-from eights_env._adapters.senses import Observation, Senses
-from eights_env._adapters.starts import Lineage, Position, own_rng, position_option
-from eights_env._adapters.wrapped import MARK
-from eights_env._engine.state import REWARDS
+from eights_env._adapters.base import METADATA, NO_MATCH, MatchEnv, calling_wrappers, positions_in
+from eights_env._adapters.observations import Observation, ObservationSpec
+from eights_env._adapters.opponents import HasOpponents, Opponents
 from eights_env._game import Game
 from eights_env._illegal import refusal
-from eights_env._rollout import Match
+from eights_env._rollout import LEARNER, Match, seat_seed
 from eights_env._rules import Rules
-from eights_env._support import flag, one_of, seed_or_random
-from eights_env.cards import PASS, parse_action
+from eights_env._support import hashed_seed
+from eights_env.cards import NUM_ACTIONS, PASS, parse_action
 
-_ONLY_ROW = np.zeros(1, np.int64)
+_LIBRARIES = (
+    "gymnasium.",
+    "stable_baselines3.",
+    "sb3_contrib.",
+)  # their wrappers have no `opponents` of their own
 
 
-class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
+class CrazyEightsEnv(HasOpponents, MatchEnv, gymnasium.Env[Any, Any]):
     """One match an episode; the opponents move inside `reset` and `step`. See docs/environments.md."""
 
-    metadata = common.metadata(**{MARK: True})
+    metadata = METADATA
+    _by_place = True
 
     def __init__(
         self,
@@ -37,91 +39,80 @@ class CrazyEightsEnv(HasOpponents, gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         *,
         reveal: bool = False,
-        observations: str = "int8",
+        observations: str = "float32",
         history: int = 0,
         observation_version: int | None = None,
         skip_forced: bool = False,
         **fields: Any,
     ) -> None:
-        self.rules = common.checked_rules(rules, fields, "opponents")
-        self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
-        self._senses = Senses(
-            observation.requested_layout(self.rules, observation_version), observations, history
-        )
-        self.observation_space, self.action_space = self._senses.one_seat_space(), common.action_space()
-        self._skips, self._lineage = flag("skip_forced", skip_forced), Lineage()
-        self._reward, self._forfeits = one_of("reward", reward, REWARDS), common.forfeits(illegal)
-        self._seating = Seating(opponents, self.rules, 1, one_per_seat=True)
-        self._match: Match | None = None
-        self._awaits_action = False
-
-    @property
-    def game(self) -> Game:
-        """The match, with every card. Step the environment, not this."""
-        return self._playing().game
-
-    @property
-    def seat(self) -> int:
-        """The learner's, in this match."""
-        return int(self._seating.learner[0])
+        self.rules = self._checked_rules(rules, fields)
+        self._rule_sets = [self.rules]
+        spec = ObservationSpec(self._rule_sets, observation_version, observations, history)
+        super().__init__(spec, reward, illegal, render_mode, reveal, skip_forced)
+        self.observation_space = spec.one_seat_space()
+        self.action_space = gymnasium.spaces.Discrete(NUM_ACTIONS)
+        self.seat, self._awaits_action = 0, False  # the learner's seat, in this match
+        self.set_opponents(opponents)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """`options={"position": text}` starts from that position, in its seat."""
-        text = position_option(options)
-        positions = {} if text is None else {0: Position(text, self.rules)}
-        super().reset(seed=None if seed is None else seed_or_random(seed))
-        self._lineage.seeded |= seed is not None
-        self._awaits_action = False
-        given = None if seed is None else np.array([seed], np.uint64)
-        seeds = self._seating.next_matches(_ONLY_ROW, own_rng(self, self._lineage), given, positions)
-        game = positions[0].game(seeds[0]) if positions else Game(self.rules, seeds[0])
-        if self._match:
+        """Start a match. `options={"position": text}` starts from that position, in its seat."""
+        positions, rng = positions_in(options, self._rule_sets), self._rng(seed)
+        for wrapper in calling_wrappers(
+            self
+        ):  # SB3's `set_attr` leaves its value on the Monitor round an env
+            if "opponents" in vars(wrapper) and type(wrapper).__module__.startswith(_LIBRARIES):
+                self.set_opponents(vars(wrapper).pop("opponents"))
+        self._apply_edits()
+        last, given = np.array([self.seat]), None if seed is None else np.array([seed], np.uint64)
+        seeds, seats, (seating,) = self._lineup.draw(self.rules.players, last, rng, given, positions)
+        seed, self.seat, self._awaits_action = int(seeds[0]), int(seats[0]), False
+        game = Game.from_text(positions[0], self.rules, seed) if positions else Game(self.rules, seed)
+        if hasattr(self, "_match"):
             self._match.end()
-        self._match = self._seating.match(game, int(seeds[0]))
+        for index in sorted(set(seating.tolist()) - {LEARNER}):
+            self._lineup.players[index].reset(hashed_seed(seed, index))
+        players = [None if index == LEARNER else self._lineup.players[index] for index in seating]
+        self._names = tuple(each.label for each in players[self.seat :] + players[: self.seat] if each)
+        own_seeds = [
+            seat_seed(seed, seating, seat) if each and each.declared.per_seat else None
+            for seat, each in enumerate(players)
+        ]
+        self._match = Match(game, players, own_seeds, range(len(players)))
         self._match.play(self._skips)
         self._awaits_action = True
         return self._observe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._awaits_action:
-            raise common.reset_needed()
-        match, game, forfeited = self._playing(), self.game, False
+            raise ResetNeeded(NO_MATCH)
+        game, forfeited = self._match.game, False
         if not game.done:
-            forfeited = common.step_or_forfeit(game, action, self._forfeits)
+            forfeited = self._move(action)
             self._awaits_action = False  # and stays so if an opponent raises
-            match.collect_rewards()
-            match.play(self._skips)
-        elif not (common.is_action(action) and (self._forfeits or parse_action(action) == PASS)):
+            self._match.play(self._skips)
+        elif parse_action(action) != PASS and not self._forfeits:
             # The match ended before the learner's first turn, and this step only delivers the outcome.
             raise refusal(action, self.seat, 1 << PASS)
         self._awaits_action = not game.done
-        reward = float(match.rewards[REWARDS.index(self._reward), self.seat])
-        match.rewards[:] = 0
-        seen, info = self._observe()
+        observation, info = self._observe()
         if game.done:
-            info |= {"is_success": self.seat in game.winners, "forfeit": forfeited}
-            info["opponents"] = self._seating.names(_ONLY_ROW)[0]
-        return seen, reward, game.done, False, info
+            info |= {"is_success": self.seat in game.winners, "forfeit": forfeited, "opponents": self._names}
+        return observation, self._take_rewards()[self.seat], game.done, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """(59,) the legal actions. Once the match is over, `pass` alone: a mask is never empty."""
-        self._playing()
-        return self._mask.astype(np.bool_)
+        """Return (59,) the legal actions. Once the match is over, that is `pass` alone."""
+        mask = np.zeros(NUM_ACTIONS, np.bool_)
+        mask[list(self.game.legal_actions or [PASS])] = True
+        return mask
 
     def render(self) -> Any:
-        return common.render(self.render_mode, self.game, self.seat, self._reveal)
-
-    def _playing(self) -> Match:
-        if self._match is None:
-            raise common.reset_needed()
-        return self._match
+        return self._rendered(self.game, self.seat, self.render_mode)
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
-        view = self.game.view(self.seat)
-        self._mask = view.action_mask
-        self._mask[PASS] |= self.game.done
+        parts = self._spec.observe(game := self._match.game, self.seat)
+        parts["action_mask"][PASS] |= game.done
         if self.render_mode == "human":
             self.render()
-        return self._senses.of_view(view), {"action_mask": self._mask.copy(), "seat": view.seat}
+        return self._spec.one_seat(parts), {"action_mask": parts["action_mask"], "seat": self.seat}

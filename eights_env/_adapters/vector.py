@@ -1,169 +1,248 @@
 """Gymnasium: one seat in each of many matches."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from numpy.typing import ArrayLike, NDArray
 
-from eights_env import observation
-from eights_env._adapters import common
-from eights_env._adapters.learners import Flags, Learners
-from eights_env._adapters.seating import HasOpponents, Opponents, Vector
-from eights_env._adapters.senses import Observation, Senses
-from eights_env._adapters.starts import Lineage, own_rng, position_option, positions_by_row
-from eights_env._adapters.wrapped import MARK
+from eights_env._adapters.base import METADATA, NO_MATCH, BaseEnv, calling_wrappers, positions_in
+from eights_env._adapters.learners import Learners
+from eights_env._adapters.observations import Observation, ObservationSpec, Parts
+from eights_env._adapters.opponents import HasOpponents, Opponent, Opponents, Seeds, Vector, cumulative_shares
+from eights_env._batch import MAX_SIZE
+from eights_env._engine.state import FORFEIT
+from eights_env._illegal import refusal
 from eights_env._rules import Rules
-from eights_env._support import MAX_SEED, InputError, one_of, quoted, whole_number
+from eights_env._support import (
+    InputError,
+    hashed_seed,
+    one_of,
+    quoted,
+    seed_or_random,
+    whole_number,
+    whole_numbers,
+)
 from eights_env.cards import NUM_ACTIONS, PASS
 
+Flags = NDArray[np.bool_]
 Infos = dict[str, Any]
+RuleSets = Rules | str | Mapping[Any, float] | None
+
+_MODES = {mode.value.lower(): mode for mode in AutoresetMode}
+_MISCOUNTS = gymnasium.__version__.startswith(("1.2.", "1.3."))
+_SEAT_CYCLE = 840  # every number of players divides it
 
 
-class CrazyEightsVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
+class CrazyEightsVectorEnv(HasOpponents, BaseEnv, VectorEnv[Any, Any, Any]):
     """What `gymnasium.make_vec` gives. By default, the step after a match ends only starts the next."""
 
-    metadata = common.metadata(autoreset_mode=AutoresetMode.NEXT_STEP, **{MARK: True})
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
         num_envs: int = 1,
-        rules: Rules | str | None = None,
+        rules: RuleSets = None,
         opponents: Opponents = "easy",
         reward: str = "win",
         illegal: str = "forfeit",
         render_mode: str | None = None,
         *,
         reveal: bool = False,
-        observations: str = "int8",
+        observations: str = "float32",
         history: int = 0,
         observation_version: int | None = None,
         skip_forced: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **fields: Any,
     ) -> None:
-        self.rules = common.checked_rules(rules, fields, "num_envs", "opponents", "autoreset_mode")
-        self.render_mode, self._reveal = common.checked_rendering(render_mode, reveal)
-        self._autoreset = _autoreset_mode(autoreset_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self._autoreset}
-        senses = Senses(observation.requested_layout(self.rules, observation_version), observations, history)
-        self._learners = Learners(self.rules, num_envs, opponents, reward, illegal, senses, skip_forced)
-        self._seating, self._lineage = self._learners.seating, Lineage()
-        self.num_envs = int(num_envs)
-        self.single_observation_space = senses.one_seat_space()
-        self.single_action_space = common.action_space()
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_SIZE)
+        counts = self._envs_by_rules(rules, fields)
+        self.rules = counts if isinstance(rules, Mapping) else next(iter(counts))
+        self._rule_sets = list(counts)
+        spec = ObservationSpec(counts, observation_version, observations, history)
+        super().__init__(spec, reward, illegal, render_mode, reveal, skip_forced)
+        named = getattr(autoreset_mode, "value", autoreset_mode)
+        self._mode = _MODES[one_of("autoreset_mode", named, _MODES)]
+        self.metadata = self.metadata | {"autoreset_mode": self._mode}
+        self.single_observation_space = spec.one_seat_space()
+        self.single_action_space = gymnasium.spaces.Discrete(NUM_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._finished = np.zeros(self.num_envs, np.bool_)
+        spans = zip(counts, pairwise(np.cumsum([0, *counts.values()]).tolist()), strict=True)
+        self._groups = [Learners(own, slice(*span), spec, self._reward, self._skips) for own, span in spans]
+        self._every, self._finished = np.ones(self.num_envs, np.bool_), np.zeros(self.num_envs, np.bool_)
+        self._masks: Flags | None = None  # None until a reset, and after an opponent has raised
+        self.set_opponents(opponents)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Infos]:
-        """Env i gets `seed + i`, or `seed[i]`.
+        """Start new matches from one seed, or from a seed or None for each env.
 
         The option `reset_mask` resets only some envs. `position` is a text for all, or a text or None for each.
         """
-        positions = positions_by_row(position_option(options, "reset_mask"), self.rules, self.num_envs)
-        chosen = (options or {}).get("reset_mask")
-        if chosen is not None:
-            chosen = np.asarray(chosen)
-            if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
-                raise InputError(
-                    f"reset_mask must be {self.num_envs} flags, not {chosen.dtype} {chosen.shape}"
-                )
-        seeds = None if seed is None else self._row_seeds(seed)
-        super().reset(seed=None if seeds is None else int(seeds[0]))
-        self._lineage.seeded |= np.ravel(np.array(seed, object))[0] is not None
-        rng = own_rng(self, self._lineage)
-        if chosen is None:
-            self._learners.reset(rng, seeds, positions)
-            self._finished = np.zeros_like(self._finished)
-        else:
-            self._learners.restart(
-                chosen.nonzero()[0], rng, None if seeds is None else seeds[chosen], positions
+        wrappers = calling_wrappers(self) if _MISCOUNTS and self._mode is AutoresetMode.SAME_STEP else []
+        if any(isinstance(each, RecordEpisodeStatistics) for each in wrappers):
+            raise InputError(
+                "before Gymnasium 1.4, RecordEpisodeStatistics drops a step of each later episode under "
+                "SameStep: use the default autoreset_mode, or upgrade Gymnasium"
             )
-            self._finished = self._finished & ~chosen
+        rules = [group.batch.rules for group in self._groups for _ in range(group.batch.size)]
+        positions, chosen = positions_in(options, rules, ["reset_mask"]), self._every
+        if (given := (options or {}).get("reset_mask")) is not None:
+            if (chosen := np.asarray(given)).dtype != np.bool_ or chosen.shape != (self.num_envs,):
+                found = f"{chosen.dtype} {chosen.shape}"
+                raise InputError(f"reset_mask must be {self.num_envs} flags, not {found}")
+            self._legal()
+        seeds = None if seed is None else self._env_seeds(seed)
+        if seeds is not None and np.ravel(np.array(seed, object))[0] is not None:
+            self._rng(int(seeds[0]))
+        for player in self._lineup.players if given is None else ():
+            player.is_started = False
+        self._deal(chosen, seeds, positions)
+        self._finished = self._finished & ~chosen
         return self._observe()
 
     def step(self, actions: ArrayLike) -> tuple[Observation, NDArray[np.float64], Flags, Flags, Infos]:
-        (waiting,) = self._finished.nonzero()
-        if waiting.size and self._autoreset is AutoresetMode.DISABLED:
-            raise ResetNeeded(f"the match of env {waiting[0]} is over: reset it with the option reset_mask")
-        stepped = self._learners.step(actions, ignored=self._finished)
-        if waiting.size:
-            self._learners.restart(waiting, own_rng(self, self._lineage))
-        done, outcome = stepped.done & ~self._finished, {}
-        (ended,) = done.nonzero()
-        if ended.size:
-            names = self._spread(ended, self._seating.names(ended))
-            outcome = _marked(done, is_success=stepped.won & done, forfeit=stepped.forfeited, opponents=names)
-        if self._autoreset is not AutoresetMode.SAME_STEP:
+        waiting, masks = self._finished, self._legal()
+        if self._mode is AutoresetMode.DISABLED and waiting.any():
+            raise ResetNeeded(f"env {waiting.argmax()}'s match is over: reset it with the option reset_mask")
+        actions = whole_numbers("actions", actions, -1, NUM_ACTIONS - 1, self.num_envs)
+        actions = whole_numbers("actions", np.where(waiting, PASS, actions), 0, NUM_ACTIONS - 1)
+        illegal = ~masks[np.arange(self.num_envs), actions]
+        if not self._forfeits and illegal[env := int(illegal.argmax())]:
+            legal = sum(1 << action for action in masks[env].nonzero()[0].tolist())
+            raise refusal(int(actions[env]), int(self._seats()[env]), legal, f"env {env}: ")
+
+        # A match that ended before its learner's first turn is over already, and its step delivers the outcome.
+        illegal &= ~_joined([group.batch.done for group in self._groups])
+        actions[illegal], self._masks = FORFEIT, None
+        stepped = (group.step(actions[group.envs]) for group in self._groups)
+        rewards, over, won = map(_joined, zip(*stepped, strict=True))
+        done, outcome = over & ~waiting, {}
+        if done.any():
+            names = [each for group, rows in self._rows(done) for each in group.opponents(rows)]
+            outcome = _marked(done, is_success=won & done, forfeit=illegal, opponents=_spread(done, names))
+        if self._mode is not AutoresetMode.SAME_STEP:
+            self._deal(waiting)
             self._finished = done.copy()
-        elif ended.size:
-            last_mask = np.outer(done, np.arange(NUM_ACTIONS) == PASS).view(np.int8)
-            outcome |= _marked(done, action_mask=last_mask, seat=self._learners.seats * done)
-            last_seen = self._spread(ended, self._learners.observe_rows(ended))
-            outcome = _marked(done, final_obs=last_seen, final_info=outcome)
-            self._learners.restart(ended, own_rng(self, self._lineage))
-        seen, infos = self._observe()
-        return seen, stepped.rewards, done, np.zeros_like(done), infos | outcome
+        elif outcome:
+            outcome = self._final_infos(done, outcome)
+            self._deal(done)
+        observations, infos = self._observe()
+        return observations, rewards, done, np.zeros_like(done), infos | outcome
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Only `opponents` can be set. As in Gymnasium, a list of `num_envs` values has one for each env."""
+        """Set `opponents`. As in Gymnasium, a list of `num_envs` values has one for each env."""
         if name != "opponents":
             raise AttributeError(f"only opponents can be set, not {quoted(name)}")
         if isinstance(values, list | tuple) and len(values) == self.num_envs:
             if any(each != values[0] for each in values):
-                raise InputError(
-                    "the envs share their opponents; give set_opponents a pool, or a list by seat"
-                )
+                raise InputError("the envs share their opponents: give a pool, or a list by seat")
             values = values[0]
         self.set_opponents(values)
 
     def action_masks(self) -> Flags:
-        """(num_envs, 59) the legal actions. Where the match is over, `pass` alone: a mask is never empty."""
-        return self._learners.masks()
+        """Return (num_envs, 59) the legal actions. Where the match is over, that is `pass` alone."""
+        return self._legal().copy()
 
     def render(self) -> tuple[Any, ...] | None:
-        frames = tuple(
-            self._learners.render(self.render_mode, row, self._reveal) for row in range(self.num_envs)
-        )
+        frames = tuple(self._frame(env, self.render_mode) for env in range(self.num_envs))
         return None if frames[0] is None else frames
 
-    def _row_seeds(self, seed: Any) -> NDArray[np.uint64]:
-        """(num_envs,) from one seed, or from one for each env, where None takes the next of the stream."""
+    def _envs_by_rules(self, rules: RuleSets, fields: dict[str, Any]) -> dict[Rules, int]:
+        """Return how many envs play each rule set, which is its share to the nearest env."""
+        if not isinstance(rules, Mapping):
+            return {self._checked_rules(rules, fields): self.num_envs}
+        edges = np.rint(cumulative_shares(rules.values(), "rule set") * self.num_envs).astype(int)
+        counts = Counter[Rules]()
+        for (name, weight), count in zip(rules.items(), np.diff(edges, prepend=0).tolist(), strict=True):
+            counts[self._checked_rules(name, fields)] += count
+            if weight and not count:
+                raise InputError(f"{self.num_envs:,} envs are too few to give {quoted(name)} one")
+        return dict(+counts)
+
+    def _players(self) -> list[Opponent]:
+        return [player for group in self._groups for player in group.players] + self._lineup.players
+
+    def _env_seeds(self, seed: Any) -> Seeds:
+        """Return (num_envs,) seeds. One seed goes to env 0, and the rest run on from its hash, taking seats in turn."""
         seed = seed.tolist() if isinstance(seed, np.ndarray) else seed
         if not isinstance(seed, list | tuple | range):
-            return self._learners.row_seeds(seed)
+            seed = seed_or_random(seed)
+            start = hashed_seed(seed, "envs", size=6) * _SEAT_CYCLE + seed % _SEAT_CYCLE
+            return np.array([seed, *range(start + 1, start + self.num_envs)], np.uint64)
         if len(seed) != self.num_envs:
-            raise InputError(
-                f"seed must be one number, or one for each of {self.num_envs} envs, not {len(seed)}"
-            )
-        rng = own_rng(self, self._lineage)
-        filled = (rng.integers(2**63) if each is None else each for each in seed)
-        return np.array([whole_number("a seed", each, 0, MAX_SEED) for each in filled], np.uint64)
+            raise InputError(f"give one seed, or one for each of {self.num_envs} envs, not {len(seed)}")
+        filled = (self._rng().integers(2**63) if each is None else each for each in seed)
+        return np.array(list(map(seed_or_random, filled)), np.uint64)
 
-    def _spread(self, rows: Vector, values: Sequence[Any]) -> NDArray[np.object_]:
-        """(num_envs,) these values in these rows, and None in the others."""
-        spread = np.empty(self.num_envs, object)
-        spread[rows] = np.fromiter(values, object, len(rows))
-        return spread
+    def _legal(self) -> Flags:
+        if self._masks is None:
+            raise ResetNeeded(NO_MATCH)
+        return self._masks
+
+    def _seats(self) -> Vector:
+        return np.concatenate([group.seats for group in self._groups])
+
+    def _rows(self, chosen: Flags) -> Iterator[tuple[Learners, Vector]]:
+        """Yield each group that has any of the chosen envs, with their rows in it."""
+        return ((group, rows) for group in self._groups if (rows := chosen[group.envs].nonzero()[0]).size)
+
+    def _deal(self, chosen: Flags, seeds: Seeds | None = None, positions: Mapping[int, str] = {}) -> None:
+        self._apply_edits()
+        self._masks = None
+        for group, rows in self._rows(chosen):
+            group.deal(rows, self._lineup, self._rng(), seeds, positions)
+
+    def _parts(self, chosen: Flags) -> Parts:
+        parts = [group.observe(rows) for group, rows in self._rows(chosen)]
+        return {key: _joined([each[key] for each in parts]) for key in parts[0]}
 
     def _observe(self) -> tuple[Observation, Infos]:
-        seen, every = self._learners.observe(), np.ones(self.num_envs, np.bool_)
+        parts = self._parts(self._every)
+        parts["action_mask"][:, PASS] |= _joined([group.batch.done for group in self._groups])
+        self._masks = parts["action_mask"].view(np.bool_).copy()
         if self.render_mode == "human":
             self.render()
-        return seen, _marked(every, action_mask=self.action_masks().view(np.int8), seat=self._learners.seats)
+        infos = _marked(self._every, action_mask=parts["action_mask"], seat=self._seats())
+        return self._spec.one_seat(parts), infos
+
+    def _final_infos(self, done: Flags, outcome: Infos) -> Infos:
+        """Return what SameStep reports of the matches that have ended, before new ones replace them."""
+        masks, last = np.zeros((self.num_envs, NUM_ACTIONS), np.int8), self._spec.one_seat(self._parts(done))
+        masks[done, PASS] = 1
+        outcome |= _marked(done, action_mask=masks, seat=self._seats() * done)
+        if isinstance(last, dict):
+            last = np.array([dict(zip(last, row, strict=True)) for row in zip(*last.values(), strict=True)])
+        return _marked(done, final_obs=_spread(done, last), final_info=outcome)
+
+    def _frame(self, env: int, mode: str | None) -> Any:
+        self._legal()
+        group = next(group for group in self._groups if env < group.envs.stop)
+        row = env - group.envs.start
+        return self._rendered(group.batch.game(row), int(group.seats[row]), mode)
 
 
-def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    modes = {each.value.lower(): each for each in AutoresetMode}
-    return mode if isinstance(mode, AutoresetMode) else modes[one_of("autoreset_mode", mode, modes)]
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _spread(chosen: Flags, values: Any) -> NDArray[np.object_]:
+    """Return (num_envs,) these values in the chosen envs, and None in the others."""
+    spread = np.empty(len(chosen), object)
+    spread[chosen] = np.fromiter(values, object, len(values))
+    return spread
 
 
 def _marked(present: Flags, **infos: Any) -> Infos:
-    """Gymnasium pairs each key with `_key`, which says which envs have it."""
+    """Pair each key with `_key`, which in Gymnasium says which envs have it."""
     return infos | {f"_{key}": present.copy() for key in infos}

@@ -31,18 +31,16 @@ class Network(nn.Module):
         self.value = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1))
         nn.init.zeros_(self.score[-1].weight)  # it starts uniform over the legal actions
 
-    def forward(self, seen, masks):
+    def forward(self, obs, masks):
         """Logits (n, 59) and values (n,), for float observations (n, observation.SIZE) and masks (n, 59)."""
-        hand, sizes, room = (
-            seen[:, observation.SLICES[name]] for name in ("hand", "hand_sizes", "suit_room")
-        )
-        ranks, suits, kinds = (table.to(seen.device) for table in (self.ranks, self.suits, self.kinds))
+        hand, sizes, room = (obs[:, observation.SLICES[name]] for name in ("hand", "hand_sizes", "suit_room"))
+        ranks, suits, kinds = (table.to(obs.device) for table in (self.ranks, self.suits, self.kinds))
         in_rank, in_suit = hand @ ranks[:NUM_CARDS], hand @ suits[:NUM_CARDS]
         next_room = room[:, 4:8] / sizes[:, 1:2].clamp(min=1)
         position = torch.column_stack([sizes[:, :2] / 4 - 1, in_rank[:, RANKS.index("8")]])
         features = [
             torch.stack([in_rank @ ranks.T / 2, in_suit @ suits.T / 2, next_room @ suits.T], dim=2),
-            kinds.expand(len(seen), -1, -1),
+            kinds.expand(len(obs), -1, -1),
             position[:, None].expand(-1, NUM_ACTIONS, -1),
         ]
         logits = self.score(torch.cat(features, dim=2))[..., 0].masked_fill(masks == 0, -1e9)
@@ -53,6 +51,7 @@ class Network(nn.Module):
 class Bot:
     """Samples from the policy whose weights lie beside this file."""
 
+    remembers = False
     observation_version = 1  # its network takes eights to be wild, so later rules are refused
 
     def __init__(self):

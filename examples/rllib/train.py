@@ -28,8 +28,8 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         self.network = bot.Network()
 
     def _forward(self, batch, **kwargs):
-        seen = batch[Columns.OBS]
-        logits, values = self.network(seen["observations"], seen["action_mask"])
+        obs = batch[Columns.OBS]
+        logits, values = self.network(obs["observations"], obs["action_mask"])
         return {Columns.ACTION_DIST_INPUTS: logits, Columns.EMBEDDINGS: values}
 
     def compute_values(self, batch, embeddings=None):

@@ -159,7 +159,8 @@ def test_a_maskable_ppo_model_plays_as_it_predicts(tmp_path):
     contrib = pytest.importorskip("sb3_contrib")
     from eights_env.sb3 import EightsVecEnv
 
-    model = contrib.MaskablePPO("MlpPolicy", EightsVecEnv(2), n_steps=4, batch_size=8, seed=5, device="cpu")
+    envs = EightsVecEnv(2, observations="int8")
+    model = contrib.MaskablePPO("MlpPolicy", envs, n_steps=4, batch_size=8, seed=5, device="cpu")
     model.save(tmp_path / "model.zip")
     random.seed(99)
     before = random.getstate()

@@ -57,7 +57,7 @@ def play(envs, steps):
 
 
 def started(opponents, size=6, seed=0):
-    envs = EightsVecEnv(size, rules="must-play", target=None, players=3, opponents=opponents, seed=seed)
+    envs = EightsVecEnv(size, "must-play", opponents, range(seed, seed + size), target=None, players=3)
     envs.reset()
     return envs
 

@@ -31,21 +31,21 @@ def midgame():
 
 
 def moves(agent, batch):
-    return Player(agent).moves(batch, np.arange(batch.size)).tolist()
+    return Player(agent).moves(batch, np.arange(batch.size), {"history": batch.history()[:, -4:]}).tolist()
 
 
 @pytest.mark.parametrize(
-    "senses",
-    [{}, {"observations": "float32"}, {"observations": "float32", "history": 4, "observation_version": 2}],
+    "settings",
+    [{"observations": "int8"}, {}, {"history": 4, "observation_version": 2}],
 )
-def test_a_model_gets_the_observations_that_it_learned_from(senses, tmp_path):
-    model = trained(EightsVecEnv(2, HAND, seed=0, **senses))
+def test_a_model_gets_the_observations_that_it_learned_from(settings, tmp_path):
+    model = trained(EightsVecEnv(2, HAND, seed=0, **settings))
     model.save(tmp_path / "model.zip")
     saved, batch = load(tmp_path / "model.zip", allow_pickle=True), midgame()
     seen, masks = batch.observe()
-    seen = observation.layout(senses.get("observation_version", 1)).converted(seen, "")
-    seen = observation.scaled(seen) if senses else seen
-    given = {"observation": seen, "history": batch.history()[:, -4:]} if "history" in senses else seen
+    seen = observation.layout(settings.get("observation_version", 1)).converted(seen, "")
+    seen = observation.scaled(seen) if "observations" not in settings else seen
+    given = {"observation": seen, "history": batch.history()[:, -4:]} if "history" in settings else seen
     expected = model.predict(given, action_masks=masks, deterministic=True)[0].tolist()
     assert moves(model, batch) == moves(model.policy, batch) == moves(saved, batch) == expected
     view = Game(HAND, seed=0).view()

@@ -7,18 +7,19 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import RecordEpisodeStatistics, RecordVideo
-from one_seat import SUDDEN, TABLES, Lowest, OneSeatChecks, Spy, table_name
+from one_seat import INT8, SUDDEN, TABLES, Lowest, OneSeatChecks, Spy, table_name
 
 from eights_env.cards import action_text
+from eights_env.observation import HIGH, scaled
 
-ID = "eights_env:CrazyEights-v0"
+ID = "eights_env:CrazyEights-v1"
 
 
 class Singles:
     """Separate environments, each reset as it ends."""
 
     def __init__(self, size, **settings):
-        self.envs = [gymnasium.make(ID, **settings).unwrapped for _ in range(size)]
+        self.envs = [gymnasium.make(ID, **INT8 | settings).unwrapped for _ in range(size)]
         for env in self.envs:
             env.spec = None  # it holds the arguments, and so the first opponents
 
@@ -30,11 +31,11 @@ class Singles:
 
     def step(self, actions):
         steps = [env.step(action) for env, action in zip(self.envs, actions, strict=True)]
-        seen, rewards, done, truncated, infos = zip(*steps, strict=True)
+        obs, rewards, done, truncated, infos = zip(*steps, strict=True)
         assert not any(truncated)
         for row in np.flatnonzero(done):
             self.envs[row].reset()
-        return np.array(rewards), np.array(done), seen, infos
+        return np.array(rewards), np.array(done), obs, infos
 
     def set_opponents(self, opponents):
         for env in self.envs:
@@ -67,6 +68,15 @@ def play(env, seed):
 @pytest.mark.parametrize("rules", [*TABLES, SUDDEN], ids=table_name)
 def test_gymnasiums_checker_passes(rules):
     check_env(gymnasium.make(ID, rules=rules, opponents={"easy", "random"}).unwrapped)
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_version_1_observes_float32_and_version_0_the_same_in_int8(make):
+    new, old = make(ID), make(ID.replace("v1", "v0"))
+    assert (new.observation_space.dtype, old.observation_space.dtype) == (np.float32, np.int8)
+    assert (old.observation_space.high == HIGH).all()
+    assert np.array_equal(new.reset(seed=1)[0], scaled(old.reset(seed=1)[0]))
 
 
 def test_what_make_returns_has_its_masks_and_insists_on_a_reset():

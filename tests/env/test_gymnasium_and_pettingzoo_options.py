@@ -16,7 +16,7 @@ from pettingzoo.test import api_test, parallel_api_test
 from eights_env import Game, InputError, Rules, env, history, observation, parallel_env
 from eights_env.cards import PASS
 
-ID = "eights_env:CrazyEights-v0"
+ID = "eights_env:CrazyEights-v1"
 POSITION = "hands: 4D 5D / 9H 8S 2C\ntop: 9C\nturn: 1"
 FORCED = Rules.preset("must-play", players=3, hand_size=2, target=40)
 
@@ -31,14 +31,14 @@ def test_pettingzoo_skips_forced_moves_and_keeps_their_rewards(rules):
             game.step(game.legal_actions[0])
             owed += game.rewards("points")
         for turn, agent in enumerate(aec.agent_iter()):
-            seen, reward, over, _, _ = aec.last()
+            obs, reward, over, _, _ = aec.last()
             view = aec.game.view(aec.possible_agents.index(agent))
-            assert aec.observation_space(agent).contains(seen)
-            assert np.array_equal(seen["observation"], observation.scaled(view.observation))
-            assert np.array_equal(seen["history"], history.from_view(view, 5))
-            assert seen["action_mask"].sum() != 1 or turn == 0
+            assert aec.observation_space(agent).contains(obs)
+            assert np.array_equal(obs["observation"], observation.scaled(view.observation))
+            assert np.array_equal(obs["history"], history.from_view(view, 5))
+            assert obs["action_mask"].sum() != 1 or turn == 0
             paid[agent] += reward
-            aec.step(None if over else seen["action_mask"].argmax())
+            aec.step(None if over else obs["action_mask"].argmax())
         assert list(paid.values()) == pytest.approx(owed)
         assert aec.state_space.contains(aec.state())
 
@@ -52,10 +52,10 @@ def test_pettingzoos_checkers_pass_with_every_setting_on():
 
 def test_pettingzoo_starts_from_a_position():
     parallel = parallel_env()
-    seen, infos = parallel.reset(3, {"position": POSITION})
+    obs, infos = parallel.reset(3, {"position": POSITION})
     assert infos["player_0"]["active_agent"] == "player_1"
     assert parallel.unwrapped.game.to_text() == Game.from_text(POSITION, seed=3).to_text()
-    assert np.array_equal(seen["player_1"]["observation"], Game.from_text(POSITION).view().observation)
+    assert np.array_equal(obs["player_1"]["observation"], Game.from_text(POSITION).view().observation)
     with pytest.warns(UserWarning, match="did you mean 'position'"):
         parallel.reset(options={"positon": POSITION})
 
@@ -69,11 +69,11 @@ def test_a_loop_over_agent_iter_must_step():
 
 
 def first_cards(made, **seed):
-    seen = made.reset(**seed)
-    seen = made.observe("player_0") if seen is None else seen[0]
-    while isinstance(seen, dict):
-        seen = seen.get("player_0", seen.get("observation"))
-    return seen.tobytes()
+    obs = made.reset(**seed)
+    obs = made.observe("player_0") if obs is None else obs[0]
+    while isinstance(obs, dict):
+        obs = obs.get("player_0", obs.get("observation"))
+    return obs.tobytes()
 
 
 FORMS = {
@@ -99,9 +99,9 @@ def test_forks_of_a_never_seeded_env_deal_differently():
     single = gymnasium.make(ID)
     single.reset()
     envs = gymnasium.vector.AsyncVectorEnv([lambda: single] * 2, context="fork")
-    seen, _ = envs.reset()
+    obs, _ = envs.reset()
     envs.close()
-    assert not np.array_equal(*seen)
+    assert not np.array_equal(*obs)
 
 
 def test_a_generator_that_the_user_assigned_counts_as_a_seed():
@@ -142,10 +142,10 @@ def test_without_autoreset_a_finished_env_waits_for_its_reset():
 
 
 def test_each_env_of_a_vector_may_have_its_own_position():
-    envs = gymnasium.make_vec(ID, 2)
+    envs = gymnasium.make_vec(ID, 2, observations="int8")
     usual, _ = envs.reset(seed=0)
-    seen, _ = envs.reset(seed=0, options={"position": [POSITION, None]})
-    assert np.array_equal(seen, [Game.from_text(POSITION).view().observation, usual[1]])
+    obs, _ = envs.reset(seed=0, options={"position": [POSITION, None]})
+    assert np.array_equal(obs, [Game.from_text(POSITION).view().observation, usual[1]])
     with pytest.raises(InputError, match="each of 2 envs"):
         envs.reset(options={"position": [POSITION]})
 
@@ -158,10 +158,10 @@ def test_torchrls_offer_of_frameskip_is_refused_as_python_would():
 @pytest.mark.parametrize("passes", [False, True])
 def test_off_turn_a_parallel_mask_is_empty_unless_asked_to_offer_pass(passes):
     parallel = parallel_env(target=None, hand_size=2, pass_off_turn=passes)
-    seen, infos = parallel.reset(0)
+    obs, infos = parallel.reset(0)
     while parallel.agents:
-        seen, *_, infos = parallel.step({agent: own["action_mask"].argmax() for agent, own in seen.items()})
-        for agent, own in seen.items():
+        obs, *_, infos = parallel.step({agent: own["action_mask"].argmax() for agent, own in obs.items()})
+        for agent, own in obs.items():
             on_turn = agent == infos[agent]["active_agent"]
             legal = parallel.unwrapped.game.legal_actions if on_turn else (PASS,) * passes
             assert tuple(own["action_mask"].nonzero()[0]) == legal

@@ -11,7 +11,11 @@ from eights_env import InputError, Rules, observation
 from eights_env.sb3 import EightsVecEnv
 
 SIZE = observation.layout(2).size
-WAYS = [{"rules": "mau-mau"}, {"rules": "tiny", "observations": "float32"}, {"observation_version": 2}]
+WAYS = [
+    {"rules": "mau-mau", "observations": "int8"},
+    {"rules": "tiny", "observations": "float32"},
+    {"observation_version": 2},
+]
 
 
 def pettingzoo_aec(**settings):
@@ -27,12 +31,12 @@ def pettingzoo_parallel(**settings):
 
 
 def single(**settings):
-    env = gymnasium.make("CrazyEights-v0", **settings)
+    env = gymnasium.make("CrazyEights-v1", **settings)
     return env.observation_space, env.reset(seed=1)[0]
 
 
 def vector(**settings):
-    env = gymnasium.make_vec("CrazyEights-v0", 2, **settings)
+    env = gymnasium.make_vec("CrazyEights-v1", 2, **settings)
     return env.single_observation_space, env.reset(seed=1)[0][0]
 
 
@@ -47,10 +51,10 @@ FORMS = [pettingzoo_aec, pettingzoo_parallel, single, vector, sb3]
 @pytest.mark.parametrize("settings", WAYS)
 @pytest.mark.parametrize("form", FORMS)
 def test_the_space_and_the_observation_are_of_version_2(form, settings):
-    space, seen = form(**settings)
-    assert (space.shape, space.contains(seen)) == ((SIZE,), True)
-    if seen.dtype == np.int8:
-        assert observation.read_rules(seen) == Rules.preset(settings.get("rules", "classic"))
+    space, obs = form(**settings)
+    assert (space.shape, space.contains(obs)) == ((SIZE,), True)
+    if obs.dtype == np.int8:
+        assert observation.read_rules(obs) == Rules.preset(settings.get("rules", "classic"))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -71,4 +75,4 @@ def test_an_old_opponent_plays_old_rules_and_is_refused_under_new_ones(form):
 @pytest.mark.parametrize("preset", ["queen-of-spades", "mau-mau", "tiny"])
 def test_the_frameworks_checkers_pass(preset):
     api_test(eights_env.env(preset), num_cycles=100)
-    check_env(gymnasium.make("CrazyEights-v0", rules=preset).unwrapped, skip_render_check=True)
+    check_env(gymnasium.make("CrazyEights-v1", rules=preset).unwrapped, skip_render_check=True)

@@ -91,7 +91,7 @@ def test_its_bots_enter_the_arena_and_batches():
     assert (result.games, result.agents[0].forfeits) == (10, 0)
     with pytest.raises(InputError, match="the preset tiny"):
         arena.run([agent, "uniform"], rules="small", games=2)
-    envs = gymnasium.make_vec("eights_env:CrazyEights-v0", 4, rules="tiny", opponents=agent)
+    envs = gymnasium.make_vec("eights_env:CrazyEights-v1", 4, rules="tiny", opponents=agent)
     (_, infos), finished = envs.reset(seed=0), 0
     while finished < 4:
         _, _, done, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
@@ -166,3 +166,13 @@ def test_its_rl_environment_pays_the_engines_rewards():
     while not step.last():
         step = env.step([step.observations["legal_actions"][step.current_player()][0]])
     assert tuple(step.rewards) == env.get_state._node.game.rewards()
+
+
+def test_its_bots_play_in_a_batch_where_penalties_bring_several_cards():
+    game = load_game("small", draw_two_rank="7")
+    agent = BotAgent(game, lambda player: UniformRandomBot(player, np.random))
+    envs = gymnasium.make_vec("eights_env:CrazyEights-v1", 8, rules=game.rules, opponents=agent)
+    (_, infos), finished = envs.reset(seed=0), 0
+    while finished < 30:
+        _, _, done, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
+        finished += done.sum()

@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 from one_seat import SUDDEN, TABLES, played_out, table_name
 from pettingzoo import test as upstream
 
-from eights_env import Game, IllegalAction, Rules, env, observation, parallel_env
+from eights_env import IllegalAction, Rules, env, observation, parallel_env
 from eights_env.cards import DRAW, NUM_ACTIONS
 
 # PettingZoo excuses its own card games from these by name.
@@ -26,13 +26,13 @@ every_table = pytest.mark.parametrize("rules", [*TABLES, SUDDEN], ids=table_name
 
 def trace(aec, steps=2**63):
     """Play the lowest actions, and list all that `last` returned."""
-    seen = []
+    obs = []
     for agent in aec.agent_iter(steps):
         now, reward, done, truncated, _ = aec.last()
         assert truncated is False
-        seen.append((agent, reward, now["observation"].tobytes()))
+        obs.append((agent, reward, now["observation"].tobytes()))
         aec.step(None if done else now["action_mask"].argmax())
-    return seen
+    return obs
 
 
 @every_table
@@ -72,11 +72,11 @@ def test_each_seat_is_paid_what_the_engine_pays_it(rules, reward):
         assert list(through_last.values()) == pytest.approx(paid)
         assert aec.unwrapped.game.results == game.results
 
-        seen, infos = parallel.reset(seed)
+        obs, infos = parallel.reset(seed)
         in_parallel = np.zeros(rules.players)
         while parallel.agents:
             mover = infos["player_0"]["active_agent"]
-            seen, rewards, _, _, infos = parallel.step({mover: seen[mover]["action_mask"].argmax()})
+            obs, rewards, _, _, infos = parallel.step({mover: obs[mover]["action_mask"].argmax()})
             in_parallel += list(rewards.values())
         assert in_parallel == pytest.approx(paid)
         assert {info["active_agent"] for info in infos.values()} == {None}
@@ -100,11 +100,7 @@ def test_hidden_cards_change_nothing_that_the_mover_sees(mode):
     tables = []
     for others in ("4D 5D / 6C 7S KH", "QS 2H / AD 3C 8C"):
         aec = env(players=3, render_mode=mode)
-        aec.reset(0)
-        aec._game, aec.agent_selection = (
-            Game.from_text(f"hands: 9H 8S / {others}; top: 9C", aec.rules),
-            "player_0",
-        )
+        aec.reset(0, {"position": f"hands: 9H 8S / {others}; top: 9C"})
         tables.append(aec)
     np.testing.assert_equal(*((aec.last(), aec.render()) for aec in tables))
     assert not np.array_equal(*(aec.state() for aec in tables))
@@ -126,7 +122,7 @@ def test_a_forfeit_has_one_loser_and_sums_to_zero():
     aec = env(players=4, illegal="forfeit")
     aec.reset(0)
     offender = aec.agent_selection
-    with pytest.raises(IllegalAction, match="not an action"):
+    with pytest.raises(ValueError, match="not an action"):
         aec.step(None)
     aec.step("call")
     assert [agent for agent, info in aec.infos.items() if info["forfeit"]] == [offender]

@@ -3,29 +3,36 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
-from one_seat import SUDDEN, TABLES, OneSeatChecks, table_name
+from one_seat import INT8, SUDDEN, TABLES, OneSeatChecks, seeds_from, table_name
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecVideoRecorder
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecMonitor,
+    VecNormalize,
+    VecVideoRecorder,
+)
 
-from eights_env import IllegalAction
+from eights_env import IllegalAction, Rules
+from eights_env.cards import cards_text
 from eights_env.observation import read
 from eights_env.sb3 import EightsVecEnv
 
-ID = "eights_env:CrazyEights-v0"
+ID = "eights_env:CrazyEights-v1"
 # Any unmasked action would raise, and a few dozen steps finish some matches.
 STRICT = {"illegal": "raise", "target": None, "hand_size": 2, "max_moves": 20}
 
 
 class Native:
     def __init__(self, size, **settings):
-        self.envs = EightsVecEnv(size, **settings)
+        self.envs = EightsVecEnv(size, **INT8 | settings)
 
     def reset(self, seed, options=None):
         if seed is not None:
-            self.envs.seed(seed)
+            self.envs.seed(seeds_from(seed, self.envs.num_envs))
         self.envs.set_options(options)
         return self.envs.reset()
 
@@ -33,12 +40,12 @@ class Native:
         self.envs.set_opponents(opponents)
 
     def step(self, actions):
-        seen, rewards, done, infos = self.envs.step(actions)
+        obs, rewards, done, infos = self.envs.step(actions)
         assert ["terminal_observation" in info for info in infos] == done.tolist()
-        if isinstance(seen, dict):
-            seen = [{key: part[row] for key, part in seen.items()} for row in range(len(done))]
-        last_seen = [info.get("terminal_observation", now) for now, info in zip(seen, infos, strict=True)]
-        return rewards, done, last_seen, infos
+        if isinstance(obs, dict):
+            obs = [{key: part[row] for key, part in obs.items()} for row in range(len(done))]
+        last_obs = [info.get("terminal_observation", now) for now, info in zip(obs, infos, strict=True)]
+        return rewards, done, last_obs, infos
 
     def masks(self):
         return get_action_masks(self.envs)
@@ -85,7 +92,7 @@ def test_stock_maskable_ppo_trains_and_evaluates(make):
 
 
 def test_stored_observations_belong_to_their_masks_and_actions():
-    model = MaskablePPO("MlpPolicy", EightsVecEnv(8), n_steps=16, batch_size=128, n_epochs=1, seed=0)
+    model = MaskablePPO("MlpPolicy", EightsVecEnv(8, **INT8), n_steps=16, batch_size=128, n_epochs=1, seed=0)
     stored = model.learn(128).rollout_buffer
     hands, actions = read(stored.observations, "hand"), stored.actions.astype(int).ravel()
     (plays,) = (actions < 52).nonzero()
@@ -93,12 +100,34 @@ def test_stored_observations_belong_to_their_masks_and_actions():
     assert hands[plays, actions[plays]].all()
 
 
+def test_under_vecnormalize_it_learns_from_what_it_acted_on():
+    envs, acted_on = VecNormalize(EightsVecEnv(4)), []
+    model = MaskablePPO("MlpPolicy", envs, n_steps=4, batch_size=16, n_epochs=1, seed=0)
+    model.learn(16, lambda names, _: acted_on.append(names["obs_tensor"].numpy().copy()) or True)
+    stored = model.rollout_buffer.observations.reshape(4, 4, -1).swapaxes(0, 1)
+    assert np.array_equal(stored, acted_on)
+    assert (stored % 1).any()
+
+
+def test_neighbouring_seeds_share_no_deals():
+    starts = {row.tobytes() for seed in range(5) for row in EightsVecEnv(50, seed=seed).reset()}
+    assert len(starts) == 5 * 50
+
+
+def test_fields_apply_to_all_of_a_mix_and_each_env_may_have_a_position():
+    envs = EightsVecEnv(4, {"classic": 3, "action": 1}, seed=0, target=None)
+    assert envs.rules == {Rules(target=None): 3, Rules.preset("action", target=None): 1}
+    envs.set_options([{}, {}, {}, {"position": "hands: 2H 8S / 3; top: 2C; penalty: 2"}])
+    envs.reset()
+    assert cards_text(envs.action_masks()[3].nonzero()[0]) == "2H draw"
+
+
 def test_a_finished_match_is_replaced_in_the_same_step():
     envs = EightsVecEnv(2, seed=0, illegal="forfeit")
     envs.reset()
-    seen, _, done, infos = envs.step(envs.action_masks().argmin(axis=1))
+    obs, _, done, infos = envs.step(envs.action_masks().argmin(axis=1))
     assert done.all()
-    assert not read(seen, "done").any()
+    assert not read(obs, "done").any()
     assert all(read(info["terminal_observation"], "done") for info in infos)
 
 

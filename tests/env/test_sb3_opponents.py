@@ -1,4 +1,4 @@
-"""Every way of changing opponents from outside works or raises."""
+"""Every documented way of changing opponents from outside works or raises."""
 
 from functools import partial
 
@@ -6,13 +6,14 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.wrappers import RecordEpisodeStatistics, vector
+from one_seat import LowestBatched
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecMonitor
 
 from eights_env import InputError
 from eights_env.sb3 import EightsVecEnv
 
-ID = "eights_env:CrazyEights-v0"
+ID = "eights_env:CrazyEights-v1"
 PLAYED = ("random",)
 
 
@@ -39,7 +40,6 @@ def test_through_stable_baselines3(make):
     for name, change in {
         "random": lambda name: envs.set_attr("opponents", name),
         "uniform": lambda name: envs.env_method("set_opponents", name),
-        "watcher": lambda name: setattr(envs, "opponents", name),
     }.items():
         change(name)
         envs.reset()
@@ -56,8 +56,6 @@ def test_through_gymnasiums_vectors(mode):
     for name, change in {
         "random": lambda name: inner.set_attr("opponents", name),
         "uniform": getattr(inner, "set_opponents", lambda name: inner.call("set_opponents", name)),
-        "watcher": lambda name: setattr(envs, "opponents", name),
-        "easy": lambda name: setattr(inner, "opponents", name),
     }.items():
         change(name)
         infos = envs.step(envs.reset(seed=0)[1]["action_mask"].argmin(axis=1))[4]
@@ -79,20 +77,36 @@ def test_a_pool_can_be_edited_in_place():
     assert made.step(made.reset(seed=0)[1]["action_mask"].argmin())[4]["opponents"] == PLAYED
 
 
-def test_other_wrappers_and_environments_keep_an_attribute_of_that_name():
+def test_a_wrapper_of_the_users_own_keeps_an_attribute_of_that_name():
     class League(gymnasium.Wrapper):
         def __init__(self, env):
             super().__init__(env)
-            self.opponents = []
+            self.opponents = ["random"]
 
-    for made in (
-        League(gymnasium.make(ID)),
-        gymnasium.make("CartPole-v1"),
-        VecMonitor(make_vec_env("CartPole-v1")),
-    ):
-        assign(made)
-        assert vars(made)["opponents"] == "random"
-        assert getattr(made.unwrapped, "opponents", "easy") == "easy"
+    made = League(gymnasium.make(ID))
+    assert made.step(made.reset(seed=0)[1]["action_mask"].argmin())[4]["opponents"] == ("easy",)
+    assert made.opponents == ["random"]
+
+
+@pytest.mark.parametrize("base", [gymnasium.Wrapper, gymnasium.vector.VectorEnv, VecEnv])
+def test_the_libraries_classes_are_left_alone(base):
+    assert base.__setattr__ is object.__setattr__
+
+
+def test_an_opponent_that_the_env_made_is_closed_once_it_is_let_go():
+    closed = []
+
+    class Closing(LowestBatched):
+        def close(self):
+            closed.append(self)
+
+    envs = EightsVecEnv(2, players=3, opponents=[Closing, mine := Closing()])
+    envs.reset()
+    envs.set_opponents("easy")
+    assert not closed
+    envs.reset()
+    assert len(closed) == 1
+    assert closed[0] is not mine
 
 
 def test_a_native_vector_refuses_opponents_for_only_some_envs():

@@ -19,19 +19,20 @@ def test_rllib_credits_each_seat_with_the_engines_rewards(players, reward, skip_
     settings = {"rules": "must-play", "players": players, "target": 60}
     env = EightsMultiAgentEnv(settings | {"reward": reward, "skip_forced": skip_forced})
     for seed in range(3):
-        seen, infos = env.reset(seed=seed)
-        game, chance, owed = Game(env.game.rules, seed), np.random.default_rng(seed), Counter()
+        obs, infos = env.reset(seed=seed)
+        game, chance, owed = env.game.copy(), np.random.default_rng(seed), Counter()
+        assert skip_forced or game.hands == Game(game.rules, seed).hands
         episode = MultiAgentEpisode(agent_to_module_mapping_fn=lambda *_: "shared")
-        episode.add_env_reset(observations=seen, infos=infos)
+        episode.add_env_reset(observations=obs, infos=infos)
         while not game.done:
-            ((agent, parts),) = seen.items()
+            ((agent, parts),) = obs.items()
             assert agent == f"player_{game.current}"
             assert env.observation_spaces[agent].contains(parts)
             assert np.array_equal(parts["observations"], game.view().observation)
             assert list(np.flatnonzero(parts["action_mask"])) == list(game.legal_actions)
             action = chance.choice(game.legal_actions)
-            seen, paid, ended, cut, infos = env.step({agent: action})
-            episode.add_env_step(seen, {agent: action}, paid, infos, terminateds=ended, truncateds=cut)
+            obs, paid, ended, cut, infos = env.step({agent: action})
+            episode.add_env_step(obs, {agent: action}, paid, infos, terminateds=ended, truncateds=cut)
             game.step(action)
             owed.update(dict(zip(env.possible_agents, game.rewards(reward), strict=True)))
             while skip_forced and len(game.legal_actions) == 1:
@@ -43,7 +44,7 @@ def test_rllib_credits_each_seat_with_the_engines_rewards(players, reward, skip_
         assert credited == pytest.approx(dict(owed))
 
 
-def test_runners_with_neighbouring_seeds_deal_different_matches():
+def test_runners_and_runs_with_neighbouring_seeds_deal_different_matches():
     config = (
         PPOConfig()
         .environment(EightsMultiAgentEnv, disable_env_checking=True)
@@ -52,15 +53,15 @@ def test_runners_with_neighbouring_seeds_deal_different_matches():
         .debugging(seed=0)
     )
 
-    def deals(index):
+    def deals(index, seed=0):
         runner = MultiAgentEnvRunner.__new__(MultiAgentEnvRunner)
         runner.make_module = lambda: setattr(runner, "module", None)  # RLlib has no network for a Dict space
         runner.__init__(config=config, worker_index=index)
-        runner.env.reset(seed=config.seed + index)
+        runner.env.reset(seed=seed + index)
         return [env.unwrapped.game.hands for env in runner.env.envs]
 
     first = deals(1)
-    assert len({*first, *deals(2)}) == 32
+    assert len({*first, *deals(2), *deals(1, seed=1), *deals(0), *deals(0, seed=1)}) == 5 * 16
     assert deals(1) == first
 
 
@@ -77,11 +78,11 @@ def test_copies_of_a_never_seeded_env_deal_their_own_matches():
 def test_float32_history_and_positions():
     env = EightsMultiAgentEnv({"observations": "float32", "history": 4})
     env.reset(seed=0, options={"position": "hands: 9H 8S / 3\ntop: 9C"})
-    seen = env.step({"player_0": "9H"})[0]["player_1"]
-    assert env.observation_spaces["player_1"].contains(seen)
-    assert np.array_equal(seen["observations"], observation.scaled(env.game.view().observation))
-    assert np.array_equal(seen["history"], history.from_view(env.game.view(), 4))
-    assert seen["history"].any()
+    obs = env.step({"player_0": "9H"})[0]["player_1"]
+    assert env.observation_spaces["player_1"].contains(obs)
+    assert np.array_equal(obs["observations"], observation.scaled(env.game.view().observation))
+    assert np.array_equal(obs["history"], history.from_view(env.game.view(), 4))
+    assert obs["history"].any()
 
 
 def test_bad_settings_and_moves_are_refused():

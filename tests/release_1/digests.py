@@ -344,8 +344,9 @@ def single(settings):
 
 
 def vector(settings):
+    """In 1.0, one seed s gave env i the seed s + i. Here and in `sb3`, a list does that."""
     envs, rng = gymnasium.make_vec(GYMNASIUM_ID, 4, **settings(), **TABLE), random.Random(2)
-    for seed, steps in ((4, 60), (None, 5), ([9, 3, 70, 1], 5)):
+    for seed, steps in (([4, 5, 6, 7], 60), (None, 5), ([9, 3, 70, 1], 5)):
         seen, infos = envs.reset(seed=seed)
         for _ in range(steps):
             seen, paid, over, cut, infos = envs.step(pick_each(infos["action_mask"], rng))
@@ -355,13 +356,16 @@ def vector(settings):
 def sb3(settings):
     from eights_env.sb3 import EightsVecEnv  # imports PyTorch
 
-    envs, rng = EightsVecEnv(4, seed=4, **settings(), **TABLE), random.Random(2)
+    envs, rng = (
+        EightsVecEnv(4, seed=[4, 5, 6, 7], observations="int8", **settings(), **TABLE),
+        random.Random(2),
+    )
     for steps in (60, 5):
         yield envs.reset()
         for _ in range(steps):
             seen, paid, over, infos = envs.step(pick_each(envs.action_masks(), rng))
             yield seen, paid, over, np.array(envs.seats), [info.get("terminal_observation") for info in infos]
-        envs.seed(9)
+        envs.seed([9, 10, 11, 12])
 
 
 # The arena and the terminal

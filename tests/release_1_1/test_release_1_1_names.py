@@ -6,6 +6,8 @@ from test_public_surface import surface
 
 # Each break is deliberate, and the changelog gives its upgrade step.
 WITHDRAWN = {
+    "eights_env.openspiel.BotAgent.history",
+    "eights_env.openspiel.PolicyAgent.history",
     "recipes: hard-1",
     "recipes: normal-1",
 }

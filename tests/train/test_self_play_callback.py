@@ -17,7 +17,7 @@ from eights_env.sb3 import EightsVecEnv
 from eights_train import EightsPolicy, SelfPlayCallback
 
 RULES = Rules(target=None, max_moves=20)
-single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
+single = partial(gymnasium.make, "eights_env:CrazyEights-v1", rules=RULES)
 
 
 class Met(BaseCallback):

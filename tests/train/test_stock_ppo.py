@@ -21,8 +21,8 @@ from eights_train import PPO_SETTINGS, EightsPolicy, PolicyNetwork, export
 
 RULES = Rules.preset("action", target=None, max_moves=60)
 batched = partial(EightsVecEnv, 8, RULES)
-single = partial(gymnasium.make, "eights_env:CrazyEights-v0", rules=RULES)
-EVERY_OPTION = {"observations": "float32", "history": 4, "skip_forced": True, "observation_version": 2}
+single = partial(gymnasium.make, "eights_env:CrazyEights-v1", rules=RULES)
+EVERY_OPTION = {"observations": "int8", "history": 4, "skip_forced": True, "observation_version": 2}
 FORMS = {
     "batched": batched,
     **{name: partial(batched, **{name: value}) for name, value in EVERY_OPTION.items()},
@@ -37,9 +37,9 @@ def small_model(env, **changes):
     return MaskablePPO(EightsPolicy, env, **PPO_SETTINGS | {"batch_size": 24, "seed": 1} | changes)
 
 
-def probabilities(model, seen, masks):
+def probabilities(model, obs, masks):
     with torch.no_grad():
-        distribution = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0], masks)
+        distribution = model.policy.get_distribution(model.policy.obs_to_tensor(obs)[0], masks)
     return distribution.distribution.probs.numpy()
 
 
@@ -72,7 +72,7 @@ def test_it_learns_saves_and_exports_in_every_form(form, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["observations", "history"])
-def test_float32_and_history_change_nothing_that_it_learns(form, trained):
+def test_int8_and_history_change_nothing_that_it_learns(form, trained):
     model = small_model(FORMS[form](), learning_rate=3e-3).learn(600)
     torch.testing.assert_close(model.policy.state_dict(), trained.policy.state_dict(), atol=0, rtol=0)
 
@@ -109,11 +109,11 @@ numpy.save("found.npy", load("bot.safetensors").probabilities(*numpy.load("posit
 
 
 def test_predict_takes_a_batch_or_one_observation(trained, positions):
-    seen, masks = positions
-    likeliest = probabilities(trained, seen, masks).argmax(axis=1)
-    assert np.array_equal(trained.predict(seen, action_masks=masks, deterministic=True)[0], likeliest)
-    assert trained.predict(seen[3], action_masks=masks[3], deterministic=True)[0] == likeliest[3]
-    assert masks[np.arange(len(masks)), trained.predict(seen, action_masks=masks)[0]].all()
+    obs, masks = positions
+    likeliest = probabilities(trained, obs, masks).argmax(axis=1)
+    assert np.array_equal(trained.predict(obs, action_masks=masks, deterministic=True)[0], likeliest)
+    assert trained.predict(obs[3], action_masks=masks[3], deterministic=True)[0] == likeliest[3]
+    assert masks[np.arange(len(masks)), trained.predict(obs, action_masks=masks)[0]].all()
 
 
 def test_the_policy_alone_saves_and_loads_with_its_widths(positions, tmp_path):
@@ -139,7 +139,7 @@ def test_evaluation_and_checkpoints_work_and_a_checkpoint_learns_on(tmp_path):
     ("misuse", "advice"),
     [
         (lambda: small_model(VecNormalize(batched())).learn(1), "VecNormalize"),
-        (lambda: small_model(VecNormalize(batched(observations="float32"))).learn(1), "VecNormalize"),
+        (lambda: small_model(VecNormalize(batched(observations="int8"))).learn(1), "VecNormalize"),
         (lambda: small_model(VecFrameStack(batched(), 2)), "VecFrameStack"),
         (lambda: small_model("CartPole-v1"), "59 actions"),
         (

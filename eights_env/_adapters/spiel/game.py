@@ -1,4 +1,4 @@
-"""OpenSpiel's `Game` and `State`."""
+"""OpenSpiel's `Game` and `State`, and the rules as its parameters, which must survive being written as text."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -7,20 +7,60 @@ from typing import Any
 
 import pyspiel
 
-from eights_env._adapters.spiel.nodes import Node
-from eights_env._adapters.spiel.observing import Observer, information_state
-from eights_env._adapters.spiel.parameters import DEFAULTS, read_parameters
+from eights_env._adapters.spiel.nodes import Node, Observer, information_state
 from eights_env._engine.cardsets import count
 from eights_env._engine.roles import pack_of
 from eights_env._engine.vectorised import unpacked
-from eights_env._rules import MAX_PLAYERS
+from eights_env._rules import FIELDS, MAX_PLAYERS, Rules
 from eights_env._support import InputError
 from eights_env._tree.odds import Odds, copies_of
 from eights_env._tree.size import log_deals
 from eights_env._view import View
 from eights_env.cards import NUM_ACTIONS, NUM_CARDS, action_text, cards_text
+from eights_env.history import checked_length
 
 NAME = "eights_env"
+HISTORY = 32  # events in an information-state tensor
+_NUMBER_OR_NONE = ("hand_size", "target", "draw_limit")
+
+
+def _parameter(name: str, value: Any) -> Any:
+    if value is None:
+        return 0 if name in _NUMBER_OR_NONE else "none"
+    if isinstance(value, Mapping):
+        return " ".join(f"{card}:{cards}" for card, cards in value.items()) or "none"
+    # Bare digits would be read back from the game's text as a number.
+    return f"'{value}'" if isinstance(value, str) and value.isdigit() else value
+
+
+def parameters_for(rules: Rules) -> dict[str, Any]:
+    """Return the parameters in which the rules differ from the classic ones."""
+    usual = Rules().to_dict()
+    return {name: _parameter(name, value) for name, value in rules.to_dict().items() if value != usual[name]}
+
+
+# OpenSpiel fills in every default, so a rule's must mean "as the preset has it". A flag has no third value for
+# that, but no preset changes one.
+DEFAULTS: dict[str, Any] = {"preset": "classic", "history": HISTORY} | {
+    name: {int: -1, str: "preset"}.get(type(_parameter(name, value)), value)
+    for name, value in Rules().to_dict().items()
+}
+
+
+def read_parameters(given: Mapping[str, Any]) -> tuple[Rules, int, dict[str, Any]]:
+    """Return the rules, the length of history, and the same parameters in a spelling that is safe as text."""
+    given = DEFAULTS | dict(given)
+    changed = {name: _field(name, given[name]) for name in FIELDS if given[name] != DEFAULTS[name]}
+    rules = Rules.preset(given["preset"], **changed)
+    spelt = {name: _parameter(name, getattr(rules, name)) for name in changed}
+    kept = {name: value for name, value in given.items() if value != DEFAULTS[name]}
+    return rules, checked_length(given["history"]), kept | spelt
+
+
+def _field(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return None if value.strip().lower() == "none" else value.strip("'")
+    return None if name in _NUMBER_OR_NONE and value == 0 else value
 
 
 def game_type(name: str = NAME, preset: str = "classic") -> Any:
@@ -86,16 +126,12 @@ class EightsGame(pyspiel.Game):  # type: ignore[misc]
         """
         players = self.rules.players
         first = (view.dealer - view.hand_number + 1) % players  # the seat of player 0
-        logs = view.sample(seed)._logs
-        if not logs:
-            raise InputError(
-                "an OpenSpiel state needs the hand's events from its deal, and this view lacks them"
-            )
+        if not (logs := view.sample(seed)._logs):
+            raise InputError("OpenSpiel needs the hand's events from its deal, and this view lacks them")
         (log,), scores = logs, view.scores[first:] + view.scores[:first]
-        later = view.hand_number or any(scores)
-        state = EightsState(
-            self, Node.before_deal(self.rules, view.hand_number, scores) if later else self._root
-        )
+        is_later = view.hand_number or any(scores)
+        start = Node.before_deal(self.rules, view.hand_number, scores) if is_later else self._root
+        state = EightsState(self, start)
         for hand in (*log.hands[first:], *log.hands[:first], (log.starter,)):
             state._take_cards(list(hand))
         for move in log.moves:

@@ -1,19 +1,22 @@
-"""A match in which the caller chooses the cards. Player 0 is left of the first dealer."""
+"""A match whose cards the caller chooses, and what each player knows of it. Player 0 is left of the first dealer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from eights_env import history, observation
 from eights_env._engine.cardsets import cards_in
+from eights_env._events import Event
 from eights_env._game import Game
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._rules import Rules
 from eights_env._tree.branching import draws_of
 from eights_env._tree.odds import Deal, Odds, Pick, cards_of
-
-_FIRST_ROW = np.zeros(1, np.int64)
+from eights_env.cards import NUM_CARDS, action_text, cards_text
 
 
 class Drawing(NamedTuple):
@@ -49,33 +52,27 @@ class Node:
 
     def then(self, action: int) -> "Node":
         """Return the node after a player's action or, where chance is to move, after a card."""
-        if self.deal or self.drawing:
-            if all(action != copy for copy, _ in self.odds()):
-                raise IllegalAction(f"{action} is not one of this state's chance outcomes")
-        elif action not in self.game.legal_actions:
-            raise refusal(action, self.game.current, self.game._legal)
+        if (self.deal or self.drawing) and action not in dict(self.odds()):
+            raise IllegalAction(f"{action} is not one of this state's chance outcomes")
         if self.deal:
-            return self._dealt(self.deal.then(action))
+            if (deal := self.deal.then(action)).starter is None:
+                return Node(self.game, deal)
+            game = self.game.copy()
+            game._stack_deal(game.dealer, deal.hands, deal.starter)
+            return Node(game)
         if self.drawing:
             drawing = self.drawing._replace(pick=self.drawing.pick.then(action))
             if drawing.pick.done:
                 return self._stepped(drawing.action, drawing.certain + cards_of(drawing.pick.taken))
             return Node(self.game, drawing=drawing)
-        g = self.game._state
-        once, twice, size, reshuffles = draws_of(self.game.rules, g, _FIRST_ROW, np.array([action]))[
-            :, 0
-        ].tolist()
+        if action not in self.game.legal_actions:
+            raise refusal(action, self.game.current, self.game._legal)
+        g, row = self.game._state, np.zeros(1, np.int64)
+        once, twice, size, reshuffles = draws_of(self.game.rules, g, row, np.array([action]))[:, 0].tolist()
         if not size:
             return self._stepped(action, ())
         certain = cards_in(g["stock"][0], g["stock2"][0]) if reshuffles else ()
         return Node(self.game, drawing=Drawing(action, certain, Pick((once, twice), size)))
-
-    def _dealt(self, deal: Deal) -> "Node":
-        if deal.starter is None:
-            return Node(self.game, deal)
-        game = self.game.copy()
-        game._stack_deal(game.dealer, deal.hands, deal.starter)
-        return Node(game)
 
     def _stepped(self, action: int, cards: tuple[int, ...]) -> "Node":
         game = self.game.copy()
@@ -85,3 +82,55 @@ class Node:
             game.step(action)
         deals_again = len(game._results) > len(self.game._results) and not game.done
         return Node(game, Deal.begin(game.rules) if deals_again else None)
+
+
+def information_state(node: Node, player: int) -> str:
+    """Return, as text, all that the player has seen of this hand. Earlier hands count through the scores."""
+    game = node.game
+    text = f"player {player}"
+    if game.rules.target is not None:
+        text += f", hand {game.hand_number}, scores {' '.join(map(str, game.scores))}"
+    if node.deal:
+        hands = node.deal.hands
+        return f"{text}: being dealt {cards_text(hands[player]) if player < len(hands) else ''}".rstrip()
+    text += f": {' '.join(map(_event_text, game._histories[player]))}"
+    return f"{text} {game.current}:{action_text(node.drawing.action)}" if node.drawing else text
+
+
+@lru_cache(maxsize=4096)
+def _event_text(event: Event) -> str:
+    if event.kind == "deal":
+        return f"[{cards_text(event.cards)}] {action_text(event.action)}"
+    taken = f"[{cards_text(event.cards) or event.drew}]" if event.drew else ""
+    return f"{event.seat}:{action_text(event.action)}{taken}"
+
+
+class Observer:
+    """OpenSpiel's Python observer. `dict` has named parts of `tensor`, all from 0 to 1, and zero during a deal."""
+
+    def __init__(self, rules: Rules, perfect_recall: bool, events: int) -> None:
+        self._recalls, self._events, self._decks = perfect_recall, events, rules.decks
+        shapes: dict[str, tuple[int, ...]] = {"observation": (observation.layout_for(rules).size,)}
+        if perfect_recall:
+            shapes |= {"dealt": (NUM_CARDS,)} | ({"history": (events, len(history.FIELDS))} if events else {})
+        ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
+        self.tensor = np.zeros(ends[-1], np.float32)
+        parts = zip(shapes.items(), np.split(self.tensor, ends[:-1]), strict=True)
+        self.dict = {name: part.reshape(shape) for (name, shape), part in parts}
+
+    def set_from(self, state: Any, player: int) -> None:
+        node: Node = state._node
+        if node.deal:
+            self.tensor.fill(0)
+            return
+        view = node.game.view(int(player))
+        self.dict["observation"][:] = observation.scaled(view.observation)
+        if self._recalls:
+            self.dict["dealt"][:] = np.bincount(view._log[0].cards, minlength=NUM_CARDS) / self._decks
+        if "history" in self.dict:
+            self.dict["history"][:] = history.from_view(view, self._events) / history.HIGH
+
+    def string_from(self, state: Any, player: int) -> str:
+        if self._recalls or state._node.deal:
+            return information_state(state._node, player)
+        return str(state._node.game.view(int(player)).to_text())

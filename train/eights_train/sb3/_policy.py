@@ -120,7 +120,7 @@ class EightsPolicy(MaskableActorCriticPolicy):
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _featurize(self, obs: PyTorchObs, masks: Any, taken: Tensor | None = None) -> Inputs:
         """Return the network's inputs for the actions that the policy chooses among, which include `taken`."""
-        if torch.jit.is_tracing():
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
             raise InputError(
                 "EightsPolicy cannot be traced, since it works out its features outside PyTorch: "
                 "write it as a weights file with eights_train.export"
@@ -183,9 +183,10 @@ def export(
     if not (isinstance(temperature, int | float) and 0 < temperature < math.inf):
         raise InputError(f"temperature must be a number above 0, not {quoted(temperature)}")
     check_writable(path, overwrite=overwrite)
-    settings = {"temperature": float(temperature)}
+    settings: dict[str, Any] = {"temperature": float(temperature)}
     if isinstance(policy, EightsPolicy):
-        policy, settings["only_when_stuck"] = policy.network, policy.only_when_stuck
+        settings["only_when_stuck"] = policy.only_when_stuck
+        policy = policy.network
     note: dict[str, Any] = {"package_version": eights_env.__version__}
     if isinstance(model, BaseAlgorithm):
         note |= {"steps": int(model.num_timesteps), "seed": None if model.seed is None else int(model.seed)}

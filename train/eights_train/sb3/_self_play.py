@@ -67,7 +67,7 @@ class SelfPlayCallback(BaseCallback):
         if getattr(self.model.get_vec_normalize_env(), "norm_obs", False):
             raise InputError(
                 "the frozen copies would not see what VecNormalize shows the learner: "
-                'set its norm_obs=False: observations="float32" are scaled already'
+                "set its norm_obs=False, since float32 observations are scaled already"
             )
         # PyTorch cannot deep-copy a policy that has just learned.
         spaces = policy.observation_space, policy.action_space
