@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents import arena
+from eights_agents.arena._play.matches import BatchedMatches, tallied
 from eights_agents.arena._play.roster import Roster, entrants_for
-from eights_agents.arena._play.units import Dealt, Unit, tallied
+from eights_agents.arena._play.units import Unit
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.schedule import Schedule, schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
@@ -36,15 +37,13 @@ class Pool:
         schedule = schedule_for(len(names), rules.players)
         unit = Unit(seed=1, first=0, deals=schedule.deals_for(games), batched=True, record=False)
         with Roster(entrants_for(names, None, False), rules, math.inf, False) as roster:
-            dealt = Dealt(unit, roster)
-            dealt.matches.play()
-            return cls(names, rules, schedule, dealt.rows())
+            matches = BatchedMatches(unit, roster)
+            matches.play()
+            return cls(names, rules, schedule, matches.rows())
 
     def figures(self, deals: NDArray[np.int64], weight: float = 1.0) -> NDArray[np.float64]:
         """(MEASURES, 3): the first agent's value, low and high, from these deals counted `weight` times."""
-        tally = tallied(
-            self.rows[deals], deals % self.schedule.tables, self.schedule, Tally.empty(len(self.agents))
-        )
+        tally = tallied(self.rows[deals], deals, self.schedule, Tally.empty(len(self.agents)))
         for moments in tally.moments.values():
             moments *= weight
         result = arena.Result(Run(Setup("", self.rules, 0, self.agents, len(deals)), tally))

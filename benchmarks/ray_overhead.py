@@ -14,9 +14,9 @@ import ray
 from benchmarks.measuring import Table, checks
 from benchmarks.page import machine, publish
 from eights_agents import arena
+from eights_agents.arena._play.matches import play_unit
 from eights_agents.arena._play.roster import Roster, entrants_for
-from eights_agents.arena._play.sizing import games_in_unit
-from eights_agents.arena._play.units import Unit, play_unit
+from eights_agents.arena._play.units import Unit, unit_sizes
 from eights_env import Rules
 
 PAGE = Path(__file__).parent.parent / "docs" / "cluster.md"
@@ -42,7 +42,7 @@ def unit_cost(agents: tuple[str, str]) -> Cost:
     """Of a long run's unit, in this process."""
     with Roster(entrants_for(agents, None, False), Rules(), 10.0, False) as roster:
         batched = roster.load_all()
-        deals = -(-games_in_unit(roster, batched, 10**9) // 2)
+        deals = unit_sizes(roster, batched, 10**9).most
         play_unit(Unit(0, 0, 1, batched, False), roster)
         times: list[float] = []
         while sum(times) < 2:

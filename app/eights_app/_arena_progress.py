@@ -7,15 +7,8 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
+from rich import progress as bars
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    SpinnerColumn,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
 
 from eights_agents.arena import Interrupted
 from eights_agents.arena._outputs import NotSaved
@@ -49,11 +42,9 @@ def play_and_deliver(
 def showing_progress(has_end: bool) -> Iterator[Callable[[int, int], None]]:
     """Yield a function of the games played and the most there will be. Between its calls, a clock runs."""
     console, over = Console(stderr=True), threading.Event()
-    columns = SpinnerColumn("line"), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
-    remaining = [TextColumn("so far,"), TimeRemainingColumn(), TextColumn("to go")] if has_end else []
-    bar = Progress(
-        *columns, *remaining, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
-    )
+    columns: list[Any] = [bars.SpinnerColumn("line"), bars.BarColumn(), "{task.description}"]
+    columns += [bars.TimeElapsedColumn(), *(["so far,", bars.TimeRemainingColumn(), "to go"] * has_end)]
+    bar = bars.Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("starting", total=None)
 
     def update(played: int, most: int) -> None:

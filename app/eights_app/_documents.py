@@ -62,9 +62,7 @@ class Documents:
         The summary goes to standard error if standard output takes a document, or cannot be written.
         """
         failures, piped = list(failures), None
-        for path, form in (
-            self.forms if result is not None else ()
-        ):  # first, since printing can be made to wait
+        for path, form in () if result is None else self.forms:  # first, since printing can be made to wait
             contents = form(result)
             if path in STANDARD_OUTPUT:
                 piped = _as_bytes(contents)

@@ -1,7 +1,6 @@
 """Exact answers in the terminal and in files."""
 
-import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 
 from rich.console import Console
@@ -22,13 +21,14 @@ def report_exploitability(
     path: Path | None,
     overwrite: bool,
     allow_pickle: bool,
+    move_timeout: float = 10.0,
 ) -> None:
     files = Documents((path, dict_as_json), overwrite=overwrite)
     with files.reserved():
-        # The bot runs in this process, and may print.
-        console = Console(stderr=True, markup=False)
-        with console.status("Asking the agent in every state"), redirect_stdout(sys.stderr):
-            found = exact.exploitability(agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle)
+        with Console(stderr=True).status("Asking the agent in every state"):
+            found = exact.exploitability(
+                agent, rules, samples=samples, seed=seed, allow_pickle=allow_pickle, move_timeout=move_timeout
+            )
         states = f"{found.information_states:,} information states"
         if found.exact:
             digits = 6

@@ -1,5 +1,6 @@
 """The flags that several commands share, and the rules that they choose."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,6 +33,28 @@ ShowOutput = Annotated[bool, flag("--show-output", None, "Show what bots print, 
 JsonFlag = Annotated[Path | None, flag("--json", "FILE", "Write the whole result; - is standard output.")]
 ReportFlag = Annotated[Path | None, flag("--report", "FILE", "Write an HTML page.")]
 OverwriteFlag = Annotated[bool, flag("--overwrite", None, "Replace files that exist.")]
+
+
+@dataclass(frozen=True)
+class ArenaFlags:
+    """The flags of every command that runs the arena."""
+
+    rules: RulesFlag = None
+    players: PlayersFlag = None
+    settings: SetFlag = None
+    seed: Annotated[int | None, flag("--seed", "S", "Fixes every game. A random one is reported.")] = None
+    workers: WorkersFlag = 1
+    ray: Annotated[str | None, flag("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local.")] = None
+    names: Annotated[list[str] | None, flag("--name", "TEXT", "An agent's name; once for each.")] = None
+    move_timeout: MoveTimeout = 10.0
+    allow_pickle: AllowPickle = False
+    show_output: ShowOutput = False
+    json: JsonFlag = None
+    csv: Annotated[Path | None, flag("--csv", "FILE", "Write each agent's row; - is standard output.")] = None
+    report: ReportFlag = None
+    record: Annotated[Path | None, flag("--record", "FILE", "Write every match, for `eights replay`.")] = None
+    out: Annotated[Path | None, flag("--out", "DIR", "Keep progress here, to resume or to add games.")] = None
+    overwrite: Annotated[bool, flag("--overwrite", None, "Replace files, or another run in --out.")] = False
 
 
 def changed_fields(players: int | None, settings: list[str] | None) -> dict[str, Any]:

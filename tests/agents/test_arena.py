@@ -11,9 +11,8 @@ import pytest
 
 from eights_agents import arena, load
 from eights_agents.arena import _running
-from eights_agents.arena._play import batched_matches as _batched_matches
-from eights_agents.arena._statistics.schedule import schedule_for
-from eights_agents.arena._statistics.streams import words
+from eights_agents.arena._play.units import UnitSizes
+from eights_agents.arena._statistics.schedule import schedule_for, words
 from eights_env import Rules, records
 
 ONE_HAND = Rules(target=None)
@@ -25,7 +24,7 @@ def figures(result):
 
 @pytest.fixture
 def small_units(monkeypatch):
-    monkeypatch.setattr(_running, "games_in_unit", lambda *_: 12)
+    monkeypatch.setattr(_running, "unit_sizes", lambda *_, comparing: UnitSizes(6, 6))
 
 
 def seatings(agents, seats, deals, first=0):
@@ -83,7 +82,7 @@ def test_games_are_rounded_up_to_whole_rotations(agents, seats, asked, played):
 
 @pytest.mark.parametrize("last", ["uniform", arena_bots.spec("First")], ids=["batched", "in turn"])
 def test_every_figure_agrees_with_the_recorded_matches(last, tmp_path, monkeypatch):
-    monkeypatch.setattr(_batched_matches, "_ROWS_FOR_AN_AGENT", 4)  # so that rows are used again
+    monkeypatch.setattr("eights_agents.arena._play.matches._ROWS_FOR_AN_AGENT", 4)  # so that rows are reused
     rules = Rules(players=3, hand_size=14, target=150, empty_stock="end", max_moves=52, draw_limit=2)
     names = list("abcd")
     result = arena.run(
@@ -125,6 +124,18 @@ def test_every_figure_agrees_with_the_recorded_matches(last, tmp_path, monkeypat
     assert figures(result) == figures(
         arena.run(["easy", "uniform", "random", last], rules, 36, 5, names=names)
     )
+
+
+def test_the_heading_and_the_file_say_whether_deals_were_duplicated(tmp_path):
+    for agent, heading in ("random", "8 games on 4 deals"), (arena_bots.First(), "8 games in 4 rotations"):
+        arena.run([agent, "easy"], ONE_HAND, 8, 1, record=tmp_path / "all", overwrite=True).save(
+            tmp_path / "a.json", overwrite=True
+        )
+        result = arena.Result.load(tmp_path / "a.json")
+        result.save(tmp_path / "a.html", overwrite=True)
+        assert heading in (tmp_path / "a.html").read_text(encoding="utf-8")
+        deals = {next(match.replay()).to_text() for match in records.read(tmp_path / "all")}
+        assert len(deals) == (8 if result.separate_deals else 4)
 
 
 def test_a_seed_repeats_a_run_and_none_picks_one():

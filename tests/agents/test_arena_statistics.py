@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import minimize
 
 from eights_agents import arena
-from eights_agents.arena._play.units import tallied
+from eights_agents.arena._play.matches import tallied
 from eights_agents.arena._report.wording import _shown
 from eights_agents.arena._statistics.run import Run, Setup
 from eights_agents.arena._statistics.schedule import schedule_for
@@ -108,7 +108,7 @@ def test_a_sweep_has_finite_figures_and_a_warning():
 
 
 def test_twins_split_every_deal_and_still_get_an_interval():
-    twins = arena_bots.FirstInBatches(), arena_bots.FirstInBatches()
+    twins = arena_bots.spec("FirstInBatches"), arena_bots.spec("FirstInBatches")
     agent = arena.run(twins, ONE_HAND, games=200, seed=1).agents[0]
     assert agent.win_rate == 0.5
     assert 0.47 < agent.interval[0] < 0.49

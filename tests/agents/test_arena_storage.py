@@ -2,7 +2,6 @@
 
 import csv
 import json
-import math
 import re
 import shutil
 import unicodedata
@@ -15,12 +14,9 @@ from release_1.stopped_runs import ARENA_RUNS, stop_after
 from eights_agents import arena
 from eights_agents._bots import heuristic
 from eights_agents._policy import PolicyAgent, shipped
-from eights_agents.arena import _running
-from eights_agents.arena._play import units
-from eights_agents.arena._play.fingerprints import Fingerprint
-from eights_agents.arena._play.roster import Roster, entrants_for
-from eights_agents.arena._statistics import tally
-from eights_agents.arena._storage import version_1
+from eights_agents.arena import _parts, _running
+from eights_agents.arena._play.units import UnitSizes
+from eights_agents.arena._storage.reading import BUILT_IN_1_0
 from eights_env import InputError, Rules
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -33,37 +29,16 @@ def figures(result):
 
 
 def fingerprint_of(name):
-    with Roster(entrants_for([name], None, False), Rules(), math.inf, False) as roster:
-        return Fingerprint(roster, 0, None).value
+    return _parts.fingerprint(name, Rules(), False)
 
 
 @pytest.fixture
 def stopped(tmp_path, monkeypatch):
     """A folder with the first 12 games of CALL."""
-    monkeypatch.setattr(_running, "games_in_unit", lambda *_: 12)
+    monkeypatch.setattr(_running, "unit_sizes", lambda *_, comparing: UnitSizes(6, 6))
     with pytest.raises(arena.Interrupted):
         arena.run(**CALL, out=tmp_path / "run", progress=stop_after(1))
     return tmp_path / "run"
-
-
-def keep_more(monkeypatch):
-    """As a later release might, and in the middle, so that the other columns move."""
-    deal_rows = units._deal_rows
-
-    def with_turns(matches, members, seating, schedule):
-        rows = deal_rows(matches, members, seating, schedule)
-        rows[:, tally.Columns(schedule.legs, schedule.seats)["turns"]] = 5
-        return rows
-
-    monkeypatch.setattr(tally, "OF_A_DEAL", ("deals", "turns", *tally.OF_A_DEAL[1:]))
-    monkeypatch.setattr(tally, "COUNTS", ("passes", "forfeits.memory", *tally.COUNTS))
-    monkeypatch.setattr(units, "_deal_rows", with_turns)
-
-
-def assert_lacks_the_new_measures(result):
-    assert math.isnan(result._run.total("turns"))
-    assert math.isnan(result._run.count("passes"))
-    assert "memory" not in result.agents[0].forfeits_by_cause
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -81,34 +56,17 @@ def test_files_of_every_format_version_open(version):
     assert arena.Result.load(FORMATS / f"arena-progress-v{version}").hands == result.hands
 
 
-@pytest.mark.parametrize("name", ["arena-v1.json", "arena-v2.json", "arena-progress-v1", "arena-progress-v2"])
-def test_a_new_column_leaves_older_files_as_they_were(name, monkeypatch):
-    before = figures(arena.Result.load(FORMATS / name))
-    keep_more(monkeypatch)
-    result = arena.Result.load(FORMATS / name)
-    assert figures(result) == before
-    assert_lacks_the_new_measures(result)
-
-
-def test_a_measure_that_only_part_of_a_run_kept_is_unknown(stopped, monkeypatch):
-    unbroken = figures(arena.run(**CALL))
-    keep_more(monkeypatch)
-    assert figures(arena.run(**CALL, out=stopped)) == unbroken
-    assert_lacks_the_new_measures(arena.Result.load(stopped))
-
-
-def test_a_file_with_more_columns_opens(tmp_path, monkeypatch):
-    with monkeypatch.context() as later:
-        keep_more(later)
-        result = arena.run(**CALL, out=tmp_path)
-        assert arena.Result.load(tmp_path)._run.total("turns") == 5 * result.deals
-        expected = figures(result)
-    assert figures(arena.Result.load(tmp_path)) == expected
+def test_the_wins_in_each_block_of_deals_outlast_a_stop(stopped):
+    resumed = arena.run(**CALL | {"games": 200}, out=stopped)
+    again = arena.run(**CALL | {"games": 200}, out=stopped)
+    blocks = _parts.wins_by_block(resumed)
+    assert blocks == _parts.wins_by_block(again)
+    assert sum(blocks) / len(blocks) == pytest.approx(resumed.agents[0].win_rate)
 
 
 def test_a_run_resumes_with_the_unit_size_that_it_stored(stopped, monkeypatch):
     unbroken, told = figures(arena.run(**CALL)), []
-    monkeypatch.setattr(_running, "games_in_unit", lambda *_: 20)
+    monkeypatch.setattr(_running, "unit_sizes", lambda *_, comparing: UnitSizes(10, 10))
     assert figures(arena.run(**CALL, out=stopped, progress=lambda played, _: told.append(played))) == unbroken
     assert told == [12, 24, 36, 48]
 
@@ -129,10 +87,10 @@ def test_a_trained_bots_fingerprint_follows_its_networks(monkeypatch):
         assert fingerprint_of("normal") != before
 
 
-@pytest.mark.parametrize("name", version_1.BUILT_IN)
+@pytest.mark.parametrize("name", BUILT_IN_1_0)
 def test_the_bots_of_release_1_keep_their_fingerprints(name):
     today = {"hard": "hard-1", "normal": "normal-1"}.get(name, name)
-    assert fingerprint_of(today) == version_1.BUILT_IN[name]
+    assert fingerprint_of(today) == BUILT_IN_1_0[name]
 
 
 def test_a_run_of_the_old_hard_resumes_with_hard_1(tmp_path):

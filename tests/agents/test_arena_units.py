@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eights_agents import arena
+from eights_agents.arena._executors import local
 from eights_agents.arena._play.roster import Roster, entrants_for
-from eights_agents.arena._play.sizing import games_in_unit
-from eights_agents.arena._play.units import Unit, UnitSizes, units_of
+from eights_agents.arena._play.units import Unit, UnitSizes, unit_sizes
 from eights_env import Rules
 
 ONE_HAND = Rules(target=None)
@@ -19,7 +19,7 @@ ONE_HAND = Rules(target=None)
 
 def size_for(agents, rules, games=10**6):
     with Roster(entrants_for(agents, None, False), rules, math.inf, False) as roster:
-        return games_in_unit(roster, roster.load_all(), games)
+        return unit_sizes(roster, roster.load_all(), games).most * 2
 
 
 def reports_of(play, *arguments, **settings):
@@ -39,7 +39,7 @@ def test_fast_bots_keep_their_large_units():
         (["normal", "easy"], Rules(), 8000),
         (["normal", "easy"], Rules(players=8), 8000),
         (["easy", "random"], Rules(target=100_000), 500),
-        (["search", "easy"], Rules(), 1),
+        (["search", "easy"], Rules(), 2),
     ],
 )
 def test_costly_matches_come_in_small_units(agents, rules, most):
@@ -75,8 +75,24 @@ def test_the_units_of_anothers_batches_grow_and_resume_as_they_began(tmp_path):
 
 @given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 40), st.data())
 def test_units_cover_the_deals_alike_from_any_of_their_starts(deals, first, most, data):
-    units = list(units_of(Unit(0, 0, deals, True, False), UnitSizes(first, most)))
+    units = list(UnitSizes(first, most).split(Unit(0, 0, deals, True, False)))
     assert [deal for unit in units for deal in range(unit.first, unit.first + unit.deals)] == [*range(deals)]
     done = data.draw(st.integers(0, len(units) - 1))
     rest = Unit(0, units[done].first, deals - units[done].first, True, False)
-    assert list(units_of(rest, UnitSizes(first, most))) == units[done:]
+    assert list(UnitSizes(first, most).split(rest)) == units[done:]
+
+
+@given(st.lists(st.sampled_from([0.001, 0.001, 0.1, 5.0]), max_size=200), st.integers(1, 3))
+def test_tasks_bring_every_unit_back_once_and_in_order(seconds, workers):
+    clock = [0.0]
+
+    def play_unit(unit, roster):
+        clock[0] += seconds[unit]
+        return unit
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "play_unit", play_unit)
+        patch.setattr(local, "perf_counter", lambda: clock[0])
+        units = iter(range(len(seconds)))
+        found = list(local.in_order(units, list, lambda task: local.play_task(task, None), lambda: workers))
+    assert found == list(range(len(seconds)))

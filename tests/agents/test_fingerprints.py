@@ -10,8 +10,7 @@ import pytest
 from league_helpers import figures, write_program
 
 from eights_agents import arena
-from eights_agents.arena._play import fingerprints
-from eights_agents.arena._play.roster import Roster, entrants_for
+from eights_agents.arena import _parts
 from eights_env import InputError, Rules
 
 TERMS = {"rules": Rules(target=None, draw_limit=1), "games": 4, "seed": 1}
@@ -33,8 +32,7 @@ def write(name, text="1"):
 
 def fingerprint(agent):
     """Taken directly, since starting a Python bot for each case would take a minute."""
-    with Roster(entrants_for([agent], None, False), Rules(), 10, False) as roster:
-        return fingerprints.Fingerprint(roster, 0, None).value
+    return _parts.fingerprint(agent, Rules(), False)
 
 
 def notices(agent, changed):
@@ -144,7 +142,7 @@ def test_a_record_that_a_bot_is_given_counts():
 
 
 def test_a_bot_among_too_many_files_plays_but_is_never_taken_for_unchanged(monkeypatch, capsys):
-    monkeypatch.setattr(fingerprints, "MAX_FILES", 1)
+    monkeypatch.setattr("eights_agents.arena._play.fingerprints.MAX_FILES", 1)
     write_program(Path("ann"), READS_ITS_DATA)
     write("ann.txt", "0")
     assert [arena.league("kept", ["./ann", "easy"], **TERMS).new_games for _ in range(2)] == [4, 4]

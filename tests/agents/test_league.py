@@ -9,7 +9,7 @@ import pytest
 from league_helpers import figures, write_program
 
 from eights_agents import arena
-from eights_agents.arena._league import planning
+from eights_agents.arena._league import store
 from eights_agents.arena._league.entries import Source, entries_in
 from eights_agents.arena._play import roster
 from eights_agents.arena._play.units import UnitSizes
@@ -68,7 +68,7 @@ def test_an_entry_that_returns_keeps_its_games_and_replay_drops_them():
 
 @pytest.mark.parametrize("players", [2, 3])
 def test_a_league_of_two_has_the_figures_of_the_arena(players, monkeypatch):
-    monkeypatch.setattr(planning, "hashed_seed", lambda *_, size: 1)
+    monkeypatch.setattr(store, "hashed_seed", lambda *_, size: 1)
     rules = Rules(target=None, players=players)
     league = figures(arena.league("kept", ["easy", "random"], rules, 40, 1))
     del league["league"]
@@ -76,7 +76,7 @@ def test_a_league_of_two_has_the_figures_of_the_arena(players, monkeypatch):
 
 
 def test_stopping_and_raising_the_games_change_nothing(monkeypatch):
-    monkeypatch.setitem(planning._SIZES, True, UnitSizes(3, 3))
+    monkeypatch.setattr(store, "BATCHED_SIZES", UnitSizes(3, 3))
     agents = ["easy", "random", "bots"]
     with pytest.raises(arena.Interrupted) as stop:
         arena.league("kept", agents, progress=stop_at(19), **TERMS)
@@ -92,7 +92,7 @@ def test_few_bots_run_at_once_and_the_result_is_the_same(monkeypatch):
         write_program(Path(f"bots/copy{number}"))
     expected, running = figures(arena.league("fresh", ["bots"], **TERMS)), []
     among = roster.Roster.among
-    monkeypatch.setattr(roster, "MOST_RUNNING", 3)
+    monkeypatch.setattr(roster, "MOST_PROCESSES", 6)
     monkeypatch.setattr(
         roster.Roster, "among", lambda self, pair: running.append(len(self._closers)) or among(self, pair)
     )
@@ -136,6 +136,17 @@ def test_a_python_bot_changes_with_its_helper():
     assert (names(before), arena.league("kept").new_games) == (["bot.py", "easy"], 0)
     Path("py/choice.py").write_text("AT = -1")
     assert arena.league("kept").agents[0].needless_draws > before.agents[0].needless_draws == 0
+
+
+def test_a_declared_bot_plays_many_matches_at_once_and_still_equals_a_league_from_scratch():
+    Path("bot.py").write_text(
+        "import random\ndef act(view): return random.choice(view.legal_actions)\nact.remembers = False"
+    )
+    terms, told = TERMS | {"games": 40}, []
+    arena.league("kept", ["bot.py", "easy"], **terms | {"games": 22})
+    fresh = arena.league("fresh", ["bot.py", "easy"], **terms, progress=lambda played, _: told.append(played))
+    assert told == [0, 2, 4, 6, 8, 12, 18, 26, 38, 40]
+    assert figures(arena.league("kept", games=40)) == figures(fresh)
 
 
 def test_what_counts_as_an_entry_in_a_folder():
@@ -271,7 +282,7 @@ def test_a_stored_leagues_matches_make_its_record_without_playing():
 
 @pytest.mark.parametrize("change", [{"record": "all.jsonl"}, {"games": 14}])
 def test_games_that_must_be_played_again_are_kept_until_the_new_ones_catch_up(change, monkeypatch):
-    monkeypatch.setitem(planning._SIZES, True, UnitSizes(3, 3))
+    monkeypatch.setattr(store, "BATCHED_SIZES", UnitSizes(3, 3))
     before = figures(arena.league("kept", ["easy", "random"], **TERMS))
     with pytest.raises(arena.Interrupted) as stop:
         arena.league("kept", **change, progress=stop_at(1))

@@ -91,7 +91,7 @@ def test_one_instance_holds_both_seats_of_a_single_match(make):
 
 
 def test_the_arena_batches_an_object_through_reused_rows(monkeypatch):
-    monkeypatch.setattr("eights_agents.arena._play.batched_matches._ROWS_FOR_AN_AGENT", 8)
+    monkeypatch.setattr("eights_agents.arena._play.matches._ROWS_FOR_AN_AGENT", 8)
     result = arena.run([bot := Counter(), "easy"], HAND, games=64, seed=0)
     assert (result.forfeits, result.games) == (0, 64)
     assert 1 < bot.widest <= 16

@@ -96,4 +96,4 @@ def test_a_daemonic_process_may_ask_for_workers():
 def test_windows_gets_no_more_workers_than_it_can_wait_on(monkeypatch):
     monkeypatch.setattr(local, "_in_workers", lambda units, roster, count: count)
     monkeypatch.setattr(sys, "platform", "win32")
-    assert [local.play_all(iter(range(500)), None, workers) for workers in (8, 100)] == [8, 60]
+    assert [local.play_locally(iter(range(500)), None, workers) for workers in (8, 100)] == [8, 60]

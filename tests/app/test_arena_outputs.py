@@ -12,7 +12,7 @@ from benchmark_helpers import shrunk
 from command_helpers import run_command
 
 from eights_agents import arena
-from eights_agents.arena._storage import folder, spool
+from eights_agents.arena._storage import checkpoint, folder
 from eights_env import InputError, Rules, records
 from eights_env._support import locked_file, locked_folder
 
@@ -42,29 +42,15 @@ def fail_to_place(monkeypatch, name, when=lambda: True, error=errno.ENOSPC):
     monkeypatch.setattr(Path, "replace", refusing)
 
 
-class FullDisk:
-    """Stands for the spool's file, and takes only `room` bytes."""
+def fill_the_disk(monkeypatch, when=lambda: True):
+    append = folder.append_matches
 
-    def __init__(self, file, room):
-        self.file, self.room = file, room
-
-    def write(self, data):
-        if self.file.tell() >= self.room:
+    def cramped(path, size, matches, durably=False):
+        append(path, size, matches[:100] if when() else matches, durably)
+        if when() and matches:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return self.file.write(data[: self.room - self.file.tell()])
 
-    def __getattr__(self, name):
-        return getattr(self.file, name)
-
-
-def fill_the_spools_disk(monkeypatch):
-    begin = spool.Spool.__init__
-
-    def cramped(self, *arguments):
-        begin(self, *arguments)
-        self._file = FullDisk(self._file, 100)
-
-    monkeypatch.setattr(spool.Spool, "__init__", cramped)
+    monkeypatch.setattr(folder, "append_matches", cramped)
 
 
 def test_a_repeated_command_changes_nothing_and_leaves_one_record(eights):
@@ -91,9 +77,10 @@ def test_a_finished_record_is_copied_to_a_new_name_and_missed_when_gone():
     arena.run(**CALL, out="k", record="b.jsonl")
     assert Path("a.jsonl").read_bytes() == Path("b.jsonl").read_bytes()
     Path("a.jsonl").unlink()
-    with pytest.raises(OSError, match=r"no longer in .*a\.jsonl") as failure:
+    Path("b.jsonl").unlink()
+    with pytest.raises(InputError, match=r"no longer in .*b\.jsonl"):
         arena.run(**CALL, out="k", record="a.jsonl")
-    assert failure.value.result.games == 6
+    assert arena.Result.load("k").games == 6
 
 
 def test_a_record_crosses_to_another_disk(monkeypatch):
@@ -161,7 +148,6 @@ def test_a_repeat_goes_on_from_progress_that_fell_behind_the_files(eights, monke
 
 
 def test_a_failed_periodic_save_warns_and_the_run_goes_on(monkeypatch, capfd):
-    monkeypatch.setattr(folder.SaveTimer, "is_due", True)
     told = []
     fail_to_place(monkeypatch, "progress.json", lambda: bool(told) and told[-1] < 6)
     assert arena.run(**CALL, out="k", progress=lambda played, _: told.append(played)).complete
@@ -169,17 +155,18 @@ def test_a_failed_periodic_save_warns_and_the_run_goes_on(monkeypatch, capfd):
 
 
 def test_matches_wait_in_memory_while_the_disk_is_full(monkeypatch, capfd):
-    arena.run(**CALL, record="roomy.jsonl")
-    fill_the_spools_disk(monkeypatch)
-    arena.run(**CALL, record="cramped.jsonl")
+    call, told = CALL | {"agents": ["search(playouts=1)", "random"]}, [0]
+    arena.run(**call, record="roomy.jsonl")
+    fill_the_disk(monkeypatch, lambda: told[-1] < 6)
+    arena.run(**call, record="cramped.jsonl", progress=lambda played, _: told.append(played))
     assert Path("cramped.jsonl").read_bytes() == Path("roomy.jsonl").read_bytes()
     assert "cramped.jsonl: No space left" in capfd.readouterr().err
 
 
 def test_a_record_that_was_given_up_is_made_by_resuming(monkeypatch):
     with monkeypatch.context() as full:
-        fill_the_spools_disk(full)
-        full.setattr(spool, "_MAX_WAITING", 10)
+        fill_the_disk(full)
+        full.setattr(checkpoint, "_MAX_WAITING", 10)
         with pytest.raises(OSError, match=r"k\.jsonl: No space left") as failure:
             arena.run(**CALL, out="k", record="k.jsonl")
     assert failure.value.result.games == 6

@@ -146,7 +146,7 @@ def test_an_open_connection_is_used_and_left_open(user, cluster, monkeypatch):
         assert found.verdict == "better"
         program = f"cmd:{sys.executable} {user.home}/bots/program.py"
         assert arena.run([program, "easy"], hand, 2, ray="auto").forfeits == 0
-        with pytest.raises(ValueError, match="connected to Ray already"):
+        with pytest.raises(ValueError, match="connected already"):
             arena.run(["easy", "random"], ray="local")
         assert ray.is_initialized()
     finally:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,7 @@ class Result(Figures):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write JSON, CSV or an HTML report, as the name's ending says."""
-        forms = {"json": as_json, "csv": as_csv, "html": as_html}
-        write_file(path, forms[form_of_file(path, forms)](self), overwrite)
+        write_file(path, FORMS[form_of_file(path, FORMS)](self), overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the contents of the JSON file. Only `timing` differs between two runs with one seed."""
@@ -48,11 +48,14 @@ def result_of(run: Run) -> Result:
     return (Result if run.setup.test is None else Comparison)(run)
 
 
-def as_json(result: Result) -> str:
-    return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
-
-
-def as_html(result: Result) -> str:
+def _as_html(result: Result) -> str:
     from eights_agents.arena._report.page import page  # imports Matplotlib
 
     return page(result)
+
+
+FORMS: dict[str, Callable[[Result], str]] = {
+    "json": lambda result: json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n",
+    "csv": as_csv,
+    "html": _as_html,
+}

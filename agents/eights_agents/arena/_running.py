@@ -4,52 +4,45 @@ import math
 import os
 import secrets
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 import eights_env
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents.arena._executors import Executor
-from eights_agents.arena._executors.tasks import Plays
-from eights_agents.arena._play.patience import Notices, dismissed
 from eights_agents.arena._play.roster import Given, Roster, entrants_for, listed
-from eights_agents.arena._play.sizing import games_in_first_unit, games_in_unit
-from eights_agents.arena._play.units import Unit, UnitSizes, units_of
+from eights_agents.arena._play.units import Unit, UnitSizes, unit_sizes
 from eights_agents.arena._result import Comparison, Result, result_of
 from eights_agents.arena._statistics.run import Setup
-from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest
+from eights_agents.arena._statistics.tally import FORFEITS
 from eights_agents.arena._storage.checkpoint import Checkpoint
 from eights_agents.arena._storage.folder import RESULT_FILE
 from eights_env import Rules
+from eights_env import _support as support
+from eights_env._agent import CAUSES, Cause
 from eights_env._rules import as_rules
-from eights_env._support import (
-    MAX_SEED,
-    InputError,
-    noting_failure,
-    positive_number,
-    quoted,
-    suggestion,
-    warn,
-    whole_number,
-)
+from eights_env._support import MAX_SEED, InputError, positive_number, warn, whole_number
 
 MAX_GAMES = 10**12
 
 _Result = TypeVar("_Result", bound=Result)
 
 
-class RunSettings(TypedDict, total=False):
+class SharedSettings(TypedDict, total=False):
     names: Iterable[str] | None  # to show in place of the agents' own
     ray: str | None  # the address of a Ray cluster to play on, or "local"
-    move_timeout: float  # seconds; 10 by default
+    move_timeout: float | None  # seconds; 10 by default
     allow_pickle: bool  # load .zip models, which can run code
     show_output: bool  # pass on what bots print, to standard error
-    out: str | os.PathLike[str] | None  # a folder for the result, from which the same call resumes
     record: str | os.PathLike[str] | None  # a file for every match
-    overwrite: bool  # replace `record`, or another run in `out`
+    overwrite: bool  # replace `record`, or what the folder holds if its settings differ
     progress: Callable[[int, int], object] | None  # called with the games played and the most there will be
+
+
+class RunSettings(SharedSettings, total=False):
+    out: str | os.PathLike[str] | None  # a folder for the result, from which the same call resumes
 
 
 class Interrupted(KeyboardInterrupt):
@@ -86,20 +79,14 @@ def run(
     everyone = [*listed("agents", agents), *panel]
     if against is not None and not 0 < len(panel) < len(everyone):
         raise InputError("a gauntlet needs at least one agent, and at least one to play against")
-    return _run(everyone, as_rules(rules), games, seed, workers, None, options, len(panel))
+    return _run(everyone, as_rules(rules), games, seed, workers, options, panel=len(panel))
 
 
 def run_in_units(
-    agents: Iterable[Given],
-    rules: Rules,
-    games: int,
-    seed: int,
-    unit_games: int,
-    workers: int,
-    **options: Unpack[RunSettings],
+    agents: list[Given], rules: Rules, games: int, seed: int, unit_games: int, workers: int, **options: Any
 ) -> Result:
     """Play as `run` does, with a fixed size of batched unit. That size decides the bots' random choices."""
-    return _run(agents, rules, games, seed, workers, None, options, unit_games=unit_games)
+    return _run(agents, rules, games, seed, workers, cast(RunSettings, options), unit_games=unit_games)
 
 
 def compare(
@@ -119,63 +106,83 @@ def compare(
     """
     test = SequentialTest(positive_number("margin", margin, 0.5), positive_number("error", error, 0.5))
     games = whole_number("max_games", max_games, 1, MAX_GAMES)
-    return cast(Comparison, _run([a, b], as_rules(rules), games, seed, workers, test, options))
+    return cast(Comparison, _run([a, b], as_rules(rules), games, seed, workers, options, test))
 
 
 def _run(
-    agents: Iterable[Given],
+    agents: list[Given],
     rules: Rules,
     games: int,
     seed: int | None,
     workers: int,
-    test: SequentialTest | None,
     settings: RunSettings,
+    test: SequentialTest | None = None,
     panel: int = 0,
-    unit_games: int | None = None,
+    unit_games: int = 0,
 ) -> Result:
     refuse_unknown(settings, RunSettings.__optional_keys__)
-    executor = Executor(workers, settings.get("ray"))
+    executor, failures, interrupted = Executor(workers, settings.get("ray")), list[str](), False
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    move_timeout = positive_number("move_timeout", settings.get("move_timeout", MOVE_SECONDS))
+    timeout = settings.get("move_timeout")
+    timeout = MOVE_SECONDS if timeout is None else positive_number("move_timeout", timeout)
     entrants = entrants_for(agents, settings.get("names"), settings.get("allow_pickle", False))
-    schedule = schedule_for(len(entrants), rules.players, panel)
-    progress = settings.get("progress") or (lambda played, most: None)
-    checkpoint = Checkpoint(settings.get("out"), settings.get("record"), settings.get("overwrite", False))
+    roster = Roster(entrants, rules, timeout, settings.get("show_output", False), panel)
+    deals, legs = roster.schedule.deals_for(games), roster.schedule.legs
 
-    echo = settings.get("show_output", False)
-    with closing(checkpoint), Roster(entrants, rules, move_timeout, echo, panel) as roster:
-        batched = roster.load_all()
-        if seed is None:
-            seed = (
-                secrets.randbits(52) if checkpoint.seed is None else checkpoint.seed
-            )  # exact in any reader of JSON
-        setup = Setup(
-            eights_env.__version__, rules, seed, roster.names, schedule.deals_for(games), test, panel
-        )
-        checkpoint.open(setup, roster, _unit_sizes(roster, batched, games, test, schedule.legs, unit_games))
-
-        def decided() -> bool:
-            progress(checkpoint.state.deals * schedule.legs, setup.deals * schedule.legs)
-            return test is not None and test.verdict(checkpoint.state.tally.shares) != "undecided"
-
-        interrupted = False
+    with ExitStack() as held, roster:
+        out, record = settings.get("out"), settings.get("record")
+        checkpoint = Checkpoint(out, record, settings.get("overwrite", False), held)
+        if (batched := roster.load_all()) and unit_games:
+            sizes = UnitSizes(math.ceil(unit_games / legs), math.ceil(unit_games / legs))
+        else:  # a close comparison takes about (2 / margin)² games
+            expected = int(min(games, (2 / max(test.margin, 1e-6)) ** 2)) if test else games
+            sizes = unit_sizes(roster, batched, expected, comparing=bool(test))
+        seed = next(each for each in (seed, checkpoint.seed, random_seed()) if each is not None)
+        separate = legs > 1 and not all(roster.may_repeat_deals)
+        setup = Setup(eights_env.__version__, rules, seed, roster.names, deals, test, panel, None, separate)
+        checkpoint.open(setup, roster, sizes)
         try:
-            if not decided():
-                with closing(_play_rest(checkpoint, roster, setup, batched, executor)) as plays:
-                    for _ in plays:
-                        if decided():
-                            break
+            _play(checkpoint, roster, batched, executor, settings.get("progress"))
         except KeyboardInterrupt:
             interrupted = True
-        result, out = result_of(checkpoint.finish()), settings.get("out")
-        if out is not None and result.complete:
-            with noting_failure(Path(out, RESULT_FILE), checkpoint.failures):
-                result.save(Path(out, RESULT_FILE), overwrite=True)
-        return return_or_raise(result, checkpoint.failures, interrupted)
+        except BaseException:
+            with suppress(OSError, InputError):  # the first error is the one to report
+                checkpoint.save()
+            raise
+        return deliver(result_of(checkpoint.finish(failures)), checkpoint.folder, failures, interrupted)
 
 
-def return_or_raise(result: _Result, failures: list[str], interrupted: bool) -> _Result:
-    """Return a result, or raise it in Interrupted after Ctrl-C, or in NotSaved if an output failed."""
+def _play(checkpoint: Checkpoint, roster: Roster, batched: bool, executor: Executor, progress: Any) -> None:
+    """Play the deals that are left, or until there is a verdict."""
+    setup, legs, dismissed = checkpoint.setup, roster.schedule.legs, dict[int, Cause]()
+
+    def is_over() -> bool:
+        tally, _, deals, *_ = checkpoint.state
+        if progress:
+            progress(deals * legs, setup.deals * legs)
+        return deals >= setup.deals or bool(setup.test and setup.test.verdict(tally.shares) != "undecided")
+
+    over = is_over()
+    while not over:
+        tally, patience, first, *_ = checkpoint.state
+        for agent in (agent for agent in roster.agents if not patience[agent] and agent not in dismissed):
+            warn(f"{roster.names[agent]} keeps failing, so it forfeits its other games without being asked")
+            dismissed[agent] = max(CAUSES, key=lambda cause: tally.counts[FORFEITS + cause][agent])
+            roster.unwarned.discard(agent)
+        rest = Unit(setup.seed, first, setup.deals - first, batched, bool(checkpoint.record), dict(dismissed))
+        with closing(executor.play(checkpoint.unit_sizes.split(rest), roster)) as plays:
+            for played in plays:
+                checkpoint.add(played)
+                # After a dismissal, the units that are under way would still ask the agent.
+                if (over := is_over()) or checkpoint.state.patience.count(0) > len(dismissed):
+                    break
+
+
+def deliver(result: _Result, folder: Path | None, failures: list[str], interrupted: bool) -> _Result:
+    """Keep a whole result in its folder and return it. Raise Interrupted after Ctrl-C, or NotSaved for `failures`."""
+    if folder and result.complete:
+        with support.noting_failure(folder / RESULT_FILE, failures):
+            result.save(folder / RESULT_FILE, overwrite=True)
     if interrupted:
         for failure in failures:
             warn(failure)
@@ -187,38 +194,10 @@ def return_or_raise(result: _Result, failures: list[str], interrupted: bool) -> 
     return result
 
 
+def random_seed() -> int:
+    return secrets.randbits(52)  # exact in any reader of JSON
+
+
 def refuse_unknown(settings: Iterable[str], known: frozenset[str]) -> None:
     for name in set(settings) - known:
-        raise TypeError(f"unknown argument {quoted(name)}{suggestion(name, known)}")
-
-
-def _unit_sizes(
-    roster: Roster, batched: bool, games: int, test: SequentialTest | None, legs: int, fixed: int | None
-) -> UnitSizes:
-    if batched and fixed:
-        return UnitSizes(math.ceil(fixed / legs), math.ceil(fixed / legs))
-    if test:  # a close comparison takes about this many
-        games = int(min(games, (2 / max(test.margin, 1e-6)) ** 2))
-    most = games_in_unit(roster, batched, games)
-    first = games_in_first_unit(roster, games, most, comparing=test is not None)
-    return UnitSizes(math.ceil(first / legs), math.ceil(most / legs))
-
-
-def _play_rest(
-    checkpoint: Checkpoint, roster: Roster, setup: Setup, batched: bool, executor: Executor
-) -> Plays:
-    """Play the deals that are left, and yield each unit once it is in the checkpoint."""
-    notices = Notices(roster.names)
-    roster.on_forfeit = notices.forfeit
-    while (first := checkpoint.state.deals) < setup.deals:
-        absent = dismissed(checkpoint.state.patience, checkpoint.state.tally)
-        notices.dismissal(absent)
-        rest = Unit(setup.seed, first, setup.deals - first, batched, bool(checkpoint.record), absent)
-        with closing(executor.play(units_of(rest, checkpoint.unit_sizes), roster)) as plays:
-            for played in plays:
-                checkpoint.add(played)
-                for agent, forfeit in played.tally.forfeits.items():
-                    notices.forfeit(agent, forfeit.reason)
-                yield played
-                if checkpoint.state.patience.count(0) > len(absent):
-                    break  # the units under way would still ask it
+        raise TypeError(f"unknown argument {support.quoted(name)}{support.suggestion(name, known)}")

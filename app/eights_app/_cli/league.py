@@ -6,44 +6,23 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._cli.arena import Flags, with_flags
-from eights_app._flags import (
-    AGENT,
-    AllowPickle,
-    JsonFlag,
-    OverwriteFlag,
-    PlayersFlag,
-    RulesFlag,
-    SetFlag,
-    ShowOutput,
-    flag,
-    rules_if_chosen,
-)
+from eights_app import _flags as shared
+from eights_app._cli.arena import with_flags
+from eights_app._flags import AGENT, ArenaFlags, flag
 
-_FAILED = 1
-_MoveTimeout = Annotated[
-    float | None,
-    flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits. At first, 10."),
-]
+_TIMEOUT = flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits. At first, 10.")
+_ENTRIES = typer.Argument(metavar="AGENT|FOLDER", help="All the entries. By default, as last time.")
 
 
 @with_flags
 def league(
-    flags: Flags,
+    flags: ArenaFlags,
     out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that keeps the league.")],
-    agents: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="AGENT|FOLDER",
-            help="All the entries, and folders of bots. By default, as last time.",
-        ),
-    ] = None,
+    agents: Annotated[list[str] | None, _ENTRIES] = None,
     games: Annotated[int | None, flag("--games", "N", "For each pairing. At first, 100.")] = None,
     add: Annotated[bool, flag("--add", None, "Keep the earlier entries and folders too.")] = False,
-    replay: Annotated[
-        list[str] | None, flag("--replay", "NAME", "Play this entry again, though it seems unchanged.")
-    ] = None,
-    move_timeout: _MoveTimeout = None,
+    replay: Annotated[list[str] | None, flag("--replay", "NAME", "Play this entry's games again.")] = None,
+    move_timeout: Annotated[float | None, _TIMEOUT] = None,
 ) -> None:
     """Keep standings, playing only what new or changed entries need.
 
@@ -52,28 +31,26 @@ def league(
     Example: eights league standings easy normal hard
     """
     from eights_agents import arena
+    from eights_app._arena import run_in_terminal
 
-    def play(out: Path, rules: Any, **settings: Any) -> Any:
+    def play(out: Path, **settings: Any) -> Any:
         settings |= {"add": add, "replay": replay or (), "move_timeout": move_timeout}
-        chosen = rules_if_chosen(flags.rules, flags.players, flags.settings)
-        return arena.league(out, agents or (), chosen, games, **settings)
+        return arena.league(out, agents or (), games=games, **settings)
 
-    replace(flags, out=out).run_in_terminal(play, has_end=True)
+    run_in_terminal(play, replace(flags, out=out))
 
 
 def check(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=AGENT)],
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    rules: shared.RulesFlag = None,
+    players: shared.PlayersFlag = None,
+    settings: shared.SetFlag = None,
     seed: Annotated[int, flag("--seed", "S", "Another gives other deals.")] = 0,
-    move_timeout: Annotated[
-        float, flag("--move-timeout", "SECONDS", "A move that takes longer fails.")
-    ] = 10.0,
-    allow_pickle: AllowPickle = False,
-    show_output: ShowOutput = False,
-    json: JsonFlag = None,
-    overwrite: OverwriteFlag = False,
+    move_timeout: Annotated[float, flag("--move-timeout", "SECONDS", "A slower move fails.")] = 10.0,
+    allow_pickle: shared.AllowPickle = False,
+    show_output: shared.ShowOutput = False,
+    json: shared.JsonFlag = None,
+    overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Test that a bot loads, plays legally, repeats and is quick.
 
@@ -84,7 +61,7 @@ def check(
     from eights_agents import arena
     from eights_app._documents import Documents, dict_as_json
 
-    chosen = rules_if_chosen(rules, players, settings)
+    chosen = shared.rules_if_chosen(rules, players, settings)
     files = Documents((json, dict_as_json), overwrite=overwrite)
     with files.reserved():
         found = arena.check(
@@ -92,7 +69,7 @@ def check(
         )
         files.deliver(found, str(found))
     if not found.passed:
-        raise typer.Exit(_FAILED)
+        raise typer.Exit(1)
 
 
 COMMANDS = [league, check]

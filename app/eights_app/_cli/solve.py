@@ -3,26 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from eights_app._flags import (
-    JsonFlag,
-    OverwriteFlag,
-    RulesFlag,
-    SetFlag,
-    chosen_rules,
-)
+from eights_app._flags import JsonFlag, OverwriteFlag, RulesFlag, SetFlag, chosen_rules, flag
 
 
 def solve(
     rules: RulesFlag = None,
     settings: SetFlag = None,
-    tolerance: Annotated[
-        float, typer.Option(metavar="E", help="Stop when the exploitability is at most this.")
-    ] = 0.0001,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save the equilibrium here; DIR then names an agent.")
-    ] = None,
+    tolerance: Annotated[float, flag("--tolerance", "E", "Stop at this exploitability or less.")] = 0.0001,
+    out: Annotated[Path | None, flag("--out", "DIR", "Save the equilibrium; DIR then names it.")] = None,
     json: JsonFlag = None,
     overwrite: OverwriteFlag = False,
 ) -> None:

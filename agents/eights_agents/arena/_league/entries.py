@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import RUNNERS, command_words
-from eights_agents.arena._agent_files import defines_bot, is_program
+from eights_agents.arena._play.fingerprints import defines_bot, is_program
 from eights_agents.arena._play.roster import as_name
 from eights_agents.arena._statistics.schedule import MAX_ENTRIES
 from eights_agents.arena._storage.folder import MATCHES_FOLDER

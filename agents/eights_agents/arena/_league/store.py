@@ -1,10 +1,11 @@
-"""A league's folder: its conditions, the trial of each entry, and the tally of each pairing."""
+"""A league's folder: its settings, the trial of each entry, and the games that each pairing has and lacks."""
 
 import hashlib
+import itertools
 import json
-import os
 import shutil
 import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -14,39 +15,23 @@ from pydantic import BaseModel, Field, FiniteFloat
 import eights_env
 from eights_agents.arena._league.entries import Source
 from eights_agents.arena._play.fingerprints import dated
-from eights_agents.arena._play.units import Played
+from eights_agents.arena._play.roster import MOST_PROCESSES
+from eights_agents.arena._play.units import Played, Unit, UnitSizes
 from eights_agents.arena._statistics.run import SetAside
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.tally import Columns, Tally
 from eights_agents.arena._storage.export import stored_tally
-from eights_agents.arena._storage.folder import LEAGUE_FILE, MATCHES_FOLDER, SaveTimer
+from eights_agents.arena._storage.folder import LEAGUE_FILE, MATCHES_FOLDER, append_matches, crc_of, digest_of
 from eights_agents.arena._storage.json_files import checksum, read_json, reporting_damage, verify
-from eights_agents.arena._storage.reading import StoredTally, rebuilt_tally
-from eights_agents.arena._storage.spool import crc_of, digest_of
+from eights_agents.arena._storage.reading import Count, Seed, StoredTally
 from eights_env import Rules
-from eights_env._rules import stored_fields
-from eights_env._support import (
-    MAX_SEED,
-    InputError,
-    counted,
-    naming,
-    replacing,
-    warn,
-    warning_on_failure,
-    write_file,
-)
+from eights_env._support import InputError, counted, hashed_seed, replacing, warn, write_file
 
 FORMAT, FORMAT_VERSION = "eights-league", 2
+# A unit's size fixes the random choices of bots that play many matches at once, so these are part of the format.
+BATCHED_SIZES, SIDE_BY_SIDE_SIZES = UnitSizes(128, 1024), UnitSizes(1, 64)
 
 Pair = tuple[str, str]  # two entries' names, in order
-
-
-class Conditions(NamedTuple):
-    """What decides a pairing's games, apart from its two entries."""
-
-    rules: Rules
-    seed: int
-    move_timeout: float
 
 
 @dataclass(frozen=True)
@@ -56,6 +41,36 @@ class Trial:
     fingerprint: str
     batched: bool
     failed: SetAside | None
+    side_by_side: bool = False
+    is_remote: bool = False
+
+
+class Header(BaseModel):
+    """All that the file holds apart from its pairings."""
+
+    seed: Seed
+    rules: dict[str, Any]
+    move_timeout: Annotated[float, Field(gt=0)]  # stored as text, since it may be infinite
+    games: Annotated[int, Field(ge=1)]
+    sources: list[Source] = []
+    working_folder: str = ""  # in which the sources were typed, as a path from the league's folder
+    entered: list[str] = []  # the names that they came to last time
+    seconds: FiniteFloat = 0.0
+    record_sha256: str = ""
+    tried: dict[str, Trial] = {}
+
+
+class _Lists(BaseModel):
+    pairings: list[dict[str, Any]]
+    replays: list[dict[str, Any]] = []
+
+
+class _StoredPairing(BaseModel):
+    entries: Pair
+    seconds: list[FiniteFloat]
+    record_bytes: Count
+    record_crc32: int | None = None
+    tally: StoredTally
 
 
 class Pairing(NamedTuple):
@@ -67,42 +82,15 @@ class Pairing(NamedTuple):
     text: str = ""  # as JSON, once it has been saved
 
 
-class _Pairing(BaseModel):
-    entries: Pair
-    seconds: list[FiniteFloat]
-    record_bytes: Annotated[int, Field(ge=0)]
-    record_crc32: int | None = None
-    tally: StoredTally
-
-
-class _File(BaseModel):
-    seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
-    rules: dict[str, Any]
-    move_timeout: Annotated[float, Field(gt=0)]  # stored as text, since it may be infinite
-    games: Annotated[int, Field(ge=1)]
-    sources: list[Source]
-    working_folder: str
-    entered: list[str]
-    seconds: FiniteFloat
-    record_sha256: str
-    tried: dict[str, Trial]
-    pairings: list[dict[str, Any]]
-    replays: list[dict[str, Any]] = []
-
-
 class LeagueStore:
     """The caller holds the folder's lock. Games of entries that have left are kept, in case they return."""
 
-    def __init__(self, folder: Path, conditions: Conditions, games: int) -> None:
-        self.folder, self.conditions, self.games = folder, conditions, games
-        self.sources: list[Source] = []
-        self.working_folder = ""  # in which the sources were typed, as a path from this folder
-        self.entered: list[str] = []  # the names that they came to last time
-        self.seconds, self.record_sha256, self._timer = 0.0, "", SaveTimer()
-        self.trials: dict[str, Trial] = {}
+    def __init__(self, folder: Path, header: Header) -> None:
+        self.folder, self.header, self.rules = folder.absolute(), header, Rules(**header.rules)
+        self.schedule = schedule_for(2, self.rules.players)
         self.pairings: dict[Pair, Pairing] = {}
         # Pairings that are being played from the start again. Each replaces the old one once it has caught up.
-        self.replays: dict[Pair, Pairing] = {}
+        self._replays: dict[Pair, Pairing] = {}
 
     @classmethod
     def read(cls, path: Path) -> "LeagueStore":
@@ -110,23 +98,12 @@ class LeagueStore:
         data = read_json(path, FORMAT, FORMAT_VERSION)
         is_old, damaged = data["format_version"] == 1, 0
         with reporting_damage(path):
-            file = _File.model_validate(data)
+            store, lists = cls(path.parent, Header.model_validate(data)), _Lists.model_validate(data)
             if not is_old:
                 verify(data.get("sha256"), _without(data, "sha256", "pairings", "replays"))
-            store = cls(
-                path.parent, Conditions(Rules(**file.rules), file.seed, file.move_timeout), file.games
-            )
-            store.sources, store.working_folder, store.entered = (
-                file.sources,
-                file.working_folder,
-                file.entered,
-            )
-            store.seconds, store.record_sha256 = file.seconds, file.record_sha256
-            for name, trial in file.tried.items():
-                store.trials[name] = (
-                    replace(trial, fingerprint=dated(trial.fingerprint, path)) if is_old else trial
-                )
-            for stored, pairings in ((file.pairings, store.pairings), (file.replays, store.replays)):
+            for name, trial in store.header.tried.items() if is_old else ():
+                store.header.tried[name] = replace(trial, fingerprint=dated(trial.fingerprint, path))
+            for stored, pairings in (lists.pairings, store.pairings), (lists.replays, store._replays):
                 for fields in stored:
                     if is_old or fields.get("sha256") == checksum(_without(fields, "sha256")):
                         pairings.update([store._read_pairing(fields, "" if is_old else _compact(fields))])
@@ -136,76 +113,93 @@ class LeagueStore:
             warn(f"{path} is damaged in {counted(damaged, 'pairing')}, which will be played again")
         return store
 
-    def in_play(self, pair: Pair) -> Pairing:
-        """Return the games to which a pairing's next ones are added."""
-        return self.replays.get(pair) or self.pairings.get(pair) or Pairing(Tally.empty(2))
+    @property
+    def deals_wanted(self) -> int:
+        return self.schedule.deals_for(self.header.games)
 
     def forget(self, name: str) -> None:
         """Drop an entry's trial and games."""
-        for pairings in (self.pairings, self.replays):
-            for pair in [pair for pair in pairings if name in pair]:
-                del pairings[pair]
-        self.trials.pop(name, None)
+        self.pairings = {pair: games for pair, games in self.pairings.items() if name not in pair}
+        self._replays = {pair: games for pair, games in self._replays.items() if name not in pair}
+        self.header.tried.pop(name, None)
+
+    def deals_left(self, names: Sequence[str], recording: bool) -> dict[Pair, int]:
+        """Return what each pairing lacks, in the order to play. One that cannot go on begins a replay."""
+
+        def can_go_on(pair: Pair, pairing: Pairing) -> bool:
+            (tally, size, crc, _), wanted = pairing, self.deals_wanted
+            if recording and not (size and crc_of(self._matches(pair), size) == crc):
+                return False
+            if tally.deals == wanted or (sizes := self._sizes(pair)).most == 1:
+                return True
+            starts = (unit.first for unit in sizes.split(Unit(0, 0, wanted, True, False)))
+            return next((first for first in starts if first >= tally.deals), None) == tally.deals
+
+        pairs = list(itertools.combinations(names, 2))
+        for pair in pairs:
+            replay = self._replays.pop(pair, None)
+            if pair in self.pairings and not can_go_on(pair, self.pairings[pair]):
+                is_sound = replay is not None and can_go_on(pair, replay)
+                self._replays[pair] = replay if replay and is_sound else Pairing(Tally.empty(2))
+        # A block of entries stays running while each of the others is started once to meet them all.
+        block = {name: at // (MOST_PROCESSES // self.rules.players - 2) for at, name in enumerate(names)}
+        pairs.sort(key=lambda pair: (block[pair[0]], pair[1], pair[0]))
+        left = {pair: self.deals_wanted - self._in_play(pair).tally.deals for pair in pairs}
+        return {pair: deals for pair, deals in left.items() if deals > 0}
+
+    def units(self, left: dict[Pair, int], names: list[str], recording: bool) -> Iterator[Unit]:
+        """Yield the units of those deals, which depend on the seed and the two names alone."""
+        for pair, deals in left.items():
+            seed = hashed_seed("pairing", self.header.seed, ascii(pair), size=8)
+            whole = Unit(seed, self.deals_wanted - deals, deals, self._is_batched(pair), recording)
+            yield from self._sizes(pair).split(whole._replace(pair=tuple(map(names.index, pair))))
 
     def add(self, pair: Pair, played: Played) -> None:
-        before, size, crc = self.in_play(pair), 0, 0
-        if matches := played.records.encode():
+        before, size, crc = self._in_play(pair), 0, 0
+        if played.records:
             self._matches(pair).parent.mkdir(exist_ok=True)
-            with naming(self._matches(pair)), self._matches(pair).open("ab") as file:
-                size = file.truncate(before.record_bytes) + file.write(matches)
-            crc = zlib.crc32(matches, before.record_crc32)
+            append_matches(self._matches(pair), before.record_bytes, played.records)
+            size = before.record_bytes + len(played.records)
+            crc = zlib.crc32(played.records, before.record_crc32)
         after = Pairing(before.tally + played.tally, size, crc)
-        if pair in self.replays and after.tally.deals < self.pairings.get(pair, after).tally.deals:
-            self.replays[pair] = after
+        if pair in self._replays and after.tally.deals < self.pairings.get(pair, after).tally.deals:
+            self._replays[pair] = after
         else:
             self.pairings[pair] = after
-            self.replays.pop(pair, None)
+            self._replays.pop(pair, None)
 
-    def has_matches(self, pair: Pair, pairing: Pairing) -> bool:
-        """Return whether all of these games are recorded, and their file is intact."""
-        size = pairing.record_bytes
-        return size > 0 and crc_of(self._matches(pair), size) == pairing.record_crc32
-
-    def write_record(self, path: Path, pairs: list[Pair]) -> None:
+    def write_record(self, path: Path, names: Sequence[str]) -> None:
         with replacing(path) as scratch, scratch.open("wb") as record:
-            for pair in filter(self.pairings.__contains__, pairs):
-                os.truncate(self._matches(pair), self.pairings[pair].record_bytes)
+            for pair in itertools.combinations(names, 2):
+                append_matches(self._matches(pair), self.pairings[pair].record_bytes, b"")
                 with self._matches(pair).open("rb") as matches:
                     shutil.copyfileobj(matches, record)
-        self.record_sha256 = digest_of(path) or ""
-
-    def remove_unused_matches(self) -> None:
-        """Remove the folder of recorded matches if no pairing has any."""
-        if not any(each.record_bytes for each in (*self.pairings.values(), *self.replays.values())):
-            shutil.rmtree(self.folder / MATCHES_FOLDER, ignore_errors=True)
-
-    def save_if_due(self) -> None:
-        if self._timer.is_due:
-            with self._timer, warning_on_failure(self.folder / LEAGUE_FILE):
-                self.save()
+        self.header.record_sha256 = digest_of(path) or ""
 
     def save(self) -> None:
-        heading = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "version": eights_env.__version__,
-            "seed": self.conditions.seed,
-            "rules": stored_fields(self.conditions.rules),
-            "move_timeout": str(self.conditions.move_timeout),
-            "games": self.games,
-            "sources": self.sources,
-            "working_folder": self.working_folder,
-            "entered": self.entered,
-            "seconds": self.seconds,
-            "record_sha256": self.record_sha256,
-            "tried": self.trials,
-        }
-        lists = f'"replays":[{self._lines(self.replays)}],"pairings":[\n{self._lines(self.pairings)}\n]'
+        heading = {"format": FORMAT, "format_version": FORMAT_VERSION, "version": eights_env.__version__}
+        heading |= vars(self.header) | {"move_timeout": str(self.header.move_timeout)}
+        lists = f'"replays":[{self._lines(self._replays)}],"pairings":[\n{self._lines(self.pairings)}\n]'
         write_file(self.folder / LEAGUE_FILE, f"{_with_checksum(heading)[:-1]},{lists}}}\n", overwrite=True)
+        if not any(each.record_bytes for each in (*self.pairings.values(), *self._replays.values())):
+            shutil.rmtree(self.folder / MATCHES_FOLDER, ignore_errors=True)
+
+    def _in_play(self, pair: Pair) -> Pairing:
+        return self._replays.get(pair) or self.pairings.get(pair) or Pairing(Tally.empty(2))
+
+    def _is_batched(self, pair: Pair) -> bool:
+        return all(self.header.tried[name].batched for name in pair)
+
+    def _sizes(self, pair: Pair) -> UnitSizes:
+        if self._is_batched(pair):
+            return BATCHED_SIZES
+        one, other = (self.header.tried[name] for name in pair)
+        shares_round_trips = one.side_by_side and other.side_by_side and (one.is_remote or other.is_remote)
+        return SIDE_BY_SIDE_SIZES if shares_round_trips else UnitSizes(1, 1)
 
     def _lines(self, pairings: dict[Pair, Pairing]) -> str:
-        """Return them as JSON. Each keeps its text, since thousands are saved often and few of them change."""
-        columns = Columns(2, self.conditions.rules.players).names
+        """Return pairings as JSON. Each keeps its text, since thousands are saved often and few of them change."""
+        columns = Columns(2, self.rules.players).names
         for pair, (tally, size, crc, text) in pairings.items():
             if not text:
                 fields = {"entries": pair, "seconds": tally.seconds.tolist(), "record_bytes": size}
@@ -214,8 +208,8 @@ class LeagueStore:
         return ",\n".join(pairings[pair].text for pair in sorted(pairings) if pairings[pair].tally.moments)
 
     def _read_pairing(self, fields: dict[str, Any], text: str) -> tuple[Pair, Pairing]:
-        stored = _Pairing.model_validate(fields)
-        tally = rebuilt_tally(stored.tally, stored.seconds, schedule_for(2, self.conditions.rules.players))
+        stored = _StoredPairing.model_validate(fields)
+        tally = stored.tally.rebuilt(stored.seconds, self.schedule)
         if not set(tally.forfeited.nonzero()[0]) <= tally.forfeits.keys():
             raise InputError("a pairing counts forfeits, and lacks the first of them")
         crc = stored.record_crc32 or crc_of(self._matches(stored.entries), stored.record_bytes) or 0

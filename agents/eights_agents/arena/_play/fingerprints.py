@@ -1,13 +1,23 @@
-"""Digests that tell whether an agent has changed since a league or an `--out` folder stored its games."""
+"""Finding the files on which an agent's play can depend, and digesting them. None of its code is run."""
 
+# Unlike those of pathlib, the tests in os.path raise nothing, whatever the text.
+# ruff: noqa: PTH100, PTH110, PTH111, PTH113, PTH118, PTH120
+
+import ast
 import hashlib
+import importlib.util
 import itertools
 import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +26,33 @@ from eights_agents._bots.search import Search
 from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import Spec, command_words
 from eights_agents._policy import PolicyAgent
-from eights_agents.arena._agent_files import MAX_FILES, Dependencies, absolute, files_in, start_of
 from eights_agents.arena._play.roster import Roster
 from eights_env import Batch, Rules
-from eights_env._agent import Player
+from eights_env._agent import Player, installed_agents
 from eights_env._support import InputError, warn
 
+MAX_FILES = 10_000
+_PROGRAM_STARTS = b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90"
+_NOT_PROGRAMS = ".so", ".dll", ".dylib", ".pyd", ".o", ".class", ".safetensors"
+_DOCUMENTS = ".out", ".md", ".ipynb", ".html", ".svg", ".pdf"
+_OUR_PACKAGES = {"__main__", "eights_env", "eights_agents", "eights_train", "eights_app"}
+# Python code can read no file if it imports only these modules, and uses none of these names.
+_PLAIN_MODULES = re.compile(
+    "__future__|abc|bisect|collections|copy|dataclasses|eights_env|enum|functools|heapq|itertools|json|math"
+    "|numpy|operator|random|re|statistics|string|sys|time|typing"
+)
+_FILE_ACCESS = re.compile(
+    rb"\b(open|load|loadtxt|genfromtxt|from_?file|fromregex|\w*memmap|DataSource|records|path|exec|eval"
+    rb"|__import__|__file__|__builtins__)\b"
+)
+_DYNAMIC_IMPORT = re.compile(rb"\b(importlib|__import__|exec|runpy|\w*pickle|joblib)\b")
+_PARENT_FOLDER = re.compile(rb"""["'/]\.\.["'/]|parent\.parent|parents\[|dirname\(.*dirname|pardir""")
 _LARGEST_READ = 2**28  # bytes; a larger file is known by its size and date
 _COPY_SECONDS = 60  # files that were copied or checked out together can differ in date by this much
 # How our own outputs begin: JSON, the two kinds of CSV, a report, and what the arena prints.
 _OUR_OUTPUT = re.compile(
     rb'\{\s*"format":\s*"eights-|name,win_rate,|suite,method,|<!doctype html>[\s\S]*<title>Crazy Eights'
-    rb"|[\d,]+ games? .*on [\d,]+ deal|eights: "
+    rb"|[\d,]+ games? .*, \d seats, |eights: "
 )
 _OUR_RECORDS = re.compile(r"/(progress\.records|forfeits[\d-]*\.jsonl|league-matches/\w+\.jsonl)$")
 
@@ -40,11 +65,9 @@ class Fingerprint:
         spec = roster.entrants[agent].source
         if not isinstance(spec, Spec):
             raise InputError("a run that can be resumed needs its agents as names or files, not as objects")
-        self._spec, self._roster, self._agent, self._home = spec, roster, agent, home
-        found, base = (
-            Dependencies(spec, home),
-            Path(spec.target).parent if spec.kind == "file" else Path.cwd(),
-        )
+        self._spec, self._home, self._name = spec, home, roster.names[agent]
+        self._player = partial(roster.player, agent)
+        found = Dependencies(spec, home)
         named = itertools.islice(filter(_is_input, found.named()), MAX_FILES + 1)
         beside = (file for file in found.beside() if _is_input(file, may_be_record=False))
         files = {*named, *itertools.islice(beside, MAX_FILES + 1)}
@@ -57,11 +80,10 @@ class Fingerprint:
             self._files, self.value = [], secrets.token_hex(8)
             return
         # Names count only within the agent's folder, so that it can move together with the store.
-        names = (file.relative_to(base) if file.is_relative_to(base) else "" for file in self._files)
-        contents = sorted(
-            _content(file) + os.fsencode(name) for file, name in zip(self._files, names, strict=True)
-        )
-        self.value = _short([*self._identity, *_arguments(spec), *contents])
+        base = Path(spec.target).parent if spec.kind == "file" else Path.cwd()
+        names = {file: file.relative_to(base) if file.is_relative_to(base) else "" for file in self._files}
+        contents = sorted(_content(file) + os.fsencode(name) for file, name in names.items())
+        self.value = _short([*self._identity(), *_arguments(spec), *contents])
 
     def matches(self, stored: str, in_league: bool = False) -> bool:
         """Return whether a stored value is this agent's.
@@ -73,7 +95,8 @@ class Fingerprint:
         if not date:
             return value == self.value
         own, arguments, helpers = self._files_of_release_1()
-        then = _short([*self._identity, *map(digest, own), *_arguments(self._spec), *map(digest, arguments)])
+        parts = *self._identity(), *map(digest, own), *_arguments(self._spec), *map(digest, arguments)
+        then = _short(parts)
         if in_league:
             then = _short([then.encode(), *map(digest, helpers)])
         covered = set(map(absolute, (*own, *arguments, *(helpers if in_league else ()))))
@@ -82,20 +105,14 @@ class Fingerprint:
 
     def describe(self) -> str:
         """Return the agent's name, with its newest file if that may be what changed."""
-        name = self._roster.names[self._agent]
-        if len(self._files) < 2:
-            return name
-        return f"{name} (whose newest file is {max(self._files, key=os.path.getmtime)})"
+        newest = max(self._files, key=os.path.getmtime, default="")
+        return self._name + f" (whose newest file is {newest})" * (len(self._files) > 1)
 
-    @cached_property
-    def _identity(self) -> list[bytes]:
-        spec = self._spec
-        if spec.kind != "built-in":
+    def _identity(self) -> Iterable[bytes]:
+        if (spec := self._spec).kind != "built-in":
             return [os.fsencode(spec.attribute if spec.kind in ("file", "weights", "zip") else spec.text)]
-        player = self._roster.player(
-            self._agent
-        )  # not its source, which changes far more often than its play
-        return list(_networks(player.agent) if isinstance(player.agent, PolicyAgent) else _moves(player))
+        player = self._player()  # not its source, which changes far more often than its play
+        return _networks(player.agent) if isinstance(player.agent, PolicyAgent) else _moves(player)
 
     def _files_of_release_1(self) -> tuple[list[Path], list[Path], list[Path]]:
         """Return the agent's own files, those that its arguments name, and those that only a league added."""
@@ -103,17 +120,16 @@ class Fingerprint:
         if spec.kind == "command":
             own = list(filter(os.path.isfile, command_words(spec.target)))
         elif spec.kind in ("module", "plug-in"):
-            own = list(filter(None, [self._roster.player(self._agent).agent.source]))
+            own = list(filter(None, [self._player().agent.source]))
         else:
             own = [] if spec.kind == "built-in" else [spec.target]
         for path in map(Path, spec.paths()):
             if not Path.cwd().is_relative_to(path.resolve()):
                 inside = [path, *sorted(itertools.islice(path.rglob("*"), MAX_FILES))]
                 arguments += [each for each in inside if each.is_file() and "__pycache__" not in each.parts]
-        paths = (
-            [self._home] if self._home else helper_places(Path(spec.target)) if spec.kind == "file" else []
-        )
-        helpers = sorted(file for path in paths for file in files_in(path) if file.suffix != ".log")
+        beside = helper_places(Path(spec.target)) if spec.kind == "file" else []
+        files = (file for path in ([self._home] if self._home else beside) for file in files_in(path))
+        helpers = sorted(file for file in files if file.suffix != ".log")
         return list(map(Path, own)), arguments, helpers
 
 
@@ -122,10 +138,169 @@ def dated(value: str, store: Path) -> str:
     return f"{value}@{store.stat().st_mtime}"
 
 
-def digest(path: Path) -> bytes:
-    """Return the SHA-256 of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+class Dependencies:
+    """The files of one agent. Where it is unclear whether the agent uses a file, the file is included."""
+
+    def __init__(self, spec: Spec, home: Path | None = None) -> None:
+        """Follow the imports and the paths in the agent's code. `home` is a folder that is wholly its own."""
+        own = [absolute(path) for path in own_paths(spec)]
+        is_data = spec.kind in ("weights", "zip")
+        self._code = set() if is_data else {path for path in own if not is_installed(path)}
+        self._folders = {path.parent for path in self._code if path.is_file()}
+        if spec.kind == "command" and not self._folders:  # as in `java Bot`
+            self._folders = {Path.cwd()}
+        self._reads_files, self._imports_anything = spec.kind == "command" and not self._code, False
+        self._named = {*own, *([absolute(home)] if home else [])}
+        for path in map(absolute, spec.paths()):
+            (self._folders if Path.cwd().is_relative_to(path) else self._named).add(path)
+        self._modules, self._search_path = set[str](), {*self._folders, Path.cwd()}
+        scanned: set[Path] = set()
+        while paths := self._code - scanned:
+            scanned |= paths
+            for path in paths:
+                for file in (file for file in files_in(path) if file == path or file.suffix == ".py"):
+                    self._scan(file)
+            for name in self._modules:
+                found = [path for path in module_paths(name, self._search_path) if not is_installed(path)]
+                self._reads_files |= not (found or _PLAIN_MODULES.fullmatch(name))
+                self._code.update(found)
+
+    def named(self) -> Iterator[Path]:
+        """Yield its code, the modules that it imports, and the files that its code or arguments name."""
+        for path in self._named | self._code:
+            yield from files_in(path)
+
+    def beside(self) -> Iterator[Path]:
+        """Yield the data in its folder and below, if it can read files. Other bots' files are left out."""
+        stems = {path.stem for path in self._code}
+
+        def is_anothers(folder: Path) -> bool:
+            paths = itertools.islice(folder.glob("*"), 1000)
+            holds_bot = any(is_program(at) or (at.suffix == ".py" and defines_bot(at)) for at in paths)
+            return folder.name == "node_modules" or (holds_bot and folder.name not in stems)
+
+        for folder in self._folders if self._reads_files else ():
+            for file in files_in(folder, skip=is_anothers):
+                if file.suffix == ".py":
+                    is_used = self._imports_anything
+                else:
+                    is_used = file.suffix not in _DOCUMENTS and (file.stem in stems or not is_program(file))
+                if is_used:
+                    yield file
+
+    def _scan(self, file: Path) -> None:
+        source = start_of(file)
+        try:
+            is_python = file.suffix.lower() == ".py" or re.match(rb"#!.*python", source)
+            nodes = list(ast.walk(ast.parse(file.read_bytes()))) if is_python else None
+        except (SyntaxError, ValueError, OSError, RecursionError):
+            nodes = None
+        if nodes is None:
+            texts = [] if b"\0" in source else re.findall(r"[\w./~-]+", source.decode(errors="replace"))
+        else:
+            texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+            modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+            modules += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+            self._modules |= {name.partition(".")[0] for name in modules}
+            self._imports_anything |= bool(_DYNAMIC_IMPORT.search(source))
+            if all(map(_PLAIN_MODULES.fullmatch, modules)) and not _FILE_ACCESS.search(source):
+                return
+        self._reads_files |= nodes is None or bool(_FILE_ACCESS.search(source))
+        bases = {Path.cwd(), *file.parents[: 3 if _PARENT_FOLDER.search(source) else 1]}
+        self._search_path |= bases
+        for path in {os.path.join(base, os.path.expanduser(text)) for base in bases for text in texts}:
+            self._add(path if os.path.exists(path) else os.path.dirname(path), file)  # as for "data/*.npy"
+
+    def _add(self, text: str, named_in: Path) -> None:
+        if not os.path.exists(text) or is_installed(path := absolute(text)):
+            return
+        if path.is_file():
+            (self._code if path.suffix == ".py" or is_program(path) else self._named).add(path)
+            return
+        self._search_path.add(path)
+        is_around = any(each.is_relative_to(path) for each in (named_in, Path.cwd(), Path.home()))
+        if len(path.parts) > 2 and not is_around:
+            self._named.add(path)
+
+
+def own_paths(spec: Spec) -> list[str]:
+    """Return the files and folders that an agent's name stands for, apart from its arguments."""
+    if spec.kind == "built-in":
+        return []
+    if spec.kind in ("module", "plug-in"):
+        module = spec.target if spec.kind == "module" else installed_agents()[spec.target].module
+        return list(map(str, module_paths(module, [Path.cwd()])))
+    if spec.kind != "command":
+        return [spec.target]
+    program, *words = command_words(spec.target)
+    modules = module_paths(words[words.index("-m") + 1], [Path.cwd()]) if "-m" in words[:-1] else []
+    return [*filter(os.path.exists, (shutil.which(program) or program, *words)), *map(str, modules)]
+
+
+def module_paths(module: str, folders: Iterable[Path]) -> list[Path]:
+    """Return every file or package that could supply a module, in `folders` or on Python's path."""
+    name = module.partition(".")[0]
+    if name in _OUR_PACKAGES or name in sys.stdlib_module_names or not name.isidentifier():
+        return []
+    specs = [PathFinder.find_spec(name, [str(folder)]) for folder in folders]
+    with suppress(ValueError):  # it is imported, and has no spec
+        specs.append(importlib.util.find_spec(name))
+    places = (spec.submodule_search_locations or [spec.origin or ""] for spec in specs if spec)
+    return sorted({absolute(path) for paths in places for path in paths if path})
+
+
+def files_in(path: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
+    """Yield a file, or those in a folder that are not hidden, cached, unreadable or in an environment."""
+    if path.is_file():
+        yield path
+    for parent, folders, names in os.walk(path):
+        inner = (Path(parent, name) for name in folders if not name.startswith((".", "__pycache__")))
+        folders[:] = [folder.name for folder in inner if not _is_environment(folder) and not skip(folder)]
+        files = (Path(parent, name) for name in names if not name.startswith("."))
+        yield from (file for file in files if os.access(file, os.R_OK) and file.is_file())
+
+
+def is_installed(path: Path) -> bool:
+    """Return whether a path is a library or a program of the system, or of a Python environment."""
+    return (
+        not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+        or str(path.parent) in os.get_exec_path()
+        or (path.parent.name in ("bin", "Scripts") and _is_environment(path.parent.parent))
+        or path == Path(sys.executable)
+    )
+
+
+def is_program(path: Path) -> bool:
+    """Return whether a file is a program, by its contents: some disks call every file executable."""
+    suffix = path.suffix.lower()
+    if suffix in _NOT_PROGRAMS or not start_of(path, 4).startswith(_PROGRAM_STARTS):
+        return False
+    if suffix != ".py":
+        return True
+    return os.access(path, os.X_OK) and bool(re.search(rb"\bstdin\b|\binput\(", start_of(path)))
+
+
+def defines_bot(path: Path) -> bool:
+    """Return whether a Python file defines `act` or `act_batch`."""
+    return bool(re.search(rb"^\s*(def\s+act(_batch)?\b|act\s*=)", start_of(path), re.MULTILINE))
+
+
+def start_of(path: Path, size: int = 2**20) -> bytes:
+    """Return a file's first bytes, or none if it cannot be read."""
+    if os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(size)
+    return b""
+
+
+def absolute(path: str | Path) -> Path:
+    """Return the absolute path, with `..` removed and links not followed."""
+    return Path(os.path.abspath(path))
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(os.access(folder / name, os.F_OK) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def _is_input(file: Path, may_be_record: bool = True) -> bool:
@@ -135,6 +310,12 @@ def _is_input(file: Path, may_be_record: bool = True) -> bool:
     return not _OUR_OUTPUT.match(start) or (may_be_record and b'"eights-record"' in start)
 
 
+def digest(path: Path) -> bytes:
+    """Return the SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def _content(file: Path) -> bytes:
     status = file.stat()
     if status.st_size > _LARGEST_READ:
@@ -142,10 +323,8 @@ def _content(file: Path) -> bytes:
     return _cached_digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-@lru_cache(maxsize=MAX_FILES)
-def _cached_digest(file: Path, *version: int) -> bytes:
-    """Read a file once, though all the entries in a league's folder may have it beside them."""
-    return digest(file)
+# A file is read once, though all the entries in a league's folder may have it beside them.
+_cached_digest: Callable[..., bytes] = lru_cache(MAX_FILES)(lambda file, *version: digest(file))
 
 
 def _short(parts: Iterable[bytes]) -> str:
@@ -159,9 +338,8 @@ def _arguments(spec: Spec) -> Iterator[bytes]:
 
 def _networks(bot: PolicyAgent) -> Iterator[bytes]:
     for network in bot.weights.networks:
-        yield json.dumps(
-            [network.temperature, network.only_when_stuck, network.when], sort_keys=True
-        ).encode()
+        settings = [network.temperature, network.only_when_stuck, network.when]
+        yield json.dumps(settings, sort_keys=True).encode()
         yield from sorted(tensor.tobytes() for tensor in network.tensors.values())
 
 

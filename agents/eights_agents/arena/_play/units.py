@@ -1,39 +1,42 @@
-"""The unit of work: a stretch of deals, whose outcome does not depend on where or when it is played."""
+"""The unit of work: a stretch of deals, whose outcome does not depend on where or when it is played.
+
+Progress is shown and saved, and a verdict is looked for, after each unit, so one should take a few seconds at
+most. But its size fixes the random choices of bots that play in batches, so neither the clock nor the workers
+may decide it. Its cost is estimated from counts instead.
+"""
 
 import math
-import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eights_agents.arena._play.batched_matches import BatchedMatches
-from eights_agents.arena._play.matches import Matches
+from eights_agents._policy import PolicyAgent
 from eights_agents.arena._play.roster import Roster
-from eights_agents.arena._statistics.schedule import Ints, Schedule
-from eights_agents.arena._statistics.streams import words
-from eights_agents.arena._statistics.tally import WHOLE_WIN, Columns, Tally
-from eights_env._agent import Cause
-from eights_env._engine.api import BLOCKED, OUT, STALLED
+from eights_agents.arena._statistics.tally import Tally
+from eights_env import Batch, Rules
+from eights_env._agent import Cause, Player, named_agent
+from eights_env._rollout import OVER, Rollout
+
+MOST_SIDE_BY_SIDE = 128  # matches
+_UNIT_SECONDS = 3.3
+_TRIAL_DEALS, _TRIAL_STEPS = 32, 160
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(NamedTuple):
     seed: int  # the run's
     first: int
     deals: int
     batched: bool
     record: bool
-    dismissed: Mapping[int, Cause] = field(default_factory=dict)  # agents that forfeit without being asked
+    dismissed: Mapping[int, Cause] = {}  # agents that forfeit without being asked
     pair: tuple[int, ...] = ()  # in a league, the agents that play it, as if they were the whole roster
 
 
 class Played(NamedTuple):
+    unit: Unit
     tally: Tally
-    records: str  # lines of a record file, if the unit asked for them
+    records: bytes  # lines of a record file, if the unit asked for them
     finishers: frozenset[int]  # the agents that saw a match to its end
 
 
@@ -43,97 +46,73 @@ class UnitSizes(NamedTuple):
     first: int
     most: int
 
-    def at(self, deal: int) -> int:
-        return min(max(self.first, deal // 2), self.most)
+    def split(self, whole: Unit) -> Iterator[Unit]:
+        """Cut up the deals of `whole`, which begins where a unit does."""
+        first, end = whole.first, whole.first + whole.deals
+        while first < end:
+            deals = min(max(self.first, first // 2), self.most, end - first)
+            yield whole._replace(first=first, deals=deals)
+            first += deals
 
 
-class Dealt:
-    """A unit's matches, before and after they are played."""
-
-    def __init__(self, unit: Unit, roster: Roster) -> None:
-        self._schedule = schedule = roster.schedule
-        self._tables = schedule.tables_of(unit.first, unit.deals)
-        self._members = schedule.seating(unit.seed, unit.first, unit.deals)
-        self.seating = schedule.members[self._tables[:, None, None], self._members].reshape(
-            -1, schedule.seats
-        )
-        seeds = _deal_seeds(unit, roster, schedule.members[self._tables]).ravel()
-        kind, first = BatchedMatches if unit.batched else Matches, unit.first * schedule.legs
-        self.matches = kind(roster, self.seating, seeds, unit.seed, first, unit.record, unit.dismissed)
-
-    def rows(self) -> Ints:
-        """(deals, columns) measures."""
-        return _deal_rows(self.matches, self._members, self.seating, self._schedule)
-
-    def played(self) -> Played:
-        tally = tallied(self.rows(), self._tables, self._schedule, self.matches.tally)
-        return Played(tally, "".join(self.matches.records), self.matches.finishers)
+def unit_sizes(roster: Roster, batched: bool, games: int, comparing: bool = False) -> UnitSizes:
+    """Return the sizes for a run of about `games`."""
+    all_ours = all(entrant.ours for entrant in roster.entrants)
+    # Every unit ends with many small steps for its longest matches, so large units are cheaper.
+    large = min(max(games // 2, 4096), max(games // 16, 8192), 16384) if all_ours else min(games // 8, 4096)
+    efficient = min(max(large, 64), max(256, 2**18 // _hands_in_match(roster.rules)))
+    if not batched:
+        most = MOST_SIDE_BY_SIDE if roster.shares_round_trips() else 1
+    elif _affordable_games(roster, roster.rules.max_moves) >= min(efficient, games):
+        most = efficient
+    else:
+        most = min(efficient, _affordable_games(roster, _moves_in_hand(roster)))
+    # Nothing tells how slow a user's bot is, or whether it answers at all.
+    first = 1 if not all_ours else min(most, 64) if comparing and most < efficient else most
+    return UnitSizes(math.ceil(first / roster.schedule.legs), math.ceil(most / roster.schedule.legs))
 
 
-def _deal_seeds(unit: Unit, roster: Roster, members: Ints) -> NDArray[np.uint64]:
-    """(deals, legs): the same for each leg, unless one of the table's `members` (deals, legs) could remember it."""
-    seeds = words(unit.seed, "deals", unit.first, unit.deals)[:, None].repeat(members.shape[1], axis=1)
-    repeats = np.array(list(map(roster.may_repeat_deals, range(len(roster.entrants)))))[members].all(axis=1)
-    if not repeats.all():
-        for leg in range(1, members.shape[1]):
-            seeds[~repeats, leg] = words(unit.seed, f"deals of leg {leg}", unit.first, unit.deals)[~repeats]
-    return seeds
+def _affordable_games(roster: Roster, moves_in_hand: float) -> int:
+    call_costs, row_costs = zip(*(_cost(roster, agent) for agent in roster.agents), strict=True)
+    hands = _hands_in_match(roster.rules)
+    moves = hands * moves_in_hand
+    # The calls go on until the longest match ends, however few the games. So the games may always cost as much
+    # as the calls: fewer would slow the run far more than they hastened its reports.
+    calls = moves * (1 + 2 / math.sqrt(hands)) * float(sum(call_costs))
+    return math.ceil(max(_UNIT_SECONDS - calls, calls) / (moves * float(sum(row_costs)) / len(row_costs)))
 
 
-def play_units(units: Iterable[Unit], roster: Roster, seconds: float = math.inf) -> Iterator[Played]:
-    """What `play_unit` gives for each. After `seconds`, the rest are left."""
-    deadline = time.perf_counter() + seconds
-    for unit in units:
-        yield play_unit(unit, roster.among(unit.pair) if unit.pair else roster)
-        if time.perf_counter() > deadline:
-            return
+def _cost(roster: Roster, agent: int) -> tuple[float, float]:
+    """Return rough seconds for a call to an agent's `act_batch` and for each row, on an ordinary core."""
+    if not roster.entrants[agent].ours:
+        return 100e-6, 1e-6
+    if not isinstance(bot := roster.player(agent).agent, PolicyAgent):
+        return 35e-6, 0.3e-6
+    weights = sum(tensor.size for tensor in bot.weights.network_for(roster.rules).tensors.values())
+    return 250e-6, 0.3e-6 + 3e-11 * weights
 
 
-def play_unit(unit: Unit, roster: Roster) -> Played:
-    """Play a unit. Its outcome does not depend on what the roster has played before, since each agent is reset."""
-    dealt = Dealt(unit, roster)
-    dealt.matches.play()
-    return dealt.played()
+def _hands_in_match(rules: Rules) -> int:
+    """Return a rough estimate of the hands in a match."""
+    target = rules.target or 0
+    return max(1, min(rules.max_hands, target * rules.players if rules.scoring == "wins" else target // 20))
 
 
-def tallied(rows: Ints, tables: Ints, schedule: Schedule, tally: Tally) -> Tally:
-    """`tally` with the sums of `rows` (deals, columns), which were played at `tables` (deals,)."""
-    parts = {table: rows[tables == table] for table in np.unique(tables).tolist()}
-    # Products of integers, so that no order of adding can change them.
-    moments = {table: (part.T @ part).astype(np.float64) for table, part in parts.items()}
-    first_wins = rows[:, Columns(schedule.legs, schedule.seats)["wins"][0]]
-    return replace(
-        tally, moments=moments, shares=Counter(first_wins.tolist() if schedule.agents == 2 else ())
-    )
-
-
-def _deal_rows(matches: Matches, members: Ints, seating: Ints, schedule: Schedule) -> Ints:
-    """(deals, columns): each deal's measures, summed over its legs."""
-    winners = matches.winners
-    if schedule.agents > 1:  # an agent that forfeits does not win through its other seats
-        winners = winners & (seating != matches.forfeited_by[:, None])
-    shares = winners * (WHOLE_WIN // winners.sum(axis=1, keepdims=True))
-    places = (matches.dealers[:, None] + 1 + np.arange(schedule.seats)) % schedule.seats
-    endings = matches.endings.reshape(*members.shape[:2], -1)
-    hands = endings[..., [OUT, BLOCKED, STALLED]].sum(axis=2, keepdims=True)
-
-    at = Columns(schedule.legs, schedule.seats)
-    rows = np.zeros((len(members), len(at.names)), np.int64)
-    rows[:, at["deals"]], rows[:, at["hands"]] = 1, hands.sum(axis=1)
-    rows[:, at["blocked_hands"]] = endings[..., [BLOCKED]].sum(axis=1)
-    rows[:, at["stalled_hands"]] = endings[..., [STALLED]].sum(axis=1)
-    rows[:, at["place_wins"]] = np.take_along_axis(shares, places, axis=1).reshape(members.shape).sum(axis=1)
-    by_seat = shares.reshape(members.shape), matches.scores.reshape(members.shape), hands
-    for measure, values in zip(("wins", "points", "seat_hands"), by_seat, strict=True):
-        for member, column in enumerate(at[measure]):
-            rows[:, column] = (values * (members == member)).sum(axis=(1, 2))
-    return rows
-
-
-def units_of(whole: Unit, sizes: UnitSizes) -> Iterator[Unit]:
-    """Cut up the deals of `whole`, which begins where a unit does."""
-    first, end = whole.first, whole.first + whole.deals
-    while first < end:
-        deals = min(sizes.at(first), end - first)
-        yield replace(whole, first=first, deals=deals)
-        first += deals
+def _moves_in_hand(roster: Roster) -> float:
+    """Return the mean length of a hand in a short trial on fixed deals. `random` stands in for users' bots."""
+    players = [
+        roster.player(agent) if entrant.ours else Player(named_agent("random"), trusted=True)
+        for agent, entrant in enumerate(roster.entrants)
+    ]
+    for player in players:
+        player.reset(0)
+    tables = np.linspace(0, roster.schedule.tables - 1, _TRIAL_DEALS).round().astype(np.int64)
+    seating = np.take_along_axis(roster.schedule.members[tables], roster.schedule.chairs[tables], axis=1)
+    rollout, hands = Rollout(Batch(roster.rules, _TRIAL_DEALS, seed=0, autoreset=False), players), 0
+    for step in range(_TRIAL_STEPS):
+        (rows,) = (rollout.movers == OVER).nonzero()
+        hands += int(rollout.endings[rows].sum())
+        rollout.start(rows, (rows + step * _TRIAL_DEALS).astype(np.uint64), seating[rows])
+        rollout.play(stragglers=_TRIAL_DEALS)  # one move in each row
+    hands += int(rollout.endings.sum())
+    return min(roster.rules.max_moves, _TRIAL_DEALS * _TRIAL_STEPS / max(hands, 1))

@@ -21,11 +21,8 @@ def page(result: Figures) -> str:
     if isinstance(result, FiguresWithVerdict):
         parts.append(paragraph(str(result), "verdict"))
     warnings = [paragraph(warning, "warning") for warning in result.warnings]
-    standings = [
-        "<h2>Standings</h2>",
-        grid(wording.standings(result)),
-        paragraph(wording.key(result), "quiet"),
-    ]
+    key = paragraph(wording.key(result), "quiet")
+    standings = ["<h2>Standings</h2>", grid(wording.standings(result)), key]
     # A contest can have a page of entries that failed.
     parts += standings + warnings if isinstance(result, LeagueFigures) else warnings + standings
     if result.games and len(order) > 1:
@@ -72,23 +69,13 @@ def _matrix_plot(result: Figures, order: list[int]) -> Figure:
     ticks, names = np.arange(len(order)) + 0.5, _short_labels(result, order)
     size = min(10, 480 / len(order))
     angle, middle = (40, "top") if len(order) <= _MOST_SLANTED_NAMES else (90, "center")
-    axes.set_xticks(
-        ticks,
-        names,
-        parse_math=False,
-        rotation=angle,
-        ha="right",
-        va=middle,
-        rotation_mode="anchor",
-        size=size,
-    )
+    axes.set_xticks(ticks, names, parse_math=False, size=size, ha="right", va=middle, rotation_mode="anchor")
+    axes.tick_params("x", labelrotation=angle)
     axes.set_yticks(ticks, names, parse_math=False, size=size)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
-    for (row, column), value in np.ndenumerate(
-        shares if len(order) <= _MOST_CELLS_WITH_NUMBERS else shares[:0]
-    ):
-        if not math.isnan(value):
+    for (row, column), value in np.ndenumerate(shares):
+        if len(order) <= _MOST_CELLS_WITH_NUMBERS and not math.isnan(value):
             colour = "white" if abs(value - 50) > 0.48 * reach else "#1d2530"
             axes.text(column + 0.5, row + 0.5, f"{value:.1f}", ha="center", va="center", color=colour)
     figure.colorbar(mesh, figure.add_axes((1.04, 0, 0.18 / side, 1)), label="row's share, %")

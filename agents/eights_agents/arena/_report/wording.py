@@ -27,10 +27,9 @@ def ranked(result: Figures) -> list[int]:
 
 def heading(result: Figures) -> str:
     each = f" ({result.games_per_pairing:,} a pairing)" if isinstance(result, LeagueFigures) else ""
-    return (
-        f"{counted(result.games, 'game')}{each} on {counted(result.deals, 'deal')}, "
-        f"{result.rules.players} seats, {rules_name(result.rules)}, seed {result.seed}"
-    )
+    deals = counted(result.deals, "rotation" if result.separate_deals else "deal")
+    terms = f"{result.rules.players} seats, {rules_name(result.rules)}, seed {result.seed}"
+    return f"{counted(result.games, 'game')}{each} {'in' if result.separate_deals else 'on'} {deals}, {terms}"
 
 
 def rules_name(rules: Rules) -> str:
@@ -47,17 +46,11 @@ def standings(result: Figures) -> Rows:
     rows = [["agent", "games", "win rate, %", "without flagged", "rating", "points a hand", "forfeits"]]
     for place, index in enumerate(ranked(result), 1):
         agent = result.agents[index]
-        rows.append(
-            [
-                f"{place}. " * is_league + labels(result)[index] + " (panel)" * agent.in_panel,
-                f"{agent.games:,}",
-                _shown(Estimate(agent.win_rate, *agent.interval), ".1f", 100),
-                _shown(agent.win_rate_without_flagged, ".1f", 100),
-                _shown(agent.rating, "+z.0f"),
-                _shown(agent.points_per_hand, _points_form(result)),
-                "flagged: " * agent.flagged + f"{agent.forfeits:,}",
-            ]
-        )
+        name = f"{place}. " * is_league + labels(result)[index] + " (panel)" * agent.in_panel
+        rates = _percent(Estimate(agent.win_rate, *agent.interval)), _percent(agent.win_rate_without_flagged)
+        points = _shown(agent.points_per_hand, ".3f" if result.rules.scoring == "wins" else ".1f")
+        forfeited = "flagged: " * agent.flagged + f"{agent.forfeits:,}"
+        rows.append([name, f"{agent.games:,}", *rates, _shown(agent.rating, "+z.0f"), points, forfeited])
     wanted = True, True, True, unflagged, True, True, forfeits
     return [list(itertools.compress(row, wanted)) for row in rows]
 
@@ -82,6 +75,8 @@ def key(result: Figures) -> str:
         text = f"Brackets hold 95% intervals. Those of the win rates allow for the early stop{level}."
     if members < result.rules.players:
         text += " Copies of the agents filled the seats, and their wins are added together."
+    if result.separate_deals:
+        text += " A bot that could remember a deal got other cards in each game of a rotation."
     if any(agent.in_panel for agent in result.agents):
         text += " Each candidate met only the panel, so compare win rates within each group."
     if _has_two_rates(result):
@@ -93,10 +88,9 @@ def matrix(result: Figures, intervals: bool) -> Rows:
     order = ranked(result)
     rows = [["head to head, %", *(str(place) for place in range(1, len(order) + 1))]]
     for place, agent in enumerate(order, 1):
-        cells = [_shown(result.head_to_head[agent][other], ".1f", 100) for other in order]
-        rows.append(
-            [f"{place}. {labels(result)[agent]}", *(cell if intervals else cell.split()[0] for cell in cells)]
-        )
+        cells = [_percent(result.head_to_head[agent][other]) for other in order]
+        cells = cells if intervals else [cell.split()[0] for cell in cells]
+        rows.append([f"{place}. {labels(result)[agent]}", *cells])
     return rows
 
 
@@ -106,23 +100,15 @@ def habits(result: Figures) -> Rows:
         agent = result.agents[index]
         causes = ", ".join(f"{count:,} {cause}" for cause, count in agent.forfeits_by_cause.items() if count)
         needless = f"{agent.needless_draws / agent.moves:.1%} of moves" if agent.moves else "-"
-        rows.append(
-            [
-                labels(result)[index],
-                duration(agent.seconds_per_move),
-                needless,
-                _whole(agent.largest_hand),
-                f"{agent.stalled_hands:,}",
-                causes or f"{agent.forfeits:,}",
-            ]
-        )
+        counts = _whole(agent.largest_hand), f"{agent.stalled_hands:,}", causes or "0"
+        rows.append([labels(result)[index], duration(agent.seconds_per_move), needless, *counts])
     return rows
 
 
 def play(result: Figures) -> list[str]:
     if not result.hands:
         return ["No hand was played to its end."]
-    seats = ", ".join(_shown(estimate, ".1f", 100) for estimate in result.seat_win_rates)
+    seats = ", ".join(map(_percent, result.seat_win_rates))
     return [
         f"{result.hands:,} hands of {result.moves_per_hand:.1f} moves on average; "
         f"{result.blocked_hands:,} blocked and {result.stalled_hands:,} stalled.",
@@ -136,8 +122,8 @@ def _whole(number: float) -> str:
     return "unknown" if math.isnan(number) else f"{number:,}"
 
 
-def _points_form(result: Figures) -> str:
-    return ".3f" if result.rules.scoring == "wins" else ".1f"
+def _percent(estimate: Estimate) -> str:
+    return _shown(estimate, ".1f", 100)
 
 
 def _shown(estimate: Estimate, form: str, scale: float = 1.0) -> str:

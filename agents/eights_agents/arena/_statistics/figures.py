@@ -9,9 +9,13 @@ from statistics import NormalDist
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_agents.arena._statistics.ratings import find_cycle
 from eights_agents.arena._statistics.run import FORFEIT_LIMIT, Run
-from eights_agents.arena._statistics.tally import FORFEITS
+from eights_agents.arena._statistics.tally import BLOCKS, FORFEITS, WHOLE_WIN
 from eights_env import records
+from eights_env._agent import CAUSES
 from eights_env._support import counted
+
+_RATED_APART = "The others are ranked and rated without any game that it was in."
+_RATED_WITH_FORFEITS = "No game was without a flagged agent, so every figure includes wins by forfeit."
 
 
 class Figures:
@@ -20,14 +24,14 @@ class Figures:
         self.rules, self.seed, self.version = run.setup.rules, run.setup.seed, run.setup.version
         self.complete = run.complete  # False if the run was interrupted
         self.deals, self.games = run.deals, run.deals * run.schedule.legs
-        self.hands, self.moves = int(run.total("hands")), int(run.count("moves"))
-        self.blocked_hands = int(run.total("blocked_hands"))
-        self.stalled_hands = int(run.total("stalled_hands"))
-        self.moves_per_hand = _divided(self.moves - run.count("abandoned_moves"), self.hands)
+        self.hands, self.moves = run.total("hands"), int(run.tally.counts["moves"].sum())
+        self.blocked_hands, self.stalled_hands = run.total("blocked_hands"), run.total("stalled_hands")
+        abandoned = int(run.tally.counts["abandoned_moves"].sum())  # in hands that a forfeit cut short
+        self.moves_per_hand = _divided(self.moves - abandoned, self.hands)
         self.median_hand_moves, self.p95_hand_moves = run.hand_length(50), run.hand_length(95)
         self.agents = tuple(AgentResult(run, index) for index in range(len(run.setup.names)))
         self.forfeits = sum(agent.forfeits for agent in self.agents)
-        self._league = run.setup.league
+        self._league, self.separate_deals = run.setup.league, run.setup.separate_deals
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.games:,} games: {', '.join(map(str, self.agents))}>"
@@ -76,17 +80,9 @@ class Figures:
             if unasked := self._run.tally.counts["unasked"][index]:
                 found.append(f"{label} kept failing, so it was not asked in {unasked:,} of those games.")
             if agent.flagged and len(self.agents) > 1:
-                effect = (
-                    "The others are ranked and rated without any game that it was in."
-                    if rated_apart
-                    else "No game was without a flagged agent, so every figure includes wins by forfeit."
-                )
-                found.append(
-                    f"{label} is flagged, for forfeiting more than {FORFEIT_LIMIT:.0%} of its games. {effect}"
-                )
-        rates = (
-            each.win_rate_without_flagged.value if rated_apart else each.win_rate for each in self.agents
-        )
+                cause = f"{label} is flagged, for forfeiting more than {FORFEIT_LIMIT:.0%} of its games."
+                found.append(f"{cause} {_RATED_APART if rated_apart else _RATED_WITH_FORFEITS}")
+        rates = [one.win_rate_without_flagged.value if rated_apart else one.win_rate for one in self.agents]
         if len(self.agents) > 1 and any(rate in (0, 1) for rate in rates):
             found.append("An agent won all of its games or none, so the ratings may understate the gaps.")
         if self.stalled_hands > 0.01 * self.hands:
@@ -120,22 +116,15 @@ class AgentResult:
 
     def __init__(self, run: Run, index: int) -> None:
         self._run, self._index, self.name = run, index, run.setup.names[index]
-        self.games = int(run.total("deals", index)) * run.schedule.legs
-        self.hands = int(run.total("hands", index))
-        self.stalled_hands = int(run.total("stalled_hands", index))
-        self.moves = int(run.count("moves", index))
-        self.needless_draws = int(run.count("needless_draws", index))  # while it could have played a card
-        self.largest_hand = run.largest_hand(index)  # the most cards that one of its seats held
+        counts = {name: int(each[index]) for name, each in run.tally.counts.items()}
+        self.games = run.total("deals", index) * run.schedule.legs
+        self.hands, self.stalled_hands = run.total("hands", index), run.total("stalled_hands", index)
+        self.moves, self.needless_draws = counts["moves"], counts["needless_draws"]
+        held = "largest_hands" not in run.tally.unknown and run.tally.largest_hands[index]
+        self.largest_hand = held or math.nan  # the most cards that one of its seats held
         self.seconds_per_move = _divided(float(run.tally.seconds[index]), self.moves)
-        causes = {
-            name: int(each[index]) for name, each in run.tally.counts.items() if name.startswith(FORFEITS)
-        }
-        self.forfeits = sum(causes.values())
-        self.forfeits_by_cause = {
-            name.removeprefix(FORFEITS): count
-            for name, count in causes.items()
-            if name not in run.tally.unknown
-        }
+        self.forfeits_by_cause: dict[str, int] = {cause: counts[FORFEITS + cause] for cause in CAUSES}
+        self.forfeits = sum(self.forfeits_by_cause.values())
         self.flagged = run.is_flagged(index)  # it forfeited more than FORFEIT_LIMIT of its games
         self.in_panel = index >= len(run.setup.names) - run.setup.panel
         self._forfeit = run.tally.forfeits.get(index)
@@ -216,6 +205,13 @@ def labels(figures: Figures) -> list[str]:
     names = [agent.name for agent in figures.agents]
     counts = Counter(names)
     return [f"{name} #{at}" if counts[name] > 1 else name for at, name in enumerate(names, 1)]
+
+
+def wins_by_block(figures: Figures) -> list[float]:
+    """Return the first agent's share of the wins in each block of deals, for a run with one table."""
+    blocks, deals = figures._run.tally.blocks, range(figures.deals)  # noqa: SLF001
+    whole = WHOLE_WIN * figures.games // max(figures.deals, 1)
+    return [_divided(blocks[at], whole * len(deals[at::BLOCKS])) for at in range(BLOCKS)]
 
 
 def _divided(total: float, count: int) -> float:

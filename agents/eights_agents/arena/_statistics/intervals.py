@@ -35,25 +35,22 @@ def ratio(moments: Floats, top: float = 1.0, z: float = Z95) -> Estimate:
     if not below:
         return UNKNOWN
     typical, limits = below / deals, []
+    # Student's t by Fisher's expansion. Stored results get their intervals from this when they are loaded.
+    t = z * (1 + (z * z + 1) / (4 * deals))
     for pseudo_count in (0, z * z / 2):
         weight = below + 2 * pseudo_count * typical
         centre = (above + pseudo_count * typical * top) / weight
         residual = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, -centre]])
         spread = max(0.0, covariance(residual @ moments @ residual.T)[0, 0])
         spread += pseudo_count * typical**2 * (centre**2 + (top - centre) ** 2)
-        radius = students_t(z, deals) * math.sqrt(spread) / weight
+        radius = t * math.sqrt(spread) / weight
         limits += [float(centre - radius), float(centre + radius)]
     return Estimate(float(above / below), max(0.0, min(limits)), max(limits))
 
 
-def students_t(z: float, deals: float) -> float:
-    """Return Student's t by Fisher's expansion. Stored results get their intervals from this on loading."""
-    return z * (1 + (z * z + 1) / (4 * deals))
-
-
-def share(moments: Floats, z: float = Z95) -> Estimate:
-    """Estimate a ratio that lies from 0 to 1."""
-    estimate = ratio(moments, z=z)
+def share(moments: list[Floats], z: float = Z95) -> Estimate:
+    """Estimate a ratio that lies from 0 to 1, from each table's moments (3, 3)."""
+    estimate = ratio(np.reshape(moments, (-1, 3, 3)), z=z)
     return estimate._replace(high=min(estimate.high, 1.0))
 
 
@@ -68,7 +65,10 @@ def covariance(moments: Floats, places: NDArray[np.int64] | None = None, size: i
     deals, sums, products = moments[:, 0, 0], moments[:, 0, 1:], moments[:, 1:, 1:]
 
     def total(squares: Floats) -> Floats:
-        return squares.sum(axis=0) if places is None else summed_squares(squares, places, size)
+        if places is None:
+            return np.asarray(squares.sum(axis=0))
+        cells = places[:, :, None] * size + places[:, None]
+        return np.bincount(cells.ravel(), squares.ravel(), size * size).reshape(size, size).astype(np.float64)
 
     if len(moments) == 1 or deals.min() < _DEALS_FOR_A_TABLE_OF_ITS_OWN:
         return total(products)
@@ -76,11 +76,3 @@ def covariance(moments: Floats, places: NDArray[np.int64] | None = None, size: i
     overall = sums.sum(axis=0) if places is None else np.bincount(places.ravel(), sums.ravel(), size)
     between: Floats = np.outer(overall, overall) / deals.sum()
     return total((deals / (deals - 1))[:, None, None] * within) + between
-
-
-def summed_squares(squares: Floats, places: NDArray[np.int64], size: int) -> Floats:
-    """Return the sum (size, size) of `squares` (n, k, k), each in the rows and columns of its `places`."""
-    cells = places[:, :, None] * size + places[:, None]
-    return np.asarray(np.bincount(cells.ravel(), squares.ravel(), size * size), np.float64).reshape(
-        size, size
-    )

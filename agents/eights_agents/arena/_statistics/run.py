@@ -1,7 +1,6 @@
 """A run's setup and sums, and the estimates that follow from them. What is not known is NaN."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,15 +11,7 @@ from eights_agents.arena._statistics.intervals import UNKNOWN, Z95, Estimate, ra
 from eights_agents.arena._statistics.ratings import Ratings
 from eights_agents.arena._statistics.schedule import Schedule, pairings, schedule_for
 from eights_agents.arena._statistics.sequential import SequentialTest, Verdict
-from eights_agents.arena._statistics.tally import (
-    DEALS,
-    HAND_LENGTHS,
-    LARGEST_HANDS,
-    WHOLE_WIN,
-    Columns,
-    Floats,
-    Tally,
-)
+from eights_agents.arena._statistics.tally import DEALS, WHOLE_WIN, Columns, Floats, Tally
 from eights_env import Rules
 
 FORFEIT_LIMIT = 0.05  # an agent that forfeits more than this share of its games is flagged
@@ -63,6 +54,7 @@ class Setup:
     test: SequentialTest | None = None
     panel: int = 0  # in a gauntlet, how many of the last agents the others play against
     league: LeagueFacts | None = None
+    separate_deals: bool = False  # some agent could remember a deal, so each of its games had other cards
 
     @property
     def schedule(self) -> Schedule:
@@ -85,20 +77,10 @@ class Run:
     def complete(self) -> bool:
         return self.verdict != "undecided" or self.deals >= self.setup.deals
 
-    def total(self, measure: str, agent: int | None = None) -> float:
+    def total(self, measure: str, agent: int | None = None) -> int:
         """Return the sum of a measure over all tables, or over those of one agent."""
-        if measure in self.tally.unknown:
-            return math.nan
-        tables: Iterable[int] = self.tally.moments if agent is None else self._members[agent]
-        rows = np.fromiter(tables, np.int64)
-        return int(self._totals[np.ix_(rows, self.at[measure])].sum())
-
-    def count(self, name: str, agent: int | None = None) -> float:
-        """Return a count for all agents, or for one."""
-        counts = self.tally.counts[name]
-        return (
-            math.nan if name in self.tally.unknown else int(counts.sum() if agent is None else counts[agent])
-        )
+        tables = np.fromiter(self.tally.moments if agent is None else self._members[agent], np.int64)
+        return int(self._totals[np.ix_(tables, self.at[measure])].sum())
 
     def is_flagged(self, agent: int) -> bool:
         games = self.total("deals", agent) * self.schedule.legs
@@ -115,20 +97,14 @@ class Run:
     def hand_length(self, percentile: int) -> float:
         """Return the fewest moves within which so many percent of the hands ended."""
         lengths = self.tally.hand_lengths
-        if HAND_LENGTHS in self.tally.unknown or not lengths:
+        if "hand_lengths" in self.tally.unknown or not lengths:
             return math.nan
-        return int(
-            np.percentile(list(lengths), percentile, method="inverted_cdf", weights=list(lengths.values()))
-        )
-
-    def largest_hand(self, agent: int) -> float:
-        return (
-            math.nan if LARGEST_HANDS in self.tally.unknown else self.tally.largest_hands[agent] or math.nan
-        )
+        moves, hands = zip(*lengths.items(), strict=True)
+        return int(np.percentile(moves, percentile, method="inverted_cdf", weights=hands))
 
     def wins(self, agent: int) -> Estimate:
         wins, members = self.at["wins"], self._members[agent]
-        found = _share([self._picked(table, wins[members[table]], DEALS, self._whole) for table in members])
+        found = share([self._picked(table, wins[members[table]], DEALS, self._whole) for table in members])
         if self.setup.test is None:
             return found
         low, high = self.setup.test.interval(self.tally.shares)
@@ -136,14 +112,14 @@ class Run:
 
     def place_wins(self, place: int) -> Estimate:
         wins = self.at["place_wins"][place]
-        return _share([self._picked(table, wins, DEALS, self._whole) for table in self.tally.moments])
+        return share([self._picked(table, wins, DEALS, self._whole) for table in self.tally.moments])
 
     def versus(self, one: int, other: int, z: float = Z95) -> Estimate:
         """Return one agent's share of two agents' wins, from tables without a flagged agent if there are any."""
         wins, ours, theirs = self.at["wins"], self._members[one], self._members[other]
         shared = sorted(ours.keys() & theirs.keys()) if one != other else []
         shared = [table for table in shared if table not in self._flagged_tables] or shared
-        return _share([self._picked(at, wins[ours[at]], wins[[ours[at], theirs[at]]]) for at in shared], z)
+        return share([self._picked(at, wins[ours[at]], wins[[ours[at], theirs[at]]]) for at in shared], z)
 
     def points_per_hand(self, agent: int) -> Estimate:
         if not self.total("hands", agent):
@@ -199,7 +175,3 @@ class Run:
         picks = np.zeros((3, len(self.at.names)))
         picks[0, DEALS], picks[1, above], picks[2, below] = 1, 1, scale
         return picks @ self.tally.moments[table] @ picks.T
-
-
-def _share(moments: list[Floats], z: float = Z95) -> Estimate:
-    return share(np.array(moments), z) if moments else UNKNOWN

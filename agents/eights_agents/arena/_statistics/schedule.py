@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eights_agents.arena._statistics.streams import words
-from eights_env._support import InputError
+from eights_env._support import InputError, hashed_seed
 
 Ints = NDArray[np.int64]
 
@@ -19,8 +18,13 @@ _MOST_GAUNTLET_TABLES = 4096
 _MOST_TABLES = 252  # every choice from ten agents; with more, and over two seats, only some tables play
 
 
-@dataclass(frozen=True)
-class Schedule:
+def words(seed: int, purpose: str, first: int, count: int) -> NDArray[np.uint64]:
+    """Return uint64 (count,) entries of one of a run's random streams, from entry `first`."""
+    stream = np.random.PCG64(hashed_seed(purpose, seed, size=16))
+    return np.asarray(stream.advance(first).random_raw(count), np.uint64)
+
+
+class Schedule(NamedTuple):
     agents: int
     seats: int
     members: Ints  # (tables, legs): the agents at each table
@@ -75,12 +79,8 @@ def schedule_for(agents: int, seats: int, panel: int = 0) -> Schedule:
     if panel:
         return _gauntlet(agents, seats, panel)
     if agents >= seats:
-        everyone = seats <= 2 or math.comb(agents, seats) <= _MOST_TABLES
-        members = (
-            np.array(list(itertools.combinations(range(agents), seats)))
-            if everyone
-            else _some_tables(agents, seats)
-        )
+        every_table = seats <= 2 or math.comb(agents, seats) <= _MOST_TABLES
+        members = _all_tables(agents, seats) if every_table else _some_tables(agents, seats)
         return Schedule(agents, seats, members, np.tile(np.arange(seats), (len(members), 1)))
     copies, spare = divmod(seats, agents)
     # Changing places takes one spare chair, or all but one, round every member. Other cases need more tables.
@@ -92,8 +92,11 @@ def schedule_for(agents: int, seats: int, panel: int = 0) -> Schedule:
 @lru_cache(maxsize=8)
 def pairings(agents: int, seats: int) -> Schedule:
     """Return a league's schedule: every two agents have a table, which copies of them fill."""
-    pairs = np.array(list(itertools.combinations(range(agents), 2)), np.int64).reshape(-1, 2)
-    return _seated(agents, seats, pairs)
+    return _seated(agents, seats, _all_tables(agents, 2))
+
+
+def _all_tables(agents: int, seats: int) -> Ints:
+    return np.array(list(itertools.combinations(range(agents), seats)), np.int64).reshape(-1, seats)
 
 
 def _gauntlet(agents: int, seats: int, panel: int) -> Schedule:

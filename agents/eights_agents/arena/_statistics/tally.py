@@ -13,36 +13,26 @@ Floats = NDArray[np.float64]
 
 WHOLE_WIN = 840  # so that a share among up to eight winners is a whole number
 
-# Files hold these by name, so one may be added anywhere, but none renamed.
-OF_A_DEAL = ("deals", "hands", "blocked_hands", "stalled_hands")
-OF_A_MEMBER = ("wins", "points", "seat_hands")  # seat_hands counts a hand once for each seat held
-OF_A_PLACE = ("place_wins",)  # from the left of the first dealer
+BLOCKS = 50  # groups of deals, by which two runs on the same deals can be paired
+
 FORFEITS = "forfeits."
-HAND_LENGTHS, LARGEST_HANDS = "hand_lengths", "largest_hands"
-COUNTS = (
-    "moves",
-    "needless_draws",
-    "abandoned_moves",
-    *(FORFEITS + cause for cause in CAUSES),
-    "unasked",  # those of the forfeits that came after the arena had given up on the agent
-)
+# Files hold these by name. The last counts the forfeits that came after the arena had given up on the agent.
+COUNTS = ("moves", "needless_draws", "abandoned_moves", *(FORFEITS + cause for cause in CAUSES), "unasked")
 
 DEALS = 0  # the first column, which is 1 in every deal's row
 
 
-class Columns:
+class Columns(dict[str, NDArray[np.int64]]):
     """Where each measure stands in a deal's row: `at["wins"]` has a column for each member of the table."""
 
     def __init__(self, members: int, seats: int) -> None:
         self.names: list[str] = []
-        self._places: dict[str, NDArray[np.int64]] = {}
-        for measures, width in ((OF_A_DEAL, 1), (OF_A_MEMBER, members), (OF_A_PLACE, seats)):
-            for measure in measures:
-                self._places[measure] = len(self.names) + np.arange(width)
-                self.names += [f"{measure}.{index}" for index in range(width)]
-
-    def __getitem__(self, measure: str) -> NDArray[np.int64]:
-        return self._places[measure]
+        widths = dict.fromkeys(("deals", "hands", "blocked_hands", "stalled_hands"), 1)
+        # `seat_hands` counts a hand once for each seat held. Places go from the left of the first dealer.
+        widths |= dict.fromkeys(("wins", "points", "seat_hands"), members) | {"place_wins": seats}
+        for measure, width in widths.items():
+            self[measure] = len(self.names) + np.arange(width)
+            self.names += [f"{measure}.{index}" for index in range(width)]
 
 
 @dataclass(frozen=True)
@@ -63,10 +53,10 @@ class Tally:
     # With two agents: how many deals gave the first each amount of wins.
     shares: Counter[int] = field(default_factory=Counter)
     forfeits: dict[int, Forfeit] = field(default_factory=dict)  # each agent's first
-    # Measures and counts that were not kept for every deal, since another release played some.
-    unknown: frozenset[str] = frozenset()
+    unknown: frozenset[str] = frozenset()  # what was not kept for every deal, since release 1.0 played some
     hand_lengths: Counter[int] = field(default_factory=Counter)  # how many hands took each number of moves
     largest_hands: Counter[int] = field(default_factory=Counter)  # by agent, the most cards that it held
+    blocks: Counter[int] = field(default_factory=Counter)  # the first member's wins, by deal modulo BLOCKS
 
     @classmethod
     def empty(cls, agents: int) -> Self:
@@ -75,20 +65,21 @@ class Tally:
     def __add__(self, later: Self) -> Self:
         sums = {table: self.moments.get(table, 0) + moments for table, moments in later.moments.items()}
         return type(self)(
-            {name: counts + later.counts.get(name, 0) for name, counts in self.counts.items()},
+            {name: counts + later.counts[name] for name, counts in self.counts.items()},
             self.seconds + later.seconds,
             self.moments | sums,
             self.shares + later.shares,
             later.forfeits | self.forfeits,
-            self.unknown | (self.counts.keys() - later.counts.keys()),
+            self.unknown,
             self.hand_lengths + later.hand_lengths,
             self.largest_hands | later.largest_hands,
+            self.blocks + later.blocks,
         )
 
     @property
     def forfeited(self) -> NDArray[np.int64]:
         """The games that each agent forfeited for any cause, as int64 (agents,)."""
-        return np.asarray(sum(each for name, each in self.counts.items() if name.startswith(FORFEITS)))
+        return np.asarray(sum(self.counts[FORFEITS + cause] for cause in CAUSES))
 
     @property
     def deals(self) -> int:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -36,6 +37,7 @@ def stored_run(run: Run, format_name: str, **more: Any) -> dict[str, Any]:
         "test": vars(setup.test).copy() if setup.test else None,
         **({"panel": setup.panel} if setup.panel else {}),
         **({"league": json.loads(json.dumps(asdict(setup.league)))} if setup.league else {}),  # as lists
+        **({"separate_deals": True} if setup.separate_deals else {}),
         "tally": stored_tally(tally, run.at.names),
         **more,
     }
@@ -70,7 +72,7 @@ def as_dict(result: Figures, run: Run) -> dict[str, Any]:
         **{name: getattr(result, name) for name in counts},
         "moves_per_hand": _or_none(result.moves_per_hand),
         **_hand_moves(result),
-        "agents": [_agent_fields(agent) | _largest_hand(agent) | _standing(agent) for agent in result.agents],
+        "agents": [_agent_fields(agent) | _later_fields(agent) for agent in result.agents],
         "head_to_head": [[_rate(estimate) for estimate in row] for row in result.head_to_head],
         "seats": [_rate(estimate) for estimate in result.seat_win_rates],
         "cycle": list(result.cycle),
@@ -83,11 +85,9 @@ def as_dict(result: Figures, run: Run) -> dict[str, Any]:
 def as_csv(result: Figures) -> str:
     rows = []
     for agent in result.agents:
-        row = _cells(_agent_fields(agent))
-        timing = _or_none(agent.seconds_per_move)
-        row |= {"seconds_per_move": timing, "seed": result.seed, "format_version": CSV_VERSION}
-        # After version 1's columns.
-        rows.append(row | _largest_hand(agent) | _hand_moves(result) | _cells(_standing(agent)))
+        row = _cells(_agent_fields(agent)) | {"seconds_per_move": _or_none(agent.seconds_per_move)}
+        row |= {"seed": result.seed, "format_version": CSV_VERSION, "largest_hand": None}
+        rows.append(row | _hand_moves(result) | _cells(_later_fields(agent)))
     return csv_text(rows)
 
 
@@ -112,9 +112,11 @@ def _cells(fields: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def _standing(agent: AgentResult) -> dict[str, Any]:
+def _later_fields(agent: AgentResult) -> dict[str, Any]:
+    """Return the fields that version 2 added, which CSV has after the others."""
     rate = _fields("win_rate_without_flagged", "without_flagged_interval", agent.win_rate_without_flagged)
-    return {"flagged": agent.flagged, "in_panel": agent.in_panel, **rate}
+    flags = {"flagged": agent.flagged, "in_panel": agent.in_panel}
+    return {"largest_hand": _or_none(agent.largest_hand), **flags, **rate}
 
 
 def _agent_fields(agent: AgentResult) -> dict[str, Any]:
@@ -132,10 +134,6 @@ def _hand_moves(result: Figures) -> dict[str, float | None]:
     return {name: _or_none(getattr(result, name)) for name in ("median_hand_moves", "p95_hand_moves")}
 
 
-def _largest_hand(agent: AgentResult) -> dict[str, float | None]:
-    return {"largest_hand": _or_none(agent.largest_hand)}
-
-
 def _rate(estimate: Estimate) -> dict[str, Any] | None:
     return None if math.isnan(estimate.value) else _fields("win_rate", "interval", estimate)
 
@@ -151,7 +149,4 @@ def _or_none(value: float) -> float | None:
 
 def _escape_formula(text: str) -> str:
     """Put an apostrophe wherever a spreadsheet could take a formula to start, after a semicolon too."""
-    pieces = printable(text).split(";")
-    return ";".join(
-        f"'{piece}" if piece.lstrip(' "').startswith(tuple("=+-@")) else piece for piece in pieces
-    )
+    return re.sub(r'(^|;)(?=[ "]*[=+@-])', r"\1'", printable(text))

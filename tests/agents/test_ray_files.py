@@ -4,13 +4,12 @@ import os
 import socket
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from eights_agents import arena
-from eights_agents.arena._executors import archive
+from eights_agents.arena._executors import cluster
 from eights_agents.arena._play.roster import Roster, entrants_for
 from eights_env import Rules
 
@@ -30,7 +29,7 @@ def project(tmp_path, monkeypatch):
 
 
 def pack(*agents):
-    return archive.pack(Roster(entrants_for(agents, None, False), Rules(), 10, False), Path(".sent.zip"))
+    return cluster.PackedRoster(Roster(entrants_for(agents, None, False), Rules(), 10, False))
 
 
 @pytest.mark.parametrize(
@@ -49,17 +48,14 @@ def pack(*agents):
     ],
 )
 def test_what_is_sent(project, agent, sent):
-    pack(agent)
-    with zipfile.ZipFile(".sent.zip") as packed:
-        assert sorted(packed.read(name).decode() for name in packed.namelist()) == sent.split()
+    assert sorted(contents.decode() for contents, _ in pack(agent).files.values()) == sent.split()
 
 
 def test_paths_lead_to_the_copies(project, tmp_path_factory):
     (project / "bots" / "bot.py").chmod(0o755)
     node = tmp_path_factory.mktemp("node")
     packed = pack("w.safetensors", f"cmd:{project}/bots/bot.py -x", f"bots/bot.py(path={project}/top.txt)")
-    archive.unpack(".sent.zip", node)
-    weights, program, reader = packed.restore(node).entrants
+    weights, program, reader = packed.unpack(node).entrants
     assert reader.source.arguments["path"] == str(Path.cwd() / "top.txt")
     assert Path("top.txt").read_text() == "top.txt"
     assert Path.cwd().is_relative_to(node)
@@ -68,9 +64,9 @@ def test_paths_lead_to_the_copies(project, tmp_path_factory):
     assert os.access("bots/bot.py", os.X_OK)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 20), ("MAX_FILES", 1)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 20), ("files.MAX_FILES", 1)])
 def test_too_much_is_refused(project, monkeypatch, limit, value):
-    monkeypatch.setattr(archive, limit, value)
+    monkeypatch.setattr(f"{cluster.__name__}.{limit}", value)
     with pytest.raises(ValueError, match="bots is too much to send"):
         pack("bots/bot.py")
 

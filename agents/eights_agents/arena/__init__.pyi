@@ -1,0 +1,12 @@
+from ._check.checking import check as check
+from ._check.findings import Checkup as Checkup
+from ._check.findings import Finding as Finding
+from ._league.running import league as league
+from ._result import Comparison as Comparison
+from ._result import League as League
+from ._result import Result as Result
+from ._running import Interrupted as Interrupted
+from ._running import compare as compare
+from ._running import run as run
+from ._statistics.figures import AgentResult as AgentResult
+from ._statistics.intervals import Estimate as Estimate
