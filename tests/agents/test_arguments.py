@@ -167,24 +167,13 @@ def test_a_clashing_helper_that_is_imported_late_is_refused():
         load(old)
 
 
-class Plain:
-    def act(self, view):
-        assert view.observation.dtype == np.int8
-        return view.legal_actions[0]
+def test_history_is_a_declaration_only_for_an_act_batch_that_takes_it():
+    class Plain:
+        def act(self, view):
+            return view.legal_actions[0]
 
-
-class PlainBatched(Plain):
-    def act_batch(self, observations, masks, history=None):
-        assert (observations.dtype, history) == (np.int8, None)
-        return masks.argmax(axis=1)
-
-
-@pytest.mark.parametrize("kind", [Plain, PlainBatched])
-@pytest.mark.parametrize("value", ["my-v3", [], np.zeros(3), {"seen": 1}, 0.5])
-def test_a_bot_may_use_our_attribute_names_for_its_own_ends(kind, value):
-    bot = kind()
-    bot.history = bot.observations = bot.observation_version = value
-    assert tally(bot, "easy") == tally(kind(), "easy")
+    (bot := Plain()).history = ["its own notes"]
+    assert tally(bot, "easy") == tally(Plain(), "easy")
     envs = gymnasium.make_vec("eights_env:CrazyEights-v0", 4, rules=HAND, opponents=bot)
     envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
 

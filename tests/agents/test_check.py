@@ -118,6 +118,21 @@ def test_quick_forced_moves_do_not_hide_slow_choices(monkeypatch):
     assert (speed.status, "200 ms a choice" in speed.detail) == ("warning", True)
 
 
+def test_a_slow_first_move_does_not_hide_a_fault(monkeypatch):
+    now = [0.0]
+
+    class Bot:
+        moves = 0
+
+        def act(self, view):
+            now[0], self.moves = 4.0, self.moves + 1
+            assert self.moves < 5
+            return view.legal_actions[0]
+
+    monkeypatch.setattr(checking, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    assert not arena.check(Bot()).passed
+
+
 def test_one_timeout_ends_the_check():
     asked = []
     checkup = arena.check(

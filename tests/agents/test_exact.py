@@ -48,9 +48,11 @@ def test_a_saved_equilibrium_is_an_agent(tiny, solution, tmp_path):
         arena.run([tmp_path, "uniform"], rules="small", games=10)
     with pytest.raises(InputError, match="preset tiny"):
         load(path).act(Game("small").view())
-    path.write_bytes(path.read_bytes()[:-1] + b"\x01")
-    with pytest.raises(InputError, match="damaged"):
-        load(path)
+    whole = path.read_bytes()
+    for damaged in (whole[:-1] + b"\x01", whole.replace(b"keys", b"keyr"), whole.replace(b"F32", b"I32")):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            load(path)
 
 
 def test_an_equilibrium_plays_sensibly_without_the_past(solution):
@@ -96,7 +98,7 @@ class ByTurn:
 
 
 class ByMemory:
-    remembers, turns = True, 0
+    turns = 0
 
     def act(self, view):
         self.turns += 1
@@ -139,26 +141,40 @@ def test_a_random_agent_without_probabilities_is_sampled_and_says_so(tiny):
     assert exact.exploitability(Shy(), tiny, samples=32) == found
 
 
-def test_undeclared_memory_is_found_however_deep_it_lies(short, capsys):
-    class Undeclared(ByMemory):
-        remembers = None
+def test_either_seat_may_lead(short):
+    def slips_in(seat):
+        return lambda view: view.legal_actions[-(view.seat == seat)]
 
-    class Nested:
-        def __init__(self):
-            self.parts = {"inner": Undeclared()}
+    first, second = (exact.exploitability(slips_in(seat), short) for seat in (0, 1))
+    assert first.exact
+    assert first.exploitability == pytest.approx(second.exploitability)
+
+
+def test_a_bot_that_reseeds_itself_with_a_constant_is_deterministic(short):
+    class Reseeds:
+        def reset(self, seed):
+            self.rng = random.Random(7)
 
         def act(self, view):
-            return self.parts["inner"].act(view)
+            return view.legal_actions[int(self.rng.random() * len(view.legal_actions))]
 
-    expected = exact.exploitability(ByTurn(), short).exploitability
-    assert "warning" not in capsys.readouterr().err
-    for kind in (Undeclared, Nested):
-        found = exact.exploitability(kind(), short)
-        assert (found.exact, found.exploitability) == (True, expected)
-        assert "remembers = False" in capsys.readouterr().err
+    def by_turn(view):
+        rng = random.Random(7)
+        draws = [rng.random() for event in view.history[1:] if event.seat == view.seat] + [rng.random()]
+        return view.legal_actions[int(draws[-1] * len(view.legal_actions))]
+
+    found = exact.exploitability(Reseeds(), short)
+    assert (found.exact, found.exploitability) == (True, exact.exploitability(by_turn, short).exploitability)
 
 
-def test_a_policy_picked_for_each_match_is_memory(short):
+def test_a_named_bot_cannot_hang_it(short, tmp_path, monkeypatch):
+    monkeypatch.setattr("eights_agents._outside.hosted.RESET_SECONDS", 0.5)
+    (bot := tmp_path / "bot.py").write_text("def act(view):\n    while True: pass\n")
+    with pytest.raises(InputError, match="gave no answer within"):
+        exact.exploitability(bot, short, move_timeout=0.5)
+
+
+def test_a_policy_picked_by_each_matchs_seed_is_not_called_exact(short):
     class Mixture:
         def reset(self, seed):
             self.pick = -(seed % 2)
@@ -166,11 +182,7 @@ def test_a_policy_picked_for_each_match_is_memory(short):
         def act(self, view):
             return view.legal_actions[self.pick]
 
-    class Declared(Mixture):
-        remembers = True
-
-    found, declared = (exact.exploitability(kind(), short, samples=4) for kind in (Mixture, Declared))
-    assert (found.exploitability, found.held_out) == (declared.exploitability, declared.held_out)
+    assert not exact.exploitability(Mixture(), short, samples=2).exact
 
 
 @pytest.mark.parametrize("source", [random, np.random])
@@ -185,18 +197,6 @@ def test_the_seed_fixes_a_bot_that_draws_from_a_global_generator(short, source):
     assert source.random() == expected  # the caller's own stream goes on
     assert exact.exploitability(bot, short, samples=2) == first
     assert exact.exploitability(bot, short, samples=2, seed=1).held_out != first.held_out
-
-
-def test_a_random_generator_is_no_memory(short, capsys):
-    class Dicer:
-        def reset(self, seed):
-            self.rng = np.random.default_rng(seed)
-
-        def act(self, view):
-            return self.rng.choice(view.legal_actions)
-
-    assert not exact.exploitability(Dicer(), short, samples=2).exact
-    assert "warning" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("given", [0.0, -1.0, np.nan])

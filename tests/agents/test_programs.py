@@ -73,6 +73,47 @@ def test_a_program_cannot_hold_up_its_owner(any_pipes, code, seconds, cause):
 
 
 @posix_only
+@pytest.mark.parametrize(
+    ("first_line", "cause"),
+    [(b"#!/bin/sh\r\n", "Windows line endings"), (b"#!/no/such\n", "/no/such.*missing")],
+)
+def test_a_script_that_cannot_start_is_not_said_to_be_missing(first_line, cause, tmp_path):
+    (script := tmp_path / "bot.sh").write_bytes(first_line)
+    script.chmod(0o755)
+    with pytest.raises(eights_env.InputError, match=cause):
+        load(f"cmd:{script}")
+
+
+# The bot stops its owner's whole family in mid-move, for longer than the limit, and a timer lets them go on.
+PAUSING = """
+import os, signal, subprocess, time
+
+def act(view):
+    if not os.path.exists("paused"):
+        open("paused", "w").close()
+        family = " ".join({str(os.getpid()), os.environ["OWNER"]})
+        subprocess.run(f"kill -STOP {family}; sleep 3; kill -CONT {family}", shell=True)
+        time.sleep(0.3)
+    return view.legal_actions[0]
+"""
+PAUSED_RUN = """
+import os, sys
+from eights_agents import arena, load
+os.environ["OWNER"] = str(os.getpid())
+bot = "bot.py" if sys.argv[1] == "named" else load("bot.py")
+sys.exit(arena.run([bot, "random"], "tiny", games=2, seed=1, move_timeout=2.5, workers=1).forfeits)
+"""
+
+
+@posix_only
+@pytest.mark.parametrize("form", ["named", "object"])
+def test_a_pause_of_the_whole_run_is_no_timeout(form, tmp_path):
+    (tmp_path / "bot.py").write_text(PAUSING)
+    subprocess.run([sys.executable, "-c", PAUSED_RUN, form], cwd=tmp_path, check=True)
+    assert (tmp_path / "paused").exists()
+
+
+@posix_only
 def test_detached_children_end_with_their_program_and_anothers_do_not():
     program, other = python(DETACHING), python("while True: print(input(), flush=True)")
     helpers = program.ask(b"", 60).split()

@@ -18,6 +18,7 @@ from eights_env.history import FIELDS, MAX_LENGTH, from_view
 
 FORMAT_VERSION = 1
 FILE = Container("eights_equilibrium", {"version": (FORMAT_VERSION,)}, "; make it again with `eights solve`")
+_DTYPES = {"keys": "int64", "counts": "uint8", "probabilities": "float32"}
 
 # The parts of an observation that a typed position fixes. Files depend on this list.
 _POSITION = ("hand", "discards", "top_rank", "top_suit", "suit", "hand_sizes", "stock_size", "penalty")
@@ -42,6 +43,8 @@ class Equilibrium:
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
         table, note = FILE.load(path)
+        if {name: tensor.dtype.name for name, tensor in table.items()} != _DTYPES:
+            raise InputError(f"{path} is damaged (it has other tensors){FILE.remedy}")
         return cls(Rules(**note["rules"]), note["history"], dict(table), os.fspath(path))
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
