@@ -44,12 +44,3 @@ def encoded(events: Sequence[Event], length: int, observer: int, players: int) -
         values += _CODES[kind], (seat - observer) % players, max(action, 0), drew, card, reshuffled
     padded = bytearray(length * len(FIELDS) - len(values)) + bytes(values)
     return np.frombuffer(padded, np.int8).reshape(length, len(FIELDS))
-
-
-def decoded(array: NDArray[np.int8], observer: int, players: int) -> list[Event]:
-    """Return the events in (length, fields) int8. It shows cards only where one alone was drawn."""
-    return [
-        Event(KINDS[kind], (seat + observer) % players, action, drew, (card - 1,) * (card > 0), bool(shuffle))
-        for kind, seat, action, drew, card, shuffle in array.tolist()
-        if kind
-    ]

@@ -23,7 +23,7 @@ from eights_env._agent.faults import (
 )
 from eights_env._agent.memory import SlotRange
 from eights_env._agent.model import Model, ModelAgent
-from eights_env._agent.player import Needs, Player, Turn, moves_of
+from eights_env._agent.player import Player, Turn
 from eights_env._agent.protocol import (
     Agent,
     installed_agents,

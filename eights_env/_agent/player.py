@@ -142,8 +142,6 @@ class Player:
 
     def moves(self, batch: Batch, rows: Vector, context: Mapping[str, Any] | None = None) -> Vector:
         """Return (rows,) actions of a `batched` agent for the seats to move. `context` is as for `act_batch`."""
-        if not self.batched:  # for callers that are about to go
-            return np.array([self.move(batch.game(row).view()) for row in rows.tolist()])
         if batch.rules is not self._checked_rules:  # hashing rules takes longer than a few rows' moves
             self.check(batch.rules)
             self._checked_rules, self._width = batch.rules, (self._layout or layout_for(batch.rules)).size
@@ -169,20 +167,6 @@ class Player:
     ) -> Vector:
         """Return (n,) actions, legal or not. `context` has the slots, starts and history that the agent takes."""
         return self.call(self._act_batch, self.observed(observations), masks, context or {})
-
-    # For callers that are about to go.
-    @property
-    def needs(self) -> Any:
-        own = self.declared
-        return Needs(own.scaled, own.history, own.keywords, own.per_seat, own.takes_slots)
-
-    def answers(self, observations: Bytes, masks: Bytes) -> Vector:
-        return self.act_batch(observations, masks)
-
-    moves_from = answers
-
-    def join(self, batch: Batch) -> None:
-        batch._keep_history(self.declared.history)
 
     def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call a function that uses the agent, and report any failure in the agent's name."""
@@ -248,19 +232,3 @@ class Player:
         if stopwatch.exceeds(self._move_timeout * moves):
             raise too_slow(self._move_timeout)
         return result
-
-
-class Needs(NamedTuple):
-    scaled: bool = False
-    history: int = 0
-    keywords: tuple[str, ...] = ()
-    copies: bool = False
-    slots: bool = False
-
-
-def moves_of(players: Sequence[Player], movers: Vector, batch: Batch, rows: Vector) -> Vector:
-    actions = np.empty(len(rows), np.int64)
-    for index in np.bincount(movers).nonzero()[0].tolist():
-        own = movers == index
-        actions[own] = players[index].moves(batch, rows[own])
-    return actions
