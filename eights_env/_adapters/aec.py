@@ -100,7 +100,9 @@ class CrazyEightsAEC(MatchEnv, AECEnv):  # type: ignore[misc]
     def last(self, observe: bool = True) -> Any:
         if not self.agents:
             raise ResetNeeded(NO_MATCH)
-        return super().last(observe)
+        agent = self.agent_selection
+        parts = self._spec.observe(self._match.game, self._seats[agent]) if observe else None
+        return parts, self._cumulative_rewards[agent], self.terminations[agent], False, self.infos[agent]
 
     def observe(self, agent: str) -> Parts:
         """Return what an agent observes. Off turn, its mask is all zero."""

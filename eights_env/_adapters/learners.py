@@ -10,7 +10,7 @@ from eights_env._adapters.observations import ObservationSpec, Parts
 from eights_env._adapters.opponents import Lineup, Opponent, Seeds, Vector
 from eights_env._batch import Batch
 from eights_env._game import Game
-from eights_env._rollout import LEARNER, Rollout, Skip
+from eights_env._rollout import LEARNER, OVER, Rollout, Skip
 from eights_env._rules import Rules
 from eights_env._support import OwnsArrays, hashed_seed
 
@@ -46,7 +46,7 @@ class Learners(OwnsArrays):
     def step(self, actions: Vector) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
         """Take (size,) legal actions or FORFEIT, and play on. Return the learner's rewards, done and won."""
         rollout, rows = self._rollout, self.batch._all_rows
-        rollout.play(rows, np.where(self.batch.done, -1, actions))
+        rollout.play(rows, np.where(rollout.movers == OVER, -1, actions))
         rewards, winners = rollout.rewards[rows, self.seats], self.batch._states["winners"]
         rollout.rewards.fill(0)
         return rewards, winners != 0, winners >> self.seats & 1 != 0

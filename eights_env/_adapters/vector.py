@@ -79,6 +79,7 @@ class CrazyEightsVectorEnv(HasOpponents, BaseEnv, VectorEnv[Any, Any, Any]):
         spans = zip(counts, pairwise(np.cumsum([0, *counts.values()]).tolist()), strict=True)
         self._groups = [Learners(own, slice(*span), spec, self._reward, self._skips) for own, span in spans]
         self._every, self._finished = np.ones(self.num_envs, np.bool_), np.zeros(self.num_envs, np.bool_)
+        self._over = self._finished  # also matches that ended before their learner's first turn
         self._masks: Flags | None = None  # None until a reset, and after an opponent has raised
         self.set_opponents(opponents)
 
@@ -123,7 +124,7 @@ class CrazyEightsVectorEnv(HasOpponents, BaseEnv, VectorEnv[Any, Any, Any]):
             raise refusal(int(actions[env]), int(self._seats()[env]), legal, f"env {env}: ")
 
         # A match that ended before its learner's first turn is over already, and its step delivers the outcome.
-        illegal &= ~_joined([group.batch.done for group in self._groups])
+        illegal &= ~self._over
         actions[illegal], self._masks = FORFEIT, None
         stepped = (group.step(actions[group.envs]) for group in self._groups)
         rewards, over, won = map(_joined, zip(*stepped, strict=True))
@@ -209,7 +210,8 @@ class CrazyEightsVectorEnv(HasOpponents, BaseEnv, VectorEnv[Any, Any, Any]):
 
     def _observe(self) -> tuple[Observation, Infos]:
         parts = self._parts(self._every)
-        parts["action_mask"][:, PASS] |= _joined([group.batch.done for group in self._groups])
+        self._over = _joined([group.batch.done for group in self._groups])
+        parts["action_mask"][:, PASS] |= self._over
         self._masks = parts["action_mask"].view(np.bool_).copy()
         if self.render_mode == "human":
             self.render()
