@@ -24,7 +24,7 @@ _EMPTY_STOCK = {
     "end": "When the stock runs out, the hand is blocked: the fewest points held win it.",
 }
 _STARTER = {
-    "inert": "",
+    "inert": "An action card turned up at the deal does nothing.",
     "bury": "No action card is turned up at the deal.",
     "acts": "An action card turned up at the deal counts as the dealer's play.",
 }
@@ -33,23 +33,29 @@ _STARTER = {
 @lru_cache(maxsize=256)
 def rules_in_words(rules: Rules) -> tuple[str, ...]:
     """Return how to play under these rules, a topic to a line. The first line is the gist."""
+    penalties = any(penalties_of(rules))
+    action_cards = penalties or rules.skip_rank or rules.reverse_rank
     lines = [
         f"Match the suit or the rank, or play {a_wild_card(rules)} and name a suit. "
         "The first to run out of cards wins the hand.",
-        "If no card fits, draw until one does. Pass if you can draw no more.",
+        _about_drawing(rules),
+        _VOLUNTARY_DRAW[rules.voluntary_draw],
+        _about_passing(rules),
         rules.decks == 2 and "There are two of each card.",
         f"Each player is dealt {counted(rules.cards_dealt, 'card')}.",
         _about_target(rules),
         _SCORING[rules.scoring],
         _about_points(rules),
-        rules.draw_limit and f"The limit on draws is {rules.draw_limit} a turn.",
-        _VOLUNTARY_DRAW[rules.voluntary_draw],
         _EMPTY_STOCK[rules.empty_stock],
         _about_draw_two(rules),
+        _about_penalties(rules),
+        _about_stacking(rules),
+        penalties and f"{a_wild_card(rules).capitalize()} is no answer to a penalty.",
         rules.skip_rank and f"Any {RANK_NAMES[rules.skip_rank]} skips the next player.",
         rules.reverse_rank
         and f"Any {RANK_NAMES[rules.reverse_rank]} turns play round; with two players, it gives you another turn.",
-        _STARTER[rules.starter],
+        action_cards and _STARTER[rules.starter],
+        action_cards and "An action card that ends the hand does nothing more.",
         not rules.finish_on_eight and f"You cannot play {a_wild_card(rules)} as your last card.",
         rules.last_card_penalty
         and f"Call last card before you play down to one, or draw {rules.last_card_penalty}.",
@@ -57,8 +63,6 @@ def rules_in_words(rules: Rules) -> tuple[str, ...]:
         rules.target and f"After {counted(rules.max_hands, 'hand')}, the scores decide the match.",
         rules.ranks != RANKS and f"The pack has only the ranks {' '.join(rules.ranks).replace('T', '10')}.",
         _about_suits(rules),
-        _about_penalties(rules),
-        _about_stacking(rules),
     ]
     return tuple(str(line) for line in lines if line)
 
@@ -80,6 +84,20 @@ def action_cards_in_words(rules: Rules) -> str:
 def a_wild_card(rules: Rules) -> str:
     """Return the wild rank with its article, such as `an eight` or `a jack`."""
     return f"{'an' if rules.wild_rank in '8A' else 'a'} {RANK_NAMES[rules.wild_rank]}"
+
+
+def _about_drawing(rules: Rules) -> str:
+    if rules.draw_limit is None:
+        passing = "" if rules.empty_stock == "end" else " Pass if there is nothing left to draw."
+        return f"If no card fits, draw until one does.{passing}"
+    how_many = "one card" if rules.draw_limit == 1 else f"until one does, up to {rules.draw_limit} a turn"
+    return f"If no card fits, draw {how_many}. If there is still none that fits, pass."
+
+
+def _about_passing(rules: Rules) -> str:
+    if rules.draw_limit is None or rules.voluntary_draw != "limited":
+        return ""
+    return f"After drawing {counted(rules.draw_limit, 'card')} without a fit, you may pass although you could play."
 
 
 def _about_target(rules: Rules) -> str:
