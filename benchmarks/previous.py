@@ -83,7 +83,7 @@ def _in_arena(bot: str, by_file: bool) -> Workload:
     """Return a whole run against `easy`, in which both sides' decisions count."""
     agent = f"{user_bots.__file__}:{bot}" if by_file else getattr(user_bots, bot)()
     arena.run([agent, "easy"], games=2, seed=0)  # compiles, or loads what was compiled
-    return lambda: arena.run([agent, "easy"], games=400, seed=1).moves
+    return lambda: arena.run([agent, "easy"], games=200, seed=1).moves
 
 
 def _as_opponent(bot: str) -> Workload:
