@@ -3,7 +3,6 @@
 # ruff: noqa: F401
 
 from eights_agents._policy.agent import PolicyAgent
-from eights_agents._policy.blas import one_blas_thread
 from eights_agents._policy.container import Container
 from eights_agents._policy.inputs import Floats, Inputs, Tensors
 from eights_agents._policy.model_config import ARCHITECTURES, FEATURES, ModelConfig

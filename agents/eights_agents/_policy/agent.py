@@ -1,8 +1,6 @@
 """A trained bot, played from its weights without PyTorch."""
 
-import os
 from collections.abc import Iterator
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from eights_agents._bots.batched import BatchedAgent, Bytes, prune_actions
 from eights_agents._policy.action_scorer import Scorer
 from eights_agents._policy.inputs import Floats, Inputs
-from eights_agents._policy.weights import Weights, load_weights
+from eights_agents._policy.weights import Weights
 from eights_env import View, observation
 from eights_env._engine.api import kernel, to_masks
 from eights_env._engine.api import vectors as v
@@ -31,10 +29,6 @@ class PolicyAgent(BatchedAgent):
         self.observation_version = weights.config.features.OBSERVATION_VERSION
         self._network_by_rules: dict[bytes, int] = {}
         self._scorers: dict[int, Scorer] = {}  # by the network's index
-
-    @classmethod
-    def from_file(cls, path: str | os.PathLike[str], seed: int | None = None) -> Self:
-        return cls(load_weights(path), seed, name=os.fspath(path))
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
         """Return (n, 59) the probability of each action; all zero where none is legal."""
