@@ -98,7 +98,7 @@ def vec_env() -> Workload:
     """Counts the learner's steps alone. It picks at random from the masks."""
     from eights_env.sb3 import EightsVecEnv
 
-    envs, learner = EightsVecEnv(1024, opponents="easy", seed=0), load("uniform", seed=0)
+    envs, learner = EightsVecEnv(1024, opponents="easy", seed=0, observations="int8"), load("uniform", seed=0)
     obs = envs.reset()
 
     def play() -> int:
