@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from eights_env._agent.memory import Instances, SlotRange
 from eights_env._agent.protocol import reset_agent, unchecked_twin
 from eights_env._agent.stopwatch import Stopwatch, too_slow
 from eights_env._batch import Batch
-from eights_env._engine.cardsets import set_bits
+from eights_env._engine.cardsets import set_bits, to_bits
 from eights_env._rules import Rules
 from eights_env._support import hashed_seed
 from eights_env._view import View
@@ -145,7 +146,10 @@ class Player:
         if batch.rules is not self._checked_rules:  # hashing rules takes longer than a few rows' moves
             self.check(batch.rules)
             self._checked_rules, self._width = batch.rules, (self._layout or layout_for(batch.rules)).size
-        return self.legal_actions(*batch._observe_rows(rows, self._width), context)
+        observations, masks = batch._observe_rows(rows, self._width)
+        if not self.declared.keywords and (twin := unchecked_twin(self.agent)):
+            return self.call(twin, self.agent, observations, masks)
+        return self._checked(self.act_batch(observations, masks, context), batch._field("legal")[rows])
 
     def legal_actions(
         self, observations: Bytes, masks: Bytes, context: Mapping[str, Any] | None = None
@@ -153,9 +157,10 @@ class Player:
         """Call `act_batch` for rows straight from the engine, and raise BotFault if any action is illegal."""
         if not self.declared.keywords and (twin := unchecked_twin(self.agent)):
             return self.call(twin, self.agent, observations, masks)
-        # Kept apart, since the agent may change `masks`.
-        legal = np.packbits(masks, axis=1, bitorder="little").view("<i8")[:, 0]
-        actions = self.act_batch(observations, masks, context)
+        legal = to_bits(masks)  # now, since the agent may change `masks`
+        return self._checked(self.act_batch(observations, masks, context), legal)
+
+    def _checked(self, actions: Vector, legal: Vector) -> Vector:
         allowed = legal >> actions & 1  # a shift by less than 0 or more than 63 gives 0
         if np.count_nonzero(allowed) < len(actions):
             fault = illegal(int(actions[allowed.argmin()]), set_bits(int(legal[allowed.argmin()])))
@@ -217,12 +222,14 @@ class Player:
 
     def _act_batch(self, observations: Bytes, masks: Bytes, context: Mapping[str, Any]) -> Vector:
         given = scaled(observations) if self.declared.scaled else observations
-        keywords = {word: context[word] for word in self.declared.keywords if word in context}
-        actions = np.asarray(self._timed(len(masks), lambda: self.agent.act_batch(given, masks, **keywords)))
+        act_batch, words = self.agent.act_batch, self.declared.keywords
+        if words:
+            act_batch = partial(act_batch, **{word: context[word] for word in words if word in context})
+        actions = np.asarray(self._timed(len(masks), act_batch, given, masks))
         if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
             found = f"{actions.dtype} {actions.shape}"
             raise BotFault(f"returned {found} from act_batch, not integers ({len(masks)},)", "illegal")
-        return np.require(actions, np.int64, ("C", "W"))
+        return actions.astype(np.int64)
 
     def _timed(self, moves: int, function: Callable[..., _Result], *arguments: Any) -> _Result:
         if not (stopwatch := self._stopwatch):

@@ -122,7 +122,9 @@ class Rollout(OwnsArrays):
         """(rows,) the actions of a player in rows where it is to move. Its faults are raised."""
         player = self.players[index]
         if player.batched:
-            return player.moves(self.batch, rows, self.context(player, rows))
+            return player.moves(
+                self.batch, rows, self.context(player, rows) if player.declared.keywords else None
+            )
         slots, starts = self._slots_at(player, rows)
         actions = np.empty(len(rows), np.int64)
         for place, (row, slot, begins) in enumerate(

@@ -131,10 +131,10 @@ def test_a_function_is_a_bot_wherever_one_is_taken():
 
     assert load("plain.py").act(VIEW) == VIEW.legal_actions[0]
     assert load("plain.py:act(index=-1)").act(VIEW) == VIEW.legal_actions[-1]
-    expected = tally(last, "easy")
-    assert tally("plain.py(index=-1)", "easy") == expected
+    assert tally(last, "easy") == tally(load("plain.py(index=-1)"), "easy")
+    expected = tally("plain.py(index=-1)", "easy")  # a named bot plays other deals than an object
     assert tally("bot.py(path=a.pt, shift=-1)", "easy", workers=2) == expected
-    assert expected != tally(lambda seen: seen.legal_actions[0], "easy")
+    assert tally(last, "easy") != tally(lambda seen: seen.legal_actions[0], "easy")
     for opponent, name in ((last, "last"), ("search(playouts=2)",) * 2):
         env = gymnasium.make("eights_env:CrazyEights-v0", rules=HAND, opponents=opponent)
         (_, info), done = env.reset(seed=0), False
