@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -88,7 +89,8 @@ def _in_arena(bot: str, by_file: bool) -> Workload:
 
 def _as_opponent(bot: str) -> Workload:
     """Return steps of a vector environment, in which only the learner's decisions count."""
-    envs = gymnasium.make_vec("CrazyEights-v0", num_envs=256, opponents=getattr(user_bots, bot)())
+    with warnings.catch_warnings(action="ignore"):  # v0 is the id that both releases have
+        envs = gymnasium.make_vec("CrazyEights-v0", num_envs=256, opponents=getattr(user_bots, bot)())
     _, info = envs.reset(seed=0)
 
     def play() -> int:
@@ -134,14 +136,11 @@ def _ask(worker: subprocess.Popen[str], name: str) -> float:
 
 
 def _arena_seconds(variables: dict[str, str]) -> float:
-    """Return the wall-clock time of the first command that people run, with nothing compiled."""
+    """Return the CPU time of the first command that people run, with nothing compiled."""
+    command, before = [sys.executable, "-P", "-m", "eights_app", "arena", "easy", "normal"], os.times()
     with tempfile.TemporaryDirectory() as empty:
-        command, start = (
-            [sys.executable, "-P", "-m", "eights_app", "arena", "easy", "normal"],
-            time.perf_counter(),
-        )
         subprocess.run(command, env=variables | {"NUMBA_CACHE_DIR": empty}, capture_output=True, check=True)
-        return time.perf_counter() - start
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def _in_turns(names: Iterable[str], repeats: int, seconds: float) -> dict[str, list[tuple[float, ...]]]:
