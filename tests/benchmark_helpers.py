@@ -1,13 +1,17 @@
-"""The benchmark's suite, with few enough games for a test."""
+"""The benchmark's suite, with few enough games and positions for a test."""
 
 from dataclasses import replace
 
-from eights_agents.benchmark._suites import SUITES
+from eights_agents.benchmark._suites import LATEST, SUITES
 
 
-def shrunk(monkeypatch):
+def shrunk(monkeypatch, games=100):
     tasks = (
-        replace(task, panel=tuple(each._replace(games=40) for each in task.panel[:2]))
-        for task in SUITES["eights-1"]
+        replace(
+            task,
+            panel=tuple(each._replace(games=games) for each in task.panel[:2]),
+            positions=min(task.positions, 200),
+        )
+        for task in SUITES[LATEST]
     )
-    monkeypatch.setitem(SUITES, "eights-1", tuple(tasks))
+    monkeypatch.setitem(SUITES, LATEST, tuple(tasks))

@@ -39,7 +39,7 @@ def play_and_deliver(
 
 
 @contextmanager
-def showing_progress(has_end: bool) -> Iterator[Callable[[int, int], None]]:
+def showing_progress(has_end: bool, unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     """Yield a function of the games played and the most there will be. Between its calls, a clock runs."""
     console, over = Console(stderr=True), threading.Event()
     columns: list[Any] = [bars.SpinnerColumn("line"), bars.BarColumn(), "{task.description}"]
@@ -48,7 +48,7 @@ def showing_progress(has_end: bool) -> Iterator[Callable[[int, int], None]]:
     task = bar.add_task("starting", total=None)
 
     def update(played: int, most: int) -> None:
-        count = f"{played:,} of {most:,} games" if has_end else f"{played:,} games"
+        count = f"{played:,} of {most:,} {unit}" if has_end else f"{played:,} {unit}"
         if has_end and bar.tasks[0].total is None:  # games from an earlier run say nothing of the pace
             bar.reset(task, total=most, completed=played)
         bar.update(task, completed=played, description=count)

@@ -2,15 +2,17 @@
 
 import glob
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import partial
+from operator import methodcaller
 from pathlib import Path
 
-from eights_agents.benchmark import Result
+from eights_agents.benchmark import Curves, Result
 from eights_app._arena_progress import play_and_deliver
 from eights_app._documents import Documents
+from eights_env._agent import split_arguments
 from eights_env._support import InputError, quoted
 
 
@@ -33,9 +35,33 @@ def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
 
 
 def _matching(text: str) -> list[str]:
-    """Return the files that a pattern matches, or else the text itself."""
-    path = os.path.expanduser(text)  # noqa: PTH111
-    return [text] if os.path.lexists(path) else sorted(glob.glob(path)) or [text]  # noqa: PTH207
+    """Return an agent for each file that its pattern matches, or else the text itself.
+
+    The pattern is the agent's own path, or the value of one of its arguments.
+    """
+    if (found := _files(text)) or text.lower().startswith("cmd:"):
+        return found or [text]
+    source, arguments = split_arguments(text)
+    parts = (source, *(value for value in arguments.values() if isinstance(value, str)))
+    patterns = {part: files for part in parts if (files := _files(part)) not in ([], [part])}
+    if len(patterns) > 1:
+        raise InputError(f"{quoted(text)} has {len(patterns)} patterns; use one, or repeat --method")
+    for pattern, files in patterns.items():
+        if pattern == source:
+            return [file + text.removeprefix(source) for file in files]
+        before, after = re.split(rf"""(?<==)\s*['"]?{re.escape(pattern)}['"]?(?=\s*[,)])""", text, maxsplit=1)
+        return [before + (file if _is_plain(file) else f'"{file}"') + after for file in files]
+    return [text]
+
+
+def _files(pattern: str) -> list[str]:
+    path = os.path.expanduser(pattern)  # noqa: PTH111
+    return [pattern] if os.path.lexists(path) else sorted(glob.glob(path))  # noqa: PTH207
+
+
+def _is_plain(path: str) -> bool:
+    """Return whether a path needs no quotes to be read as text in an agent's arguments."""
+    return bool(re.fullmatch(r"[\w.:-]*[/\\][\w./\\-]*", path))
 
 
 def documents(
@@ -46,20 +72,19 @@ def documents(
         if (form := path.suffix.lower().removeprefix(".")) not in ("svg", "pdf"):
             raise InputError(f"cannot tell what to draw in {path}: end its name with .svg or .pdf")
         found.append((path, form))
-    return Documents(
-        *((path, partial(Result.render, form=form)) for path, form in found), overwrite=overwrite
-    )
+    return Documents(*((path, methodcaller("render", form)) for path, form in found), overwrite=overwrite)
 
 
-def run_in_terminal(play: Callable[..., Result], files: Documents) -> None:
+def run_in_terminal(play: Callable[..., Result | Curves], files: Documents) -> None:
     """Play, then save and show the result. After Ctrl-C, do so if any task had ended."""
 
-    def start(progress: Callable[[int, int], None]) -> Result:
+    def start(progress: Callable[[int, int], None]) -> Result | Curves:
         with redirect_stdout(sys.stderr):  # a bot may print as it is loaded
             return play(progress=progress)
 
-    def deliver(result: Result, failures: list[str], interrupted: bool) -> None:
-        if not interrupted or any(score.value is not None for score in result.scores):
+    def deliver(result: Result | Curves, failures: list[str], interrupted: bool) -> None:
+        rows = result.points if isinstance(result, Curves) else result.scores
+        if not interrupted or any(row.value is not None for row in rows):
             files.deliver(result, str(result), failures)
 
     with files.reserved():

@@ -8,7 +8,7 @@ from eights_agents import benchmark
 
 
 def _scored(bot: str) -> Found:
-    return {"scores": [asdict(score) for score in benchmark.run([bot]).summary]}
+    return {"scores": [asdict(score) for score in benchmark.run([bot], suite="eights-1").summary]}
 
 
 def jobs() -> Jobs:

@@ -9,13 +9,14 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from benchmark_helpers import shrunk
 
 from eights_agents import benchmark, load
 from eights_agents._policy.shipped import FOLDER
 from eights_agents.benchmark import Result, Score
-from eights_agents.benchmark._scores import over_panel, over_seeds
+from eights_agents.benchmark._scores import difference, over_panel, over_seeds
 from eights_agents.benchmark._suites import SUITES
 from eights_env import InputError, Rules
 
@@ -54,12 +55,14 @@ class Witness:
 
 
 def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
+    # As one of ours it gets each deal from every seat, as a bot in a file does, and no process need start.
+    monkeypatch.setattr(Witness, "__module__", "eights_agents.witness")
     found = {}
     for task in SUITES["eights-1"]:
         panel = tuple(each._replace(games=2 if task.rules.target else 24) for each in task.panel)
         monkeypatch.setitem(SUITES, "eights-1", (replace(task, panel=panel, samples=None),))
         witness = Witness()
-        assert benchmark.run([witness]).scores[0].forfeits == 0
+        assert benchmark.run([witness], suite="eights-1").scores[0].forfeits == 0
         found[task.name] = digest(sorted(row.tobytes() for masks in witness.asked for row in masks))
     assert found == {
         "tiny": "e772f49164630ed1",
@@ -68,6 +71,10 @@ def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
         "action": "cf58a373952f17a9",
         "classic": "043efaf756597159",
     }
+
+
+def test_the_second_suite_has_the_tasks_of_the_first():
+    assert set(map(repr, SUITES["eights-1"])) < set(map(repr, SUITES["eights-2"]))
 
 
 def test_the_tasks_are_the_presets_that_they_are_named_after():
@@ -79,7 +86,7 @@ def test_the_tasks_are_the_presets_that_they_are_named_after():
 def test_an_outside_batched_agent_gets_whole_units_from_the_start(monkeypatch, capsys):
     shrunk(monkeypatch)
     benchmark.run([witness := Witness()], "must-play")
-    assert len(witness.asked[0]) == 20  # it leads in half of the 40 games
+    assert len(witness.asked[0]) > 35  # it leads in about half of the 100 games
     assert "act_batch" not in capsys.readouterr().err
 
 
@@ -97,8 +104,49 @@ def test_an_interval_across_seeds_is_students_with_the_error_of_the_deals():
 
 
 def test_opponents_weigh_alike_however_many_games_they_played():
-    mean = over_panel([rate(0.2, 0.03, games=10), rate(0.6, 0.04, games=1000)])
+    mean, *_ = over_panel([rate(0.2, 0.03, games=10), rate(0.6, 0.04, games=1000)])
     assert (mean.value, mean.low, mean.high) == pytest.approx((0.4, 0.375, 0.425))
+
+
+def test_a_difference_across_seeds_is_welchs():
+    from scipy.stats import ttest_ind
+
+    ones, others = [0.50, 0.52, 0.57], [0.40, 0.41, 0.43, 0.44]
+    found = difference([*map(rate, ones)], [*map(rate, others)])
+    assert found[-2:] == pytest.approx(tuple(ttest_ind(ones, others, equal_var=False).confidence_interval()))
+
+
+def test_a_difference_covers_the_truth_and_drops_the_luck_that_both_had():
+    rng, covered, widths = np.random.default_rng(0), [], []
+    for _ in range(300):
+        luck = rng.normal(0, 0.3, 50)
+        seeds = (
+            rng.normal(mean, 0.005, (3, 1)) + luck + rng.normal(0, 0.05, (3, 50)) for mean in (0.55, 0.5)
+        )
+        found = difference(*([rate(own.mean(), 0.1, blocks=tuple(own)) for own in each] for each in seeds))
+        covered.append(found.low < 0.05 < found.high)
+        widths.append(found.high - found.value)
+    assert (np.mean(covered) >= 0.95, np.mean(widths) < 0.03) == (True, True)
+
+
+def test_methods_meet_the_same_deals(monkeypatch):
+    shrunk(monkeypatch)
+    result = benchmark.run(
+        {"a": "watcher", "b": "watcher", "c": "uniform", "d": "normal-1"}, ["must-play", "tiny"]
+    )
+    own = result.score("a", "must-play")
+    assert np.mean(own.blocks) == pytest.approx(own.value)
+    assert result.difference("a", "b", "must-play")[-3:] == (0, 0, 0)
+    assert result.difference("c", "a", "must-play").high < 0
+    assert result.difference("c", "a", "tiny")[-2:] == (None, None)
+    assert len(result.differences) == 5
+    assert "c minus a" in str(result)
+    rows = [row for row in csv.DictReader(io.StringIO(result.render("csv").decode())) if row["baseline"]]
+    assert sorted(float(row["difference"]) for row in rows) == sorted(
+        each.value for each in result.differences
+    )
+    with pytest.raises(InputError, match="gap"):
+        result.difference("d", "a", "tiny")
 
 
 def test_what_an_agent_cannot_play_is_a_named_gap(monkeypatch):
@@ -134,13 +182,14 @@ def test_forfeits_count_as_lost_and_are_told(monkeypatch, capsys):
     assert "act_batch" in capsys.readouterr().err  # and so it is slow
 
 
+# They hang only when they are asked for their exploitability, by which time the games have been played.
 HANGS = """
-import time
+import os, time
 def act(view):
-    time.sleep(600)
+    time.sleep(600 * os.path.exists("played"))
+    return view.legal_actions[0]
 """
-# It hangs only when it is asked for its exploitability, by which time the games have been played.
-HANGS_LATER = """
+PROGRAM_HANGS = """
 import json, os, sys, time
 for request in map(json.loads, sys.stdin):
     if request["type"] == "hello":
@@ -153,18 +202,18 @@ for request in map(json.loads, sys.stdin):
 
 @pytest.mark.parametrize(
     ("source", "agent"),
-    [(HANGS, "bot.py"), (HANGS_LATER, f"cmd:'{sys.executable}' -S bot.py")],
+    [(HANGS, "bot.py"), (PROGRAM_HANGS, f"cmd:'{sys.executable}' -S bot.py")],
     ids=["py", "cmd"],
 )
 def test_the_move_timeout_ends_the_wait_for_an_exploitability(monkeypatch, tmp_path, source, agent):
     tiny = SUITES["eights-1"][0]
-    monkeypatch.setitem(SUITES, "eights-1", (replace(tiny, panel=(tiny.panel[0]._replace(games=2),)),))
+    monkeypatch.setitem(SUITES, "eights-2", (replace(tiny, panel=(tiny.panel[0]._replace(games=100),)),))
     monkeypatch.chdir(tmp_path)
     Path("bot.py").write_text(source)
     result = benchmark.run(
         {"slow": agent, "quick": "uniform"},
         move_timeout=0.5,
-        progress=lambda played, most: played and Path("played").touch(),
+        progress=lambda played, most: played == 100 and Path("played").touch(),
     )
     assert "0.5 s" in result.score("slow", "tiny").gap
     assert result.score("quick", "tiny").gap is None
@@ -194,6 +243,56 @@ def test_ctrl_c_keeps_the_tasks_that_had_ended(monkeypatch):
     assert str(result).lower().count("interrupted") == 1
 
 
+NOTES_ITS_MOVES = """
+import helper
+class Bot:
+    observation_version = 2
+    def act(self, view):
+        return view.legal_actions[0]
+    def act_batch(self, observations, masks):
+        with open("asked.log", "a") as log:
+            log.write(".")
+        return helper.choose(masks)
+"""
+
+
+def test_a_folder_resumes_until_the_agent_changes_or_a_file_is_damaged(monkeypatch, tmp_path, capsys):
+    shrunk(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    Path("bot.py").write_text(NOTES_ITS_MOVES)
+    Path("helper.py").write_text("def choose(masks): return masks.argmax(axis=1)")
+
+    def run(**options):
+        Path("asked.log").write_text("")
+        return benchmark.run(["bot.py"], "must-play", **options), len(Path("asked.log").read_text())
+
+    def stop(played, most):
+        if played == 100:
+            raise KeyboardInterrupt
+
+    whole, calls = run()
+    with pytest.raises(benchmark.Interrupted):
+        run(out="kept", progress=stop)
+    resumed, rest = run(out="kept")
+    assert (resumed, 0 < rest < calls) == (whole, True)
+    assert run(out="kept") == (whole, 0)
+    (file,) = Path("kept").glob("*/must-play-against-easy.json")
+    file.write_text(file.read_text().replace('"games": 100', '"games": 101'))
+    assert run(out="kept")[0] == whole
+    assert "damaged" in capsys.readouterr().err
+    Path("helper.py").write_text("def choose(masks): return 58 - masks[:, ::-1].argmax(axis=1)")
+    assert run(out="kept")[0] != whole
+    assert "has changed" in capsys.readouterr().err
+
+
+def test_the_first_format_of_a_folder_opens():
+    from eights_agents.benchmark._store import Store
+
+    store = Store(FORMATS / "benchmark-progress-v1")
+    assert store.read("tiny")["value"] == pytest.approx(0.208763, abs=1e-6)
+    assert (store.read("tiny-against-easy")["games"], len(store.read("positions"))) == (10_000, 1000)
+
+
 def test_agents_of_one_name_stay_apart(monkeypatch):
     shrunk(monkeypatch)
     result = benchmark.run([load("easy"), load("watcher")], "must-play")
@@ -204,13 +303,13 @@ def test_agents_of_one_name_stay_apart(monkeypatch):
     ("agents", "options", "cause"),
     [
         ("easy", {}, "list"),
-        ([], {}, "from 1"),
+        ([], {}, "at least one agent"),
         ({"ppo": []}, {}, "needs a name and an agent"),
         ({"ppo": ["easy", "Easy"]}, {}, "twice"),
         (["easy", "missing.safetensors"], {}, "no such file"),
         (["easy"], {"tasks": ["tinny"]}, "tiny"),
         (["easy"], {"tasks": []}, "at least one"),
-        (["easy"], {"suite": "eights-2"}, "eights-1"),
+        (["easy"], {"suite": "eights-9"}, "eights-1"),
         (["easy"], {"workers": -1}, "workers"),
         (["easy"], {"move_timeout": 0}, "move_timeout"),
     ],
@@ -222,13 +321,14 @@ def test_bad_input_is_refused_before_any_game(agents, options, cause):
 
 def test_the_first_format_opens_whole():
     result, stored = Result.load(FIXTURE), json.loads(FIXTURE.read_text())
-    assert result.to_dict()["scores"] == stored["scores"]
-    for row, before in zip(result.to_dict()["summary"], stored["summary"], strict=True):
-        assert row == pytest.approx(before)
+    for part in ("scores", "summary"):
+        for row, before in zip(result.to_dict()[part], stored[part], strict=True):
+            assert {name: row[name] for name in before} == pytest.approx(before)
     rows, before = (
         list(csv.reader(io.StringIO(text)))
         for text in (result.render("csv").decode(), (FORMATS / "benchmark-v1.csv").read_text())
     )
+    rows = [row[: len(before[0])] for row in rows]
     assert (rows[0], rows[-len(result.scores) :]) == (before[0], before[-len(result.scores) :])
 
 
@@ -250,7 +350,16 @@ def test_another_file_is_refused(tmp_path, change, cause):
 
 
 def test_the_second_format_opens():
-    assert Result.load(FORMATS / "benchmark-v2.json") == Result.load(FIXTURE)
+    result, stored = (
+        Result.load(FORMATS / "benchmark-v2.json"),
+        json.loads((FORMATS / "benchmark-v2.json").read_text()),
+    )
+    assert json.loads(result.render("json"))["scores"] == stored["scores"]
+    assert (
+        [each._asdict() for each in result.differences]
+        == list(map(pytest.approx, stored["differences"]))
+        != []
+    )
 
 
 @pytest.mark.parametrize("version", [1, 2])

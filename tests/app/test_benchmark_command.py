@@ -1,14 +1,18 @@
 """`eights benchmark`."""
 
+import csv
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from benchmark_helpers import shrunk
 from command_helpers import run_command
 
+from eights_agents._policy import load_weights, save_weights
 from eights_agents._policy.shipped import FOLDER
-from eights_agents.benchmark import Result
+from eights_agents.benchmark import Result, curves
+from eights_agents.benchmark import run as score
 
 
 @pytest.fixture
@@ -23,7 +27,7 @@ def test_seeds_are_grouped_and_every_form_is_written(eights, tmp_path):
         (tmp_path / f"ppo-{seed}").mkdir()
         shutil.copy(FOLDER / f"{name}.safetensors", tmp_path / f"ppo-{seed}" / "policy.safetensors")
     files = "--json r.json --csv r.csv --report r.html --figure r.svg --figure r.PDF"
-    status, out, _ = eights(f"uniform --method ppo=ppo-* --tasks tiny,must-play {files}")
+    status, out, _ = eights(f"uniform --method ppo=ppo-* --tasks tiny,must-play,positions {files}")
     assert (status, "ppo (2 seeds)" in out) == (0, True)
     result = Result.load("r.json")
     assert {score.agent for score in result.scores} == {"uniform", "ppo-0", "ppo-1"}
@@ -34,13 +38,49 @@ def test_seeds_are_grouped_and_every_form_is_written(eights, tmp_path):
     assert (status, "already exists" in errors) == (2, True)
 
 
+@pytest.mark.parametrize(
+    "agent", ["bot.py:Bot(weights=runs/mine-*,pick=0)", "bot.py:Bot(pick=0,weights='runs/mine-?*')"]
+)
+def test_a_pattern_may_stand_in_an_argument(eights, tmp_path, agent):
+    (tmp_path / "bot.py").write_text(
+        "import os\nclass Bot:\n    remembers = False\n"
+        "    def __init__(self, weights, pick): assert os.path.isdir(weights) and pick == 0\n"
+        "    def act(self, view): return view.legal_actions[0]\n"
+    )
+    for name in ("mine-1", "mine-2, (b)", "other"):
+        (tmp_path / "runs" / name).mkdir(parents=True)
+    status, out, _ = eights(f"--method mine={agent} --tasks positions")
+    assert (status, "mine (2 seeds)" in out) == (0, True)
+    assert "2 patterns" in eights("--method mine=bot.py:Bot(weights=runs/m*,pick=runs/o*)")[2]
+
+
+def test_curves_give_each_checkpoint_its_own_score_steps_and_time(eights, tmp_path):
+    for run, names in (("ppo-0", ("normal-1", "hard")), ("ppo-1", ("normal", "hard-1"))):
+        (tmp_path / run / "history").mkdir(parents=True)
+        for name, steps in zip(names, (0, 5000), strict=True):
+            weights = load_weights(FOLDER / f"{name}.safetensors")
+            note = {"name": "stage", "steps": steps, "cpu_seconds": steps / 1000}
+            save_weights(tmp_path / run / "history" / f"{name}.safetensors", replace(weights, training=note))
+    status, out, _ = eights(
+        "--curves --method $x^$=ppo-* --tasks positions,must-play --csv c.csv --figure c.svg"
+    )
+    rows = list(csv.DictReader((tmp_path / "c.csv").read_text().splitlines()))
+    assert (status, out.count("5,000")) == (0, 4)
+    assert [(row["run"], row["steps"], row["cpu_seconds"]) for row in rows if row["task"] == "positions"] == [
+        (run, *when) for run in ("ppo-0", "ppo-1") for when in (("0", "0.0"), ("5000", "5.0"))
+    ]
+    (point,) = curves({"other": [[("hard", 1, 2.0)]]}, "positions").points
+    assert float(rows[2]["value"]) == point.value == score(["hard"], "positions").scores[0].value
+    assert "$x^$" in (tmp_path / "c.svg").read_text()
+
+
 def test_a_bot_that_prints_leaves_standard_output_to_the_json(eights, tmp_path):
     (tmp_path / "loud.py").write_text(
         "print('hello')\nfrom eights_env import Rules\n"
         "class Loud:\n    only_rules = Rules(players=3)\n    def act(self, view): ...\n"
     )
-    status, out, errors = eights("loud.py --json -")
-    assert (status, "hello" in errors) == (0, True)
+    status, out, _ = eights("loud.py --json -")
+    assert (status, "hello" in out) == (0, False)
     assert all(row["gap"] for row in json.loads(out)["scores"])
 
 
@@ -55,6 +95,8 @@ def test_a_bot_that_prints_leaves_standard_output_to_the_json(eights, tmp_path):
         ("--method ppo=runs/*", "runs/*"),
         ("easy --figure scores.png", ".svg or .pdf"),
         ("easy --json - --csv -", "two outputs"),
+        ("easy --curves", "keep_every"),
+        ("easy --curves --json r.json", "--figure"),
         ("easy --tasks clasic", "classic"),
     ],
 )

@@ -55,16 +55,16 @@ def weights_from(
 
 def stated_probabilities(player: Player) -> Question | None:
     """Return the question that reads the agent's own probabilities, or None if it states none."""
-    (method,) = _ask(player, _stating_method, [None])
+    (method,) = ask_each(player, stating_method, [None])
     if method is None or player.declared.takes_slots:
         return None
 
     def question(replays: Replays) -> tuple[Floats, Replay]:
         replay = replays()
         if method == "probabilities" and not player.declared.remembers:
-            parts = _ask(player, _probabilities_of_rows, _in_parts(player, replay.finished(), replay.rows))
+            parts = ask_each(player, probabilities_of_rows, _in_parts(player, replay.finished(), replay.rows))
         else:
-            parts = _ask(player, _probabilities_of_view, _turns_to(replay, player)[0])
+            parts = ask_each(player, probabilities_of_view, _turns_to(replay, player)[0])
             if any(part is None for part in parts):
                 raise ProbabilitiesVary
         weights = np.zeros(replay.legal.shape)
@@ -125,14 +125,17 @@ class Choices:
                 for _ in range(min(_SAMPLES_AT_ONCE, self._samples - done))
                 for row, views in enumerate(turns)
             ]
-            answers = _ask(player, _actions_in, scripts)
+            answers = ask_each(player, _actions_in, scripts)
             for start in range(0, len(answers), len(turns)):
                 own = answers[start : start + len(turns)]
                 on_course = [each[:-1] == wanted for each, wanted in zip(own, earlier_actions, strict=True)]
                 yield np.array([each[-1] for each in own]), np.array(on_course)
 
 
-def _ask(player: Player, function: Callable[[Player, Any], Any], items: Sequence[Any]) -> list[Any]:
+def ask_each(player: Player, function: Callable[[Player, Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Return `function(player, item)` for each item, from the agent's own process. Its first fault is raised."""
+    if not player.is_remote:  # so that a program that hangs is waited for only once
+        return [function(player, item) for item in items]
     answers = player.map(function, items)
     if fault := next((answer for answer in answers if isinstance(answer, BotFault)), None):
         raise fault
@@ -164,7 +167,7 @@ def _in_parts(player: Player, replay: Replay, rows: Vector, **context: Any) -> l
 def _moves(player: Player, replay: Replay, rows: Vector, starts: NDArray[np.bool_]) -> Vector:
     slots = rows * len(SEATS) + replay.batch.current[rows]
     parts = _in_parts(player, replay, rows, slots=slots, starts=starts[rows])
-    actions: Vector = np.concatenate(_ask(player, _actions_of_rows, parts))
+    actions: Vector = np.concatenate(ask_each(player, _actions_of_rows, parts))
     return actions
 
 
@@ -179,18 +182,18 @@ def _actions_in(player: Player, script: Script) -> list[int]:
     return [player.move(view, 0) for view in views]
 
 
-def _stating_method(player: Player, _: None) -> str | None:
+def stating_method(player: Player, _: None) -> str | None:
     if callable(getattr(player.agent, "action_probabilities", None)):
         return "action_probabilities"
     return "probabilities" if states_probabilities(player.agent) else None
 
 
-def _probabilities_of_rows(player: Player, rows: Rows) -> Floats:
+def probabilities_of_rows(player: Player, rows: Rows) -> Floats:
     """Return the probabilities of the legal actions, row after row."""
     return player.call(_read_rows, player, player.agent, rows)
 
 
-def _probabilities_of_view(player: Player, views: list[View]) -> list[float] | None:
+def probabilities_of_view(player: Player, views: list[View]) -> list[float] | None:
     """Return the probabilities in the last view, or None if the earlier turns or the seed change them."""
     found = []
     for seed, earlier in enumerate([[], views[:-1]] if player.declared.remembers else [[]]):

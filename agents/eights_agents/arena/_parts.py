@@ -8,6 +8,7 @@ from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.roster import entrants_for as entrants_for
 from eights_agents.arena._play.roster import gains_from_batches as gains_from_batches
 from eights_agents.arena._report.wording import Rows as Rows
+from eights_agents.arena._running import NotSaved as NotSaved
 from eights_agents.arena._running import run_in_units as run_in_units
 from eights_agents.arena._statistics.figures import wins_by_block as wins_by_block
 from eights_agents.arena._storage import json_files as json_files

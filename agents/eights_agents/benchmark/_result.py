@@ -1,5 +1,6 @@
 """A benchmark's result, and its files."""
 
+import itertools
 import json
 import math
 import os
@@ -10,7 +11,7 @@ from typing import Any
 
 from eights_agents.arena._parts import csv_text, json_files
 from eights_agents.benchmark import _wording
-from eights_agents.benchmark._scores import Score, over_seeds
+from eights_agents.benchmark._scores import Difference, Score, difference, over_seeds
 from eights_agents.benchmark._suites import SUITES, Task
 from eights_env._rules import stored_fields
 from eights_env._support import InputError, as_path, form_of_file, one_of, quoted, write_file
@@ -34,18 +35,38 @@ class Result:
         """The scores of each method: the mean of its agents, with an interval across them."""
         groups: dict[tuple[str, str, str | None], list[Score]] = {}
         for score in self.scores:
-            groups.setdefault((score.method, score.task, score.opponent), []).append(score)
-        # An agent with a gap has no row for any opponent.
+            groups.setdefault((score.method, score.task, score.part), []).append(score)
+        # An agent with a gap has no row for any opponent or kind.
         whole = (own for key, own in groups.items() if len(own) == len(groups.get((*key[:2], None), ())))
         return tuple(map(over_seeds, whole))
 
-    def score(self, method: str, task: str, opponent: str | None = None) -> Score:
-        """Return a row of the `summary`."""
+    @cached_property
+    def differences(self) -> tuple[Difference, ...]:
+        """The difference of each later method from the first, on each task where neither has a gap."""
+        first, *rest = dict.fromkeys(score.method for score in self.scores)
+        pairs = (
+            (self._seeds(m, task.name), self._seeds(first, task.name)) for task in self._tasks for m in rest
+        )
+        return tuple(filter(None, itertools.starmap(difference, pairs)))
+
+    def score(self, method: str, task: str, opponent: str | None = None, *, kind: str | None = None) -> Score:
+        """Return a row of the `summary`: the task's score, or that against an opponent or in a kind of decision."""
         for score in self.summary:
-            if (_nfc(score.method), score.task, score.opponent) == (_nfc(method), task, opponent):
+            if (_nfc(score.method), score.task, score.part) == (_nfc(method), task, opponent or kind):
                 return score
-        against = "" if opponent is None else f" against {quoted(opponent)}"
-        raise InputError(f"this result has no score for {quoted(method)} on {quoted(task)}{against}")
+        part = f" against {quoted(opponent)}" if opponent else f" of the kind {quoted(kind)}" if kind else ""
+        raise InputError(f"this result has no score for {quoted(method)} on {quoted(task)}{part}")
+
+    def difference(self, method: str, baseline: str, task: str) -> Difference:
+        """Return a method's score less the baseline's, paired on the same deals, and across their seeds."""
+        if found := difference(self._seeds(method, task), self._seeds(baseline, task)):
+            return found
+        raise InputError(f"{quoted(method)} or {quoted(baseline)} has a gap in {task}")
+
+    def _seeds(self, method: str, task: str) -> list[Score]:
+        """Return the task's own score for each agent of a method."""
+        wanted = self.score(method, task).method, task, None
+        return [score for score in self.scores if (score.method, score.task, score.part) == wanted]
 
     def __repr__(self) -> str:
         return f"<Result of {self.suite}: {', '.join(dict.fromkeys(score.method for score in self.scores))}>"
@@ -61,10 +82,11 @@ class Result:
                 "rules": stored_fields(task.rules),
                 "panel": [pairing._asdict() for pairing in task.panel],
                 "samples": task.samples,
+                "positions": task.positions,
             }
             for task in self._tasks
         ]
-        return {
+        contents = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "suite": self.suite,
@@ -72,9 +94,10 @@ class Result:
             "complete": self.complete,
             "tasks": tasks,
             "summary": list(map(asdict, self.summary)),
+            "differences": [each._asdict() for each in self.differences],
             "scores": list(map(asdict, self.scores)),
-            "sha256": json_files.checksum(asdict(self)),
         }
+        return contents | {"sha256": json_files.checksum(contents)}
 
     def render(self, form: str) -> bytes:
         """Return the result as `json`, `csv`, an `html` report, or a figure in `svg` or `pdf`."""
@@ -82,8 +105,7 @@ class Result:
         if form == "json":
             return f"{json.dumps(self.to_dict(), indent=2, allow_nan=False)}\n".encode()
         if form == "csv":
-            rows = ({"suite": self.suite, **asdict(score)} for score in (*self.summary, *self.scores))
-            return csv_text([row | {"format_version": CSV_VERSION} for row in rows]).encode()
+            return csv_text(list(map(self._csv_row, (*self.summary, *self.scores)))).encode()
         from eights_agents.benchmark import _report  # imports Matplotlib
 
         return _report.page(self._sheet).encode() if form == "html" else _report.figure(self._sheet, form)
@@ -105,12 +127,22 @@ class Result:
             )
             result = replace(result, scores=tuple(scores))
             if stored["format_version"] > 1:
-                json_files.verify(stored.get("sha256"), asdict(result))
+                json_files.verify(stored.pop("sha256", None), stored)
             else:
                 _check_summary(result, TypeAdapter(list[Score]).validate_python(stored.get("summary")))
         if result.suite not in SUITES:
             raise InputError(f"{path} is of the suite {quoted(result.suite)}, which this release lacks")
         return result
+
+    def _csv_row(self, score: Score) -> dict[str, Any]:
+        row = {"suite": self.suite, **asdict(score), "format_version": CSV_VERSION}
+        del row["blocks"]
+        row |= {name: row.pop(name) for name in ("kind", "positions")}  # after the columns of release 1.1
+        own = (each for each in self.differences if (each.method, each.task) == (score.method, score.task))
+        found = None if score.agent or score.part else next(own, None)
+        columns = "baseline", "difference", "difference_low", "difference_high"
+        cells = (found.baseline, found.value, found.low, found.high) if found else (None,) * len(columns)
+        return row | dict(zip(columns, cells, strict=True))
 
     @cached_property
     def _tasks(self) -> tuple[Task, ...]:
@@ -119,7 +151,8 @@ class Result:
 
     @property
     def _sheet(self) -> _wording.Sheet:
-        return _wording.Sheet(self.suite, self.version, self.complete, self._tasks, self.summary, self.scores)
+        rows = self.summary, self.scores, self.differences
+        return _wording.Sheet(self.suite, self.version, self.complete, self._tasks, *rows)
 
 
 def _nfc(text: str) -> str:

@@ -1,12 +1,15 @@
-"""A row of a result, and how rows are averaged: over a panel, and over the seeds of a method."""
+"""A row of a result, and its statistics: means over a panel, positions or seeds, and differences."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean, stdev
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from statistics import fmean, variance
+from typing import Any, NamedTuple
 
-Measure = Literal["exploitability", "win_rate"]
+from eights_agents.benchmark._suites import Measure
+
+_BLOCKS = 50
+_COUNTS = "games", "hands", "stalled_hands", "forfeits", "positions"
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Score:
     method: str
     agent: str | None  # None: the mean of the method's agents
     task: str
-    opponent: str | None  # None: the task's own score
+    opponent: str | None  # None, with no `kind`: the task's own score
     measure: Measure
     value: float | None = None
     low: float | None = None  # of a 95% interval. One agent's exploitability has none
@@ -25,22 +28,63 @@ class Score:
     games: int = 0
     hands: int = 0
     stalled_hands: int = 0
-    forfeits: int = 0  # of those games, which count as lost
+    forfeits: int = 0  # games, which count as lost, or positions, which count as the worst move
     held_out: float | None = None  # only if the exploitability was sampled: this errs low, and `value` high
     gap: str | None = None  # why there is no value
+    kind: str | None = None  # of decision, in the task `positions`
+    positions: int = 0
+    # For a task's own score, the value in each of 50 fixed blocks of its deals or positions.
+    blocks: tuple[float, ...] = field(default=(), repr=False)
+
+    @property
+    def part(self) -> str | None:
+        """The opponent or the kind of decision; None for the task's own score."""
+        return self.opponent or self.kind
 
 
-def over_panel(scores: Sequence[Score]) -> Score:
-    """Return the mean over opponents. Their deals are independent, so their errors add in squares."""
+class Difference(NamedTuple):
+    """A method's score less a baseline's, with its 95% interval. Two single exploitabilities give no interval."""
+
+    method: str
+    baseline: str
+    task: str
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Point(NamedTuple):
+    """A checkpoint's score on one task, as a point of a learning curve. The last five fields are as in `Score`."""
+
+    method: str
+    run: str
+    steps: int
+    cpu_seconds: float
+    task: str
+    measure: Measure
+    value: float | None
+    low: float | None
+    high: float | None
+    gap: str | None
+
+
+def over_panel(scores: Sequence[Score]) -> list[Score]:
+    """Return the mean over opponents, and then their rows. Their deals are independent, so errors add in squares."""
     mean = replace(_averaged(scores), opponent=None)
     below, above = (math.hypot(*side) / len(scores) for side in _errors(scores))
-    return _within(mean, below, above)
+    return [_within(mean, below, above), *(replace(score, blocks=()) for score in scores)]
+
+
+def over_positions(blank: Score, outcomes: Sequence[tuple[float, bool]]) -> Score:
+    """Return `blank` with the mean regret. `outcomes` has each position's regret, and whether the agent failed."""
+    regrets, failures = zip(*outcomes, strict=True)
+    blocks = () if blank.kind else tuple(fmean(regrets[block::_BLOCKS]) for block in range(_BLOCKS))
+    mean = replace(blank, value=fmean(regrets), positions=len(regrets), forfeits=sum(failures), blocks=blocks)
+    return _within(mean, radius := _radius(regrets), radius)
 
 
 def over_seeds(scores: Sequence[Score]) -> Score:
     """Return the mean over agents, with Student's t. They share their deals, so that error is added whole."""
-    from scipy.special import stdtrit  # slow to import
-
     first, seeds = scores[0], len(scores)
     if seeds == 1:
         return replace(first, agent=None)
@@ -50,20 +94,45 @@ def over_seeds(scores: Sequence[Score]) -> Score:
     if any(score.held_out is not None for score in scores):
         lower = [score.value if score.held_out is None else score.held_out for score in scores]
         mean = replace(mean, held_out=fmean(_known(lower)))
-    across = stdtrit(seeds - 1, 0.975) * stdev(_known([score.value for score in scores])) / math.sqrt(seeds)
+    across = _radius(_known([score.value for score in scores]))
     below, above = (math.hypot(across, fmean(side)) for side in _errors(scores))
     return _within(mean, below, above)
 
 
+def difference(ones: Sequence[Score], others: Sequence[Score]) -> Difference | None:
+    """Return the difference of two methods, from their agents' scores on one task, or None if either has a gap.
+
+    The error of the deals is that of the differences block by block, so luck that both had drops out. The error
+    across seeds is added in squares.
+    """
+    one, other = over_seeds(ones), over_seeds(others)
+    if one.value is None or other.value is None:
+        return None
+    if one.blocks and other.blocks:
+        deals = _radius([ours - theirs for ours, theirs in zip(one.blocks, other.blocks, strict=True)])
+    else:  # an exploitability has no such error, and a file of version 1 has no blocks
+        deals = math.hypot(*(max(map(fmean, _errors(own))) for own in (ones, others)))
+    radius = math.hypot(deals, _radius(*(_known([each.value for each in own]) for own in (ones, others))))
+    value, has_interval = one.value - other.value, (one.low, other.low) != (None, None)
+    limits = (value - radius, value + radius) if has_interval else (None, None)
+    return Difference(one.method, other.method, one.task, value, *limits)
+
+
+def _radius(*samples: Sequence[float]) -> float:
+    """Return half the 95% interval of one sample's mean (Student), or of the difference of two means (Welch)."""
+    from scipy.special import stdtrit  # slow to import
+
+    parts = [(variance(sample) / len(sample), len(sample) - 1) for sample in samples if len(sample) > 1]
+    if not (total := sum(part for part, _ in parts)):
+        return 0.0
+    degrees = 1 / sum((part / total) ** 2 / own for part, own in parts)
+    return float(stdtrit(degrees, 0.975)) * math.sqrt(total)
+
+
 def _averaged(scores: Sequence[Score]) -> Score:
-    return replace(
-        scores[0],
-        value=fmean(_known([score.value for score in scores])),
-        games=sum(score.games for score in scores),
-        hands=sum(score.hands for score in scores),
-        stalled_hands=sum(score.stalled_hands for score in scores),
-        forfeits=sum(score.forfeits for score in scores),
-    )
+    counts: dict[str, Any] = {name: sum(getattr(score, name) for score in scores) for name in _COUNTS}
+    blocks = tuple(map(fmean, zip(*(score.blocks for score in scores), strict=True)))
+    return replace(scores[0], value=fmean(_known([score.value for score in scores])), blocks=blocks, **counts)
 
 
 def _errors(scores: Sequence[Score]) -> tuple[list[float], list[float]]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from eights_env import Rules
 
-LATEST = "eights-1"
+LATEST = "eights-2"
+
+Measure = Literal["exploitability", "regret", "win_rate"]
 
 
 class Pairing(NamedTuple):
@@ -15,23 +17,33 @@ class Pairing(NamedTuple):
     opponent: str
     games: int
     seed: int  # of its deals
-    # Games that a batched agent plays together. The arena would start an outside bot on a few at a time, and
-    # each lot lasts as long as its longest game. It also fixes the opponent's random choices.
-    unit: int = 5000
+    unit: int = (
+        5000  # the games that a batched agent plays together, which fixes the opponent's random choices
+    )
 
 
 @dataclass(frozen=True)
 class Task:
-    """A game that is scored by exploitability if it has `samples`, or else by the win rate over its panel."""
+    """A game and its score: exploitability if it has `samples`, regret if it has `positions`, or else win rate."""
 
     name: str
     fields: Mapping[str, Any]  # of its rules
-    panel: tuple[Pairing, ...]
+    panel: tuple[Pairing, ...] = ()
     samples: int | None = None  # in each state, for a random agent that states no probabilities
+    positions: int = 0
 
     @property
     def rules(self) -> Rules:
         return Rules(**self.fields)
+
+    @property
+    def measure(self) -> Measure:
+        return "exploitability" if self.samples else "regret" if self.positions else "win_rate"
+
+    @property
+    def size(self) -> int:
+        """The games and positions that one agent plays."""
+        return sum(pairing.games for pairing in self.panel) + self.positions
 
 
 def _panel(first_seed: int, games: Mapping[str, int]) -> tuple[Pairing, ...]:
@@ -80,12 +92,14 @@ _EVERYONE = (*_SCRIPTED, "normal-1", "hard-1")
 # A hand against hard-1 is many times as long as any other.
 _MATCHES = dict.fromkeys(_EVERYONE, 1000) | {"hard-1": 200}
 
-SUITES: Mapping[str, tuple[Task, ...]] = {
-    "eights-1": (
-        Task("tiny", _TINY, _panel(8_001_100, dict.fromkeys(_SCRIPTED, 10_000)), samples=512),
-        Task("small", _SMALL, _panel(8_001_200, dict.fromkeys(_SCRIPTED, 10_000)), samples=32),
-        Task("must-play", _MUST_PLAY, _panel(8_001_300, dict.fromkeys(_EVERYONE, 10_000))),
-        Task("action", _ACTION, _panel(8_001_400, dict.fromkeys(_EVERYONE, 8_000))),
-        Task("classic", _CLASSIC, _panel(8_001_500, _MATCHES)),
-    )
-}
+_FIRST = (
+    Task("tiny", _TINY, _panel(8_001_100, dict.fromkeys(_SCRIPTED, 10_000)), samples=512),
+    Task("small", _SMALL, _panel(8_001_200, dict.fromkeys(_SCRIPTED, 10_000)), samples=32),
+    Task("must-play", _MUST_PLAY, _panel(8_001_300, dict.fromkeys(_EVERYONE, 10_000))),
+    Task("action", _ACTION, _panel(8_001_400, dict.fromkeys(_EVERYONE, 8_000))),
+    Task("classic", _CLASSIC, _panel(8_001_500, _MATCHES)),
+)
+# Playouts cannot value a draw on purpose, since their policy would not follow it up. These rules have none.
+POSITIONS = Task("positions", _MUST_PLAY, positions=1000)
+
+SUITES: Mapping[str, tuple[Task, ...]] = {"eights-1": _FIRST, "eights-2": (POSITIONS, *_FIRST)}

@@ -23,6 +23,7 @@ _MODULES = (
     "train",
     "solve",
     "benchmark",
+    "dataset",
     "arena",
     "league",
     "review",
@@ -38,6 +39,7 @@ _EXTRAS = {
     **dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib", "tensorboard"), "train"),
     **dict.fromkeys(("argon2", "fastapi", "platformdirs", "starlette", "uvicorn", "websockets"), "table"),
     **dict.fromkeys(("pyspiel", "open_spiel"), "openspiel"),
+    "pyarrow": "data",
     "ray": "ray",
 }
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,12 +27,18 @@ def benchmark(
     ] = None,
     tasks: Annotated[
         list[str] | None,
-        flag("--tasks", "TASK,...", "Only these of tiny, small, must-play, action, classic."),
+        flag("--tasks", "TASK,...", "Only these of positions, tiny, small, must-play, action, classic."),
     ] = None,
-    suite: Annotated[str, flag("--suite", "NAME", "A suite never changes once released.")] = "eights-1",
+    suite: Annotated[str, flag("--suite", "NAME", "A suite never changes once released.")] = "eights-2",
+    curves: Annotated[
+        bool, flag("--curves", None, "Score every checkpoint of each run, for --figure and --csv.")
+    ] = False,
     workers: WorkersFlag = 1,
     move_timeout: MoveTimeout = 10.0,
     allow_pickle: AllowPickle = False,
+    out: Annotated[
+        Path | None, flag("--out", "DIR", "Keep what is measured, so that a later run goes on from it.")
+    ] = None,
     json: JsonFlag = None,
     csv: Annotated[Path | None, flag("--csv", "FILE", "Write its rows; - is standard output.")] = None,
     report: ReportFlag = None,
@@ -47,14 +53,21 @@ def benchmark(
 
     Example: eights benchmark easy
     """
-    from eights_agents.benchmark import run
+    from eights_agents import benchmark
     from eights_app._benchmark import documents, grouped, run_in_terminal
+    from eights_env import InputError
 
+    if curves and (json or report):
+        raise InputError("--curves writes --figure and --csv, and no --json or --report")
     named = None if tasks is None else [name for each in tasks for name in each.replace(",", " ").split()]
     groups = grouped(agents or [], methods or [])
-    play = partial(
-        run, groups, named, suite=suite, workers=workers, move_timeout=move_timeout, allow_pickle=allow_pickle
-    )
+    settings: dict[str, Any] = {
+        "workers": workers,
+        "move_timeout": move_timeout,
+        "allow_pickle": allow_pickle,
+    }
+    measure: Any = benchmark.curves if curves else benchmark.run
+    play = partial(measure, groups, named, suite=suite, out=out, **settings)
     run_in_terminal(play, documents(json, csv, report, figures or [], overwrite))
 
 

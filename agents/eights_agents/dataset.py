@@ -1,0 +1,145 @@
+"""Tables of decisions in Parquet, for imitation, offline RL and analysis. docs/datasets.md is the guide."""
+
+import itertools
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+import eights_env
+from eights_agents._dataset import Rows, played_rows, recorded_rows
+from eights_agents._loading import player_for
+from eights_agents._outside.command import MOVE_SECONDS
+from eights_env import Agent, Rules, observation
+from eights_env._rules import as_rules, stored_fields
+from eights_env._support import (
+    InputError,
+    check_writable,
+    counted,
+    locked_file,
+    one_of,
+    positive_number,
+    quoted,
+    replacing,
+    seed_or_random,
+    warn,
+    whole_number,
+)
+from eights_env.records import Record
+
+__all__ = ["from_records", "write"]
+
+FORMAT, FORMAT_VERSION = "eights-dataset", 1
+MAX_DECISIONS = 10**12
+
+
+def write(
+    path: str | os.PathLike[str],
+    agents: Sequence[str | os.PathLike[str] | Agent],
+    decisions: int,
+    rules: Rules | str | None = None,
+    seed: int | None = None,
+    *,
+    reward: str = "win",
+    hidden_cards: bool = False,
+    move_timeout: float = MOVE_SECONDS,
+    allow_pickle: bool = False,
+    overwrite: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> int:
+    """Play whole matches until they hold at least `decisions` rows, write them, and return the number of rows.
+
+    Agents are objects, or anything that `load` takes. Each match seats them at random. The file appears only once
+    it is whole. `progress` is told the rows written, and `decisions`.
+    """
+    decisions, seed = whole_number("decisions", decisions, 1, MAX_DECISIONS), seed_or_random(seed)
+    rules, move_timeout = as_rules(rules), positive_number("move_timeout", move_timeout)
+    if isinstance(agents, str) or not isinstance(agents, Sequence) or not agents:
+        raise InputError(f"agents must be a list of one agent or more, not {quoted(agents)}")
+    with ExitStack() as stack:
+        # An agent that fills several seats gets a player for each, so that they share no memory.
+        seated = itertools.islice(itertools.cycle(agents), max(len(agents), rules.players))
+        players = [
+            stack.enter_context(player_for(each, allow_pickle, move_timeout, rules)) for each in seated
+        ]
+        for player in players:
+            player.check(rules)
+        about = _about(rules, reward) | {
+            "seed": seed,
+            "agents": [each.name for each in players[: len(agents)]],
+        }
+        parts = played_rows(players, rules, decisions, seed, about["reward"], hidden_cards)
+        return _write(path, parts, about, overwrite, lambda rows: progress and progress(rows, decisions))
+
+
+def from_records(
+    path: str | os.PathLike[str],
+    records: Iterable[Record],
+    *,
+    reward: str = "win",
+    hidden_cards: bool = False,
+    overwrite: bool = False,
+) -> int:
+    """Write the same table for the finished matches among `records`, and return the number of rows."""
+    finished = _finished(records)
+    if (first := next(finished, None)) is None:
+        raise InputError("these records hold no finished match")
+    about = _about(first.rules, reward)
+    parts = recorded_rows(itertools.chain([first], finished), first.rules, about["reward"], hidden_cards)
+    return _write(path, parts, about, overwrite, lambda rows: None)
+
+
+def _finished(records: Iterable[Record]) -> Iterator[Record]:
+    unfinished = 0
+    for record in records:
+        unfinished += not record.done
+        if record.done:
+            yield record
+    if unfinished:
+        warn(f"left out {counted(unfinished, 'record')} of a match that was not finished")
+
+
+def _about(rules: Rules, reward: str) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "version": eights_env.__version__,
+        "rules": stored_fields(rules),
+        "observation_version": observation.layout_for(rules).version,
+        "reward": one_of("reward", reward, ("win", "points")),
+        "seed": None,
+        "agents": None,
+    }
+
+
+def _write(
+    path: str | os.PathLike[str],
+    parts: Iterable[Rows],
+    about: dict[str, Any],
+    overwrite: bool,
+    report: Callable[[int], object],
+) -> int:
+    """Write a row group for each of the `parts`, so that only one is in memory."""
+    rows, writer = 0, None
+    with locked_file(path), replacing(check_writable(path, overwrite)) as scratch, ExitStack() as stack:
+        for part in parts:
+            columns = {name: _array(values) for name, values in part.columns().items()}
+            table = pa.table(columns, metadata={"eights": json.dumps(about)})
+            writer = writer or stack.enter_context(
+                pq.ParquetWriter(scratch, table.schema, compression="zstd")
+            )
+            writer.write_table(table)
+            report(rows := rows + len(table))
+    return rows
+
+
+def _array(values: NDArray[Any]) -> Any:
+    """Return (n,) values as a column with nulls for NaN, or (n, size) values as a column of lists."""
+    if values.ndim == 1:
+        return pa.array(values, from_pandas=True)
+    return pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])
