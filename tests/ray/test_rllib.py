@@ -48,7 +48,7 @@ def test_runners_and_runs_with_neighbouring_seeds_deal_different_matches():
     config = (
         PPOConfig()
         .environment(EightsMultiAgentEnv, disable_env_checking=True)
-        .env_runners(num_env_runners=2, num_envs_per_env_runner=16)
+        .env_runners(num_env_runners=2, num_envs_per_env_runner=16, create_env_on_local_worker=True)
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *agent, **more: "shared")
         .debugging(seed=0)
     )
