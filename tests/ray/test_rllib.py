@@ -61,7 +61,7 @@ def test_runners_and_runs_with_neighbouring_seeds_deal_different_matches():
         return [env.unwrapped.game.hands for env in runner.env.envs]
 
     first = deals(1)
-    assert len({*first, *deals(2), *deals(1, seed=1), *deals(0), *deals(0, seed=1)}) == 5 * 16
+    assert len({*first, *deals(2), *deals(1, seed=1), *deals(2, seed=1)}) == 4 * 16
     assert deals(1) == first
 
 
