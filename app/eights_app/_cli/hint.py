@@ -11,11 +11,12 @@ from eights_app._flags import (
     PlayersFlag,
     RulesFlag,
     SetFlag,
+    flag,
     rules_if_chosen,
     rules_to_seat,
 )
 
-MAX_WORLDS = 1_000_000
+MAX_DETERMINIZATIONS = 1_000_000
 
 
 def hint(
@@ -26,38 +27,29 @@ def hint(
             help="A position as text, such as `eights review` prints. Or give --hand, --top and --others.",
         ),
     ] = None,
-    hand: Annotated[str | None, typer.Option(metavar="CARDS", help='Your cards, as in "9H 8S 4C".')] = None,
-    top: Annotated[str | None, typer.Option(metavar="CARD", help="The top card of the pile.")] = None,
+    hand: Annotated[str | None, flag("--hand", "CARDS", 'Your cards, as in "9H 8S 4C".')] = None,
+    top: Annotated[str | None, flag("--top", "CARD", "The top card of the pile.")] = None,
     others: Annotated[
         str | None,
-        typer.Option(
-            metavar="COUNTS", help='How many cards each opponent holds, from your left: 3, or "3 5".'
-        ),
+        flag("--others", "COUNTS", 'How many cards each opponent holds, from your left: 3, or "3 5".'),
     ] = None,
-    suit: Annotated[
-        str | None, typer.Option("--suit", metavar="SUIT", help="The suit in force, on a wild card.")
-    ] = None,
-    discards: Annotated[str, typer.Option(metavar="CARDS", help="The cards under the top card.")] = "",
-    penalty: Annotated[int, typer.Option(metavar="N", help="Cards that you must draw or pass on.")] = 0,
-    drawn: Annotated[int, typer.Option(metavar="N", help="Cards that you have drawn this turn.")] = 0,
+    suit: Annotated[str | None, flag("--suit", "SUIT", "The suit in force, on a wild card.")] = None,
+    discards: Annotated[str, flag("--discards", "CARDS", "The cards under the top card.")] = "",
+    penalty: Annotated[int, flag("--penalty", "N", "Cards that you must draw or pass on.")] = 0,
+    drawn: Annotated[int, flag("--drawn", "N", "Cards that you have drawn this turn.")] = 0,
     naming: Annotated[
-        bool, typer.Option("--naming", help="You have played a wild card and must name a suit.")
+        bool, flag("--naming", None, "You have played a wild card and must name a suit.")
     ] = False,
-    reverse: Annotated[bool, typer.Option("--reversed", help="Play is going to your right.")] = False,
-    scores: Annotated[
-        str | None, typer.Option(metavar="NUMBERS", help="The match's scores, yours first.")
-    ] = None,
-    agent: Annotated[
-        str | None, typer.Option("--agent", metavar="AGENT", help="The bot to ask. [default: hard]")
-    ] = None,
+    reverse: Annotated[bool, flag("--reversed", None, "Play is going to your right.")] = False,
+    scores: Annotated[str | None, flag("--scores", "NUMBERS", "The match's scores, yours first.")] = None,
+    agent: Annotated[str | None, flag("--agent", "AGENT", "The bot to ask. [default: hard]")] = None,
     against: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Who plays the other seats. [default: the same bot]")
+        str | None, flag("--against", "AGENT", "Who plays the other seats. [default: the same bot]")
     ] = None,
     worlds: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Deals to play out. [default: 2000, or what fits in 5 seconds]"),
+        int | None, flag("--worlds", "N", "Deals to play out. [default: 2000, or what fits in 5 seconds]")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="S", help="Decides those deals and the bots' choices.")] = 0,
+    seed: Annotated[int, flag("--seed", "S", "Decides those deals and the bots' choices.")] = 0,
     rules: RulesFlag = None,
     players: PlayersFlag = None,
     settings: SetFlag = None,
@@ -75,7 +67,7 @@ def hint(
     from eights_env.cards import SUIT_NAMES, parse_suit
 
     if worlds is not None:
-        whole_number("--worlds", worlds, 1, MAX_WORLDS)
+        whole_number("--worlds", worlds, 1, MAX_DETERMINIZATIONS)
     if position is not None:
         if any((hand, top, others, suit, discards, penalty, drawn, naming, reverse, scores)):
             raise InputError("give the position as text or by flags such as --hand, not both")
@@ -114,7 +106,7 @@ def hint(
 
 
 def _typed_cards(flag: str, text: str) -> str:
-    """A flag's cards, in a form that cannot be taken for another part of a position."""
+    """Return a flag's cards, in a form that cannot be taken for another part of a position."""
     from eights_env._support import InputError
     from eights_env.cards import cards_text, parse_cards
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
+from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, flag, rules_to_seat
 
 MAX_PACE = 10
 
@@ -18,16 +18,12 @@ def play(
     rules: RulesFlag = None,
     players: PlayersFlag = None,
     settings: SetFlag = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="S", help="Repeat the same deals and bots' choices.")
-    ] = None,
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Your name at the table.")] = "You",
-    coach: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Who gives the hints. [default: hard]")
-    ] = None,
-    pace: Annotated[float, typer.Option(metavar="SECONDS", help="The pause before a bot's turn.")] = 0.4,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the match as a record.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    seed: Annotated[int | None, flag("--seed", "S", "Repeat the same deals and bots' choices.")] = None,
+    name: Annotated[str, flag("--name", "NAME", "Your name at the table.")] = "You",
+    coach: Annotated[str | None, flag("--coach", "AGENT", "Who gives the hints. [default: hard]")] = None,
+    pace: Annotated[float, flag("--pace", "SECONDS", "The pause before a bot's turn.")] = 0.4,
+    save: Annotated[Path | None, flag("--save", "FILE", "Keep the match as a record.")] = None,
+    overwrite: Annotated[bool, flag("--overwrite", None, "Let --save replace a file.")] = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Play a match against bots in the terminal."""

@@ -6,17 +6,17 @@ from typing import Annotated
 
 import typer
 
+from eights_app._flags import flag
+
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A record file.")],
     seat: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Show only what this seat (from 0) saw. [default: all cards]"),
+        int | None, flag("--seat", "N", "Show only what this seat (from 0) saw. [default: all cards]")
     ] = None,
-    match: Annotated[int | None, typer.Option(metavar="N", help="Only the file's Nth match, from 1.")] = None,
+    match: Annotated[int | None, flag("--match", "N", "Only the file's Nth match, from 1.")] = None,
     print_all: Annotated[
-        bool,
-        typer.Option("--print", help="Print every move without stopping, as is done outside a terminal."),
+        bool, flag("--print", None, "Print every move without stopping, as is done outside a terminal.")
     ] = False,
 ) -> None:
     """Step through recorded matches. Damaged lines are skipped and reported, with exit status 2.

@@ -17,6 +17,7 @@ from eights_app._flags import (
     RulesFlag,
     SetFlag,
     chosen_rules,
+    flag,
 )
 
 
@@ -25,24 +26,21 @@ def review(
         str, typer.Argument(metavar="AGENT|RECORD", help="An agent, as for `eights arena`, or a record file.")
     ],
     against: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Whom an agent plays. [default: normal]")
+        str | None, flag("--against", "AGENT", "Whom an agent plays. [default: normal]")
     ] = None,
     player: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Whom to review in a record. [default: its first match's seat 0]"),
+        flag("--player", "NAME", "Whom to review in a record. [default: its first match's seat 0]"),
     ] = None,
-    seat: Annotated[int | None, typer.Option(metavar="N", help="Or this seat of the record, from 0.")] = None,
+    seat: Annotated[int | None, flag("--seat", "N", "Or this seat of the record, from 0.")] = None,
     games: Annotated[
-        int | None, typer.Option(metavar="N", help="Matches to play or read. [default: about 25,000 moves]")
+        int | None, flag("--games", "N", "Matches to play or read. [default: about 25,000 moves]")
     ] = None,
     effort: Annotated[
-        float,
-        typer.Option(
-            metavar="X", help="Scales the work: 4 takes four times as long, to halve the intervals."
-        ),
+        float, flag("--effort", "X", "Scales the work: 4 takes four times as long, to halve the intervals.")
     ] = 1,
     seed: Annotated[
-        int | None, typer.Option(metavar="S", help="Repeats a review. By default a random one is reported.")
+        int | None, flag("--seed", "S", "Repeats a review. By default a random one is reported.")
     ] = None,
     rules: RulesFlag = None,
     players: PlayersFlag = None,
@@ -92,7 +90,7 @@ def review(
 
 
 def _is_record(subject: str) -> bool:
-    """By its name, or else by its first words, in any encoding."""
+    """Return whether the subject is a record file, going by its name or else by its first bytes."""
     path = Path(subject)
     if path.suffix.lower() in (".jsonl", ".json") and not subject.lower().startswith("cmd:"):
         return True

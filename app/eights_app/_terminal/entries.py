@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 
-from eights_app._terminal.narration import action_label
 from eights_env import View
 from eights_env._engine.api import is_wild
 from eights_env._support import InputError, quoted, suggestion
@@ -26,11 +25,6 @@ def actions_typed(entry: str, view: View) -> tuple[int, ...]:
     if reason := view.why_illegal(actions[-1] if lacks_suit else actions[0]):
         raise InputError(with_symbols(reason))
     return actions
-
-
-def choices(view: View) -> str:
-    """Return the legal actions as a list in words."""
-    return ", ".join(map(action_label, view.legal_actions))
 
 
 def _parsed(entry: str, view: View) -> tuple[int, ...]:

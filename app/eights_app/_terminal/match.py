@@ -9,9 +9,9 @@ from pathlib import Path
 from eights_agents._loading import Spec
 from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
-from eights_app._terminal.entries import actions_typed, choices
+from eights_app._terminal.entries import actions_typed
 from eights_app._terminal.screen import Screen
-from eights_env import Event, Game, Rules, records
+from eights_env import Event, Game, records
 from eights_env._agent import BotFault, Player
 from eights_env._rules import a_wild_card, rules_in_words
 from eights_env._support import (
@@ -27,21 +27,14 @@ from eights_env.cards import SUIT_NAMES, SUITS
 
 HUMAN = 0
 
-_HELP = (
-    "Cards in [brackets] can be played. Type:",
-    "  9h, 10 S, Q♦, ace of clubs   play that card",
-    "  {wild:<28} play {a_wild_card} and name its suit",
-    "  draw (d), pass (p)           draw a card or pay a penalty; end your turn",
-    "  call (c)                     call last card, where the rules ask for it",
-    "  hint                         a bot's moves here, and its chance of winning",
-    "  save FILE                    keep the match as a record",
-    "  quit                         leave",
-)
-
-
-def _help_lines(rules: Rules) -> list[str]:
-    example = f"{rules.wild_rank}{SUITS[rules.suits - 1]} {SUIT_NAMES[rules.suits - 2]}".lower()
-    return [line.format(wild=example, a_wild_card=a_wild_card(rules)) for line in _HELP]
+_HELP = """Cards in [brackets] can be played. Type:
+  9h, 10 S, Q♦, ace of clubs   play that card
+  {example:<28} play {a_wild_card} and name its suit
+  draw (d), pass (p)           draw a card or pay a penalty; end your turn
+  call (c)                     call last card, where the rules ask for it
+  hint                         a bot's moves here, and its chance of winning
+  save FILE                    keep the match as a record
+  quit                         leave"""
 
 
 class Match:
@@ -61,17 +54,13 @@ class Match:
 
     def save(self, file: Path, overwrite: bool) -> None:
         """Write the record now, and keep it up to date from here on."""
-        if file == self._file:
-            self._write(file, overwrite)
-            return
         with contextlib.ExitStack() as lock:
-            lock.enter_context(locked_file(file))
-            self._write(file, overwrite)
-            self._lock.close()
-            self._file, self._lock = file, lock.pop_all()
-
-    def _write(self, file: Path, overwrite: bool) -> None:
-        write_file(file, self._record_text(), overwrite)
+            if file != self._file:
+                lock.enter_context(locked_file(file))
+            write_file(file, self._record_text(), overwrite)
+            if file != self._file:
+                self._lock.close()
+                self._file, self._lock = file, lock.pop_all()
 
     def _record_text(self) -> str:
         return records.Record.from_game(self._game, self._players).to_text()
@@ -125,12 +114,11 @@ class Match:
     def _bot_move(self) -> None:
         seat = self._game.current
         try:
-            action = self._bots[seat].move(self._game.view())
+            action: int | None = self._bots[seat].move(self._game.view())
         except BotFault as fault:
             self._screen.say(f"{self._names[seat]} {fault.message}.", style="yellow")
-            self._take(None)
-        else:
-            self._take(action)
+            action = None
+        self._take(action)
 
     def _human_move(self) -> bool:
         """Ask for a move and make it. Return False if the person leaves."""
@@ -139,7 +127,7 @@ class Match:
             self._autosave()
         screen.table(view, self._names)
         while True:
-            screen.say(f"You may choose: {choices(view)}")
+            screen.say(f"You may choose: {', '.join(map(narration.action_label, view.legal_actions))}")
             entry = screen.ask("Your move> ")
             try:
                 if entry.lower() in ("quit", "exit", "q"):
@@ -158,7 +146,9 @@ class Match:
         word = entry.lower()
         if word in ("help", "?"):
             rules = self._game.rules
-            self._screen.say(narration.rules_line(rules), *rules_in_words(rules), *_help_lines(rules))
+            example = f"{rules.wild_rank}{SUITS[rules.suits - 1]} {SUIT_NAMES[rules.suits - 2]}".lower()
+            typing = _HELP.format(example=example, a_wild_card=a_wild_card(rules))
+            self._screen.say(narration.rules_line(rules), *rules_in_words(rules), *typing.splitlines())
         elif word == "hint":
             for line in advice_lines(self._game.view(HUMAN), self._specs, seed=None):
                 self._screen.say(line)
