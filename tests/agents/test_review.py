@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[2]
 ONE_HAND = Rules(target=None)
 # The next player has one card, which is no club.
 BLOCK = "hand: 7C JH 3D; others: 1; top: 7H; room: none / C=0 D=0 S=0 7=0 8=0"
+CALLING = "rules: last_card_penalty=2; hand: 9H 9S; others: 3; top: 9C"
 
 
 def played(rules, names, seed, moves=None):
@@ -217,24 +218,33 @@ def test_bad_settings_are_refused(matches, settings, cause):
 
 
 @pytest.mark.parametrize(
-    ("position", "asked", "best", "words"),
+    ("position", "asked", "sentence"),
     [
-        (BLOCK, None, "7C", ["7♣", "next player"]),
-        (BLOCK, "JH", "7C", ["J♥", "playouts would play 7♣"]),
-        (BLOCK, "draw", "7C", ["on purpose", "best card is 7♣"]),
-        ("hand: 9H 8S; others: 3; top: 9C", None, "9H", ["your eight "]),
-        ("hand: 9H 8S 8D; others: 3; top: 9C", None, "9H", ["your eights "]),
-        ("rules: wild_rank=6; hand: 9H 6S 6D; others: 3; top: 9C", None, "9H", ["your sixes "]),
-        ("hand: 2H 5H; others: 3; top: 8C; naming: yes", None, "hearts", ["2 of your cards"]),
-        ("hand: 2H 5H; others: 3; top: 9C", None, "draw", ["no card fits"]),
-        ("hand: 9H; others: 3; top: 9C", None, "9H", ["last card"]),
-        ("rules: last_card_penalty=2; hand: 9H 9S; others: 3; top: 9C", None, "call", ["penalty"]),
+        (BLOCK, None, "Play 7♣: it is harder for the next player to follow."),
+        (BLOCK, "JH", "Play J♥."),
+        (BLOCK, "draw", "Draw, although you could play."),
+        (f"{BLOCK}; moves: 250", "draw", "Play 7♣: this hand has run long, so it is time to shed cards."),
+        (f"{BLOCK}; moves: 250", "JH", "Play 7♣: it is harder for the next player to follow."),
+        ("hand: 9H 8S; others: 3; top: 9C", None, "Play 9♥: it keeps your eight for when nothing else fits."),
+        ("hand: 9H 8S 8D; others: 3; top: 9C", "8S", "Play 8♠."),
+        (
+            "rules: wild_rank=6; hand: 9H 6S 6D; others: 3; top: 9C",
+            "9H",
+            "Play 9♥: it keeps your sixes for when nothing else fits.",
+        ),
+        (
+            "hand: 2H 5H; others: 3; top: 8C; naming: yes",
+            None,
+            "Name hearts: it is the suit of 2 of your cards.",
+        ),
+        ("hand: 2H 5H; others: 3; top: 9C", None, "Draw: it is all that you can do, since no card fits."),
+        ("hand: 9H; others: 3; top: 9C", None, "Play 9♥: it is your last card, and wins the hand."),
+        (CALLING, None, "Call last card: it spares you a penalty of 2 cards."),
+        (CALLING, "9H", "Play 9♥."),
     ],
 )
-def test_advice_names_a_move_and_its_reason(position, asked, best, words):
-    advice = advise(View.from_text(position), asked and parse_action(asked))
-    assert (advice.move, advice.ordinary) == (parse_action(asked or best), parse_action(best))
-    assert all(word in advice.sentence for word in words), advice.sentence
+def test_advice_gives_one_reason_for_its_own_move_or_none(position, asked, sentence):
+    assert advise(View.from_text(position), asked and parse_action(asked)).sentence == sentence
 
 
 def test_no_advice_is_given_off_turn_or_on_an_illegal_move():

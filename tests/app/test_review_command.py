@@ -52,7 +52,7 @@ def test_a_hint_says_when_a_draw_is_on_purpose(eights):
     position = ("--hand", "9H 4C 5C KD 2S", "--top", "9C", "--others", "7", "--worlds", "1")
     _, out, _ = eights("hint", *position, "--agent", "hard-1", "--against", "easy")
     assert out.splitlines()[1].split()[0] == "draw"
-    assert re.search(r"on purpose.*best card is (9♥|4♣|5♣)", out)
+    assert "Draw, although you could play.\n" in out
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_agents._analysis.trials import Z_95
 from eights_agents._bots.search import Search
 from eights_env import View
 from eights_env._agent import Player, states_probabilities
@@ -20,7 +21,6 @@ SINGLE_TRIALS = 20
 
 _FIRST_BATCH = 125
 _LARGEST_ROUND = 4096
-_Z = 1.959964  # 95%
 
 
 class WinEstimate(NamedTuple):
@@ -92,7 +92,7 @@ def winning_chance(
         played, spent = played + size, spent + took
         if played > first and spent + 2 * took >= seconds:
             break
-    chance, pull = won / played, _Z**2 / played
+    chance, pull = won / played, Z_95**2 / played
     centre = (chance + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * chance * (1 - chance) + pull**2 / 4) / (1 + pull)
     return WinEstimate(chance, max(0.0, centre - reach), min(1.0, centre + reach), played)

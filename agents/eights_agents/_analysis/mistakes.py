@@ -1,15 +1,16 @@
-"""What decisions cost. A better move is chosen in one set of deals and measured in another."""
+"""Measures what decisions cost. A better move is chosen in one set of deals and measured in another."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from eights_agents._analysis.reasons import Reason, move_phrase, why_better
-from eights_agents._analysis.trials import Gain, alternatives, try_moves
-from eights_env import View
-from eights_env._support import InputError, whole_number
+from eights_agents._analysis.trials import Gain, alternatives, declines_to_play, ordinary_moves, try_moves
+from eights_env import HandResult, View
+from eights_env._support import InputError
 from eights_env.cards import action_text
 from eights_env.records import Record
 
@@ -19,6 +20,9 @@ _MEASURING_DEALS = 800
 _CONFIRMING_DEALS = 6000
 _LEAST_SHOWN = 0.005  # of the chance of winning
 _WORK_ON_A_HAND = 30_000_000
+_LEAST_DRAWS = 3  # on purpose, in the mean hand that has any, for hoarding
+_LEAST_HANDS, _MOST_HANDS = 5, 400  # from which hoarding is judged
+_HOARDING_DEALS = 100
 
 
 class Choice(NamedTuple):
@@ -55,7 +59,7 @@ class Decision:
 
 
 def choices_in(record: Record, seats: Collection[int], match: int = 1) -> Iterator[Choice]:
-    """Only views leave here, so nothing later can depend on a hidden card."""
+    """Yield these seats' choices. Each holds only a view, so nothing later can depend on a hidden card."""
     view, hands = None, 0
     for move, game in enumerate(record.replay(copy=False)):
         if view is not None:
@@ -67,7 +71,7 @@ def choices_in(record: Record, seats: Collection[int], match: int = 1) -> Iterat
 
 
 def examine(choices: Sequence[Choice], work: float, rng: np.random.Generator) -> tuple[list[Finding], int]:
-    """Judge choices in random order until the work is spent. Returns what was found, and how many were judged."""
+    """Judge choices in random order until the work is spent. Return the findings and the number judged."""
     findings, judged = [], 0
     for index in rng.permutation(len(choices)):
         if work <= 0:
@@ -100,12 +104,13 @@ def _judge(choice: Choice, rng: np.random.Generator) -> tuple[Finding | None, in
 
 
 def costliest(findings: Sequence[Finding], most: int, rng: np.random.Generator) -> list[Decision]:
-    """Worst first. The highest costs were partly luck, so each is measured anew, and dropped if in doubt."""
+    """Return the costliest findings, worst first. Each is measured anew, since its cost was partly luck."""
     decisions = []
     for choice, better, reason, _ in sorted(findings, key=lambda finding: -finding.cost.mean)[:most]:
         view, played = choice.view, choice.action
         cost = try_moves(view, (played, better), _CONFIRMING_DEALS, rng).gain(better, played)
         if cost.interval[0] >= _LEAST_SHOWN:
+            why = reason.clause and f": it {reason.clause}{reason.evidence}"
             decisions.append(
                 Decision(
                     position=view.to_text(memory=True).replace("\n", "; "),
@@ -114,7 +119,7 @@ def costliest(findings: Sequence[Finding], most: int, rng: np.random.Generator) 
                     cost=cost.mean,
                     interval=cost.interval,
                     habit=reason.habit,
-                    reason=f"Better to {move_phrase(better)} than to {move_phrase(played)}: it {reason.clause}.",
+                    reason=f"Better to {move_phrase(better)} than to {move_phrase(played)}{why}.",
                     seat=view.seat,
                     match=choice.match,
                     hand=view.hand_number + 1,
@@ -125,16 +130,60 @@ def costliest(findings: Sequence[Finding], most: int, rng: np.random.Generator) 
 
 
 def review_hand(
-    record: Record, seat: int, hand: int | None = None, most: int = 3, seed: int | None = 0
+    record: Record, seat: int, left_out: Collection[int] = (), most: int = 3, seed: int | None = 0
 ) -> list[Decision]:
-    """A seat's costliest moves in one hand (from 1; by default the last that ended), in about 2 seconds at most."""
+    """Return a seat's costliest moves in the last hand that ended, in about 2 seconds at most.
+
+    The moves whose numbers in the match are `left_out` are not judged.
+    """
     if not record.results:
         raise InputError("no hand has ended yet")
-    seat = whole_number("seat", seat, 0, record.rules.players - 1)
-    hand = len(record.results) if hand is None else whole_number("hand", hand, 1, len(record.results))
-    choices = [choice for choice in choices_in(record, [seat]) if choice.view.hand_number == hand - 1]
+    choices = [
+        choice
+        for choice in choices_in(record, [seat])
+        if choice.view.hand_number == len(record.results) - 1 and choice.move not in left_out
+    ]
     rng = np.random.default_rng(seed)
     findings = sorted(examine(choices, _WORK_ON_A_HAND, rng)[0], key=lambda finding: finding.cost.mean)
     # A run of needless draws is one mistake, and its worst stands for it.
     distinct = {(each.choice.view.top, each.choice.action): each for each in findings}
     return costliest(list(distinct.values()), most, rng)
+
+
+class Hoarding(NamedTuple):
+    hands: int  # in which the player drew on purpose
+    won: float  # its share of those
+    expected: float  # the share that ordinary play would have won, from the first such draw
+
+
+def without_hoarding(
+    choices: Sequence[Choice], results: Mapping[int, Sequence[HandResult]], rng: np.random.Generator
+) -> tuple[list[Choice], Hoarding | None]:
+    """Return the choices to judge, and the evidence that the player's hoarding pays, if it does.
+
+    Playouts go on with ordinary play, so they cannot value it: each hand is then left out from its first draw on
+    purpose. `choices` are in order of play, and `results` are by match.
+    """
+    firsts: dict[tuple[int, int, int], Choice] = {}
+    before, draws = [], 0
+    for choice in choices:
+        place = choice.match, choice.view.hand_number, choice.view.seat
+        if declines_to_play(choice.view, choice.action):
+            firsts.setdefault(place, choice)
+            draws += 1
+        if place not in firsts:
+            before.append(choice)
+    ended = [(match, hand, seat) for match, hand, seat in firsts if hand < len(results[match])][:_MOST_HANDS]
+    if len(ended) < _LEAST_HANDS or draws < _LEAST_DRAWS * len(firsts):
+        return list(choices), None
+
+    won, expected = np.empty((2, len(ended)))
+    for index, (match, hand, seat) in enumerate(ended):
+        view, winners = firsts[match, hand, seat].view, results[match][hand].winners
+        trials = try_moves(view, ordinary_moves(view), _HOARDING_DEALS, rng)
+        won[index] = (seat in winners) / len(winners)
+        expected[index] = np.mean([trials.hand_chance(move) for move in trials.actions])
+    luck = math.sqrt(np.sum(expected * (1 - expected))) / len(ended)
+    if Gain(float(np.mean(won - expected)), luck).interval[0] <= 0:
+        return list(choices), None
+    return before, Hoarding(len(ended), float(won.mean()), float(expected.mean()))

@@ -1,4 +1,4 @@
-"""A review from start to finish: matches, the player's choices in them, and their costs by habit."""
+"""Runs a review: gets the matches, finds the player's choices in them, and adds up their costs by habit."""
 
 import math
 import os
@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from eights_agents import arena
-from eights_agents._analysis.hoarding import without_hoarding
-from eights_agents._analysis.mistakes import Choice, Finding, choices_in, costliest, examine
+from eights_agents._analysis.mistakes import Choice, Finding, choices_in, costliest, examine, without_hoarding
 from eights_agents._analysis.reasons import HABITS, habit_title
-from eights_agents._analysis.result import Review
-from eights_agents._analysis.sheet import MANY_MATCHES, Habit
+from eights_agents._analysis.result import MANY_MATCHES, Habit, Review
 from eights_agents._analysis.trials import Gain
 from eights_env import HandResult, Rules
 from eights_env._agent import name_of
@@ -149,7 +147,7 @@ def _review(
     effort: float,
     seed: int,
 ) -> Review:
-    """`matches` holds each one's number, its record, and the player's seats."""
+    """Review the player's choices. `matches` holds each match's number, its record, and the player's seats."""
     rng, rules = np.random.default_rng(hashed_seed("playouts", seed)), matches[0][1].rules
     choices: list[Choice] = []
     results: dict[int, Sequence[HandResult]] = {}
@@ -186,7 +184,7 @@ def _review(
 def _habit(
     name: str, rules: Rules, findings: Sequence[Finding], places: Sequence[tuple[int, int]], share: float
 ) -> Habit:
-    """`places` are the (match, seat) pairs played, and `share` is the part of their choices that was judged."""
+    """Add up a habit's cost over `places`, the (match, seat) pairs, of whose choices `share` were judged."""
     totals = dict.fromkeys(places, 0.0)
     for choice, _, _, cost in findings:
         totals[choice.match, choice.view.seat] += cost.mean / share

@@ -1,4 +1,7 @@
-"""Trying moves in deals that fit a view. Nothing here is given a hidden card."""
+"""Plays moves out in determinizations: deals of the unseen cards that fit a view.
+
+Nothing here is given a hidden card.
+"""
 
 import math
 from collections.abc import Sequence
@@ -15,10 +18,10 @@ from eights_env._engine.api import ALL_CARDS, Records, act, has, is_wild, kernel
 from eights_env.cards import CALL, DRAW, NUM_CARDS, PASS
 
 _MATCH, _HAND, _FOLLOWED = range(3)
-# Seats have likings that change from deal to deal. Against fixed ones, a move could score by a trap that
+# Seats have preferences that change from deal to deal. Against fixed ones, a move could score by a trap that
 # catches nobody else.
-_WHIM = 0.3
-_Z = 1.959964  # 95%
+_NOISE = 0.3
+Z_95 = 1.959964  # standard errors either side of a 95% interval
 
 # Work is counted in moves played out, not in seconds, so that a seed repeats. These take as long as so many.
 _WORK_OF_A_CALL = 25_000
@@ -32,33 +35,33 @@ class Gain(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        return self.mean - _Z * self.error, self.mean + _Z * self.error
+        return self.mean - Z_95 * self.error, self.mean + Z_95 * self.error
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Each of `actions`, played out in the same deals with the same luck."""
+    """The results of playing each of `actions` out in the same deals, with the same random numbers."""
 
     actions: tuple[int, ...]
     results: NDArray[np.float64]  # (3, actions, deals)
     work: int
 
     def chance(self, action: int) -> float:
-        """Of winning the match. If it outlasts the hand, the rest is estimated from the scores."""
+        """Return the chance of winning the match. What follows the hand is estimated from the scores."""
         return self._mean(_MATCH, action)
 
     def hand_chance(self, action: int) -> float:
         return self._mean(_HAND, action)
 
     def followed(self, action: int) -> float:
-        """The chance that the next player then holds a card that fits, wild cards aside."""
+        """Return the chance that the next player then holds a card that fits, wild cards aside."""
         return self._mean(_FOLLOWED, action)
 
     def best(self, among: Sequence[int]) -> int:
         return max(among, key=self.chance)
 
     def joined(self, later: "Trials") -> "Trials":
-        """The actions that were tried again, in both sets of deals."""
+        """Return the results of both sets of deals, for the actions that `later` tried again."""
         earlier = self.results[:, [self.actions.index(action) for action in later.actions]]
         return Trials(later.actions, np.concatenate([earlier, later.results], axis=2), self.work + later.work)
 
@@ -72,21 +75,23 @@ class Trials:
 
 
 def try_moves(view: View, actions: Sequence[int], deals: int, rng: np.random.Generator) -> Trials:
-    """Legal `actions` of the seat to move, in `deals` new deals of the cards that it cannot see."""
-    worlds = states_of(view.sample_batch(deals, int(rng.integers(2**63))))
-    results, scratch = np.empty((3, len(actions), deals)), np.empty(1, worlds.dtype)
-    moves = _play_out(worlds, pack_rules(view.rules), np.array(actions, np.int64), _WHIM, scratch, results)
+    """Play out legal `actions` of the seat to move, in `deals` new deals of the cards that it cannot see."""
+    determinizations = states_of(view.sample_batch(deals, int(rng.integers(2**63))))
+    results, scratch = np.empty((3, len(actions), deals)), np.empty(1, determinizations.dtype)
+    moves = _play_out(
+        determinizations, pack_rules(view.rules), np.array(actions, np.int64), _NOISE, scratch, results
+    )
     dealing = _WORK_OF_AN_EVENT * len(view.history) + _WORK_OF_A_HAND_DEALT * view.rules.players * deals
     return Trials(tuple(actions), results, _WORK_OF_A_CALL + dealing + moves)
 
 
 def declines_to_play(view: View, action: int) -> bool:
-    """Whether it is a draw or a pass by a seat that could play a card."""
+    """Return whether the action is a draw or a pass by a seat that could play a card."""
     return action in (DRAW, PASS) and view.legal_actions[0] < NUM_CARDS
 
 
 def ordinary_moves(view: View) -> list[int]:
-    """Those of a player who calls last card, and draws or passes only when stuck."""
+    """Return the moves open to a player who calls last card, and draws or passes only when stuck."""
     legal = view.legal_actions
     if CALL in legal:
         return [CALL]
@@ -95,7 +100,7 @@ def ordinary_moves(view: View) -> list[int]:
 
 
 def alternatives(view: View, action: int) -> list[int]:
-    """The ordinary moves that differ from this one."""
+    """Return the ordinary moves that differ from this one."""
     wild = is_wild(view.rules, action)
     return [
         each for each in ordinary_moves(view) if each != action and not (wild and is_wild(view.rules, each))
@@ -104,26 +109,26 @@ def alternatives(view: View, action: int) -> list[int]:
 
 @kernel
 def _play_out(
-    worlds: Records,
+    determinizations: Records,
     packed: Records,
     actions: NDArray[np.int64],
-    whim: float,
+    noise: float,
     scratch: Records,
     results: NDArray[np.float64],
 ) -> int:
     """Fill `results`, and return the number of moves made."""
     rules, g, moves = packed[0], scratch[0], 0
-    for deal in range(len(worlds)):
+    for deal in range(len(determinizations)):
         for index in range(len(actions)):
-            scratch[0] = worlds[deal]
+            scratch[0] = determinizations[deal]
             seat, luck = int(g.current), g.seed  # the sample's own, not the game's
             act(g, rules, actions[index])
             if g.naming:
-                act(g, rules, usual_move(g, rules, luck, whim))
+                act(g, rules, usual_move(g, rules, luck, noise))
             answers = g.legal & ALL_CARDS & ~rules.wild_cards
             results[_FOLLOWED, index, deal] = g.current != seat and answers != 0
-            finish_hand(g, rules, luck, whim)
+            finish_hand(g, rules, luck, noise)
             results[_MATCH, index, deal] = chance_of_match(g, rules, seat)
             results[_HAND, index, deal] = has(g.hand_winners, seat) / popcount(g.hand_winners)
-            moves += g.moves - worlds[deal].moves
+            moves += g.moves - determinizations[deal].moves
     return moves
