@@ -2,11 +2,13 @@
 
 import json
 import re
+import select
+import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 import httpx
 from command_helpers import hear_ctrl_c
@@ -16,7 +18,7 @@ from eights_agents import load
 from eights_app._table.catalog import Catalog
 from eights_app._table.launch import listen_on, make_server
 from eights_app._table.limits import Limits
-from eights_app._table.match import Match
+from eights_app._table.match import TableMatch
 from eights_app._table.server import make_app
 from eights_app._table.store import claimed
 from eights_env import Game, Rules
@@ -54,6 +56,10 @@ class Server:
 
     def resume(self, player):
         return self.connect().sit({"type": "resume", "code": player.code, "token": player.token})
+
+    def leave(self, player):
+        self.post("leave", code=player.code, token=player.token).raise_for_status()
+        return player.ask()
 
     def refusal(self, hello):
         """Why this first message gets no seat."""
@@ -108,11 +114,11 @@ def serving(
 
 
 @contextmanager
-def serving_command(*arguments):
+def serving_command(*arguments, before=hear_ctrl_c):
     """`eights serve` in a process of its own, which is the server's `process`."""
     command = [sys.executable, "-m", "eights_app", "serve", "--port=0", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, preexec_fn=hear_ctrl_c, **pipes) as process:
+    with subprocess.Popen(command, preexec_fn=before, **pipes) as process:
         try:
             found = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())
             assert found, process.stderr.read()
@@ -124,22 +130,54 @@ def serving_command(*arguments):
             process.kill()
 
 
+class Relay:
+    """Passes bytes to a server and back. It loses the next answer that holds `lose`, and all while `down`."""
+
+    def __init__(self, server):
+        self._target, self._listener = server.port, socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.lose, self.down = None, False
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self):
+        self.down = True
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self._pass_on, args=self._listener.accept()[:1], daemon=True).start()
+
+    def _pass_on(self, page):
+        with suppress(OSError), page, socket.create_connection(("127.0.0.1", self._target)) as server:
+            while not self.down:
+                for source in select.select([page, server], [], [], 0.05)[0]:
+                    if not (data := source.recv(65536)) or self.down:
+                        return
+                    if source is server and self.lose and self.lose in data:
+                        self.lose = None
+                        page.sendall(b"\xff")  # after a clean close, Chromium would repeat a request itself
+                        return
+                    (page if source is server else server).sendall(data)
+
+
 def seed_deals(monkeypatch, seed):
-    monkeypatch.setattr(
-        "eights_app._table.match.seed_or_random", lambda given: seed if given is None else given
-    )
+    monkeypatch.setattr("eights_app._table.bots.seed_or_random", lambda _: 0)
+    monkeypatch.setattr("eights_app._table.match.seed_or_random", lambda _: seed)
 
 
 def deal_position(monkeypatch, text):
     """Every new match starts from this position."""
 
     def dealt(rules):
-        match = Match(rules)
+        match = TableMatch(rules)
         match.game = Game.from_text(f"{text}; moves: 0", rules, seed=0)
         match.show_next_hand()
         return match
 
-    monkeypatch.setattr("eights_app._table.table.Match", dealt)
+    seed_deals(monkeypatch, 0)
+    monkeypatch.setattr("eights_app._table.table.TableMatch", dealt)
 
 
 def wait_until(condition):
@@ -236,6 +274,7 @@ def assert_only_own_cards(messages, game):
         assert set(message) <= {
             *("type", "code", "turn", "phase", "rules", "goal", "help", "seats", "you", "host"),
             *("position", "events_from", "events", "winners", "results", "stand_ins", "saved", "expert"),
+            "long_hand",
         }
         assert message["rules"] == game.rules.to_dict()
         assert message["goal"] == goal_in_words(game.rules)

@@ -24,7 +24,7 @@ from eights_agents.arena._league.running import LeagueSettings
 from eights_agents.arena._running import RunSettings
 from eights_agents.benchmark._suites import SUITES
 from eights_app._cli import build
-from eights_app._table import data_folder
+from eights_app._table import store
 from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.limits import Limits
 from eights_app._table.server import make_app
@@ -203,7 +203,7 @@ def name_lines():
         "stage settings": Stage.model_fields,
         "OpenSpiel games": [name for name in pyspiel.registered_names() if "eights_env" in name],
         "OpenSpiel parameters": pyspiel.load_game("eights_env").get_type().parameter_specification,
-        "environment variables": [data_folder.VARIABLE],
+        "environment variables": [store.VARIABLE],
         "presets": PRESETS,
         **{name: option.values.choices for name, option in OPTIONS.items() if option.values.choices},
     }

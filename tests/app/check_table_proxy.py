@@ -5,11 +5,14 @@ import socket
 import subprocess
 import threading
 from contextlib import suppress
+from ipaddress import ip_address, ip_network
 
 import pytest
 from page_helpers import PHONE, cards_shown, invite, press, sign_in, take_seat, take_turn
 from playwright.sync_api import expect
 from table_helpers import serving_command
+
+from eights_app._table.launch import listen_on, proxy_networks
 
 NAME, ADDRESS = "cards.test", "192.0.2.10"
 
@@ -71,6 +74,13 @@ def play(pages, moves):
 
 def shown(pages):
     return [(cards_shown(page), page.locator(".log").inner_text()) for page in pages]
+
+
+def test_a_server_on_every_ipv6_address_admits_ipv4_and_knows_its_proxy_there(browser_flags):
+    with listen_on("::", 0) as listener, socket.create_connection(("127.0.0.1", listener.getsockname()[1])):
+        connection, (visitor, *_) = listener.accept()
+        connection.close()
+    assert any(ip_address(visitor) in ip_network(each) for each in proxy_networks(["127.0.0.1"]))
 
 
 def test_two_browsers_play_on_through_a_silent_network_and_a_killed_server(proxy, visit, tmp_path):

@@ -20,6 +20,11 @@ STRETCH_LONG_TIMERS = f"""{{
     const after = setTimeout;
     window.setTimeout = (act, wait, ...rest) => after(act, wait >= 4000 ? {PATIENCE * 1000} : wait, ...rest);
 }}"""
+# What has just appeared or moved takes no tap for a moment, which most tests need not wait for.
+SKIP_ANIMATIONS = """{
+    const { animate } = Element.prototype;
+    Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };
+}"""
 
 
 @pytest.fixture
@@ -53,12 +58,22 @@ def visit(browser):
     """
     contexts, faults = [], []
 
-    def open_page(url, viewport=DESKTOP, pace="instant", before=lambda page: None, beside=None, stretch=True):
+    def open_page(
+        url,
+        viewport=DESKTOP,
+        pace="instant",
+        before=lambda page: None,
+        beside=None,
+        stretch=True,
+        animated=False,
+    ):
         contexts.append(
             beside.context
             if beside
             else browser.new_context(
-                viewport=viewport, has_touch=viewport != DESKTOP, reduced_motion="reduce"
+                viewport=viewport,
+                has_touch=viewport != DESKTOP,
+                reduced_motion="no-preference" if animated else "reduce",
             )
         )
         page, origin = contexts[-1].new_page(), re.match(r"http://[^/]+", url)[0]
@@ -66,6 +81,8 @@ def visit(browser):
         page.add_init_script(f"localStorage['eights.pace'] = JSON.stringify('{pace}')")
         if stretch:
             page.add_init_script(STRETCH_LONG_TIMERS)
+        if not animated:
+            page.add_init_script(SKIP_ANIMATIONS)
         page.heard = []
         page.on(
             "websocket", lambda ws: ws.on("framereceived", lambda text: page.heard.append(json.loads(text)))

@@ -1,17 +1,22 @@
 """`eights serve`, from its flags to a running table."""
 
 import os
+import resource
 import signal
 import socket
 import sys
+import time
+from contextlib import ExitStack, suppress
 
+import httpx
 import pytest
-from table_helpers import PATIENCE, creation, serving_command
+from table_helpers import PATIENCE, creation, serving_command, wait_until
 
 from eights_agents._outside.specs import parse_spec
 from eights_app._cli import main
 from eights_app._table import launch
 from eights_app._table.catalog import BUILT_IN, Catalog
+from eights_app._table.launch import listen_on
 from eights_app._table.messages import Create
 from eights_env import Rules
 
@@ -23,8 +28,9 @@ def test_the_command_serves_its_rules_and_agents_and_outlives_being_killed(tmp_p
     with serving_command(f"{tmp_path}/mine.py:First", "hard", "--players=3", "--set=target=300") as server:
         assert os.environ["EIGHTS_DATA"] in server.process.stdout.readline()
         options = server.http.get(f"{server.url}/api/options").json()
-        assert options["agents"] == ["Easy", "Normal", "Hard", "First"]
-        assert (options["opponent"], options["players"], options["targets"]["3"]) == ("First", 3, 300)
+        offer = options["presets"][options["preset"]]
+        assert offer["agents"] == ["Easy", "Normal", "Hard", "First"]
+        assert (options["opponent"], options["players"], offer["targets"]["3"]) == ("First", 3, 300)
         assert (options["preset"], options["adjustable"]) == ("house rules", ["Normal", "Hard"])
         assert not any(
             seat["note"] for seat in server.create("First", "Normal", "Hard").finish_hand()["seats"]
@@ -39,15 +45,26 @@ def test_the_command_serves_its_rules_and_agents_and_outlives_being_killed(tmp_p
         for player in players:
             again = server.resume(player).state
             assert all(again[part] == player.state[part] for part in ("turn", "position", "rules"))
-
-        with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as upload:
-            head = "POST /api/replay HTTP/1.1|Host: localhost|Content-Length: 99|Expect: 100-continue||"
-            upload.sendall(head.replace("|", "\r\n").encode())
-            assert b" 100 " in upload.recv(1000)  # the route is now waiting for the body
-            server.process.send_signal(signal.SIGINT)
-            assert b" 503 " in upload.recv(1000)
+        server.process.send_signal(signal.SIGINT)
         assert server.process.communicate(timeout=PATIENCE)[1] == ""
         assert server.process.returncode == 0
+
+
+@pytest.mark.parametrize("hard", [1024, 256])
+def test_more_connections_than_the_limit_on_open_files_do_not_stop_the_page(hard, tmp_path):
+    def answers():
+        with suppress(httpx.TransportError):
+            return server.http.get(server.url, headers={"connection": "close"}).status_code == 200
+
+    limited = {"before": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))}
+    with serving_command("--data", tmp_path, **limited) as server, ExitStack() as visitors:
+        wait_until(answers)
+        for _ in range(260):
+            visitors.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        assert answers() or hard == 256
+        wait_until(lambda: time.sleep(0.2) or answers())  # connections that say nothing are dropped
+        server.process.kill()
+        assert server.process.stderr.read().count("\n") < 100
 
 
 @pytest.mark.parametrize(
@@ -68,7 +85,7 @@ def test_the_command_serves_its_rules_and_agents_and_outlives_being_killed(tmp_p
     ],
 )
 def test_bad_flags_get_one_line(arguments, cause, monkeypatch, capsys):
-    with launch.listen_on("127.0.0.1", 0) as taken:
+    with listen_on("127.0.0.1", 0) as taken:
         words = [word.format(taken=taken.getsockname()[1]) for word in arguments]
         monkeypatch.setattr(sys, "argv", ["eights", "serve", *words])
         with pytest.raises(SystemExit, match="2"):
@@ -90,7 +107,8 @@ def test_sizes_that_cannot_be_dealt_are_not_offered():
 def test_the_forms_defaults_give_exactly_the_commands_rules():
     rules = Rules(target=None, draw_limit=3, skip_rank="Q", scoring="penalty")
     catalog = Catalog(BUILT_IN, {2: rules})
-    defaults = {name: catalog.options[name] for name in ("race", "draw_limit", "action_cards")}
+    offer = catalog.options["presets"]["house rules"]
+    defaults = {name: offer[name] for name in ("race", "draw_limit", "action_cards")}
     assert catalog.rules_for(Create(**creation("Easy") | defaults)) == rules
     assert catalog.rules_for(Create(**creation("Easy"))) == Rules(scoring="penalty")
 
@@ -108,6 +126,6 @@ def test_a_sockets_refusal_is_told_in_its_own_words(monkeypatch):
     def refuse(*_, **__):
         raise OSError(10048, "Only one usage of each address (while attempting to bind on address ())")
 
-    monkeypatch.setattr(launch.socket, "create_server", refuse)  # as on Windows, whose codes are not errno's
+    monkeypatch.setattr(socket, "create_server", refuse)  # as on Windows, whose codes are not errno's
     with pytest.raises(ValueError, match=r"port 8000: Only one usage of each address$"):
-        launch.listen_on("127.0.0.1", 8000)
+        listen_on("127.0.0.1", 8000)

@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from table_helpers import PATIENCE, creation, deal_position, seed_deals, serving
 
-from eights_agents._analysis import advise
-from eights_app._table import replays, worker
-from eights_app._table.match import Match
+from eights_agents._analysis import LONG_HAND, advise
+from eights_app._table import coach
+from eights_app._table.match import SavedMatch, TableMatch
+from eights_app._table.positions import replay_as_json
 from eights_app._table.refusals import Unavailable
 from eights_env import Rules, records
 from eights_env.cards import CALL, DRAW, NUM_CARDS, action_text, parse_action
@@ -51,23 +52,27 @@ def written_effects(rules, events):
     ],
 )
 def test_effects_are_those_of_the_rules_in_play_after_a_restart_and_in_a_replay(rules):
-    match, rng, hands = Match(rules, seed=1), random.Random(0), []
+    match, rng, hands = (
+        TableMatch(rules, SavedMatch(seed=1, scores=[0] * rules.players)),
+        random.Random(0),
+        [],
+    )
     while not match.game.done:
         if match.ended:
             match.show_next_hand()
         legal = match.game.legal_actions
         cards = [action for action in legal if action < NUM_CARDS]
         match.step(CALL if CALL in legal else rng.choice(cards or legal))
-        seen = match.seen_from(0, 0)
+        seen = match.state_for(0, 0)
         if match.ended or rng.random() < 0.03:
-            assert Match.restored(rules, match.saved()).seen_from(0, 0) == seen
+            assert TableMatch(rules, match.saved).state_for(0, 0) == seen
         if match.ended:
             hands.append([event["effects"] for event in seen["events"]])
             assert hands[-1] == [*written_effects(rules, seen["events"][:-1]), []]
         else:
             assert seen["position"]["moves_left"] == rules.max_moves + 1 - len(seen["events"])
     assert {"skip", "penalty"} <= {each["kind"] for hand in hands for effects in hand for each in effects}
-    replayed = json.loads(replays.as_json(records.Record.from_game(match.game).to_text().encode(), 20_000))
+    replayed = json.loads(replay_as_json(records.Record.from_game(match.game).to_text().encode(), 20_000))
     assert [[step["event"]["effects"] for step in steps] for steps in replayed["hands"]] == hands
 
 
@@ -98,6 +103,54 @@ def test_following_the_coach_never_draws_while_a_card_fits(monkeypatch):
         assert choices
 
 
+def test_a_hand_ends_for_whoever_follows_a_coach_that_never_would_against_a_bot_that_never_would(monkeypatch):
+    class Stalling:
+        def act(self, view):
+            return DRAW if DRAW in view.legal_actions else view.legal_actions[-1]
+
+    seed_deals(monkeypatch, 34)
+    monkeypatch.setattr("eights_agents._analysis.reasons._PLAYOUTS", 400)
+    with serving({"Hard": Stalling}, coach_rest=0) as server:
+        player = server.create("Hard", race=False)
+        while player.until(lambda state: state["phase"] == "result" or player.legal)["phase"] == "play":
+            player.move(player.ask({"type": "advice", "turn": player.state["turn"], "expert": True})["move"])
+        (result,) = player.state["results"]
+        assert (result["ending"], result["moves"] > LONG_HAND) == ("out", True)
+        assert "moves by Easy" in player.state["stand_ins"][1]
+        assert player.ask({"type": "review"})["decisions"] == []
+
+
+def test_a_review_numbers_its_moves_within_the_hand_and_spares_coached_ones_after_a_restart(
+    monkeypatch, tmp_path
+):
+    seed_deals(monkeypatch, 34)
+    monkeypatch.setattr("eights_agents._analysis.reasons._PLAYOUTS", 400)
+    hard = {"Hard": type("Last", (), {"act": lambda _, view: view.legal_actions[-1]})}
+    with serving(hard, {2: Rules(scoring="wins", target=2)}, data=tmp_path) as server:
+        players = [server.create("Easy") for _ in range(2)]
+        for player, coached in zip(players, (False, True), strict=True):
+            player.finish_hand()
+            player.next_hand()
+            for _ in range(4):
+                player.until(lambda state, player=player: player.legal)
+                if coached:
+                    player.ask({"type": "advice", "turn": player.state["turn"], "expert": True})
+                player.move(player.legal[-1])
+            while (
+                player.until(lambda state, player=player: state["phase"] == "result" or player.legal)["phase"]
+                == "play"
+            ):
+                player.move(player.ask({"type": "advice", "turn": player.state["turn"]})["move"])
+    with serving(data=tmp_path) as server:
+        alone, coached = map(server.resume, players)
+        assert coached.ask({"type": "review"})["decisions"] == []
+        decisions = alone.ask({"type": "review"})["decisions"]
+        assert decisions
+        for each in decisions:
+            event = alone.state["events"][each["move"]]
+            assert (event["seat"], event["action"]) == (0, each["played"])
+
+
 def test_advice_and_reviews_are_the_same_whatever_the_hidden_cards(monkeypatch):
     answers = []
     with serving(rules={2: TWO_CARDS}) as server:
@@ -106,7 +159,7 @@ def test_advice_and_reviews_are_the_same_whatever_the_hidden_cards(monkeypatch):
             ann, bob = server.two_people(race=False)
             view = server.registry.tables[ann.code].match.game.view()
             advice = ann.ask({"type": "advice", "turn": ann.state["turn"]})
-            assert (advice["move"], advice["sentence"]) == advise(view)[:2]
+            assert (advice["move"], advice["sentence"]) == advise(view)
             assert "until a hand has ended" in ann.ask({"type": "review"})["message"]
             for player, moves in ((ann, ["8C", "spades"]), (bob, [hidden[:2]])):
                 player.until(lambda state, player=player: player.legal)
@@ -165,7 +218,7 @@ def test_a_worker_rests_as_long_as_it_worked_and_drops_a_job_that_is_withdrawn(m
             return self.worked
 
     clock, begun, release = Clock(), [], threading.Event()
-    monkeypatch.setattr(worker, "time", clock)
+    monkeypatch.setattr(coach, "time", clock)
 
     def job():
         release.wait(PATIENCE)
@@ -173,7 +226,7 @@ def test_a_worker_rests_as_long_as_it_worked_and_drops_a_job_that_is_withdrawn(m
         clock.now, clock.worked = clock.now + 3, clock.worked + 3
 
     async def crowd():
-        one = worker.Worker("test", most_waiting=3, rest=1)
+        one = coach.Worker("test", most_waiting=3, rest=1)
         jobs = [asyncio.create_task(one.run(job)) for _ in range(3)]
         await asyncio.sleep(0)
         with pytest.raises(Unavailable):

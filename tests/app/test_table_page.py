@@ -53,7 +53,7 @@ def test_a_whole_hand_by_pointer_then_its_sheet_record_and_next_deal(server, vis
 def test_a_whole_hand_by_keyboard_alone(server, visit):
     page = visit(server.url)
     page.get_by_label("Your name").wait_for()
-    for key in (*["Tab"] * 5, "A", "Tab", "Tab", "ArrowRight", "Enter"):
+    for key in (*["Tab"] * 6, "A", "Tab", "Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     while not hand_is_over(page):
         if page.locator(".hand .playable").count():

@@ -116,7 +116,7 @@ def test_the_coach_names_a_move_and_its_reason_and_reviews_the_hand(visit, monke
         page = deal(visit(server.url, viewport))
         coach = page.locator(".coach")
         choose(page, "Coach", "Hard coach")
-        expect(coach).to_contain_text("on purpose")
+        expect(coach).to_contain_text("Draw, although you could play.")
         expect(page.locator(".advised")).to_have_text("Draw")
         choose(page, "Coach", "Coach")
         expect(coach).to_contain_text(re.compile(r"Play .+: it \w+"))
@@ -132,6 +132,8 @@ def test_the_coach_names_a_move_and_its_reason_and_reviews_the_hand(visit, monke
         while not hand_is_over(page):
             take_turn(page)
         page.get_by_role("dialog").get_by_role("button", name="Review my moves").click()
-        expect(page.locator(".decisions li").first).to_contain_text(re.compile("Better to .+It cost"))
+        expect(page.locator(".decisions li").first).to_contain_text(
+            re.compile(r"Move \d+\. Better to .+It cost")
+        )
         expect(page.locator(".decisions li")).to_have_count(len(page.heard[-1]["decisions"]))
         take_turn(page, lambda page: press(page, "Play again"))

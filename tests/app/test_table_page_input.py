@@ -14,6 +14,7 @@ FREE = {size: Rules(players=size, voluntary_draw="free", decks=2) for size in (2
 SLOW_NETWORK = """window.WebSocket = class extends WebSocket {
     send(text) { window.holding ? (window.release = () => super.send(text)) : super.send(text); }
 }"""
+STILL = "Promise.allSettled(document.getAnimations().map((each) => each.finished))"
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,74 @@ def test_draw_and_the_stock_stay_put_as_the_hand_grows_and_every_quick_tap_draws
     expect(page.locator("#toast")).to_be_empty()
     assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
     assert [event.kind for event in game_at(server, page).history if event.seat == 0][-11:] == ["draw"] * 11
+
+
+def test_a_card_in_flight_takes_no_tap_that_was_meant_for_draw(server, visit, monkeypatch):
+    seed_deals(monkeypatch, 34)
+    page = visit(server.url, {"width": 390, "height": 720}, animated=True)
+    page.get_by_role("radio", name="6", exact=True).check()
+    choose(deal(page), "Pace", "Steady")
+    page.evaluate(STILL)
+    place, held = middle(page.locator(".draw")), len(cards_shown(page))
+    # Whatever a finger would hit on Draw, or on the hand while a card of it moves, in each frame.
+    page.evaluate(
+        """([x, y]) => {
+            [window.hits, window.crossed] = [new Set(), false];
+            (function look() {
+                hits.add(document.elementFromPoint(x, y).closest("button")?.className);
+                for (const card of document.querySelectorAll(".hand .card")) {
+                    const { left, right, top, bottom } = card.getBoundingClientRect();
+                    crossed ||= left < x && x < right && top < y && y < bottom;
+                    const moving = card.getAnimations().length > 0;
+                    const hit = document.elementFromPoint(left + 9, top + 9)?.closest(".hand .card");
+                    if (moving && hit) hits.add("card");
+                }
+                requestAnimationFrame(look);
+            })();
+        }""",
+        place,
+    )
+    for _ in range(24):
+        page.touchscreen.tap(*place)
+        page.wait_for_timeout(150)
+    expect(page.locator(".hand .card")).to_have_count(held + 24)
+    assert page.evaluate("[crossed, [...hits]]") == [True, ["draw"]]
+    expect(page.locator("#toast")).to_be_empty()
+    take_turn(page)  # once the cards are still, they take taps
+
+
+def test_a_tap_too_many_reaches_nothing_that_has_just_appeared(visit, monkeypatch):
+    deal_position(monkeypatch, "hands: 8C 3C / KS KD; top: 9H")
+    # Time stands still for whatever is animated next, however slow the machine.
+    freeze = """() => {
+        const { animate } = Element.prototype;
+        Element.prototype.animate = function (...all) { animate.apply(this, all).pause(); };
+    }"""
+    with serving(rules={2: Rules(hand_size=2)}) as server:
+        page = deal(visit(server.url, PHONE, animated=True))
+        page.evaluate(STILL)
+        page.evaluate(freeze)
+        tappable = """(nodes) => nodes.filter((node) => {
+            const { left, top, width } = node.getBoundingClientRect();
+            return node.contains(document.elementFromPoint(left + width / 2, top + 20));
+        }).length"""
+        assert page.locator(".felt button").evaluate_all(tappable) == 3
+        take_turn(page, lambda page: page.keyboard.press("Enter"))
+        assert page.locator(".felt button").evaluate_all(tappable) == 0
+        press(page, "Scores")
+        assert page.locator("dialog button").evaluate_all(tappable) == 0
+
+
+def test_after_choosing_a_coach_by_keyboard_the_letters_are_the_tables(server, visit):
+    page = deal(visit(server.url))
+    held = len(cards_shown(page))
+    page.get_by_label("Pace").focus()
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.type("hard")  # whose last letter is no draw
+    expect(page.get_by_label("Coach", exact=True)).to_have_value("expert")
+    take_turn(page, lambda page: page.keyboard.press("d"))
+    take_turn(page, lambda page: page.keyboard.press("d"))
+    assert len(game_at(server, page).view(0).hand) == held + 2
 
 
 def test_one_enter_or_tap_too_many_on_draw_plays_nothing(visit, monkeypatch):

@@ -1,6 +1,8 @@
 """In Chromium: whose seat is whose, and what the page says when something is wrong."""
 
+import json
 import re
+from contextlib import closing
 
 import pytest
 from page_helpers import (
@@ -16,7 +18,7 @@ from page_helpers import (
     take_turn,
 )
 from playwright.sync_api import expect
-from table_helpers import seed_deals, serving
+from table_helpers import Relay, seed_deals, serving, wait_until
 
 from eights_env import Game, Rules, records
 
@@ -37,8 +39,21 @@ def server(tmp_path_factory):
         yield running
 
 
+@pytest.fixture
+def brief():
+    """A server whose hands end at their first move."""
+    with serving(rules={2: Rules(max_moves=1)}, absence=0) as running:
+        yield running
+
+
+@pytest.fixture
+def relay(server):
+    with closing(Relay(server)) as running:
+        yield running
+
+
 def heading(page):
-    return page.get_by_role("heading", level=1)
+    return page.locator("h1")
 
 
 def test_a_lobby_offers_seats_by_name_waits_for_its_host_and_frees_a_seat(server, visit):
@@ -47,8 +62,8 @@ def test_a_lobby_offers_seats_by_name_waits_for_its_host_and_frees_a_seat(server
     ann.get_by_label("Seat 3").select_option("A friend")
     link = invite(ann)
     bob = visit(link, beside=ann)
-    expect(bob.locator(".primary:visible")).to_have_text([re.compile("Return to your seat as Ann")])
-    bob.get_by_text("Someone else?").click()
+    expect(bob.get_by_label("Your name")).to_be_focused()
+    expect(bob.locator(".offer")).to_contain_text("Open in another window")
     take_seat(bob)
 
     ann.goto(server.url)
@@ -108,6 +123,114 @@ def test_a_player_finds_their_seat_and_their_match_on_another_device(server, vis
     expect(heading(laptop)).to_contain_text("already started")
 
 
+@pytest.mark.parametrize("name", ["Early", "Late"], ids=["invitation open first", "signed in first"])
+def test_a_player_beside_a_guest_host_takes_a_seat_of_their_own_and_replays_from_it(brief, visit, name):
+    server = brief
+    host = visit(server.url)
+    link = invite(host, "Guest", race=False)
+    if name == "Early":
+        page = visit(link, beside=host)
+        page.get_by_label("Your name").wait_for()
+    signing = visit(f"{server.url}/#player", beside=host)
+    sign_in(signing, name, "1234", new=True)
+    expect(heading(signing)).to_have_text(name)
+    if name == "Late":
+        page = visit(link, beside=host)
+    expect(page.locator("main")).to_contain_text(f"You are signed in as {name}")
+    expect(page.locator(":focus")).to_have_text("Take a seat")
+    page.keyboard.press("Enter")
+    expect(host.locator(".roster bdi")).to_have_text(["Guest", name])
+    press(host, "Start")
+    page.wait_for_selector(".board")
+    take_turn((host, page)[game_at(server, host).current])
+
+    phone = visit(f"{server.url}/#player", PHONE)
+    sign_in(phone, name, "1234")
+    expect(phone.locator(".offer bdi")).to_have_text(name)
+    phone.get_by_role("link", name="Replay").click()
+    expect(phone.get_by_label("Watch from")).to_have_value("1")
+    phone.get_by_role("link", name="Home").click()
+    expect(heading(phone)).to_have_text("Crazy Eights")
+
+
+def test_a_device_that_comes_back_by_itself_leaves_the_seat_where_it_is(server, relay, visit):
+    first = visit(f"{relay.url}/#player")
+    sign_in(first, "Roamer", "1234", new=True)
+    first.get_by_role("link", name="New table").click()
+    code = deal(first).url.partition("#")[2]
+    relay.down = True
+    second = visit(f"{server.url}/#{code}", PHONE)
+    second.get_by_role("link", name="Sign in").click()
+    sign_in(second, "Roamer", "1234")
+    second.locator(".offer").click()
+    assert not hand_is_over(second)
+    relay.down = False
+    for _ in range(2):
+        expect(heading(first)).to_contain_text("another window")
+        first.reload()
+    take_turn(second)
+    press(first, "Play here instead")
+    expect(heading(second)).to_contain_text("another window")
+
+    key = server.post("player/sign-in", name="Roamer", pin="1234").json()["key"]
+    server.post("player/pin", key=key, pin="1234", new_pin="5678")
+    first.wait_for_selector(".status.yours")
+    first.keyboard.press("d")
+    expect(heading(first)).to_contain_text("signed out")
+    first.get_by_role("link", name="Sign in").click()
+    sign_in(first, "Roamer", "5678")
+    first.locator(".offer").click()
+    take_turn(first)
+
+
+def test_a_request_whose_answer_is_lost_can_be_repeated(server, relay, visit):
+    def lose(page, answer, ask):
+        relay.lose = answer
+        ask()
+        expect(page.locator(".fault")).to_contain_text("cannot be reached")
+
+    before = set(server.registry.tables)
+    host = visit(f"{relay.url}/#player")
+    lose(host, b'"name":"Unlucky"', lambda: sign_in(host, "Unlucky", "1234", new=True))
+    press(host, "Make this player")
+    expect(heading(host)).to_have_text("Unlucky")
+    host.get_by_role("link", name="New table").click()
+    host.get_by_label("Seat 2").select_option("A friend")
+    lose(host, b'"seated"', lambda: press(host, "Deal"))
+    press(host, "Deal")
+    link = host.get_by_label("Invite link").input_value()
+    assert len(set(server.registry.tables) - before) == 1
+
+    guest = visit(link)
+    for again in (lambda: press(guest, "Take a seat"), guest.reload):
+        expect(heading(guest)).to_have_text("You are invited")
+        guest.get_by_label("Your name").fill("Bob")
+        lose(guest, b'"seated"', lambda: press(guest, "Take a seat"))
+        again()
+        expect(guest.locator(".roster bdi")).to_have_text(["Unlucky", "Bob"])
+        press(guest, "Leave")
+        expect(heading(guest)).to_have_text("Crazy Eights")
+        guest.goto(link)
+
+
+def test_leave_pressed_offline_takes_effect_once_the_server_answers(server, relay, visit):
+    page = deal(visit(relay.url, PHONE))
+    code = page.url.partition("#table=")[2]
+    page.get_by_role("link", name="Home").click()  # which keeps the seat
+    page.locator(".offer").click()
+    assert not hand_is_over(page)
+    relay.down = True
+    press(page, "Leave")
+    press(page, "Leave the table")
+    expect(heading(page)).to_contain_text("will be given up")
+    relay.down = False
+    later = visit(relay.url, beside=page)
+    page.close()
+    expect(heading(later)).to_have_text("Crazy Eights")
+    expect(later.locator(".offer")).to_have_count(0)
+    wait_until(lambda: code not in server.registry.tables)
+
+
 def test_the_sheet_credits_who_played_and_a_race_in_progress_has_no_winner(server, visit, tmp_path):
     friend = server.create(None)
     page = take_seat(visit(f"{server.url}/#table={friend.code}"))
@@ -116,7 +239,7 @@ def test_the_sheet_credits_who_played_and_a_race_in_progress_has_no_winner(serve
     page.goto(server.url)
     friend.until(lambda state: state["phase"] == "play")
     friend.finish_hand()
-    friend.ask({"type": "leave"})
+    server.leave(friend)
 
     page.get_by_role("button", name="Return to your seat as Bob").click()
     expect(page.locator("dialog #toast")).to_contain_text(re.compile(r"A bot made \d+ moves for you"))
@@ -168,13 +291,19 @@ def test_a_silent_connection_is_noticed_within_ten_seconds(server, visit):
 
 def test_a_replay_says_in_plain_words_what_is_wrong_and_keeps_the_file(server, visit):
     def choose(text):
-        file = {"name": "file.jsonl", "mimeType": "text/plain", "buffer": text.encode()}
+        file = {"name": "file.jsonl", "mimeType": "text/plain", "buffer": text}
         page.get_by_label("Record file").set_input_files(file)
 
     page, line = visit(f"{server.url}/#replay"), records.Record.from_game(Game(Rules(), 1)).to_text()
-    choose("Dear diary")
-    expect(page.locator(".fault")).to_contain_text("not a record")
-    choose(f"{line[:150]}\n{line}")
+    choose(page.screenshot())
+    expect(page.locator("main")).not_to_contain_text("Match")
+    expect(page.locator(".fault")).to_have_text("That file is not a record of Crazy Eights.")
+    match = json.loads(line) | {"players": ["{", '"}']}
+    for pretty in (json.dumps(match, indent=2) * 2, json.dumps([match] * 2, indent=0)):
+        choose(pretty.replace("\n", "\r\n").encode())
+        expect(page.locator("#tools .inline")).to_contain_text("of 2")
+        press(page, "Open…")
+    choose(f"{line[:150]}\n{line}".encode())
     expect(page.locator(".fault")).to_contain_text("Match 1 cannot be replayed")
     page.context.set_offline(True)
     page.get_by_role("spinbutton").fill("2")

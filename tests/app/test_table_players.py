@@ -1,6 +1,7 @@
 """Players: signing in, what that opens, and the limits on guessing."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ import pytest
 from command_helpers import run_command
 from table_helpers import creation, seed_deals, serving
 
-from eights_app._table.rate_limits import client_network
+from eights_app._table.players import client_network
 
 pytestmark = pytest.mark.usefixtures("cheap_hashes")
 
@@ -81,15 +82,36 @@ def test_a_new_pin_signs_out_the_other_devices(server):
     assert [sign_in(server, "Eve", pin).status_code for pin in ("1234", "5678")] == [400, 200]
 
 
+def test_every_request_of_a_player_can_be_repeated(server):
+    key, guest = "k" * 32, server.create(None, name="Ida")
+    for route, body in [
+        ("create", {"name": "Ida", "pin": "1234", "seats": [held(guest)]}),
+        ("sign-in", {"name": "Ida", "pin": "1234"}),
+        ("pin", {"pin": "1234", "new_pin": "5678"}),
+        ("sign-out", {}),
+    ]:
+        assert [server.post(f"player/{route}", key=key, **body).status_code for _ in range(2)] == [200, 200]
+    assert server.post("seats", key=guest.ask()["token"]).json()["player"] is None  # no second key is left
+
+
+def test_an_adopted_match_keeps_the_time_at_which_it_ended(server):
+    guest = server.create("Easy", name="Jo", race=False)
+    guest.finish_hand()
+    ended = time.time()
+    key = server.new_player("Jo", seats=[held(guest)])
+    (match,) = server.post("player/matches", key=key).json()["matches"]
+    assert ended - 60 < match["ended"] <= ended
+
+
 def test_bad_names_and_pins_make_no_player(server):
     server.new_player("Taken")
     for name, pin, cause in [
-        ("TAKEN", "1234", "taken"),
-        ("Ta\u200dken", "1234", "taken"),
+        ("TAKEN", "5678", "taken"),
+        ("Ta\u200dken", "5678", "taken"),
         ("", "1234", "1 to 20"),
         ("New", "123", "4 to 128"),
         ("New", 1234, "not understood"),
-        ("New", "x" * 9000, "limit"),
+        ("New", "x" * 9000, "4 to 128"),
     ]:
         assert cause in server.post("player/create", name=name, pin=pin).json()["message"]
     assert server.new_player("New")
@@ -113,7 +135,7 @@ def test_guesses_from_one_address_are_limited_whatever_the_name(server):
 
 def test_only_a_trusted_proxy_names_the_address_and_a_limit_lapses(monkeypatch):
     clock = SimpleNamespace(time=lambda: 0)
-    monkeypatch.setattr("eights_app._table.rate_limits.time", clock)
+    monkeypatch.setattr("eights_app._table.players.time", clock)
     with serving(guesses_by_address=((1, 60),), new_players_by_address=((1, 60),)) as server:
         assert [sign_in(server, "Ann", address=f"192.0.2.{n}").status_code for n in (1, 2)] == [400, 429]
         assert [server.post("player/create", name=name, pin="1234").status_code for name in "AB"] == [

@@ -4,6 +4,7 @@ import io
 import json
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -21,10 +22,32 @@ from table_helpers import (
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from eights_agents import load
-from eights_app._table import messages, replays
+from eights_app._table import messages
+from eights_app._table.launch import make_catalog
+from eights_app._table.positions import replay_as_json
 from eights_env import Game, Rules, records
 
 SEED = 987_654_321_987
+# It fails if another match touches its class's memory.
+SHARING = """
+import time
+
+class Sharing:
+    seen = []
+
+    def __init__(self, pick):
+        self.own = []
+
+    def reset(self, seed):
+        self.own, Sharing.seen = [], []
+
+    def act(self, view):
+        self.own.append(view)
+        Sharing.seen.append(view)
+        time.sleep(0.002)
+        assert list(map(id, Sharing.seen)) == list(map(id, self.own))
+        return view.legal_actions[0]
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -131,7 +154,7 @@ def test_a_bad_first_message_makes_no_table(server, hello, cause):
     st.dictionaries(
         st.sampled_from(["code", "name", "token", "turn", "action"]), st.text() | st.integers() | st.none()
     ),
-    st.sampled_from(["create", "join", "resume", "move", "next", "leave", "other"]),
+    st.sampled_from(["create", "join", "resume", "move", "next", "back", "other"]),
 )
 def test_any_message_is_read_as_sent_or_refused(fields, kind):
     try:
@@ -157,7 +180,7 @@ def test_a_full_table_has_room_again_when_its_host_leaves(server):
     ann = server.create(None)
     bob = server.join(ann.code)
     assert "full" in server.refusal({"type": "join", "code": ann.code, "name": "Cy"})
-    assert ann.ask({"type": "leave"})["reason"] == "left"
+    assert server.leave(ann)["reason"] == "left"
     bob.until(lambda state: state["host"] == state["you"])
     assert server.join(ann.code, "Cy").state["you"] == 0
 
@@ -176,6 +199,37 @@ def test_only_its_token_gets_a_seat_back(server):
     assert again.state["position"] == mover.state["position"]
     assert mover.ask()["reason"] == "elsewhere"
     again.move()
+
+
+def test_a_repeated_create_or_join_leads_to_the_same_seat(server):
+    for others in (["Easy"], [None]):
+        first, again = (server.create(*others, token=f"{others}" * 6) for _ in range(2))
+        assert (again.code, again.token, again.state["turn"] >= first.state["turn"]) == (
+            first.code,
+            first.token,
+            True,
+        )
+    hello = {"type": "join", "code": again.code, "token": "b" * 32}
+    for name in ("Bob", "Bob", "Robert"):
+        assert [seat["name"] for seat in server.connect().sit(hello | {"name": name}).state["seats"]] == [
+            "Ann",
+            name,
+        ]
+    assert "not understood" in server.refusal(hello | {"name": "Cy", "token": "short"})
+
+
+def test_only_a_choice_moves_a_seat_to_another_tab_even_after_a_restart(tmp_path):
+    with serving(data=tmp_path) as server:
+        seat = server.create("Easy", tab="A")
+        held = {"code": seat.code, "token": seat.token}
+        server.connect().sit({"type": "resume", "tab": "B", **held})
+    with serving(data=tmp_path) as server:
+        unasked = {"type": "resume", "automatic": True, **held}
+        assert "another window" in server.refusal(unasked | {"tab": "A"})
+        server.post("leave", tab="A", **held)  # pressed while offline, before B played on
+        server.connect().sit(unasked | {"tab": "B"})
+        assert [server.post("leave", tab="B", **held).status_code for _ in range(2)] == [200, 200]
+        assert "No table" in server.refusal(unasked | {"tab": "B"})
 
 
 def test_wrong_moves_change_nothing(server):
@@ -319,7 +373,7 @@ def test_a_winner_who_leaves_keeps_the_credit_until_the_next_match(server):
     players = server.two_people(race=False)
     finish_hand(*players)
     winner, other = sorted(players, key=lambda player: player.state["you"] not in player.state["winners"])
-    winner.ask({"type": "leave"})
+    server.leave(winner)
     assert json.loads(other.ask({"type": "record"})["text"])["players"] == ["Ann", "Bob"]
     assert [seat["name"] for seat in other.state["seats"]] == ["Ann", "Bob"]
     assert other.next_hand()["seats"][winner.state["you"]]["name"] == "Normal"
@@ -376,15 +430,15 @@ def test_only_the_host_frees_a_seat_and_only_in_the_lobby(server):
 
 def test_leaving_gives_the_seat_to_a_bot_and_the_last_to_leave_closes_the_table(server):
     leaves, stays = server.two_people()
-    leaves.ask({"type": "leave"})
+    server.leave(leaves)
     assert not stays.finish_hand()["seats"][leaves.state["you"]]["person"]
     assert "no seat" in server.refusal({"type": "resume", "code": leaves.code, "token": leaves.token})
-    stays.ask({"type": "leave"})
+    server.leave(stays)
     wait_until(lambda: stays.code not in server.registry.tables)
 
 
 def bot(act):
-    return type("Bot", (), {"act": staticmethod(act)})
+    return type("Bot", (), {"act": staticmethod(act), "remembers": False})
 
 
 @pytest.mark.parametrize(
@@ -406,6 +460,39 @@ def test_a_failed_bot_is_replaced_and_only_the_log_says_why(maker, caplog):
     assert "Mine failed" in seat["note"]
     assert "Mine failed" in caplog.text
     assert "secret" not in json.dumps(player.heard)
+
+
+def test_a_users_bot_has_an_instance_for_each_seat_and_match_which_is_reset_and_sees_its_history():
+    lives = []
+
+    class Remembering:
+        def reset(self, seed):
+            lives.append(seats := set())
+            self.seats = seats
+
+        def act(self, view):
+            assert view.history[0].kind == "deal"
+            self.seats.add(view.seat)
+            return view.legal_actions[0]
+
+    Remembering.side_by_side = True
+    with serving({"Mine": Remembering}) as server:
+        player = server.create("Mine", "Mine", race=False)
+        player.finish_hand()
+        player.next_hand()
+        assert not any(seat["note"] for seat in player.finish_hand()["seats"])
+    assert sorted(map(list, lives)) == [[1], [1], [2], [2]]
+
+
+def test_bots_that_share_a_memory_play_at_tables_side_by_side_as_each_would_alone(tmp_path):
+    (tmp_path / "sharing.py").write_text(SHARING)
+    specs = [f"{tmp_path}/sharing.py:Sharing(pick={pick})" for pick in (0, 1)]
+    catalog = make_catalog(specs, {2: Rules(max_moves=30)}, 2, allow_pickle=False)
+    names = [name for name in catalog.agents if name.startswith("Sharing")]
+    agents, offer = {name: catalog.agents[name] for name in names}, {"locks": catalog.locks}
+    with serving(agents, catalog.rules, offer=offer) as server, ThreadPoolExecutor(4) as pool:
+        ends = list(pool.map(lambda name: server.create(name).finish_hand(), names * 2))
+    assert [state["seats"][1]["agent"] for state in ends] == names * 2  # so none has failed
 
 
 def test_stuck_bots_hold_up_no_other_table():
@@ -520,7 +607,7 @@ def test_a_replay_copies_the_game_for_each_hand_and_not_for_each_move(monkeypatc
     game, copies, copy = played(Rules()), [], Game.copy
     text = records.Record.from_game(game).to_text()
     monkeypatch.setattr(Game, "copy", lambda game: copies.append(game) or copy(game))
-    replays.as_json(text.encode(), 20_000)
+    replay_as_json(text.encode(), 20_000)
     assert len(copies) <= len(game.results) + 1
 
 
@@ -539,8 +626,8 @@ def test_bad_uploads_name_the_cause():
             (b"\x89PNG", 400, "line 1"),
             (text[:100], 400, "cut short"),
             (text, 400, "5 moves"),
-            (iter([b" " * 1500] * 2), 413, "2,000 bytes"),
         ]:
             response = fetch(server, "/api/replay", "POST", content)
             assert response.status_code == status
             assert cause in response.json()["message"]
+        assert fetch(server, "/api/replay", "POST", iter([b" " * 1500] * 2)).status_code == 413

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import sqlite3
 import stat
@@ -10,13 +11,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from command_helpers import run_command
+from filelock import FileLock
 from table_helpers import finish_hand, seed_deals, serving
 
 from eights_agents import load
-from eights_app._table import data_folder
 from eights_app._table.limits import Limits
-from eights_app._table.store import FILE_NAME, claimed
-from eights_app._table.table_store import TableStore
+from eights_app._table.store import FILE_NAME, TableStore, claimed
 from eights_env import InputError, Rules
 from eights_env._rules import PRESETS
 
@@ -94,8 +95,9 @@ def test_a_bot_keeps_its_skill_through_a_restart_and_a_new_match(tmp_path):
     assert sorted(skills) == [0.4, 0.4, 1, 1]
 
 
-def test_a_store_of_version_1_opens(tmp_path):
-    shutil.copy(FIXTURE, tmp_path / FILE_NAME)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_each_version_opens(tmp_path, version, caplog):
+    shutil.copy(FIXTURE.with_stem(f"store-v{version}"), tmp_path / FILE_NAME)
     with serving(data=tmp_path, stored_match=math.inf, stored_lobby=math.inf) as server:
         key = server.post("player/sign-in", name="ann", pin="4321").json()["key"]
         seats = server.post("seats", key=key).json()["seats"]
@@ -111,6 +113,10 @@ def test_a_store_of_version_1_opens(tmp_path):
         record = json.loads(server.post("player/record", key=key, id=match["id"]).json()["text"])
         assert (record["players"], record["scores"]) == (["Ann", "Hard 60%"], [6, 0])
         assert server.registry.snapshot(seats[2]["code"]).seats[1].skill == 60
+        assert server.registry.snapshot(seats[2]["code"]).match.ended == pytest.approx(
+            match["ended"], abs=1e-3
+        )
+    assert not caplog.text
 
 
 def test_only_its_owner_can_read_the_store_and_it_holds_no_secret(tmp_path):
@@ -127,19 +133,30 @@ def test_only_its_owner_can_read_the_store_and_it_holds_no_secret(tmp_path):
         assert stat.S_IMODE((folder / FILE_NAME).stat().st_mode) == 0o600
 
 
-def test_a_second_server_leaves_the_first_ones_folder_alone(tmp_path, monkeypatch, capsys):
+def test_a_second_server_on_the_default_folder_refuses_to_start(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("EIGHTS_DATA", str(tmp_path))
-    with data_folder.store_for_server(None) as first, data_folder.store_for_server(None) as second:
-        assert (first.file, second.file) == (tmp_path / FILE_NAME, None)
-        assert "will be lost" in capsys.readouterr().err
-        with pytest.raises(InputError, match="another"), data_folder.store_for_server(str(tmp_path)):
-            pass
+    with claimed(tmp_path):
+        status, _, complaint = run_command(["serve", "--port", "0"], monkeypatch, capsys)
+    assert (status, complaint.count("\n")) == (2, 1)
+    assert re.search("another `eights serve`.*--data", complaint)
+
+
+def test_a_store_is_not_upgraded_under_an_older_server(tmp_path):
+    shutil.copy(FIXTURE, tmp_path / FILE_NAME)
+    with (
+        FileLock(tmp_path / "server.lock"),
+        pytest.raises(InputError, match="restart"),
+        claimed(tmp_path, True),
+    ):
+        pass
+    assert (tmp_path / FILE_NAME).read_bytes() == FIXTURE.read_bytes()
 
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda folder: execute(folder, "PRAGMA user_version = 2"), "version 2"),
+        (lambda folder: execute(folder, "PRAGMA user_version = 3"), "version 3"),
+        (lambda folder: (folder / FILE_NAME).write_bytes(b""), "it is empty"),
         (lambda folder: execute(folder, "PRAGMA application_id = 7"), "another program"),
         (lambda folder: (folder / FILE_NAME).write_text("notes\n" * 100), "not a database"),
         (lambda folder: (folder / FILE_NAME).write_bytes(FIXTURE.read_bytes()[:3000]), "cannot open"),
@@ -154,9 +171,11 @@ def test_a_file_that_cannot_be_read_is_refused_and_left_as_it_is(tmp_path, spoil
     assert (tmp_path / FILE_NAME).read_bytes() == before
 
 
-def test_a_damaged_table_is_refused_alone(tmp_path):
+def test_a_damaged_table_is_refused_alone(tmp_path, caplog):
     changes = [
         "'{'",
+        "replace(state, 'Ann', 'Anm')",
+        "replace(state, 'Ann', CAST(x'41ee6e' AS TEXT))",
         *(
             f"json_set(state, '$.{part})"
             for part in (
@@ -172,8 +191,22 @@ def test_a_damaged_table_is_refused_alone(tmp_path):
     for player, change in zip(damaged, changes, strict=True):
         execute(tmp_path, f"UPDATE tables SET state = {change} WHERE code = ?", player.code)
     with serving(data=tmp_path) as server:
+        assert f"{len(changes)} tables cannot be opened" in caplog.text
         assert all("damaged" in server.refusal(resumption(player)) for player in damaged)
         assert server.resume(whole).state["you"] == 0
+
+
+def test_a_player_is_told_of_damage_to_their_table_their_match_and_their_pin(tmp_path, cheap_hashes):
+    with serving(data=tmp_path) as server:
+        key = server.new_player("Ann")
+        code = server.create("Easy", key=key, race=False).finish_hand()["code"]
+    execute(tmp_path, "UPDATE tables SET state = replace(state, 'Easy', 'Easz')")
+    execute(tmp_path, "UPDATE finished SET ended = ended + 1")
+    execute(tmp_path, "UPDATE players SET pin_hash = replace(pin_hash, 'v=19', 'v=18')")
+    with serving(data=tmp_path) as server:
+        assert server.post("seats", key=key).json()["damaged"] == [code]
+        assert server.post("player/matches", key=key).json()["matches"] == [{"id": 1, "damaged": True}]
+        assert "damaged" in server.post("player/sign-in", name="Ann", pin="1234").json()["message"]
 
 
 def test_play_goes_on_while_saving_fails_and_the_next_save_catches_up(tmp_path, caplog):
@@ -181,7 +214,7 @@ def test_play_goes_on_while_saving_fails_and_the_next_save_catches_up(tmp_path, 
         player = server.create("Easy")
         player.until(lambda state: player.legal)
         execute(
-            tmp_path, "CREATE TRIGGER full BEFORE UPDATE ON tables BEGIN SELECT RAISE(FAIL, 'disk full'); END"
+            tmp_path, "CREATE TRIGGER full BEFORE INSERT ON tables BEGIN SELECT RAISE(FAIL, 'disk full'); END"
         )
         player.move()
         assert not player.until(lambda state: player.legal)["saved"]

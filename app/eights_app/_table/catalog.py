@@ -1,9 +1,10 @@
-"""What a page may choose from. It picks agents and rules by name from these lists, and can name nothing else."""
+"""The agents and rules on offer. A page picks them by name from these lists, and can name nothing else."""
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from threading import Lock
 
 from eights_app._table.limits import FULL_SKILL, MAX_NAME
 from eights_app._table.messages import Create, Json
@@ -20,28 +21,29 @@ EASY, NORMAL, HARD = "Easy", "Normal", "Hard"
 BUILT_IN: Mapping[str, Maker] = {name: partial(named_agent, name) for name in (EASY, NORMAL, HARD)}
 USUAL_SIZES = range(2, 7)
 HOUSE = "house rules"  # the command's own, where they are no preset
+_TARGET = Rules().target  # of a race under rules that have none
 _ROLES = (*ACTION_RANKS, "penalty_cards")
 
 
 @dataclass(frozen=True)
 class Catalog:
-    """`agents` must hold the `coach`; and Easy and the `filler` of empty seats, which must play any rules."""
+    """What one server offers. `agents` must hold Hard, and Easy and Normal, which play any rules."""
 
     agents: Mapping[str, Maker]
     rules: BySize  # the command's
     players: int = 2
     opponent: str = NORMAL
-    filler: str = NORMAL
-    coach: str = HARD
     adjustable: Collection[str] = ()  # the agents whose makers take `skill`
     can_play: Mapping[str, Callable[[Rules], bool]] = field(default_factory=dict)  # one left out plays any
+    locks: Mapping[str, Lock] = field(default_factory=dict)  # shared by agents that may share their memory
 
     def able(self, agent: str, rules: Rules) -> bool:
+        """Return whether the agent is on offer and can play these rules."""
         return agent in self.agents and (agent not in self.can_play or self.can_play[agent](rules))
 
     @cached_property
     def preset(self) -> str:
-        """What the command's rules are called."""
+        """The name of the command's rules."""
         for name, by_size in _presets().items():
             with suppress(InputError):
                 own = {size: Rules.preset(name, players=size) for size in self.rules}
@@ -51,23 +53,24 @@ class Catalog:
 
     @cached_property
     def presets(self) -> Mapping[str, BySize]:
-        """The command's rules come first."""
+        """The rules on offer, by name, with the command's first."""
         return {self.preset: self.rules, **_presets()} | {self.preset: self.rules}
 
     @cached_property
     def options(self) -> Json:
         presets = {name: self._described(by_size) for name, by_size in self.presets.items()}
-        return presets[self.preset] | {
+        return {
             "preset": self.preset,
             "presets": presets,
             "opponent": self.opponent,
             "players": self.players,
             "adjustable": list(self.adjustable),
+            "hoarder": HARD,
             "max_name": MAX_NAME,
         }
 
     def rules_for(self, request: Create) -> Rules:
-        """The rules of a new table, once everything asked for is found to be on offer."""
+        """Return the rules of a new table, or refuse if anything asked for is not on offer."""
         by_size = self.presets.get(self.preset if request.preset is None else request.preset)
         if by_size is None:
             raise Refusal(f"{quoted(request.preset)} is not on offer; there are {', '.join(self.presets)}.")
@@ -79,7 +82,7 @@ class Catalog:
             raise Refusal("That limit on draws is not on offer.")
         rules = _with_action_cards(usual) if request.action_cards else usual.replace(**dict.fromkeys(_ROLES))
         rules = rules.replace(
-            target=_race_target(usual) if request.race else None, draw_limit=request.draw_limit
+            target=(usual.target or _TARGET) if request.race else None, draw_limit=request.draw_limit
         )
         for name, skill in request.seated:
             if name is not None and name not in self.agents:
@@ -94,12 +97,13 @@ class Catalog:
         usual = by_size.get(self.players) or by_size[min(by_size)]
         return {
             "agents": [name for name in self.agents if self.able(name, usual)],
-            "targets": {players: _race_target(rules) for players, rules in sorted(by_size.items())},
+            "targets": {players: rules.target or _TARGET for players, rules in sorted(by_size.items())},
             "race": usual.target is not None,
             "draw_limits": _draw_limits(usual),
             "draw_limit": usual.draw_limit,
             "gist": rules_in_words(usual)[0],
             "particulars": {players: _particulars(rules) for players, rules in by_size.items()},
+            "hoarding_pays": usual.empty_stock == "reshuffle" and usual.voluntary_draw != "never",
             "wild_rank": usual.wild_rank,
             "suits": usual.suits,
             "action_roles": action_cards_in_words(_with_action_cards(usual)),
@@ -114,14 +118,10 @@ def _presets() -> Mapping[str, BySize]:
 
 
 def _particulars(rules: Rules) -> list[str]:
-    """The lines of help that differ from the classic game's, bar those that the form's own controls decide."""
+    """Return the lines of help that differ from the classic game's, except those that the form controls."""
     plain = rules.replace(target=None, draw_limit=None, **dict.fromkeys(_ROLES))
     classic = rules_in_words(Rules(players=rules.players, target=None))
     return [line for line in rules_in_words(plain)[1:] if line not in classic]
-
-
-def _race_target(rules: Rules) -> int | None:
-    return rules.target or Rules().target
 
 
 def _draw_limits(rules: Rules) -> list[int | None]:
@@ -133,7 +133,7 @@ def _has_action_cards(rules: Rules) -> bool:
 
 
 def _with_action_cards(rules: Rules) -> Rules:
-    """Their own, or else as many of the usual ones as their pack has room for."""
+    """Return the rules with their own action cards, or else with those usual ones that their pack has."""
     if not _has_action_cards(rules):
         for name in ACTION_RANKS:
             with suppress(InputError):

@@ -34,7 +34,7 @@ def is_loopback(name: str) -> bool:
 
 
 def name_in(host: str) -> str:
-    """The name or address in a Host header, or nothing if it is malformed."""
+    """Return the name or address in a Host header, or nothing if it is malformed."""
     found = _HOST.fullmatch(host.lower())
     return (found["address"] or found["name"]) if found else ""
 

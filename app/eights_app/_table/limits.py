@@ -19,7 +19,6 @@ class Limits:
     finished_matches: int = 200  # of one player
     connections: int = 1000
     message_bytes: int = 2048
-    request_bytes: int = 8192
     unsent_messages: int = 2000  # a page that falls further behind is dropped, and reconnects
     upload_bytes: int = 1_000_000
     replay_moves: int = 20_000  # of a match that is replayed or reviewed
@@ -37,7 +36,7 @@ class Limits:
     stored_match: float = 90 * DAY
     first_message: float = 10
     between_messages: float = 0.005
-    upload: float = 60
+    http_connection: float = 2 * MINUTE  # however slowly its request arrives
     bot_move: float = 30
     absence: float = 30  # how long others wait for someone whose connection has gone
     silence: float = 120  # and for someone who is connected but does nothing
@@ -45,5 +44,5 @@ class Limits:
 
     @property
     def sockets(self) -> int:
-        """Some connections are left for loading the page, which can then say that the server is full."""
+        """The limit on WebSockets. The other connections are for loading the page, which can then say so."""
         return self.connections - self.connections // 10

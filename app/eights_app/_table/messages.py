@@ -1,8 +1,10 @@
-"""What a page may send. No move names a seat: the connection's token decides that."""
+"""The messages that a page may send. No move names a seat: the connection's token decides that."""
 
 import re
+import secrets
 import unicodedata
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -12,7 +14,6 @@ from eights_env._support import InputError, quoted
 from eights_env.cards import NUM_ACTIONS
 
 Json = dict[str, Any]
-_Parsed = TypeVar("_Parsed")
 
 _JOINERS = "\u200c\u200d"  # some scripts and emoji need them
 
@@ -27,7 +28,7 @@ def _checked_name(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    """The same for names that differ only in case, width or spacing."""
+    """Return a form that is the same for names that differ only in case, width or spacing."""
     return " ".join(re.sub(f"[{_JOINERS}]", "", unicodedata.normalize("NFKC", name)).casefold().split())
 
 
@@ -38,14 +39,13 @@ def _checked_pin(text: str) -> str:
     return pin
 
 
-def _plain_code(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).upper()
-
-
 Name = Annotated[str, AfterValidator(_checked_name)]
 Pin = Annotated[str, AfterValidator(_checked_pin)]
-Code = Annotated[str, AfterValidator(_plain_code)]
+Code = Annotated[str, AfterValidator(lambda text: "".join(filter(str.isalnum, text)).upper())]
 Skill = Annotated[int, Field(ge=0, le=FULL_SKILL)]
+# A page makes its own secrets, so that it can repeat a request whose answer was lost.
+Secret = Annotated[str, Field(min_length=32, max_length=64)]
+Tab = Annotated[str, Field(max_length=64)]  # a random name that a browser tab gives itself
 RowId = Annotated[int, Field(ge=0, lt=2**63)]  # what SQLite can hold
 
 
@@ -56,10 +56,17 @@ class _Message(BaseModel):
 # Over the socket
 
 
-class Create(_Message):
-    type: Literal["create"]
+class _NewSeat(_Message):
     name: Name
     key: str | None = None  # of a player who is signed in
+    token: Secret = Field(
+        default_factory=secrets.token_urlsafe
+    )  # names the request, and opens a guest's seat
+    tab: Tab = ""
+
+
+class Create(_NewSeat):
+    type: Literal["create"]
     others: list[str | None]  # for each other seat, a listed agent's name, or None to keep it for a friend
     skills: list[Skill] | None = None  # for each of those
     preset: str | None = None  # by default, the command's rules
@@ -69,24 +76,24 @@ class Create(_Message):
 
     @property
     def seated(self) -> list[tuple[str | None, int]]:
-        """Each of the `others`, with its skill."""
+        """The `others`, each paired with its skill."""
         skills = [FULL_SKILL] * len(self.others) if self.skills is None else self.skills
         if len(skills) != len(self.others):
             raise Refusal("Give a skill for each of the other seats.")
         return list(zip(self.others, skills, strict=True))
 
 
-class Join(_Message):
+class Join(_NewSeat):
     type: Literal["join"]
     code: Code
-    name: Name
-    key: str | None = None
 
 
 class Resume(_Message):
     type: Literal["resume"]
     code: Code
     token: str  # a guest's token, or a player's key
+    tab: Tab = ""
+    automatic: bool = False  # nobody asked for it, so it takes no seat from another tab
 
 
 class Free(_Message):
@@ -100,30 +107,17 @@ class Move(_Message):
     action: Annotated[int, Field(ge=0, lt=NUM_ACTIONS)]
 
 
-class Next(_Message):
-    type: Literal["next"]
-    turn: int
-
-
-class Advise(_Message):
-    type: Literal["advice"]
-    turn: int
-    expert: bool = False
-
-
 class Request(_Message):
-    type: Literal["start", "back", "leave", "record", "review", "ping"]
+    type: Literal["start", "next", "back", "advice", "record", "review", "ping"]
+    turn: int = -1  # for the next deal or for advice, as for a move
+    expert: bool = False  # whose advice
 
 
-Message = Create | Join | Resume | Free | Move | Next | Advise | Request
+Message = Create | Join | Resume | Free | Move | Request
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
 # Over HTTP
-
-
-class Invitation(_Message):
-    code: Code
 
 
 class HeldSeat(_Message):
@@ -131,40 +125,35 @@ class HeldSeat(_Message):
     token: str
 
 
-class SeatsQuery(_Message):
-    key: str | None = None
-    seats: list[HeldSeat] = []
+class Leave(HeldSeat):
+    tab: Tab = ""
+
+
+HeldSeats = Annotated[list[HeldSeat], Field(max_length=100)]
 
 
 class Credentials(_Message):
     name: Name
     pin: Pin
-    seats: list[HeldSeat] = []  # those taken as a guest under this name become the player's
+    key: Secret = Field(default_factory=secrets.token_urlsafe)  # the device's, from now on
+    seats: HeldSeats = []  # those taken as a guest under this name become the player's
 
 
-class SignedIn(_Message):
-    key: str
-
-
-class NewPin(SignedIn):
-    pin: Pin
-    new_pin: Pin
-
-
-class FinishedMatch(SignedIn):
-    id: RowId
+class SeatsQuery(_Message):
+    key: str | None = None
+    seats: HeldSeats = []
 
 
 def parse(text: str) -> Message:
-    return parse_as(_MESSAGE, text)
-
-
-def parse_as(kind: TypeAdapter[_Parsed], text: str | bytes) -> _Parsed:
     try:
-        return kind.validate_json(text)
+        return _MESSAGE.validate_json(text)
     except ValidationError as error:
-        first = error.errors()[0]
-        if first["type"] == "value_error":
-            raise Refusal(str(first["ctx"]["error"])) from None
-        where = f" at {quoted(first['loc'][-1])}" if first["loc"] else ""
-        raise Refusal(f"That message was not understood ({first['type']}{where}).") from None
+        raise refusal_for(error.errors()[0]) from None
+
+
+def refusal_for(error: Mapping[str, Any]) -> Refusal:
+    """Put one of pydantic's errors in words. Only our own checks' messages are shown, since they quote no input."""
+    if error["type"] == "value_error":
+        return Refusal(str(error["ctx"]["error"]))
+    where = f" at {quoted(error['loc'][-1])}" if error["loc"] else ""
+    return Refusal(f"That message was not understood ({error['type']}{where}).")

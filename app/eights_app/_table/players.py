@@ -1,30 +1,69 @@
-"""People who have a name and a PIN, and the devices on which they are signed in."""
+"""The accounts of players, the devices on which they are signed in, and the limits on guessing their PINs."""
 
 import asyncio
 import hashlib
+import ipaddress
+import math
 import secrets
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from eights_app._table.limits import Limits
+from eights_app._table.limits import DAY, HOUR, MINUTE, Limits, Quota
 from eights_app._table.messages import folded
-from eights_app._table.rate_limits import RateLimiter, client_network
-from eights_app._table.refusals import Refusal, SignedOut
-from eights_app._table.store import Store
-from eights_env._support import InputError, quoted, suggestion
+from eights_app._table.refusals import SIGNED_OUT, Refusal, SignedOut, TooOften
+from eights_app._table.store import INTACT, Store, checksum
+from eights_env._support import InputError, counted, printable, quoted, suggestion
 
 HASHER = PasswordHasher(parallelism=1)  # one core, so that the tables keep theirs
 
 
-def new_secret() -> str:
-    return secrets.token_urlsafe(24)
+def client_network(address: str) -> str:
+    """Return the network that counts as one visitor. With IPv6, a household has a whole /64."""
+    try:
+        parsed = ipaddress.ip_address(address)
+    except ValueError:
+        return "unknown"
+    if isinstance(parsed, ipaddress.IPv4Address):
+        return str(parsed)
+    return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
+
+
+class RateLimiter:
+    """Limits how often something may be tried. Attempts are kept in the store, so a restart lifts no limit."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def count(self, quotas: Mapping[str, Quota], complaint: str) -> list[int]:
+        """Count one attempt against each subject and return their ids, or refuse it and count nothing."""
+        now = time.time()
+        wait = max(self._free_at(subject, *pair) for subject, quota in quotas.items() for pair in quota) - now
+        if wait > 0:
+            unit, name = (HOUR, "hour") if wait > 2 * HOUR else (MINUTE, "minute")
+            raise TooOften(f"{complaint} Try again in {counted(math.ceil(wait / unit), name)}.")
+        with self._store.transaction() as database:
+            database.execute("DELETE FROM attempts WHERE at < ?", (now - DAY,))
+            insert = "INSERT INTO attempts VALUES (NULL, ?, ?)"
+            return [database.execute(insert, (subject, now)).lastrowid or 0 for subject in quotas]
+
+    def refund(self, ids: list[int]) -> None:
+        for number in ids:
+            self._store.run("DELETE FROM attempts WHERE id = ?", number)
+
+    def reset(self, subject: str) -> None:
+        self._store.run("DELETE FROM attempts WHERE subject = ?", subject)
+
+    def _free_at(self, subject: str, most: int, seconds: float) -> float:
+        query = "SELECT at FROM attempts WHERE subject = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+        return next((at + seconds for (at,) in self._store.run(query, subject, most - 1)), 0.0)
 
 
 def digest_of(secret: str) -> str:
-    """What is stored of a token or a key. They are too long to guess, so a quick hash will do."""
+    """Return the hash that is stored for a token or a key. They are too long to guess, so a quick hash will do."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -33,8 +72,8 @@ class Account(NamedTuple):
     name: str
 
 
-class Players:
-    """Signing in gives a device a key, which opens all the player's seats."""
+class Accounts:
+    """Makes players and signs devices in. A device's key opens all its player's seats."""
 
     def __init__(self, store: Store, limits: Limits) -> None:
         self._store, self._limits, self._limiter = store, limits, RateLimiter(store)
@@ -46,52 +85,59 @@ class Players:
 
     def signed_in(self, key: str) -> Account:
         if (account := self.find(key)) is None:
-            raise SignedOut
+            raise SignedOut(SIGNED_OUT)
         return account
 
-    async def create(self, name: str, pin: str, address: str) -> str:
-        self._check_room_for(name)
-        quotas = {f"new {client_network(address)}": self._limits.new_players_by_address}
-        self._limiter.count(quotas, "Too many players have been made from your address.")
-        pin_hash = await self._hash(pin)
-        self._check_room_for(name)  # somebody may have been quicker
-        with self._store.transaction() as database:
-            insert = "INSERT INTO players VALUES (NULL, ?, ?, ?)"
-            player = database.execute(insert, (name, folded(name), pin_hash)).lastrowid or 0
-        self._limiter.reset(_subject(name))
-        return self._new_key(player)
+    async def create(self, name: str, pin: str, key: str, address: str) -> None:
+        """Make a player and sign the device in. A repeat, with the same name and PIN, only signs it in."""
+        if not self._pin_of(name):
+            if self._store.run("SELECT count(*) FROM players")[0][0] >= self._limits.players:
+                raise Refusal("This server has no room for more players. You can still play as a guest.")
+            quotas = {f"new {client_network(address)}": self._limits.new_players_by_address}
+            self._limiter.count(quotas, "Too many players have been made from your address.")
+            pin_hash = await self._hash(pin)
+            insert = (
+                "INSERT OR IGNORE INTO players VALUES (NULL, ?, ?, ?, ?)"  # another may have been quicker
+            )
+            with self._store.transaction() as database:
+                made = database.execute(insert, (name, folded(name), pin_hash, checksum(name, pin_hash)))
+            if made.rowcount:
+                self._limiter.reset(_subject(name))
+                self._add_device(made.lastrowid or 0, key)
+                return
+        taken = "That name is taken. Sign in, or choose another."
+        self._add_device(await self._verify(name, [pin], address, taken), key)
 
-    async def sign_in(self, name: str, pin: str, address: str) -> str:
-        return self._new_key(await self._verify(name, pin, address))
+    async def sign_in(self, name: str, pin: str, key: str, address: str) -> None:
+        self._add_device(await self._verify(name, [pin], address), key)
 
     def sign_out(self, key: str) -> None:
         self._store.run("DELETE FROM devices WHERE digest = ?", digest_of(key))
 
     async def change_pin(self, key: str, pin: str, new_pin: str, address: str) -> None:
-        """Every other device is signed out."""
-        await self._verify(self.signed_in(key).name, pin, address)
+        """Change a player's PIN, and sign out their other devices."""
+        # If this is a repeat, the new PIN is the current one already.
+        await self._verify(self.signed_in(key).name, [pin, new_pin], address)
         pin_hash = await self._hash(new_pin)
         self._set_pin(self.signed_in(key).id, pin_hash, keep=digest_of(key))
 
-    def reset_pin(self, name: str) -> tuple[str, str]:
-        """For the server's owner. Return the player's name as they spell it, and a new PIN."""
-        for player, spelling in self._store.run(
-            "SELECT id, name FROM players WHERE folded = ?", folded(name)
-        ):
-            pin = f"{secrets.randbelow(10**8):08}"
-            self._set_pin(player, HASHER.hash(pin))
-            self._limiter.reset(_subject(name))
-            return spelling, pin
-        names = [each for (each,) in self._store.run("SELECT name FROM players")]
-        raise InputError(f"{self._store.file} has no player named {quoted(name)}{suggestion(name, names)}")
+    def reset_pin(self, name: str) -> str:
+        """Give a player a random PIN, and return the line to print."""
+        spellings = dict(self._store.run("SELECT name, id FROM players"))
+        for spelling, player in spellings.items():
+            if folded(spelling) == folded(name):
+                pin = f"{secrets.randbelow(10**8):08}"
+                self._set_pin(player, HASHER.hash(pin))
+                self._limiter.reset(_subject(name))
+                return f"The new PIN of {printable(spelling)} is {pin}. They are signed out on every device."
+        raise InputError(
+            f"{self._store.file} has no player named {quoted(name)}{suggestion(name, list(spellings))}"
+        )
 
-    def _check_room_for(self, name: str) -> None:
-        if self._pin_of(name):
-            raise Refusal("That name is taken. Sign in, or choose another.")
-        if self._store.run("SELECT count(*) FROM players")[0][0] >= self._limits.players:
-            raise Refusal("This server has no room for more players. You can still play as a guest.")
-
-    async def _verify(self, name: str, pin: str, address: str) -> int:
+    async def _verify(
+        self, name: str, pins: list[str], address: str, complaint: str = "That name and PIN do not match."
+    ) -> int:
+        """Return the player's id if one of `pins` is theirs, and otherwise refuse with the `complaint`."""
         # Counted first, or guesses sent together would all be let through.
         quotas = {
             _subject(name): self._limits.guesses_by_name,
@@ -100,37 +146,39 @@ class Players:
         guess = self._limiter.count(quotas, "There have been too many wrong guesses.")
         if found := self._pin_of(name):
             async with self._one_hash_at_a_time:
-                right = await asyncio.to_thread(_matches, found[1], pin)
+                right = await asyncio.to_thread(lambda: any(_matches(found[1], pin) for pin in pins))
             if right and self._pin_of(name) == found:  # or else it was reset meanwhile
                 self._limiter.refund(guess)
                 return found[0]
-        raise Refusal("That name and PIN do not match.")
+        raise Refusal(complaint)
 
     async def _hash(self, pin: str) -> str:
         async with self._one_hash_at_a_time:
             return await asyncio.to_thread(HASHER.hash, pin)
 
     def _pin_of(self, name: str) -> tuple[int, str] | None:
-        """The player's id, and their PIN's hash."""
-        return next(
-            iter(self._store.run("SELECT id, pin_hash FROM players WHERE folded = ?", folded(name))), None
-        )
+        """Return the player's id and their PIN's hash, or None if there is no such player."""
+        query = f"SELECT id, pin_hash, {INTACT['players']} FROM players WHERE folded = ?"
+        for player, pin_hash, intact in self._store.run(query, folded(name)):
+            if not intact:
+                raise Refusal("That player's saved PIN is damaged. Whoever runs this server can reset it.")
+            return player, pin_hash
+        return None
 
     def _set_pin(self, player: int, pin_hash: str, keep: str = "") -> None:
         with self._store.transaction() as database:
-            database.execute("UPDATE players SET pin_hash = ? WHERE id = ?", (pin_hash, player))
+            update = "UPDATE players SET pin_hash = ?, checksum = crc(name, ?) WHERE id = ?"
+            database.execute(update, (pin_hash, pin_hash, player))
             database.execute("DELETE FROM devices WHERE player = ? AND digest != ?", (player, keep))
 
-    def _new_key(self, player: int) -> str:
-        key = new_secret()
+    def _add_device(self, player: int, key: str) -> None:
         with self._store.transaction() as database:
-            database.execute("INSERT INTO devices VALUES (?, ?, ?)", (digest_of(key), player, time.time()))
+            database.execute("REPLACE INTO devices VALUES (?, ?, ?)", (digest_of(key), player, time.time()))
             database.execute(
                 "DELETE FROM devices WHERE digest IN "
                 "(SELECT digest FROM devices WHERE player = ? ORDER BY signed_in DESC LIMIT -1 OFFSET ?)",
                 (player, self._limits.devices),
             )
-        return key
 
 
 def _subject(name: str) -> str:

@@ -1,11 +1,18 @@
-"""Requests that change nothing. Their text is meant for the person who made them."""
+"""The errors that refuse a request. Their text is shown to the person who made it."""
 
 from eights_env._support import InputError
+
+ELSEWHERE = "This seat was opened in another window."
+SIGNED_OUT = "You have been signed out. Sign in again to find your seats."
 
 
 class Refusal(InputError):
     status = 400  # over HTTP
     reason = "refused"  # over a socket
+
+    def __init__(self, message: str, reason: str | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason or self.reason
 
 
 class Missing(Refusal):
@@ -15,16 +22,9 @@ class Missing(Refusal):
 class SignedOut(Refusal):
     status, reason = 403, "gone"
 
-    def __init__(self) -> None:
-        super().__init__("You have been signed out. Sign in again to find your seats.")
 
-
-class TooLarge(Refusal):
-    status = 413
-
-
-class TooSlow(Refusal):
-    status = 408
+class Damaged(Missing):
+    """A table whose saved copy cannot be read."""
 
 
 class TooOften(Refusal):
@@ -32,6 +32,6 @@ class TooOften(Refusal):
 
 
 class Unavailable(Refusal):
-    """The same request may succeed later, so a page that holds a seat keeps trying."""
+    """A refusal that may pass, so a page that holds a seat keeps trying."""
 
     status, reason = 503, "busy"

@@ -1,25 +1,31 @@
-"""All the tables. Those in use are in memory; the others wait in the store until somebody returns."""
+"""Finds, makes and unloads tables. Those in use are in memory; the others wait in the store until somebody returns."""
 
 import asyncio
-import secrets
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from eights_app._table.bots import BotPool
 from eights_app._table.catalog import Catalog
 from eights_app._table.coach import Coach
-from eights_app._table.connection import Connection
-from eights_app._table.game_loop import GameLoop
 from eights_app._table.limits import Limits
-from eights_app._table.messages import Create, HeldSeat, Join, Message, Resume, folded
-from eights_app._table.players import Account, Players, digest_of, new_secret
-from eights_app._table.rate_limits import RateLimiter, client_network
-from eights_app._table.refusals import Missing, Refusal, Unavailable
-from eights_app._table.saved import SavedSeat, SavedTable
-from eights_app._table.seats import Identity, Seat
-from eights_app._table.store import Store, log
-from eights_app._table.table import Table
-from eights_app._table.table_store import TableStore, refusing_damage
+from eights_app._table.match import SavedSeat, SavedTable
+from eights_app._table.messages import (
+    Create,
+    Credentials,
+    Join,
+    Json,
+    Leave,
+    Message,
+    Resume,
+    SeatsQuery,
+    folded,
+)
+from eights_app._table.players import Account, Accounts, RateLimiter, client_network, digest_of
+from eights_app._table.refusals import ELSEWHERE, Damaged, Missing, Refusal, Unavailable
+from eights_app._table.seats import Connection, Identity, Seat
+from eights_app._table.store import Store, TableStore, log, refusing_damage
+from eights_app._table.table import GameLoop, Table
 from eights_env._rules import stored_fields
 
 # No vowels, so no words; and nothing that is easily misread.
@@ -35,39 +41,51 @@ class Registry:
         self.catalog, self.limits = catalog, limits
         self.bots, self.coach = BotPool(catalog, limits.bot_move), Coach(catalog, limits)
         self._limiter = RateLimiter(store)
-        self.players, self.table_store = Players(store, limits), TableStore(store, limits)
+        self.accounts, self.table_store = Accounts(store, limits), TableStore(store, limits)
         self.tables: dict[str, Table] = {}  # those in memory
         self._loops: dict[str, asyncio.Task[None]] = {}
         with suppress(Unavailable):
             self.table_store.prune()
 
     def admit(self, hello: Message, connection: Connection) -> tuple[Table, Seat]:
-        """Seat a page by its first message."""
+        """Seat a page by its first message. Repeating that message leads to the same seat."""
         if isinstance(hello, Resume):
             table, token = self._find(hello.code), hello.token
             seat = table.seats.opened_by(self.identify(token))
             if seat is None:
                 raise Missing("You have no seat at that table.")
+            if hello.automatic and seat.saved.tab not in (None, hello.tab):
+                raise Refusal(ELSEWHERE, "elsewhere")
         elif isinstance(hello, Create | Join):
-            name = self.players.signed_in(hello.key).name if hello.key else hello.name
-            table = self._find(hello.code) if isinstance(hello, Join) else self._new_table(hello, connection)
-            token = hello.key or new_secret()
+            name = self.accounts.signed_in(hello.key).name if hello.key else hello.name
+            table = self._find(hello.code) if isinstance(hello, Join) else self._table_for(hello, connection)
+            token = hello.key or hello.token
             seat = table.join(name, self.identify(token))
         else:
             raise Refusal("Take a seat first.")
         self._load(table)
         table.last_heard = time.monotonic()
-        table.connect(seat, connection, token)
-        if isinstance(hello, Create) and None not in hello.others:
+        table.connect(seat, connection, token, hello.tab)
+        if isinstance(hello, Create) and None not in hello.others and table.match is None:
             table.start(seat)
         return table, seat
 
+    def leave(self, asked: Leave) -> None:
+        """Give up a seat. A page may ask long after Leave was pressed, so one since opened elsewhere is kept."""
+        with suppress(Missing):
+            table = self._find(asked.code)
+            seat = table.seats.opened_by(self.identify(asked.token))
+            if seat is not None and seat.saved.tab in (None, asked.tab):
+                table.leave(seat)
+                if table.unsaved and table.code not in self.tables:
+                    raise Unavailable("The server cannot use its disk just now.")
+
     def identify(self, secret: str) -> Identity:
-        account = self.players.find(secret)
+        account = self.accounts.find(secret)
         return Identity(digest_of(secret), account.id if account else None)
 
     def snapshot(self, code: str) -> SavedTable:
-        """A table as it stands, wherever it is."""
+        """Return a table's present state, from memory or from the store."""
         saved = self.tables[code].saved() if code in self.tables else self.table_store.load(code)
         if saved is not None and any(seat.person for seat in saved.seats):
             return saved
@@ -75,18 +93,59 @@ class Registry:
             raise Missing(f"No table has that code: a code has {CODE_LENGTH} letters and digits.")
         raise Missing("No table has that code. It may be mistyped, or the table may have closed.")
 
-    def adopt(self, held: HeldSeat, account: Account, key: str) -> None:
-        """Give a player the seat that they took as a guest. Under another name, it is somebody else's."""
-        with suppress(Missing):
-            table = self._find(held.code)
-            seat = table.seats.opened_by(Identity(digest_of(held.token), None))
-            seated = any(each.saved.player == account.id for each in table.seats)
-            if seat and not seated and folded(seat.name) == folded(account.name):
-                # The guest's token ends here, or it would outlast signing out and a new PIN.
-                seat.saved.player, seat.saved.digest = account.id, None
-                if seat.connection is not None:
-                    seat.connection.seat_at(table.code, key)
-                table.announce()
+    def invitation(self, code: str) -> Json:
+        table = self.snapshot(code)
+        free = sum(not seat.name for seat in table.seats)
+        return {"host": table.seats[table.host].name, "started": table.match is not None, "free": free}
+
+    def seats_held(self, asked: SeatsQuery) -> Json:
+        """Return who a browser is signed in as, the seats that it can open, and its tables that are damaged."""
+        account, held = self.accounts.find(asked.key or ""), [(seat.code, seat.token) for seat in asked.seats]
+        if account and asked.key:
+            held += [(code, asked.key) for code in self.table_store.codes_of(account.id)]
+        offers, damaged = dict[tuple[str, str], Json](), set[str]()
+        for code, token in held:
+            try:
+                for offer in self._offers(code, token, account):
+                    offers.setdefault((code, offer["name"]), offer)
+            except Missing as error:
+                damaged |= {code} if isinstance(error, Damaged) else set()
+        return {
+            "player": account and account.name,
+            "seats": list(offers.values()),
+            "damaged": sorted(damaged),
+        }
+
+    def _offers(self, code: str, token: str, account: Account | None) -> Iterator[Json]:
+        table, identity, live = self.snapshot(code), self.identify(token), self.tables.get(code)
+        for number, seat in enumerate(table.seats):
+            if identity.opens(seat):
+                yield {
+                    "code": code,
+                    "token": token,
+                    "name": seat.name,
+                    "owned": account is not None and seat.player == account.id,
+                    "in_use": live is not None and live.seats[number].connection is not None,
+                    "others": [other.name for other in table.seats if other.name and other is not seat],
+                    "hand_number": table.match and table.match.hand_number,
+                    "over": bool(table.match and table.match.winners),
+                }
+
+    def welcome(self, asked: Credentials) -> Json:
+        """Give a player who has signed in the seats that they took as a guest. Other names are other people's."""
+        account = self.accounts.signed_in(asked.key)
+        for held in asked.seats:
+            with suppress(Missing):
+                table = self._find(held.code)
+                seat = table.seats.opened_by(Identity(digest_of(held.token), None))
+                seated = any(each.saved.player == account.id for each in table.seats)
+                if seat and not seated and folded(seat.name) == folded(account.name):
+                    # The guest's token ends here, or it would outlast signing out and a new PIN.
+                    seat.saved.player, seat.saved.digest = account.id, None
+                    if seat.connection is not None:
+                        seat.connection.seat_at(table.code, asked.key)
+                    table.announce()
+        return {"key": asked.key, "name": account.name}
 
     async def close(self) -> None:
         self.coach.close()
@@ -100,18 +159,23 @@ class Registry:
         with refusing_damage(code):
             return self.tables.get(code) or Table(code, saved, self.catalog, self.table_store)
 
-    def _new_table(self, request: Create, connection: Connection) -> Table:
+    def _table_for(self, request: Create, connection: Connection) -> Table:
+        """Make a table, or find the one that this request has made already: its token decides the code."""
+        number = int(digest_of(f"code {request.token}"), 16)
+        base = len(CODE_LETTERS)
+        code = "".join(CODE_LETTERS[number // base**place % base] for place in range(CODE_LENGTH))
+        if code in self.tables or self.table_store.load(code):
+            table = self._find(code)
+            if table.seats.opened_by(self.identify(request.key or request.token)) is None:
+                raise Refusal("That table could not be opened. Try again.")
+            return table
         rules = self.catalog.rules_for(request)
         self._make_room()
         with suppress(Unavailable):  # a full disk keeps nobody from playing
             quotas = {f"tables {client_network(connection.address)}": self.limits.new_tables_by_address}
             self._limiter.count(quotas, "Too many tables have been opened from your address.")
             self.table_store.prune(room=1)
-        code = ""
-        while not code or code in self.tables or self.table_store.load(code):
-            code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
-        seats = [SavedSeat() for _ in range(rules.players)]
-        empty = SavedTable(rules=stored_fields(rules), seats=seats, host=0, turn=0, match=None)
+        empty = SavedTable(rules=stored_fields(rules), seats=[SavedSeat() for _ in range(rules.players)])
         table = Table(code, empty, self.catalog, self.table_store)
         for number, (agent, skill) in enumerate(request.seated, 1):
             if agent is not None:

@@ -1,22 +1,56 @@
-"""Who sits where, and who hosts."""
+"""A table's seats: who holds each, their page's connection, and who hosts."""
 
+import asyncio
 import itertools
+import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eights_app._table.bots import Bot
-from eights_app._table.connection import Connection
 from eights_app._table.limits import FULL_SKILL
+from eights_app._table.match import SavedSeat
 from eights_app._table.messages import Json, folded
 from eights_app._table.refusals import Refusal
-from eights_app._table.saved import SavedSeat
 from eights_env._support import counted
 
 
+class Connection:
+    """One page's outgoing messages. A table never waits for a page to read them."""
+
+    def __init__(self, most_unsent: int, address: str) -> None:
+        self.address = address
+        self.outbox: asyncio.Queue[str | None] = asyncio.Queue()  # None closes the connection
+        self.open = True
+        self.token = ""  # the secret by which the page holds its seat
+        # How much of which deal's history this page has, so that each event is sent once.
+        self.deal, self.events = -1, 0
+        self._most_unsent = most_unsent
+
+    def send(self, message: Json) -> None:
+        if self.outbox.qsize() >= self._most_unsent:
+            self.close()
+        if self.open:
+            self.outbox.put_nowait(json.dumps(message, separators=(",", ":")))
+
+    def seat_at(self, code: str, token: str) -> None:
+        self.token = token
+        self.send({"type": "seated", "code": code, "token": token})
+
+    def close_with(self, why: Exception) -> None:
+        """Close, and tell the page why, so that it knows whether to reconnect."""
+        self.send({"type": "closed", "reason": getattr(why, "reason", Refusal.reason), "message": str(why)})
+        self.close()
+
+    def close(self) -> None:
+        if self.open:
+            self.open = False
+            self.outbox.put_nowait(None)
+
+
 class Identity(NamedTuple):
-    """What a page's secret proves: that it is this guest, or this player."""
+    """The guest or the player that a page's secret proves it to be."""
 
     digest: str
     player: int | None
@@ -27,7 +61,7 @@ class Identity(NamedTuple):
 
 @dataclass(eq=False)
 class Seat:
-    saved: SavedSeat = field(default_factory=SavedSeat)  # all that outlasts the server
+    saved: SavedSeat  # all that outlasts the server
     bot: Bot | None = None  # made when first needed
     connection: Connection | None = None
     gone_since: float = field(default_factory=time.monotonic)
@@ -41,17 +75,12 @@ class Seat:
         return self.saved.agent
 
     @property
-    def skill(self) -> int:
-        """Of the bot that moves now. A stand-in plays at its best."""
-        return self.saved.skill if self.agent == self.saved.own_agent else FULL_SKILL
-
-    @property
     def free(self) -> bool:
         return not self.saved.person and self.agent is None
 
     @property
     def attentive(self) -> bool:
-        """A person who is connected, and playing their own cards."""
+        """Whether a person is connected here, and playing their own cards."""
         return self.connection is not None and self.agent is None
 
     def hand_to(self, agent: str | None, note: str = "") -> None:
@@ -74,9 +103,9 @@ class Seat:
             self.bot.close()
         self.bot = None
 
-    def hang_up(self, reason: str, text: str) -> None:
+    def hang_up(self, why: Refusal) -> None:
         if self.connection is not None:
-            self.connection.close_with(reason, text)
+            self.connection.close_with(why)
         self.connection = None
 
     def describe(self) -> Json:
@@ -91,21 +120,12 @@ class Seat:
         }
 
 
-class Seating:
+class Seats(list[Seat]):
     """A table's seats, in order."""
 
     def __init__(self, seats: Sequence[SavedSeat], host: int) -> None:
-        self._seats = [Seat(seat) for seat in seats]
-        self.host = self._seats[host]
-
-    def __iter__(self) -> Iterator[Seat]:
-        return iter(self._seats)
-
-    def __getitem__(self, number: int) -> Seat:
-        return self._seats[number]
-
-    def number_of(self, seat: Seat) -> int:
-        return self._seats.index(seat)
+        super().__init__(map(Seat, seats))
+        self.host = self[host]
 
     @property
     def people(self) -> list[Seat]:
@@ -115,11 +135,13 @@ class Seating:
         return next((seat for seat in self if identity.opens(seat.saved)), None)
 
     def seat_person(self, name: str, identity: Identity) -> Seat:
-        seat = next((seat for seat in self if seat.free), None)
+        """Seat a person, or rename them if they have a seat already."""
+        seat = self.opened_by(identity) or next((seat for seat in self if seat.free), None)
         if seat is None:
             raise Refusal("That table is full.")
         # A player's seat has no token of its own, so signing out leaves nothing behind that opens it.
         digest = identity.digest if identity.player is None else None
+        seat.saved = SavedSeat()  # so that its own name counts as unused
         seat.saved = SavedSeat(name=self._unused(name), digest=digest, player=identity.player)
         return seat
 
@@ -130,7 +152,7 @@ class Seating:
         seat.saved = SavedSeat(name=name, own_agent=agent, skill=skill, agent=agent)
 
     def vacate(self, seat: Seat, stand_in: str | None) -> None:
-        """With a stand-in the seat keeps its name, so that the match is credited to who played it."""
+        """Free a seat, or give it to a stand-in. It then keeps its name, to credit the person who played."""
         name, seat.saved = seat.name, SavedSeat()
         if stand_in is not None:
             seat.saved.name = name

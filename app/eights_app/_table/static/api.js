@@ -4,7 +4,7 @@ export const UNREACHABLE = "The server cannot be reached. Check your connection,
 
 /** GET, or POST `body`: text as it is, anything else as JSON. A refusal's Error has the response's `status`. */
 export async function request(route, body, seconds = 20) {
-  const posted = body !== undefined && { method: "POST", body: typeof body === "string" ? body : JSON.stringify(body) };
+  const posted = body !== undefined && { method: "POST", headers: { "content-type": "application/json" }, body: typeof body === "string" ? body : JSON.stringify(body) };
   let response, answer;
   try {
     response = await fetch(`api/${route}`, { ...posted, signal: AbortSignal.timeout(seconds * 1000) });

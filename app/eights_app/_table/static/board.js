@@ -3,7 +3,7 @@
 import { DRAW, SUITS, arranged, cardName, chip, faceDown, faceUp, suitIcon } from "./cards.js";
 import { el, put } from "./dom.js";
 import { Hand } from "./hand.js";
-import { flyFrom, flyOff, swell } from "./motion.js";
+import { flyFrom, flyOff } from "./motion.js";
 import { capital, count, way } from "./words.js";
 
 const MOST_BACKS = 12;
@@ -32,18 +32,15 @@ export class Board {
     this.log = el("ol.log", { tabindex: 0, "aria-label": "Moves of this hand, latest first" });
     this.heading = el("h1");
     this.aside = el("aside", {}, this.heading, this.log);
-    this.element = el(
-      "div.board", {},
-      el(
-        "section.felt", { "aria-label": "Table" },
-        this.others,
-        el("div.centre", {}, this.stock, this.pile, this.signs),
-        el("div.prompt", {}, this.news, this.status, this.actions),
-        this.hand.element,
-        this.near,
-      ),
-      this.aside,
+    this.felt = el(
+      "section.felt", { "aria-label": "Table" },
+      this.others,
+      el("div.centre", {}, this.stock, this.pile, this.signs),
+      el("div.prompt", {}, this.news, this.status, this.actions),
+      this.hand.element,
+      this.near,
     );
+    this.element = el("div.board", {}, this.felt, this.aside);
   }
 
   /**
@@ -128,30 +125,17 @@ export class Board {
     );
   }
 
-  /** Only what differs is redrawn, so a step costs the same however long the hand has run. */
+  /** Only new events are drawn, so a step costs the same however long the hand has run. */
   #showLog({ history, voice }) {
-    const wanted = new Set(history.slice(-MOST_LOGGED));
-    for (const [event, item] of this.#logged) {
-      if (wanted.has(event)) continue;
-      item.remove();
-      this.#logged.delete(event);
-    }
-    let earlier = null;
-    for (const event of wanted) {
-      if (!this.#logged.has(event)) {
-        const item = el("li", { "data-seat": event.seat }, el("bdi", {}, voice.name(event.seat)), " ", voice.story(event, chip));
-        this.#logged.set(event, this.log.insertBefore(item, earlier));
-      }
-      earlier = this.#logged.get(event);
-    }
+    const item = (event) => el("li", { "data-seat": event.seat }, el("bdi", {}, voice.name(event.seat)), " ", voice.story(event, chip));
+    this.#logged = new Map(history.slice(-MOST_LOGGED).reverse().map((event) => [event, this.#logged.get(event) ?? item(event)]));
+    put(this.log, [...this.#logged.values()]);
   }
 
   #actOut(event, playedFrom, added) {
     const stock = this.stock.getBoundingClientRect();
     const mover = this.others.querySelector(`[data-seat="${event.seat}"]`)?.getBoundingClientRect();
     if (event.kind === "play" && (playedFrom || mover)) flyFrom(this.pile.lastChild, playedFrom || mover);
-    if (event.effects.some(({ kind }) => kind !== "penalty")) swell(this.news.lastChild);
-    if (event.effects.some(({ kind }) => kind === "reverse")) swell(this.signs.lastChild);
     added.forEach((card, index) => flyFrom(card, stock, index * 45));
     if (mover && event.kind !== "deal") {
       for (let index = 0; index < Math.min(event.drew, 6); index++) flyOff(this.stock.appendChild(faceDown()), mover, index * 60);

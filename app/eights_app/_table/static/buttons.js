@@ -24,7 +24,7 @@ export class MoveButtons {
   for(legal, penalty, advised) {
     const naming = legal.includes(NAME_SUIT), draw = this.#buttons.get(DRAW);
     const label = penalty && legal.includes(DRAW) ? `Draw ${penalty}` : "Draw";
-    if (label !== draw.dataset.label) put(draw, (draw.dataset.label = label));
+    if (label !== draw.textContent) put(draw, label);
     for (const [action, node] of this.#buttons) {
       const allowed = legal.includes(action);
       node.setAttribute("aria-disabled", !allowed);

@@ -1,11 +1,10 @@
 // The socket to one seat. Once seated, it reconnects until the server says not to.
 
 import { UNREACHABLE } from "./api.js";
-import { seats } from "./store.js";
+import { TAB, seats, unanswered } from "./store.js";
 
 const PING_AFTER = 4000;
 const ANSWER_WITHIN = 5000;
-const FIRST_ANSWER_WITHIN = 30_000; // only a seat already held can safely be asked for twice
 const LONGEST_RETRY = 3000;
 
 export class Connection {
@@ -41,10 +40,10 @@ export class Connection {
     address.protocol = address.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(address));
     const whileCurrent = (handle) => (event) => socket === this.#socket && handle(event);
-    socket.onopen = whileCurrent(() => this.send(this.#hello));
+    socket.onopen = whileCurrent(() => this.send({ ...this.#hello, tab: TAB }));
     socket.onmessage = whileCurrent((event) => this.#read(JSON.parse(event.data)));
     socket.onclose = whileCurrent(() => this.#lost());
-    this.#after(this.#hello.type === "resume" ? 2 * ANSWER_WITHIN : FIRST_ANSWER_WITHIN, () => this.#lost());
+    this.#after(2 * ANSWER_WITHIN, () => this.#lost());
   }
 
   /** A network can go quiet without closing anything, which only a missing answer reveals. */
@@ -56,14 +55,15 @@ export class Connection {
   #read(message) {
     this.#after(PING_AFTER, () => this.#ping());
     const { code, token } = message.type === "seated" ? message : this.#hello;
+    if (["seated", "closed"].includes(message.type) && message.reason !== "busy") unanswered.clear();
     if (message.type === "seated") {
       this.#failures = 0;
-      this.#hello = { type: "resume", code, token };
+      this.#hello = { type: "resume", code, token, automatic: true };
       seats.keep(code, token);
     } else if (message.type === "closed") {
       if (message.reason === "busy") return this.#lost(message.message);
       this.close();
-      if (["left", "freed"].includes(message.reason)) seats.forget(code, token);
+      if (["left", "freed"].includes(message.reason) || this.#hello.type === "join") seats.forget(code, token);
       else if (["gone", "refused"].includes(message.reason)) seats.stopReturning(code);
     }
     this.receive(message);
@@ -72,6 +72,7 @@ export class Connection {
   #lost(why) {
     this.close();
     if (this.#hello.type === "resume") {
+      this.#hello.automatic = true;
       this.#after(Math.min(LONGEST_RETRY, 250 * 2 ** this.#failures++), () => this.#open());
       this.receive({ type: "offline", why });
     } else {

@@ -17,7 +17,25 @@ export function put(element, ...children) {
 /** Like `put`, but children that stay are not touched, so they keep their focus and a tap in progress. */
 export function keep(element, children) {
   for (const child of [...element.children]) if (!children.includes(child)) child.remove();
-  children.forEach((child, index) => element.children[index] === child || element.insertBefore(child, element.children[index] ?? null));
+  children.forEach((child, index) => element.children[index] === child || settle(element.insertBefore(child, element.children[index] ?? null)));
+}
+
+const SETTLING = 400;
+
+/** What has just appeared or moved takes no tap for a moment: any tap that soon was aimed at something else. */
+export function settle(element, longer = 0) {
+  element.animate({ pointerEvents: ["none", "none"] }, SETTLING + longer);
+}
+
+/** Show the screen at this address afresh, even if it is the present one. `chosen` lets it move a seat here. */
+export function navigate(hash, chosen = false) {
+  if (hash !== location.hash) history.pushState(null, "", hash);
+  dispatchEvent(new CustomEvent("hashchange", { detail: chosen }));
+}
+
+/** The way to sign in, or to the player's own screen. Signing in leads back to the table with this code. */
+export function accountLink(player, code) {
+  return el("a.button.account", { href: code && !player ? `#player=${code}` : "#player" }, el("bdi", {}, player ?? "Sign in"));
 }
 
 /** el("button.primary", {onclick}, "Deal") */
@@ -50,6 +68,8 @@ export function toggle(label, checked, changed) {
 export function show(content, tools = []) {
   put(document.getElementById("screen"), content);
   put(document.getElementById("tools"), tools);
+  scrollTo(0, 0);
+  settle(document.body);
 }
 
 // A dialog covers all that is outside it, so the alerts move into whichever is open.
@@ -58,6 +78,7 @@ const alerts = document.getElementById("alerts");
 function removeDialog(dialog) {
   if (dialog.contains(alerts)) document.body.append(alerts);
   dialog.remove();
+  settle(document.body);
 }
 
 export function openDialog(title, content, actions = () => []) {
@@ -73,6 +94,8 @@ export function openDialog(title, content, actions = () => []) {
   dialog.append(alerts);
   document.body.append(dialog);
   dialog.showModal();
+  dialog.scrollTop = 0;
+  settle(dialog);
   return dialog;
 }
 

@@ -6,12 +6,6 @@ import { settings } from "./store.js";
 
 export const field = (label, control) => el("label.field", {}, el("span", {}, label), control);
 
-/** Show the screen at this address afresh, even if it is the present one. */
-export function navigate(hash) {
-  if (hash !== location.hash) history.pushState(null, "", hash);
-  dispatchEvent(new HashChangeEvent("hashchange"));
-}
-
 export function nameInput(options, attributes) {
   return el("input", { maxlength: options.max_name, autocomplete: "nickname", value: settings.get("name", ""), ...attributes });
 }

@@ -2,21 +2,22 @@
 // more cards get smaller and take more rows.
 
 import { arranged, cardFace, cardName } from "./cards.js";
-import { el, keep } from "./dom.js";
+import { el, keep, settle } from "./dom.js";
 
-const NARROWEST_STRIP = 30; // pixels of each card left uncovered, for a finger
-const SMALLEST_CARD = 58; // pixels high; if that is not enough, the box scrolls
+const STRIP = 30, NARROWEST_STRIP = 24; // pixels of each card left uncovered, for a finger
+const SMALLEST_CARD = 44; // pixels high; if that is not enough, the box scrolls
 const TALLEST_CARD = 0.3; // of the box's width
 const SHAPE = 1.4;
 const ROW_STEP = 0.52; // of a card's height
 
 /** The fewest rows, and so the largest cards, that leave enough of each in sight. */
 function fit(cards, boxWidth, boxHeight) {
+  const heightIn = (rows) => Math.min(boxWidth * TALLEST_CARD, boxHeight / (1 + (rows - 1) * ROW_STEP));
   for (let rows = 1; ; rows++) {
-    const height = Math.max(SMALLEST_CARD, Math.min(boxWidth * TALLEST_CARD, boxHeight / (1 + (rows - 1) * ROW_STEP)));
+    const height = Math.max(SMALLEST_CARD, heightIn(rows)), strip = heightIn(rows + 1) < SMALLEST_CARD ? NARROWEST_STRIP : STRIP;
     const width = height / SHAPE, columns = Math.ceil(cards / rows);
     const step = Math.min(width + 8, (boxWidth - width) / Math.max(1, columns - 1));
-    if (step >= Math.max(NARROWEST_STRIP, width * 0.36) || columns === 1) return { rows, columns, width, height, step };
+    if (step >= Math.max(strip, width * 0.36) || columns === 1) return { rows, columns, width, height, step };
   }
 }
 
@@ -48,6 +49,7 @@ export class Hand {
     const focused = this.#buttons.find((node) => node === document.activeElement);
     this.#makeTabStop(focused ?? this.firstPlayable() ?? this.#buttons[0]);
     this.#layOut();
+    this.#reveal(this.find(advised));
     return added;
   }
 
@@ -57,6 +59,12 @@ export class Hand {
 
   find(card) {
     return this.#cards.get(`${card} again`) ?? this.#cards.get(`${card}`);
+  }
+
+  #reveal(node) {
+    const box = this.element, before = box.scrollTop;
+    if (node && box.matches(".overfull")) box.scrollTop = parseFloat(node.style.top) - box.clientHeight / 3;
+    if (box.scrollTop !== before) settle(box);
   }
 
   #make(card) {
@@ -84,12 +92,14 @@ export class Hand {
     const boxWidth = box.clientWidth, boxHeight = box.clientHeight - padding;
     const { rows, columns, width, height, step } = fit(nodes.length, boxWidth, boxHeight);
     const spare = boxHeight - height * (1 + (rows - 1) * ROW_STEP);
+    const places = () => `${nodes.map((node) => node.style.cssText)}`, before = places();
     nodes.forEach((node, index) => {
       const row = Math.floor(index / columns), inRow = Math.min(columns, nodes.length - row * columns);
       node.style.setProperty("--card", `${width}px`);
       node.style.left = `${(boxWidth - width - step * (inRow - 1)) / 2 + step * (index % columns)}px`;
       node.style.top = `${padding + Math.max(0, spare / 2) + row * height * ROW_STEP}px`;
     });
+    if (places() !== before) settle(box);
     box.classList.toggle("crowded", rows > 1);
     box.classList.toggle("overfull", spare < -1);
   }

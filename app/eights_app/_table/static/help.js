@@ -11,7 +11,7 @@ const KEY_HELP = [
   ["T", "Hear the top card and the hand sizes"],
 ];
 
-export function openHelp({ help, expert }) {
+export function openHelp({ help, expert, long_hand }) {
   const keys = KEY_HELP.map(([names, effect]) => [
     el("dt", {}, names.split(" ").map((name) => el("kbd", {}, name))),
     el("dd", {}, effect),
@@ -21,7 +21,8 @@ export function openHelp({ help, expert }) {
     el(
       "p.muted", {},
       "Try a move that is not allowed, and the table says why. The coach sees only what you see, and teaches ordinary play. ",
-      expert && `${expert} coach shows what ${expert} would do, which may be to draw many cards on purpose.`,
+      expert && `${expert} coach shows what ${expert} would do, which may be to draw cards that it need not: whoever runs the stock out knows the other hand. `,
+      `Once a hand has lasted ${long_hand} moves, both coaches teach ordinary play, and the table's own bots play as Easy does.`,
     ),
     el("dl.keys", {}, keys),
   ];

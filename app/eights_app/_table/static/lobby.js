@@ -1,13 +1,14 @@
 // A table that is waiting for friends.
 
-import { button, el, put, show, speak, toast } from "./dom.js";
+import { accountLink, button, el, put, settle, show, speak, toast } from "./dom.js";
 import { openHelp } from "./help.js";
+import { account } from "./store.js";
 import { count, spacedCode } from "./words.js";
 
 export class Lobby {
   #spoken; #state;
 
-  constructor(send, code) {
+  constructor(send, leave, code) {
     this.send = send;
     const link = el("input", { readonly: true, "aria-label": "Invite link", value: location.href, onfocus: () => link.select() });
     const onlyHere = /^(localhost|127\.|\[::1\])/.test(location.hostname);
@@ -28,14 +29,15 @@ export class Lobby {
       ),
       this.list,
       this.summary,
-      el("div.row.end", {}, button("Leave", () => send({ type: "leave" })), this.start),
-    ), button("Help", () => openHelp(this.#state)));
+      el("div.row.end", {}, button("Leave", leave), this.start),
+    ), [button("Help", () => openHelp(this.#state)), !account.key && accountLink(null, code)]);
   }
 
   show(state) {
     const { seats, you, host, goal } = (this.#state = state);
     const role = (seat, at) => [at === host && "host", at === you ? "you" : seat.agent ? "bot" : seat.connected ? "here" : "offline"];
     const freeButton = ({ name }) => button("Free seat", () => this.send({ type: "free", name }), "", { "aria-label": `Free ${name}'s seat` });
+    settle(this.list.parentNode);
     put(this.list, seats.map((seat, at) =>
       seat.name
         ? el(
@@ -59,13 +61,8 @@ function whatNext(seats, you, host) {
   return free ? `Start now, and bots take ${count(free, "free seat")}.` : "Every seat is taken.";
 }
 
-async function copy(field) {
+function copy(field) {
   field.select();
-  try {
-    await navigator.clipboard.writeText(field.value);
-    toast("Link copied.");
-  } catch {
-    // Browsers offer no clipboard to a plain-HTTP page on another machine.
-    toast(document.execCommand("copy") ? "Link copied." : "Copy the selected link.");
-  }
+  // Browsers offer no `navigator.clipboard` to a plain-HTTP page on another machine.
+  toast(document.execCommand("copy") ? "Link copied." : "Copy the selected link.");
 }

@@ -1,5 +1,6 @@
 // Cards in flight. The position is already drawn when these start, so skipping them loses nothing.
 
+import { settle } from "./dom.js";
 import { pause } from "./pacer.js";
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
@@ -19,7 +20,9 @@ function over(element, there) {
 
 export function flyFrom(element, there, delay) {
   const options = timing(delay);
-  if (options) element.animate([over(element, there), { translate: "0 0", scale: 1 }], options);
+  if (!options) return;
+  element.animate([over(element, there), { translate: "0 0", scale: 1 }], options);
+  settle(element.parentNode, options.delay + options.duration / 2);
 }
 
 /** Send a passing element away, and then remove it. */
@@ -27,10 +30,4 @@ export function flyOff(element, there, delay) {
   const options = timing(delay);
   if (options) element.animate([{}, { ...over(element, there), opacity: 0.4 }], options).onfinish = () => element.remove();
   else element.remove();
-}
-
-/** Draw the eye to something that has changed. */
-export function swell(element) {
-  const options = timing();
-  if (options) element?.animate({ scale: [1, 1.35, 1] }, { ...options, duration: 2 * options.duration });
 }

@@ -4,7 +4,7 @@ import { Board, fewMovesLeft } from "./board.js";
 import { KEYS, MoveButtons } from "./buttons.js";
 import { DRAW, NAME_SUIT, SUITS, cardName, isCard, setWildRank } from "./cards.js";
 import { Coach } from "./coach.js";
-import { button, closeDialogs, el, keep, openDialog, put, show, speak, toast } from "./dom.js";
+import { button, closeDialogs, el, keep, openDialog, put, settle, show, speak, toast } from "./dom.js";
 import { openHelp } from "./help.js";
 import { claimKey } from "./input.js";
 import { Moves } from "./moves.js";
@@ -21,8 +21,9 @@ function tagFor({ person, agent, standing_in, connected }) {
 export class Play {
   #state; #sheetTimer; #moveButtons; #rejoining = false;
 
-  constructor(send, expert, signal) {
+  constructor(send, leave, expert, signal) {
     this.send = send;
+    this.leave = leave;
     this.board = new Board((action) => this.#choose(action));
     this.#moveButtons = new MoveButtons((action) => this.#choose(action));
     this.moves = new Moves(send);
@@ -55,6 +56,9 @@ export class Play {
     const canMove = this.#legal.length > 0;
     setWildRank(state.rules.wild_rank);
     if (moved) {
+      // Only within a run of this player's own draws does a tap still mean what it did a moment ago.
+      const { kind, seat } = state.history.at(-1);
+      if (kind !== "draw" || seat !== state.you) settle(this.board.felt);
       clearTimeout(this.#sheetTimer);
       if (before?.phase === "result") closeDialogs();
       speak(this.#voice.sentence(state.history.at(-1)));
@@ -205,7 +209,6 @@ export class Play {
 
   #confirmLeaving() {
     const warning = el("p", {}, "You cannot come back. If others are playing, a bot takes your seat.");
-    const leave = () => this.send({ type: "leave" }) || (location.hash = "");
-    openDialog("Leave this table?", warning, (close) => [button("Stay", close), button("Leave the table", leave, ".primary")]);
+    openDialog("Leave this table?", warning, (close) => [button("Stay", close), button("Leave the table", this.leave, ".primary")]);
   }
 }

@@ -1,10 +1,10 @@
 // A player's own screen: signing in, their seats, and their finished matches.
 
 import { request } from "./api.js";
-import { button, download, el, openDialog, put, show, toast } from "./dom.js";
-import { asyncForm, field, nameInput, navigate, strip } from "./forms.js";
+import { button, download, el, navigate, openDialog, put, show, toast } from "./dom.js";
+import { asyncForm, field, nameInput, strip } from "./forms.js";
 import { returnButton } from "./invitation.js";
-import { account, seats } from "./store.js";
+import { account, seats, unanswered } from "./store.js";
 import { Voice } from "./words.js";
 
 const pinInput = (options, autocomplete) => el("input", { type: "password", required: true, minlength: options.min_pin, autocomplete });
@@ -27,8 +27,10 @@ function signInPanel(options, code) {
   };
   choose(false);
   const enter = async () => {
-    const answer = await request(isNew ? "player/create" : "player/sign-in", { name: name.value, pin: pin.value, seats: seats.ofThisBrowser() });
-    account.key = answer.key;
+    const key = unanswered.secretFor({ player: name.value });
+    await request(isNew ? "player/create" : "player/sign-in", { name: name.value, pin: pin.value, key, seats: seats.ofThisBrowser() });
+    unanswered.clear();
+    account.key = key;
     navigate(code ? `#table=${code}` : "#player");
   };
   return el("section.panel.narrow", {}, asyncForm([
@@ -63,7 +65,8 @@ async function signOut({ key, player }) {
 
 const complain = (error) => toast(error.message);
 
-function finishedMatch({ id, ended, names, you, scores, winners }, key) {
+function finishedMatch({ id, ended, names, you, scores, winners, damaged }, key) {
+  if (damaged) return el("li", {}, el("p.fault", {}, "The saved copy of this match is damaged."));
   const save = () => request("player/record", { key, id }).then(({ code, text }) => download(`eights-${code}.jsonl`, text), complain);
   const when = new Date(ended * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return el(
@@ -93,5 +96,6 @@ function playerPanel(options, visitor, matches) {
 
 /** `code` is that of a table to go on to, once signed in. */
 export function showPlayer(options, visitor, matches, code) {
-  show(visitor.player ? playerPanel(options, visitor, matches) : signInPanel(options, code), el("a.button", { href: "#" }, "New table"));
+  const back = el("a.button", { href: code ? `#table=${code}` : "#" }, code ? "Back to the table" : "New table");
+  show(visitor.player ? playerPanel(options, visitor, matches) : signInPanel(options, code), back);
 }

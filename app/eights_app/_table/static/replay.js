@@ -3,21 +3,25 @@
 import { UNREACHABLE, request } from "./api.js";
 import { Board } from "./board.js";
 import { setWildRank } from "./cards.js";
-import { button, el, openDialog, put, select, show, speak, toggle } from "./dom.js";
+import { accountLink, button, el, openDialog, put, select, show, speak, toggle } from "./dom.js";
 import { claimKey } from "./input.js";
 import { paceControl, pause } from "./pacer.js";
 import { scoreSheet } from "./sheet.js";
-import { account } from "./store.js";
-import { Voice } from "./words.js";
+import { settings } from "./store.js";
+import { Voice, capital } from "./words.js";
 
 const LARGEST_FILE = 100_000_000;
 const UPLOAD_SECONDS = 90;
 
-/** Each match of a record file, as its line and that line's number. Only the one being watched is uploaded. */
-function matchesIn(text) {
-  const matches = text.split(/\r\n|\r|\n/).map((line, at) => ({ line, number: at + 1 })).filter(({ line }) => line.trim());
-  if (!matches.length) throw new Error("There is no match in that file.");
-  return matches;
+/** Each match of a record file, on one line, and where it begins. Only the one being watched is uploaded. */
+function matchesIn(contents) {
+  const text = contents.replace(/\r\n?/g, "\n");
+  if (!/"eights-record"/i.test(text)) throw new Error("That file is not a record of Crazy Eights.");
+  const isLines = /^[^[\n]*("eights-record".*"hands"|"hands".*"eights-record")/im.test(text);
+  if (!isLines && text.trimStart().startsWith("[")) return JSON.parse(text).map((match) => ({ line: JSON.stringify(match) }));
+  // In JSON, only a new match can open a brace straight after one has closed.
+  return text.split(isLines ? "\n" : /(?<=\n\})\s*(?=\{)/)
+    .map((part, at) => ({ line: part.replace(/\n\s*/g, ""), number: isLines && at + 1 })).filter(({ line }) => line.trim());
 }
 
 async function textOf(file) {
@@ -41,15 +45,14 @@ async function fetchMatch({ line }, options) {
 function whyNot(error, matches, chosen) {
   const cause = error.message.match(/^line 1: (.*)/)?.[1];
   if (!cause) return error.message;
-  const detail = el("small", {}, `Line ${matches[chosen - 1].number}: ${cause}.`);
-  if (!matches.some(({ line }) => /eights-record/i.test(line))) return ["That file is not a record of Crazy Eights.", detail];
+  const { number } = matches[chosen - 1], detail = el("small", {}, number ? `Line ${number}: ${cause}.` : `${capital(cause)}.`);
   return [matches.length > 1 ? `Match ${chosen} cannot be replayed. You can choose another.` : "That match cannot be replayed.", detail];
 }
 
 /** `finished` is the id of one of the player's own matches, or empty to ask for a file. */
-export function showReplay(options, finished, signal) {
+export function showReplay(options, visitor, finished, signal) {
   const fault = el("p.fault", { role: "alert" }), another = el("div.row");
-  const watching = { seat: 0, allCards: true }; // kept from one match to the next
+  const watching = { seat: null, allCards: true }; // kept from one match to the next
   let matches = [], viewer, latest;
 
   const matchPicker = (chosen) => {
@@ -60,9 +63,10 @@ export function showReplay(options, finished, signal) {
   const chooser = (complaint, controls = []) => {
     viewer?.stop();
     file.value = "";
+    watching.seat = null;
     put(fault, complaint);
     put(another, controls);
-    show(panel, el("a.button", { href: "#" }, "New table"));
+    show(panel, [el("a.button", { href: "#" }, "New table"), accountLink(visitor.player)]);
   };
   const open = async (chosen) => {
     const asked = (latest = fetchMatch(matches[chosen - 1], options)), match = await asked.catch((error) => error);
@@ -73,6 +77,7 @@ export function showReplay(options, finished, signal) {
       another.querySelector("input")?.focus();
     } else {
       viewer?.stop();
+      watching.seat ??= Math.max(0, match.names.indexOf(visitor.player ?? settings.get("name")));
       viewer = new Viewer(match, watching, [matchPicker(chosen), button("Open…", () => chooser())]);
     }
   };
@@ -81,23 +86,24 @@ export function showReplay(options, finished, signal) {
       matches = found;
       open(1);
     },
-    (error) => signal.aborted || chooser(error.message),
+    (error) => signal.aborted || chooser(error instanceof SyntaxError ? "That record is damaged: it is not valid JSON." : error.message),
   );
 
   const file = el("input", { type: "file", "aria-label": "Record file", onchange: () => file.files[0] && read(textOf(file.files[0])) });
-  const ondrop = (event) => {
-    event.preventDefault();
-    if (event.dataTransfer.files[0]) read(textOf(event.dataTransfer.files[0]));
-  };
   const panel = el(
-    "section.panel.narrow", { ondrop, ondragover: (event) => event.preventDefault() },
+    "section.panel.narrow", {},
     el("h1", {}, "Replay a record"),
-    el("p.muted", {}, "Choose or drop a file saved from a score sheet, the terminal or the arena."),
+    el("p.muted", {}, "Choose a file saved from a score sheet, the terminal or the arena."),
     file, fault, another,
   );
   document.addEventListener("keydown", (event) => viewer?.key(event), { signal });
   signal.addEventListener("abort", () => viewer?.stop());
-  if (/^\d+$/.test(finished)) read(request("player/record", { key: account.key ?? "", id: Number(finished) }).then(({ text }) => text));
+  const ownRecord = async () => {
+    const { text, you } = await request("player/record", { key: visitor.key ?? "", id: Number(finished) });
+    watching.seat = you;
+    return text;
+  };
+  if (/^\d+$/.test(finished)) read(ownRecord());
   else chooser();
 }
 
@@ -200,7 +206,7 @@ class Viewer {
     }, moved);
 
     const outcome = result ? ` ${voice.outcome(result, hand === hands.length - 1 ? winners : [])}.` : "";
-    const status = voice.sentence(history.at(-1)) + outcome;
+    const status = (move ? `Move ${move}: ` : "") + voice.sentence(history.at(-1)) + outcome;
     put(this.board.status, status);
     speak(status);
     this.handPicker.value = hand;

@@ -1,12 +1,12 @@
 // A player's costliest moves in the hand that has just ended.
 
 import { SUITS, arranged, chip, suitOf, withCards } from "./cards.js";
-import { button, el, openDialog, put } from "./dom.js";
+import { button, el, openDialog, put, settle } from "./dom.js";
 import { count, listed } from "./words.js";
 
 const points = (chance) => (100 * chance).toFixed(1);
 
-function decisionItem({ position, played, better, reason, cost, interval }, voice) {
+function decisionItem({ move, position, played, better, reason, cost, interval }, voice) {
   const { hands, hand_sizes, top, suit, penalty } = position;
   const card = (each) => {
     const shown = chip(each);
@@ -17,7 +17,7 @@ function decisionItem({ position, played, better, reason, cost, interval }, voic
   const others = hand_sizes.flatMap((size, seat) => (seat === voice.you ? [] : `${voice.name(seat)} held ${count(size, "card")}`));
   return el(
     "li", {},
-    el("p", {}, withCards(reason)),
+    el("p", {}, el("strong", {}, `Move ${move}. `), withCards(reason)),
     el("p.held", {}, el("small", {}, "You held "), arranged(hands[voice.you]).map(card)),
     el(
       "small", {}, "On ", chip(top), suit !== suitOf(top) && ` with ${SUITS[suit]} named`,
@@ -50,6 +50,7 @@ export class Review {
 
   hear({ hand_number, decisions, stood_in, fault }) {
     if (hand_number !== this.#hand) return;
+    settle(this.#body.parentNode ?? this.#body);
     if (fault) return put(this.#body, el("p.fault", {}, fault), button("Try again", () => this.ask()));
     put(
       this.#body,
@@ -57,7 +58,7 @@ export class Review {
         ? el("ol.decisions", {}, decisions.map((decision) => decisionItem(decision, this.#voice)))
         : el("p", {}, "The coach found no move that clearly cost you."),
       stood_in && el("p.hint", {}, "A bot played some of this hand for you, and its moves are judged too."),
-      el("p.hint", {}, "Moves are judged on what you could see then, by playing them out in many deals of the hidden cards."),
+      el("p.hint", {}, "Moves are judged on what you could see then, by playing them out in many deals of the hidden cards. Moves that followed a coach are left out."),
     );
   }
 }

@@ -2,10 +2,11 @@
 
 import { withCards } from "./cards.js";
 import { Connection } from "./connection.js";
-import { banner, button, closeDialogs, download, el, show, toast } from "./dom.js";
+import { accountLink, banner, button, closeDialogs, download, el, navigate, show, toast } from "./dom.js";
 import { Lobby } from "./lobby.js";
 import { Pacer } from "./pacer.js";
 import { Play } from "./play.js";
+import { account, seats } from "./store.js";
 
 const WAYS_BACK = { elsewhere: "Play here instead", paused: "Return to your seat" };
 
@@ -15,9 +16,13 @@ export function sit(hello, signal, refused) {
   let lobby, play, latest, code;
 
   const send = (message) => connection.send(message);
+  const leave = () => {
+    seats.leave(code);
+    navigate("#");
+  };
   const pacer = new Pacer((state) => {
-    if (state.phase === "lobby") (lobby ??= new Lobby(send, code)).show(state);
-    else (play ??= new Play(send, state.expert, over.signal)).show(state);
+    if (state.phase === "lobby") (lobby ??= new Lobby(send, leave, code)).show(state);
+    else (play ??= new Play(send, leave, state.expert, over.signal)).show(state);
   });
   const handlers = {
     seated(message) {
@@ -46,9 +51,14 @@ export function sit(hello, signal, refused) {
     offline: ({ why }) => banner(`${why ?? "The server cannot be reached."} Reconnecting…`),
     closed({ reason, message }) {
       end();
+      const table = code ?? hello.code, signIn = (reason === "gone" || !account.key) && accountLink(null, table);
       if (reason === "left") location.hash = "";
-      else if (!code) refused(message);
-      else notice(message, reason in WAYS_BACK && button(WAYS_BACK[reason], () => location.reload(), ".primary"));
+      else if (reason in WAYS_BACK) notice(message, button(WAYS_BACK[reason], () => navigate(`#table=${table}`, true), ".primary"), signIn);
+      else if (!code && reason === "gone" && hello.type !== "resume") {
+        toast(message); // the form is out of date, as after being signed out from another device
+        navigate(location.hash);
+      } else if (!code) refused(message);
+      else notice(message, button("Look again", () => navigate(`#table=${code}`)), signIn);
     },
   };
   const connection = new Connection(hello, (message) => handlers[message.type]?.(message));
@@ -64,7 +74,7 @@ export function sit(hello, signal, refused) {
   signal.addEventListener("abort", end);
 }
 
-export function notice(text, action) {
+export function notice(text, action, tools = []) {
   const home = el("a.button", { href: "#" }, "New table");
-  show(el("section.panel.narrow", {}, el("h1", { role: "alert" }, text), el("div.row.end", {}, home, action)));
+  show(el("section.panel.narrow", {}, el("h1", { role: "alert" }, text), el("div.row.end", {}, home, action)), tools);
 }

@@ -1,12 +1,13 @@
 // The form for a new table. It opens as it was last dealt.
 
-import { el, put, select, toggle } from "./dom.js";
+import { button, el, put, select, toggle } from "./dom.js";
 import { field, nameInput, seatForm, strip } from "./forms.js";
-import { settings } from "./store.js";
+import { settings, unanswered } from "./store.js";
 import { capital } from "./words.js";
 
 const FRIEND = ""; // no agent has this name
 const FULL_SKILL = 100;
+const NO_RESHUFFLE = "no-reshuffle";
 const SKILLS = [FULL_SKILL, 80, 60, 40, 20, 0];
 
 const drawLabel = (limit) => (limit === null ? "Until you can play" : limit === 1 ? "One card" : `Up to ${limit}`);
@@ -51,12 +52,27 @@ export function setupForm(options, visitor, signal, shown) {
   const particulars = el("p.hint.particulars"), choices = el("div.stack"), pickers = el("div.pickers"), raceLabel = el("span");
   let setup;
 
+  const stopReshuffling = () => {
+    adopt({ ...setup, preset: (presets.value = NO_RESHUFFLE) });
+    presets.focus();
+  };
+  const hoarding = el(
+    "div.row.hoarding", {},
+    el("p.hint", {}, `${options.hoarder} draws cards that it need not: with the stock gone, it can tell what you hold. That makes hands long.`),
+    button("Play without reshuffles", stopReshuffling),
+  );
+  const warn = () => {
+    const seated = setup.seats.slice(0, setup.players - 1).some(({ who }) => who === options.hoarder);
+    hoarding.hidden = !(seated && options.presets[setup.preset].hoarding_pays);
+  };
+  pickers.addEventListener("change", warn);
   const resize = (players) => {
     Object.assign(setup, settled({ ...setup, players }, options));
     const offer = options.presets[setup.preset];
     put(pickers, setup.seats.slice(0, players - 1).map((seat, at) => seatPicker(seat, at + 2, offer, options)));
     put(raceLabel, `Race to ${offer.targets[players]}`);
     put(particulars, offer.particulars[players].join(" ") || null);
+    warn();
   };
   const adopt = (wish) => {
     setup = settled(wish, options);
@@ -65,6 +81,7 @@ export function setupForm(options, visitor, signal, shown) {
       choices,
       strip("Seats", sizesOf(offer).map((size) => [size, `${size}`]), setup.players, resize),
       pickers,
+      hoarding,
       strip("Match", [[true, raceLabel], [false, "One hand"]], setup.race, set("race")),
       strip("Draw", offer.draw_limits.map((limit) => [limit, drawLabel(limit)]), setup.draw_limit, set("draw_limit")),
       Boolean(offer.action_roles) && toggle(el("span", {}, "Action cards", el("small", {}, offer.action_roles)), setup.action_cards, set("action_cards")),
@@ -80,7 +97,7 @@ export function setupForm(options, visitor, signal, shown) {
     const { players, seats, ...rules } = setup, others = seats.slice(0, players - 1);
     if (!visitor.player) settings.set("name", name.value.trim());
     settings.set("setup", { ...setup, defaults });
-    return {
+    const request = {
       type: "create",
       name: visitor.player ?? (name.value.trim() || "Player"),
       key: visitor.key,
@@ -88,6 +105,7 @@ export function setupForm(options, visitor, signal, shown) {
       skills: others.map(({ who, skill }) => (options.adjustable.includes(who) ? skill : FULL_SKILL)),
       ...rules,
     };
+    return { ...request, token: unanswered.secretFor(request) };
   };
   const content = [
     el("h2", {}, "New table"),
