@@ -1,6 +1,6 @@
 """The games that a stage learns from: a `Rollout` for each rule set in its mix, stepped as one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ Flags = NDArray[np.bool_]
 # once would spend its time in Python.
 _TABLES = 4
 _STRAGGLERS = 1 / 4  # the share of games that is too small to be worth asking their opponents again at once
+_SHORT_HAND = 200  # moves
 _PATIENCE = 5000  # steps without a real choice, after which the rules must offer none
 
 
@@ -52,6 +53,17 @@ class _Table:
     waiting: Vector  # the rows in which a learning seat is to move
 
 
+def _with_short_hands(stage: Stage, pool: OpponentPool) -> dict[Rules, float]:
+    """Return the stage's rule sets and their shares, with its `short_hands` where every opponent can play those."""
+    mix: defaultdict[Rules, float] = defaultdict(float)
+    for rules, share in stage.table_mix().items():
+        short = rules.replace(max_moves=min(rules.max_moves, _SHORT_HAND))
+        moved = stage.short_hands * all(player.can_play(short) for player in pool.players)
+        mix[rules] += share * (1 - moved)
+        mix[short] += share * moved
+    return {rules: share for rules, share in mix.items() if share}
+
+
 class Games:
     """Plays one of so many `shares` of the stage's games."""
 
@@ -59,7 +71,7 @@ class Games:
         self, stage: Stage, config: ModelConfig, pool: OpponentPool, rng: np.random.Generator, shares: int = 1
     ) -> None:
         self._stage, self._features, self._pool, self._rng = stage, config.features, pool, rng
-        self._mix = stage.table_mix()
+        self._mix = _with_short_hands(stage, pool)
         self._count = 1 if len(self._mix) == 1 else max(_TABLES // shares, 2)
         self._size = stage.games // shares // self._count
         self._most_seats = max(rules.players for rules in self._mix)

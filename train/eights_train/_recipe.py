@@ -100,9 +100,10 @@ class Stage(_Section):
     start_from_best: list[Name] = []  # in its place: earlier stages, of which the one with the best score
     tables: list[dict[str, Any]] = Field(default=[{"single_hand": True}], min_length=1)
     opponents: dict[str, Weight] = Field(default={"easy": 1.0}, min_length=1, max_length=64)
+    short_hands: Share = 0.0  # of the games in training, which get a lower move limit
     only_when_stuck: bool = False
     temperature: Number = Field(default=0.5, ge=0.01, le=10)  # at which the result plays
-    widths: tuple[Width, Width, Width, Width] = (192, 128, 64, 64)
+    widths: tuple[Width, Width, Width, Width] = (128, 64, 64, 64)
 
     # How strongly the league favours those who beat the learner.
     focus: Number = Field(default=1.0, ge=0, le=10)
@@ -120,21 +121,20 @@ class Stage(_Section):
 
     loss: Annotated[LossName, BeforeValidator(_lower)] = "ppo"
     optimizer: Annotated[Literal["muon", "adam"], BeforeValidator(_lower)] = "muon"
-    learning_rate: Schedule = (2e-3, 1e-4)
-    entropy: Schedule = (0.02, 0.005)
-    discount: Share = 0.997
+    learning_rate: Schedule = (5e-3, 2.5e-4)
+    entropy: Schedule = (0.07, 0.02)
+    discount: Share = 1.0
     impatience: Share = 0.0  # the chance, at each decision, that the hand counts as stalled there
-    gae_lambda: Share = 0.9
+    gae_lambda: Share = 0.7
     value_lambda: Share = 0.9
-    learn_from: Number = Field(
-        default=0.5, gt=0, le=1
-    )  # the share of decisions, by largest absolute advantage
+    # The share of decisions that is learned from: those with the largest absolute advantage.
+    learn_from: Number = Field(default=0.25, gt=0, le=1)
     clip_range: Share = 0.2
     kl_weight: Number = Field(default=0.05, ge=0, le=100)  # for mmd
     magnet_every: Whole | None = Field(default=None, ge=1)  # for mmd; None: the magnet is uniform
     exploration: Schedule = (0.1, 0.01)  # for dmc: the chance of a random move
     epochs: Few = Field(default=1, ge=1, le=100)
-    games: Whole = Field(default=2048, ge=8, le=2**17)  # played at once
+    games: Whole = Field(default=1024, ge=8, le=2**17)  # played at once
     rollout: Whole = Field(default=49_152, ge=64, le=2**22)  # decisions between updates
     minibatch: Whole = Field(default=2048, ge=16, le=2**20)
 

@@ -36,8 +36,6 @@ _EARLIER_DEFAULTS = {
     "discount": 0.997,
     "gae_lambda": 0.9,
     "games": 2048,
-    "rollout": 49_152,
-    "minibatch": 2048,
 }
 
 
