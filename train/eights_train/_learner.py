@@ -45,7 +45,7 @@ class Learner:
         if stage.magnet_every:
             self.magnet = self._new_model(saved.get("magnet") or first)
             self.magnet.module.requires_grad_(False)
-        self.optimizer = Optimizer(self.model.module, group, stage.optimizer == "muon")
+        self.optimizer = Optimizer(self.model.module, group, stage.optimizer == "muon", stage.weight_decay)
         if (
             "optimizer" in saved
         ):  # a checkpoint of version 1 has another optimiser's state, under another name

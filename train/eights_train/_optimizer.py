@@ -22,8 +22,8 @@ _POLYNOMIALS = (8.2051, -22.9019, 16.4607), (4.0669, -2.8612, 0.5184), (3.9096, 
 class Optimizer:
     """Keeps its state in flat vectors, so that a step takes few operations and one exchange of gradients."""
 
-    def __init__(self, network: nn.Module, group: ProcessGroup, muon: bool) -> None:
-        self._group, self._steps = group, 0
+    def __init__(self, network: nn.Module, group: ProcessGroup, muon: bool, weight_decay: float = 0) -> None:
+        self._group, self._weight_decay, self._steps = group, weight_decay, 0
         self._parameters = [each for each in network.parameters() if each.requires_grad]
         sizes = [each.numel() for each in self._parameters]
         state = torch.zeros(3, sum(sizes), device=self._parameters[0].device)
@@ -58,6 +58,7 @@ class Optimizer:
             update = self._updates[index]
             update.copy_(_orthogonalised(nesterov[index].view_as(update)))
             update *= _ADAM_SIZE * math.sqrt(max(update.shape))
+            update.add_(self._parameters[index].data, alpha=self._weight_decay)
         for parameter, update in zip(self._parameters, self._updates, strict=True):
             parameter.data.sub_(update, alpha=learning_rate)
 

@@ -122,8 +122,9 @@ class Stage(_Section):
     loss: Annotated[LossName, BeforeValidator(_lower)] = "ppo"
     optimizer: Annotated[Literal["muon", "adam"], BeforeValidator(_lower)] = "muon"
     learning_rate: Schedule = (5e-3, 2.5e-4)
+    weight_decay: Share = 0.05  # of Muon's matrices, in each step, times the learning rate
     entropy: Schedule = (0.07, 0.02)
-    discount: Share = 1.0
+    discount: Share = 0.997
     impatience: Share = 0.0  # the chance, at each decision, that the hand counts as stalled there
     gae_lambda: Share = 0.7
     value_lambda: Share = 0.9

@@ -33,7 +33,6 @@ _EARLIER_DEFAULTS = {
     "widths": (192, 128, 64, 64),
     "learning_rate": (2e-3, 1e-4),
     "entropy": (0.02, 0.005),
-    "discount": 0.997,
     "gae_lambda": 0.9,
     "games": 2048,
 }
