@@ -26,6 +26,7 @@ Flags = NDArray[np.bool_]
 # once would spend its time in Python.
 _TABLES = 4
 _STRAGGLERS = 1 / 4  # the share of games that is too small to be worth asking their opponents again at once
+_IDLE = 1 / 20  # the share of finished games that is too small to be worth dealing again yet
 _SHORT_HAND = 200  # moves
 _PATIENCE = 5000  # steps without a real choice, after which the rules must offer none
 
@@ -51,6 +52,7 @@ class _Table:
     opponents: Vector  # indices into the pool
     depths: Vector  # of scripted openings, for the learner's copies in the other seats
     waiting: Vector  # the rows in which a learning seat is to move
+    idle: Flags  # the rows whose match has been paid for, and that wait for another
 
 
 def _with_short_hands(stage: Stage, pool: OpponentPool) -> dict[Rules, float]:
@@ -108,11 +110,8 @@ class Games:
         rewards = np.zeros((self._count, self._size, self._most_seats), np.float32)
         done = np.zeros((self._count, self._size), bool)
         for table, paid, ended in zip(self._playing, rewards, done, strict=True):
-            rollout, rows, (own, actions) = (
-                table.rollout,
-                table.waiting,
-                np.split(actions, [len(table.waiting)]),
-            )
+            rollout, rows = table.rollout, table.waiting
+            own, actions = actions[: len(rows)], actions[len(rows) :]
             if self._stage.decision_costs:
                 states = states_of(rollout.batch)
                 factors = np.where(
@@ -120,11 +119,13 @@ class Games:
                 )
                 paid[rows, states["current"][rows]] -= self._pool.costs[table.opponents[rows]] * factors
             table.waiting = rollout.play(rows, own, _STRAGGLERS * self._size)
-            np.equal(rollout.movers, OVER, out=ended)
-            if (over := ended.nonzero()[0]).size:
-                paid[over, : rollout.rewards.shape[1]] += rollout.rewards[over]  # only a match's end pays
+            is_over = rollout.movers == OVER
+            ended[:], table.idle = is_over & ~table.idle, is_over
+            new = ended.nonzero()[0]
+            paid[new, : rollout.rewards.shape[1]] += rollout.rewards[new]  # only a match's end pays
+            if len(over := is_over.nonzero()[0]) > _IDLE * self._size:
                 self._record(table, over)
-                self._start(table, over, table.opponents[~ended])
+                self._start(table, over, table.opponents[~is_over])
         return self._decisions(), rewards.reshape(-1, self._most_seats), done.ravel()
 
     def take_results(self) -> Results:
@@ -138,14 +139,14 @@ class Games:
         skip = Skip.ONLY_CARD if self._stage.only_when_stuck else Skip.CALLS
         rollout = Rollout(batch, self._pool.players, skip, skip_players=True)
         rows, seats = np.arange(self._size), self._rng.integers(rules.players, size=self._size)
-        table = _Table(rollout, pack_rules(rules), seats, np.zeros_like(rows), np.zeros_like(rows), rows[:0])
+        table = _Table(rollout, pack_rules(rules), seats, np.zeros_like(rows), np.zeros_like(rows), rows[:0], rows < 0)
         self._start(table, rows, rows[:0])
         table.waiting = rollout.play()
         return table
 
     def _start(self, table: _Table, rows: Vector, seated: Vector) -> None:
         """Deal new matches in these rows, with the learner one seat on. `seated` are the other rows' opponents."""
-        players = table.rollout.batch.rules.players
+        players, table.idle[rows] = table.rollout.batch.rules.players, False
         table.seats[rows] = seats = (table.seats[rows] + 1) % players
         table.opponents[rows] = opponents = self._pool.pick(len(rows), seated)
         table.depths[rows] = pick_depths(len(rows), self._stage.scripted_openings, self._rng)
