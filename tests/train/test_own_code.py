@@ -159,7 +159,7 @@ def tree():
 
 
 SMALL = {"steps": 150_000, "games": 256, "rollout": 4096, "minibatch": 512, "widths": (32, 32, 32, 32)}
-SMALL["learning_rate"] = 1e-2, 5e-4
+SMALL |= {"learning_rate": (1e-2, 5e-4), "entropy": (0.02, 0.005), "learn_from": 0.5}
 
 
 @pytest.mark.parametrize("loss", ["ppo", "mmd", "dmc"])
@@ -180,7 +180,9 @@ def test_each_loss_nears_the_equilibrium_of_tiny_in_self_play(out, tree, setting
 
 def test_the_example_network_learns(out):
     network = f"{ROOT / 'examples/card_network.py'}:CardNetwork"
-    stage = tiny(steps=40_000, games=128, rollout=2048, keep_every=10**9, opponents={"random": 1})
+    stage = tiny(
+        steps=40_000, games=128, rollout=2048, learn_from=0.5, keep_every=10**9, opponents={"random": 1}
+    )
     run = trained(out, stage, network=network)
     first, last = (load(network, weights=each) for each in (run.history()[0], run))
     before, after = (arena.run([bot, "random"], SINGLE, 300, seed=1).agents[0] for bot in (first, last))

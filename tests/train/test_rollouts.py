@@ -165,6 +165,22 @@ def test_an_undeclared_opponent_has_its_history_and_a_memory_for_each_seat(bot, 
 
 
 @pytest.mark.parametrize(
+    ("only_rules", "limits"), [("None", {"200", "1000"}), ("Rules(target=None)", {"1000"})]
+)
+def test_short_hands_are_played_unless_an_opponent_cannot(bot, tmp_path, only_rules, limits):
+    name = bot(f"""
+from eights_env import Rules
+class Bot:
+    remembers, only_rules = False, {only_rules}
+    def act(self, view):
+        open(f"{{view.rules.max_moves}}.limit", "w").close()
+        return view.legal_actions[0]
+""")
+    trained(tmp_path / "run", tiny(steps=1, games=8, rollout=256, short_hands=0.5, opponents={name: 1}))
+    assert {file.stem for file in tmp_path.glob("*.limit")} == limits
+
+
+@pytest.mark.parametrize(
     ("method", "message"),
     [
         ("act(self, view): {}['oops']", r"raised KeyError: 'oops' \(mine.py, line"),

@@ -35,7 +35,8 @@ def workers_of(pid):
     return [child for child in psutil.Process(pid).children() if "serve" in " ".join(child.cmdline())]
 
 
-def test_a_group_stays_alike_steps_on_its_mean_gradient_and_listens_on_loopback_alone(tmp_path):
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_group_stays_alike_takes_the_right_steps_and_listens_on_loopback_alone(tmp_path, apart):
     given = torch.randn(30, 3, 16, 20, generator=torch.Generator().manual_seed(0))
 
     def stepped(group, gradients):
@@ -43,7 +44,7 @@ def test_a_group_stays_alike_steps_on_its_mean_gradient_and_listens_on_loopback_
         torch.nn.init.zeros_(layer.weight)
         optimizer = Optimizer(layer, group, muon=True)
         for gradient in gradients:
-            optimizer.step((layer.weight * gradient).sum(), 0.01)
+            optimizer.step((layer.weight * gradient).sum(), 0.01, apart)
         return layer.weight.detach().numpy()
 
     def listening():
@@ -59,7 +60,8 @@ def test_a_group_stays_alike_steps_on_its_mean_gradient_and_listens_on_loopback_
         weights = np.array(list(pool.map(lambda group: stepped(group, given[:, group.rank]), groups)))
     assert {address.ip for address in listening() - before} == {"127.0.0.1"}
     assert (weights == weights[0]).all()
-    np.testing.assert_allclose(weights[0], stepped(ProcessGroup(), given.mean(dim=1)), atol=1e-4)
+    alone = given.unbind(dim=1) if apart else [given.mean(dim=1)]
+    np.testing.assert_allclose(weights[0], sum(stepped(ProcessGroup(), each) for each in alone), atol=1e-4)
 
 
 def test_a_seed_repeats_on_two_cores_and_each_counts(tmp_path):

@@ -139,7 +139,9 @@ class Games:
         skip = Skip.ONLY_CARD if self._stage.only_when_stuck else Skip.CALLS
         rollout = Rollout(batch, self._pool.players, skip, skip_players=True)
         rows, seats = np.arange(self._size), self._rng.integers(rules.players, size=self._size)
-        table = _Table(rollout, pack_rules(rules), seats, np.zeros_like(rows), np.zeros_like(rows), rows[:0], rows < 0)
+        table = _Table(
+            rollout, pack_rules(rules), seats, np.zeros_like(rows), np.zeros_like(rows), rows[:0], rows < 0
+        )
         self._start(table, rows, rows[:0])
         table.waiting = rollout.play()
         return table

@@ -1,6 +1,6 @@
 """The training loop: play, estimate advantages, take the loss, step.
 
-Every process of a group runs it on its share of the games. They step on their mean gradient, so their networks
+Every process of a group runs it on its share of the games. They all take the same steps, so their networks
 stay the same. Playing and learning take turns: overlapping them makes rollouts one update stale, which about
 doubles the decisions needed to reach a given strength.
 """
@@ -58,7 +58,10 @@ def learn(learner: Learner, samples: Samples, usable: Vector) -> Measures:
     share = 1 if stage.loss == "dmc" else stage.learn_from
     chosen = usable[np.argsort(-np.abs(samples.advantages[usable]))[: math.ceil(share * len(usable))]]
     # Every process takes as many steps, and of one size, since PyTorch prepares kernels for each new one.
-    shape = max(round(share * stage.rollout / stage.minibatch), 1), stage.minibatch // learner.group.size
+    count, processes = max(round(share * stage.rollout / stage.minibatch), 1), learner.group.size
+    # A step has a fixed cost that sharing does not divide, so a pair of processes take two steps at once.
+    apart = processes == 2 and count % 2 == 0
+    shape = (count // 2, stage.minibatch) if apart else (count, stage.minibatch // processes)
     learning_rate = learner.scheduled(stage.learning_rate)
 
     for _ in range(stage.epochs):
@@ -66,7 +69,7 @@ def learn(learner: Learner, samples: Samples, usable: Vector) -> Measures:
             batch = minibatch(learner, samples.take(decisions))
             loss = learner.loss(batch)
             try:
-                learner.optimizer.step(loss, learning_rate)
+                learner.optimizer.step(loss, learning_rate, apart)
             except FloatingPointError:
                 raise InputError(learner.divergence()) from None
 

@@ -38,14 +38,18 @@ class Optimizer:
         ]
         self._sizes = sizes
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
-        """Take one step down `loss`. Raises FloatingPointError, and changes nothing, if its gradient is not finite."""
+    def step(self, loss: Tensor, learning_rate: float, apart: bool = False) -> None:
+        """Take one step down the group's mean `loss`. If they are `apart`, all take each one's step down its own.
+
+        Raise FloatingPointError, and change nothing, if the gradient is not finite.
+        """
         gradients = torch.autograd.grad(loss, self._parameters, allow_unused=True, materialize_grads=True)
-        gradient = self._group.sum(torch.cat([each.reshape(-1).float() for each in gradients]))
-        norm = float(gradient.norm()) / self._group.size
-        if not math.isfinite(norm):
+        gradient = torch.cat([each.reshape(-1).float() for each in gradients])
+        if not apart:
+            gradient = self._group.sum(gradient) / self._group.size
+        if not math.isfinite(norm := float(gradient.norm())):
             raise FloatingPointError
-        gradient *= _MAX_NORM / max(norm, _MAX_NORM) / self._group.size
+        gradient *= _MAX_NORM / max(norm, _MAX_NORM)
 
         self._steps += 1
         self._mean.lerp_(gradient, 1 - _BETAS[0])
@@ -59,6 +63,8 @@ class Optimizer:
             update.copy_(_orthogonalised(nesterov[index].view_as(update)))
             update *= _ADAM_SIZE * math.sqrt(max(update.shape))
             update.add_(self._parameters[index].data, alpha=self._weight_decay)
+        if apart:
+            self._update.copy_(self._group.sum(self._update))
         for parameter, update in zip(self._parameters, self._updates, strict=True):
             parameter.data.sub_(update, alpha=learning_rate)
 
