@@ -117,6 +117,10 @@ def exploit(
     samples: Annotated[
         int | None, typer.Option(metavar="N", help="With --exact: tries in each state, for a random agent.")
     ] = None,
+    move_timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="With --exact: the most for one move. [default: 10]"),
+    ] = None,
     json: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="With --exact: write the result; - is standard output."),
@@ -133,7 +137,8 @@ def exploit(
 
     training = {"minutes": minutes, "start": start, "out": out, "cores": cores, "resume": resume or None}
     training |= {"games": None if games == GAMES else games, "device": None if device == "cpu" else device}
-    for name, value in (training if exact else {"samples": samples, "json": json}).items():
+    walking = {"samples": samples, "json": json, "move-timeout": move_timeout}
+    for name, value in (training if exact else walking).items():
         if value is not None:
             raise InputError(
                 f"--{name} " + ("is for training, so not for --exact" if exact else "needs --exact")
@@ -142,7 +147,8 @@ def exploit(
         from eights_app._exact import report_exploitability
 
         chosen = chosen_rules(rules or "tiny", players, settings)
-        report_exploitability(agent, chosen, samples, seed or 0, json, overwrite, allow_pickle)
+        seconds = 10.0 if move_timeout is None else move_timeout
+        report_exploitability(agent, chosen, samples, seed or 0, json, overwrite, allow_pickle, seconds)
         return
 
     import eights_train
