@@ -50,9 +50,11 @@ def test_a_wild_card_cannot_be_typed_with_a_suit_that_the_pack_lacks():
 def test_the_server_offers_only_what_can_be_played(preset):
     catalog = make_catalog([], *rules_by_size(preset, None, None), allow_pickle=False)
     able = [name for name, make in catalog.agents.items() if Player(make()).can_play(Rules.preset(preset))]
-    assert (catalog.preset, catalog.options["agents"]) == (preset, able)
-    assert {"Easy", catalog.opponent, catalog.filler} <= set(able)
-    defaults = {name: catalog.options[name] for name in ("race", "draw_limit", "action_cards")}
+    assert (catalog.preset, catalog.options["presets"][preset]["agents"]) == (preset, able)
+    assert {"Easy", catalog.opponent, "Normal"} <= set(able)
+    defaults = {
+        name: catalog.options["presets"][preset][name] for name in ("race", "draw_limit", "action_cards")
+    }
     assert catalog.rules_for(Create(**creation("Easy") | defaults)) == Rules.preset(preset)
     assert not catalog.rules_for(Create(**creation("Easy"))).penalty_cards
     with pytest.raises(InputError, match="hard-1 knows only"):
