@@ -3,9 +3,12 @@
 import contextlib
 import os
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from eights_agents import load
+from eights_agents._analysis import has_run_long
 from eights_agents._loading import Spec
 from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
@@ -18,6 +21,7 @@ from eights_env._support import (
     InputError,
     as_path,
     cannot_write,
+    counted,
     locked_file,
     quoted,
     warning_on_failure,
@@ -49,6 +53,10 @@ class Match:
         self._screen = Screen()
         self._pace = pace if self._screen.interactive else 0.0
         self._unreported: list[Event] = []
+        self._easy, self._easy_moves = (
+            Player(load("easy", 0)),
+            Counter[int](),
+        )  # by the seat that it stood in for
         self._file: Path | None = None
         self._lock = contextlib.ExitStack()
 
@@ -63,7 +71,10 @@ class Match:
                 self._file, self._lock = file, lock.pop_all()
 
     def _record_text(self) -> str:
-        return records.Record.from_game(self._game, self._players).to_text()
+        names = list(self._players)
+        for seat, moves in self._easy_moves.items():
+            names[seat] += f" ({counted(moves, 'move')} by easy)"
+        return records.Record.from_game(self._game, names).to_text()
 
     def _autosave(self) -> None:
         if self._file:
@@ -112,9 +123,17 @@ class Match:
         self._screen.say(f"Saved in {self._file}")
 
     def _bot_move(self) -> None:
-        seat = self._game.current
+        seat, view = self._game.current, self._game.view()
+        bot = self._bots[seat]
+        # A trained bot may have learnt to stall, and a person should not have to sit through that.
+        if self._players[seat].lower() in ("normal", "hard") and has_run_long(view):
+            if not self._easy_moves[seat]:
+                self._screen.say(
+                    f"Once a hand has run this long, the bot easy plays for {self._names[seat]}."
+                )
+            bot, self._easy_moves[seat] = self._easy, self._easy_moves[seat] + 1
         try:
-            action: int | None = self._bots[seat].move(self._game.view())
+            action: int | None = bot.move(view)
         except BotFault as fault:
             self._screen.say(f"{self._names[seat]} {fault.message}.", style="yellow")
             action = None
