@@ -169,7 +169,7 @@ def test_a_killed_run_resumes_and_ctrl_c_shows_the_figures_so_far(start, eights,
         Path("waiting").unlink()
         if stop == signal.SIGINT:
             assert (process.returncode, err) == (130, "")
-            assert "from the first 4 games" in out
+            assert "from the first 8 games" in out  # each seat has a process, which saw four matches
 
     Path("hold").unlink()
     assert eights(*words, "--out", "run", "--json", "resumed.json")[0] == 0
