@@ -59,11 +59,12 @@ test-rllib: namespace $(RAY_VENV)/installed
 test-proxy: install browser namespace
 	tests/ray/isolated $(BIN)/pytest -q tests/app/check_table_proxy.py
 
-lint: install
+lint: install node_modules/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 bench: install
 	$(BIN)/python -m benchmarks
@@ -107,6 +108,10 @@ $(RAY_VENV)/installed: $(VENV)/installed-dev
 
 $(EXAMPLE_VENV)-torchrl/installed $(EXAMPLE_VENV)-tianshou/installed: $(EXAMPLE_VENV)-%/installed: $(VENV)/installed-dev
 	$(call ADD_VENV,$*)
+
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund --ignore-scripts
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -111,7 +111,11 @@ def check_base(user):
     user.run("python", "-c", NO_EXTRAS)
     user.arena("easy", "normal", "hard")
     user.arena("agents.mine:First", "easy")
-    for extra, command in {"train": "train --out run", "table": "serve --port 0"}.items():
+    for extra, command in {
+        "train": "train --out run",
+        "table": "serve --port 0",
+        "export": "export normal --out bot",
+    }.items():
         complaint = user.run("eights", *command.split(), status=2)
         require(f"[{extra}]" in complaint, f"`eights {command}` does not name its extra: {complaint}")
 

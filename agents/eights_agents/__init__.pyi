@@ -7,4 +7,5 @@ from ._analysis.reviewing import review as review
 from ._analysis.reviewing import review_record as review_record
 from ._bots.heuristic import Heuristic as Heuristic
 from ._bots.search import Search as Search
+from ._export.folder import export as export
 from ._loading import load as load

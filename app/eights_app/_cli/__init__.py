@@ -31,6 +31,7 @@ _MODULES = (
     "serve",
     "hint",
     "replay",
+    "export",
     "listing",
 )
 
@@ -40,6 +41,7 @@ _EXTRAS = {
     **dict.fromkeys(("argon2", "fastapi", "platformdirs", "starlette", "uvicorn", "websockets"), "table"),
     **dict.fromkeys(("pyspiel", "open_spiel"), "openspiel"),
     "pyarrow": "data",
+    "onnx": "export",
     "ray": "ray",
 }
 
