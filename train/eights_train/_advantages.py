@@ -1,5 +1,7 @@
 """Generalised advantage estimation where seats take turns. It needs no PyTorch."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -31,8 +33,10 @@ def seat_advantages(
     _check(seats, values, rewards, done, gamma=gamma, gae_lambda=gae_lambda)
     advantages, usable = np.zeros(seats.shape, np.float32), np.zeros(seats.shape, bool)
     onward, known = np.zeros(rewards.shape[1:], np.float32), np.zeros(rewards.shape[1:], bool)
-    arrays = [np.require(each, requirements="CW") for each in (seats.astype(np.int64), values, rewards, done)]
-    _scan_backwards(*arrays, float(gamma), float(gae_lambda), onward, known, advantages, usable)
+    inputs: Any = [
+        np.require(each, None, ["C", "W"]) for each in (seats.astype(np.int64), values, rewards, done)
+    ]
+    _scan_backwards(*inputs, float(gamma), float(gae_lambda), onward, known, advantages, usable)  # type: ignore[call-arg]
     return advantages, usable
 
 

@@ -27,7 +27,7 @@ class Samples(NamedTuple):
     outcomes: Floats
 
     def take(self, decisions: Vector) -> "Samples":
-        return Samples(*(column.take(decisions, 0) for column in self))
+        return Samples._make(column.take(decisions, 0) for column in self)
 
 
 class RolloutBuffer:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.distributed as dist
+import torch.distributed
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
+
+dist: Any = torch.distributed  # its names are not declared to type checkers
 
 # A process may wait for as long as the slowest bot takes. One that dies is noticed at once, by its closed socket.
 _TIMEOUT = timedelta(days=30)
@@ -31,7 +33,7 @@ class ProcessGroup:
         self._gloo: Any = None
         if size == 1:
             return
-        gloo: Any = dist.ProcessGroupGloo  # type: ignore[attr-defined, unused-ignore]
+        gloo = dist.ProcessGroupGloo
         if loopback:  # left alone, it listens on the address of the host's name
             # The public way is a variable for the whole process, whose value differs by system.
             options, device = gloo._Options(), gloo.create_device(hostname="127.0.0.1")  # noqa: SLF001
@@ -43,7 +45,7 @@ class ProcessGroup:
     @classmethod
     def on_this_machine(cls, file: str, rank: int, size: int) -> "ProcessGroup":
         """Meet through a file, and listen on loopback alone."""
-        return cls(dist.FileStore(file, -1), rank, size)  # type: ignore[attr-defined, unused-ignore]
+        return cls(dist.FileStore(file, -1), rank, size)
 
     @classmethod
     def from_torchrun(cls) -> "ProcessGroup":
@@ -53,19 +55,19 @@ class ProcessGroup:
         attempt = f"eights/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}"
         run = store.add(f"{attempt}/runs/{rank}", 1)
         one_machine = os.environ.get("LOCAL_WORLD_SIZE") == str(size)
-        return cls(dist.PrefixStore(f"{attempt}/{run}", store), rank, size, one_machine)  # type: ignore[attr-defined, unused-ignore]
+        return cls(dist.PrefixStore(f"{attempt}/{run}", store), rank, size, one_machine)
 
     def first(self, size: int, name: str) -> "ProcessGroup":
         """Return the group of the first `size` members. Only they call this, with a name that is new."""
         if size == self.size:
             return self
-        return ProcessGroup(dist.PrefixStore(name, self._store), self.rank, size, self._loopback)  # type: ignore[attr-defined, unused-ignore]
+        return ProcessGroup(dist.PrefixStore(name, self._store), self.rank, size, self._loopback)
 
     def sum(self, tensor: Tensor) -> Tensor:
         """Return the sum of every member's tensor, which may be overwritten. All get the same bits."""
         if self._gloo is None:
             return tensor
-        on_cpu, options = tensor.cpu(), dist.AllreduceOptions()  # type: ignore[attr-defined, unused-ignore]
+        on_cpu, options = tensor.cpu(), dist.AllreduceOptions()
         options.timeout = _TIMEOUT
         _with_peers(lambda: self._gloo.allreduce([on_cpu], options).wait())
         return on_cpu.to(tensor.device)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from eights_agents._policy import Floats
 from eights_env._engine.api import kernel
@@ -111,7 +112,7 @@ def choose(logits: Floats, rng: np.random.Generator, exploration: float | None) 
 
 
 @kernel
-def _sample(logits: Floats, uniform: Floats, actions: Vector, log_policy: Floats) -> None:
+def _sample(logits: Floats, uniform: NDArray[np.float64], actions: Vector, log_policy: Floats) -> None:
     for row in range(len(logits)):
         own, peak, total = logits[row], np.float32(ILLEGAL), 0.0
         for action in range(NUM_ACTIONS):

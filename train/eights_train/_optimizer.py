@@ -82,7 +82,7 @@ class Optimizer:
 def _orthogonalised(matrix: Tensor) -> Tensor:
     """Return the matrix with the same singular vectors, and all its singular values near 1."""
     tall = matrix.shape[0] > matrix.shape[1]
-    wide = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+    wide: Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
     for a, b, c in _POLYNOMIALS:
         gram = wide @ wide.T
         wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
