@@ -75,7 +75,13 @@ def test_a_program_cannot_hold_up_its_owner(any_pipes, code, seconds, cause):
 @posix_only
 @pytest.mark.parametrize(
     ("first_line", "cause"),
-    [(b"#!/bin/sh\r\n", "Windows line endings"), (b"#!/no/such\n", "/no/such.*missing")],
+    [
+        (b"#!/bin/sh\r\n", "Windows line endings"),
+        (b"#!/usr/bin/env sh\r\n", "Windows line endings"),
+        (b"\xef\xbb\xbf#!/bin/sh\n", "byte order mark"),
+        (b"#!/no/such\n", "/no/such.*missing"),
+        (b"#!/usr/bin/env nosuch\n", "nosuch"),
+    ],
 )
 def test_a_script_that_cannot_start_is_not_said_to_be_missing(first_line, cause, tmp_path):
     (script := tmp_path / "bot.sh").write_bytes(first_line)

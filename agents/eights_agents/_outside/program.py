@@ -1,5 +1,6 @@
 """A child process that answers each request with one line, and can neither hang its parent nor outlive it."""
 
+import codecs
 import contextlib
 import os
 import secrets
@@ -21,6 +22,7 @@ from eights_env._support import ONE_THREAD, printable, printable_lines, quoted
 START_SECONDS = 60.0
 MAX_OUTPUT = 2**20  # bytes on standard error between two answers
 _TAIL = 2000
+_NOT_FOUND = 127  # the status of `env` when there is no such interpreter
 # Our child interpreters compute on one thread, and a bot that loops over a set of strings repeats its moves.
 CHILD_SETTINGS = ONE_THREAD | {
     "PYTHONHASHSEED": "0",
@@ -62,10 +64,13 @@ class Program:
                 words, stdin=pipe, stdout=pipe, stderr=pipe, env=marked, **reaper.DETACHED
             )
         except OSError as error:
-            raise BotFault(f"could not be started: {_reason(words[0], error)}", "exit") from None
+            is_missing = isinstance(error, FileNotFoundError)
+            reason = _fault_in_first_line(words[0], is_missing) or f"{words[0]}: {error.strerror}"
+            raise BotFault(f"could not be started: {reason}", "exit") from None
         family = reaper.Family(process.pid, _birth(process.pid), mark)
         reaper.watch(family)
         self._process, self._owner, self._max_line, self._log = process, os.getpid(), max_line, _Log(echo)
+        self._file = words[0]
         self._pipes = pipes.Pipes(cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout), max_line)
         self._end = weakref.finalize(self, _end, process, family, self._pipes, self._owner)
         self._drainer = threading.Thread(target=self._log.drain, args=(process.stderr,), daemon=True)
@@ -123,20 +128,23 @@ class Program:
             status = self._process.wait(1.0)
         except subprocess.TimeoutExpired:
             return BotFault("closed its output", "exit")
+        if status == _NOT_FOUND and (reason := _fault_in_first_line(self._file)):
+            return BotFault(f"could not be started: {reason}", "exit")
         self._drainer.join(TICK_SECONDS)
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return BotFault(how + self._log.last_words(), "exit")
 
 
-def _reason(program: str, error: OSError) -> str:
-    """Say why a program did not start. The system reports a missing interpreter as a missing script."""
-    if isinstance(error, FileNotFoundError):
-        with contextlib.suppress(OSError), Path(program).open("rb") as file:
-            if (line := file.readline(200)).startswith(b"#!") and line.endswith(b"\r\n"):
-                return f"{program} has Windows line endings (CRLF), which spoil its #! line; save it with LF"
-            if line.startswith(b"#!"):
-                return f"the #! line of {program} names {quoted(os.fsdecode(line[2:].strip()))}, which is missing"
-    return f"{program}: {error.strerror}"
+def _fault_in_first_line(program: str, is_missing: bool = False) -> str | None:
+    """Say what is wrong with a script's #! line, if anything. The system blames the script or its interpreter."""
+    with contextlib.suppress(OSError), Path(program).open("rb") as file:
+        if (line := file.readline(200)).startswith(codecs.BOM_UTF8 + b"#!"):
+            return f"{program} has a byte order mark (BOM), which hides its #! line; save it without one"
+        if line.startswith(b"#!") and line.endswith(b"\r\n"):
+            return f"{program} has Windows line endings (CRLF), which spoil its #! line; save it with LF"
+        if line.startswith(b"#!") and is_missing:
+            return f"the #! line of {program} names {quoted(os.fsdecode(line[2:].strip()))}, which is missing"
+    return None
 
 
 def _birth(pid: int) -> float:
