@@ -62,9 +62,15 @@ def notices(agent, changed):
         ("open(f'data/w_{N}.npy')", "data/w_3.npy"),
         ("open('bots/.hidden')", "bots/.hidden"),
         ("open(HERE / 'prompt.md')", "bots/prompt.md"),
+        ("import importlib\nimportlib.import_module(f'styles.{NAME}')", "bots/styles/rival.py"),
+        ("import torch\ntorch.load(NAME, weights_only=False)", "bots/net.py"),
+        ("open(HERE / 'settings.json')", "runs/a/net.pt"),
+        ("open(Path.home() / 'net.pt')", "home/net.pt"),
     ],
 )
-def test_what_a_python_bot_can_use_counts(source, changed):
+def test_what_a_python_bot_can_use_counts(source, changed, monkeypatch):
+    monkeypatch.setattr(Path, "home", Path("home").absolute)
+    write("bots/settings.json", '{"model": "runs/a/net.pt"}')
     write("bots/bot.py", source + ACT)
     write("bots/chain.py", "import helper")
     write("bots/loader.py", LOADS)
@@ -100,6 +106,8 @@ def test_what_it_cannot_use_does_not(source, changed):
         ("pack.bot:act", "pack/w.npy"),
         ("lone:act", "helper.py"),
         ("cmd:node bots/bot.js", "bots/helper.js"),
+        ("cmd:node bots/bot.js", "util.js"),
+        ("bots/bot.py(settings=a.yaml)", "nets/a.pt"),
         ("cmd:sh start.sh", "helper.py"),
         (f"cmd:{sys.executable} -m lone", "helper.py"),
         ("cmd:java Bot", "Bot.class"),
@@ -109,9 +117,64 @@ def test_every_kind_of_agent_changes_with_its_files(agent, changed):
     for name in ("bots/bot.py", "pack/bot.py", "pack/__init__.py"):
         write(name, ACT)
     write("lone.py", "import helper" + ACT)
-    write("bots/bot.js", "require('./helper')")
+    write("bots/bot.js", "require('./helper'); require('../util')")
+    write("a.yaml", "model: nets/a.pt")
     write("start.sh", "exec python3 lone.py")
     assert notices(agent, changed)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+def test_a_link_to_the_latest_run_counts_for_where_it_leads():
+    write("bots/bot.py", LOADS + ACT)
+    Path("bots/up").symlink_to("..")
+    found = []
+    for run in ("1", "2", "1"):
+        write(f"runs/{run}/w.npy", run)
+        Path("bots/latest").unlink(missing_ok=True)
+        Path("bots/latest").symlink_to(f"../runs/{run}")
+        found.append(fingerprint("bots/bot.py"))
+    assert found[0] == found[2] != found[1]
+
+
+def test_an_installed_package_counts_only_for_bots_that_import_it(monkeypatch):
+    write("bots/bot.py", "import mine" + ACT)
+    write("env/site-packages/mine/__init__.py")
+    monkeypatch.syspath_prepend("env/site-packages")
+    found = []
+    for at, (name, checksum) in enumerate([("mine", "a"), ("other", "a"), ("mine", "b")]):
+        write(f"env/site-packages/{name}-1.dist-info/RECORD", f"{name}/__init__.py,sha256={checksum},1")
+        os.utime("env/site-packages", (at, at))
+        found.append(fingerprint("bots/bot.py"))
+    assert found[0] == found[1] != found[2]
+
+
+def test_a_bot_that_plays_through_ours_changes_with_the_release(monkeypatch):
+    write("wraps.py", "from eights_agents import load" + ACT)
+    write("plain.py", "import eights_env" + ACT)
+    wraps, plain = fingerprint("wraps.py"), fingerprint("plain.py")
+    monkeypatch.setattr("eights_agents.arena._play.fingerprints.__version__", "99")
+    assert (fingerprint("wraps.py") == wraps, fingerprint("plain.py") == plain) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("agent", "source"),
+    [
+        ("bots/bot.py", "import os\nos.environ['MODEL'], os.getenv('API_KEY')"),
+        ("bots/bot.py", "import os\nos.environ.get('MODEL')"),
+        ("cmd:node bots/bot.js", "process.env.MODEL"),
+        ("cmd:sh bots/bot.sh", 'run "$MODEL" $PWD'),
+    ],
+)
+def test_a_variable_that_a_bot_reads_counts_with_the_file_that_it_names(agent, source, monkeypatch):
+    write(agent.split()[-1], source)
+    monkeypatch.setenv("MODEL", "nets/a.pt")
+    assert notices(agent, "nets/a.pt")
+    before = fingerprint(agent)
+    for name in ("API_KEY", "PWD", "OTHER"):
+        monkeypatch.setenv(name, "new")
+    assert fingerprint(agent) == before
+    monkeypatch.setenv("MODEL", "./nets/a.pt")
+    assert fingerprint(agent) != before
 
 
 def test_arguments_count_by_their_values():

@@ -27,14 +27,16 @@ from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import Spec, command_words
 from eights_agents._policy import PolicyAgent
 from eights_agents.arena._play.roster import Roster
-from eights_env import Batch, Rules
+from eights_env import Batch, Rules, __version__
 from eights_env._agent import Player, installed_agents
 from eights_env._support import InputError, warn
 
 MAX_FILES = 10_000
-_PROGRAM_STARTS = b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90"
+_PROGRAM_STARTS = b"#!", b"\xef\xbb\xbf#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90"
 _NOT_PROGRAMS = ".so", ".dll", ".dylib", ".pyd", ".o", ".class", ".safetensors"
 _DOCUMENTS = ".out", ".md", ".ipynb", ".html", ".svg", ".pdf"
+_SETTINGS = ".json", ".toml", ".yaml", ".yml", ".ini", ".cfg"  # these can name further files
+_LARGEST_SETTINGS = 2**16  # bytes
 _OUR_PACKAGES = {"__main__", "eights_env", "eights_agents", "eights_train", "eights_app"}
 # Python code can read no file if it imports only these modules, and uses none of these names.
 _PLAIN_MODULES = re.compile(
@@ -45,7 +47,9 @@ _FILE_ACCESS = re.compile(
     rb"\b(open|load|loadtxt|genfromtxt|from_?file|fromregex|\w*memmap|DataSource|records|path|exec|eval"
     rb"|__import__|__file__|__builtins__)\b"
 )
-_DYNAMIC_IMPORT = re.compile(rb"\b(importlib|__import__|exec|runpy|\w*pickle|joblib)\b")
+_DYNAMIC_IMPORT = re.compile(rb"\b(importlib|__import__|exec|runpy|\w*pickle|joblib|weights_only=False)\b")
+_VARIABLE = re.compile(r"(?:(?:environ(?:\.get)?|[gG]etenv|\benv|\bENV)\W{1,2}|\$\{?)([A-Z]\w*)")
+_SECRET_OR_LOCAL = re.compile(r".*(KEY|TOKEN|SECRET|PASSWORD)|PATH|PWD|HOME|TMPDIR")
 _PARENT_FOLDER = re.compile(rb"""["'/]\.\.["'/]|parent\.parent|parents\[|dirname\(.*dirname|pardir""")
 _LARGEST_READ = 2**28  # bytes; a larger file is known by its size and date
 _COPY_SECONDS = 60  # files that were copied or checked out together can differ in date by this much
@@ -83,7 +87,7 @@ class Fingerprint:
         base = Path(spec.target).parent if spec.kind == "file" else Path.cwd()
         names = {file: file.relative_to(base) if file.is_relative_to(base) else "" for file in self._files}
         contents = sorted(_content(file) + os.fsencode(name) for file, name in names.items())
-        self.value = _short([*self._identity(), *_arguments(spec), *contents])
+        self.value = _short([*self._identity(), *_arguments(spec), *contents, *found.surroundings()])
 
     def matches(self, stored: str, in_league: bool = False) -> bool:
         """Return whether a stored value is this agent's.
@@ -153,6 +157,8 @@ class Dependencies:
         self._named = {*own, *([absolute(home)] if home else [])}
         for path in map(absolute, spec.paths()):
             (self._folders if Path.cwd().is_relative_to(path) else self._named).add(path)
+        self._code |= {path for path in self._named if path.is_file() and _is_settings(path)}
+        self._variables: dict[str, str] = {}
         self._modules, self._search_path = set[str](), {*self._folders, Path.cwd()}
         scanned: set[Path] = set()
         while paths := self._code - scanned:
@@ -168,7 +174,16 @@ class Dependencies:
     def named(self) -> Iterator[Path]:
         """Yield its code, the modules that it imports, and the files that its code or arguments name."""
         for path in self._named | self._code:
-            yield from files_in(path)
+            yield from files_in(path, links=True)
+
+    def surroundings(self) -> Iterator[bytes]:
+        """Yield the state of the libraries that it imports, and of the environment variables that it reads."""
+        for name in sorted(self._modules):
+            for path in filter(is_installed, module_paths(name, ())):
+                yield _library(path, path.parent.stat().st_mtime_ns)
+        if "eights_agents" in self._modules:  # it may play through one of our bots
+            yield __version__.encode()
+        yield from (ascii(pair).encode() for pair in sorted(self._variables.items()))
 
     def beside(self) -> Iterator[Path]:
         """Yield the data in its folder and below, if it can read files. Other bots' files are left out."""
@@ -180,7 +195,7 @@ class Dependencies:
             return folder.name == "node_modules" or (holds_bot and folder.name not in stems)
 
         for folder in self._folders if self._reads_files else ():
-            for file in files_in(folder, skip=is_anothers):
+            for file in files_in(folder, skip=is_anothers, links=True):
                 if file.suffix == ".py":
                     is_used = self._imports_anything
                 else:
@@ -195,19 +210,28 @@ class Dependencies:
             nodes = list(ast.walk(ast.parse(file.read_bytes()))) if is_python else None
         except (SyntaxError, ValueError, OSError, RecursionError):
             nodes = None
+        code = "" if b"\0" in source else source.decode(errors="replace")
+        read = (name for name in _VARIABLE.findall(code) if not _SECRET_OR_LOCAL.fullmatch(name))
+        self._variables |= (variables := {name: os.environ[name] for name in read if name in os.environ})
         if nodes is None:
-            texts = [] if b"\0" in source else re.findall(r"[\w./~-]+", source.decode(errors="replace"))
+            texts = re.findall(r"[\w./~-]+", code)
+            texts += [
+                text + file.suffix for text in texts if text.startswith(".")
+            ]  # as in require("../util")
         else:
             texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
             modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
             modules += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+            if _DYNAMIC_IMPORT.search(source):
+                self._imports_anything, modules = True, modules + texts
             self._modules |= {name.partition(".")[0] for name in modules}
-            self._imports_anything |= bool(_DYNAMIC_IMPORT.search(source))
             if all(map(_PLAIN_MODULES.fullmatch, modules)) and not _FILE_ACCESS.search(source):
                 return
         self._reads_files |= nodes is None or bool(_FILE_ACCESS.search(source))
         bases = {Path.cwd(), *file.parents[: 3 if _PARENT_FOLDER.search(source) else 1]}
+        bases |= {Path.home()} if "home()" in code else set()
         self._search_path |= bases
+        texts += variables.values()
         for path in {os.path.join(base, os.path.expanduser(text)) for base in bases for text in texts}:
             self._add(path if os.path.exists(path) else os.path.dirname(path), file)  # as for "data/*.npy"
 
@@ -215,7 +239,8 @@ class Dependencies:
         if not os.path.exists(text) or is_installed(path := absolute(text)):
             return
         if path.is_file():
-            (self._code if path.suffix == ".py" or is_program(path) else self._named).add(path)
+            names_more = path.suffix in (".py", named_in.suffix) or is_program(path) or _is_settings(path)
+            (self._code if names_more else self._named).add(path)
             return
         self._search_path.add(path)
         is_around = any(each.is_relative_to(path) for each in (named_in, Path.cwd(), Path.home()))
@@ -249,12 +274,18 @@ def module_paths(module: str, folders: Iterable[Path]) -> list[Path]:
     return sorted({absolute(path) for paths in places for path in paths if path})
 
 
-def files_in(path: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
-    """Yield a file, or those in a folder that are not hidden, cached, unreadable or in an environment."""
+def files_in(
+    path: Path, skip: Callable[[Path], bool] = lambda folder: False, links: bool = False
+) -> Iterator[Path]:
+    """Yield a file, or those in a folder that are not hidden, cached, unreadable or in an environment.
+
+    With `links`, it follows those links to folders that do not lead back up.
+    """
     if path.is_file():
         yield path
-    for parent, folders, names in os.walk(path):
+    for parent, folders, names in os.walk(path, followlinks=links):
         inner = (Path(parent, name) for name in folders if not name.startswith((".", "__pycache__")))
+        inner = (folder for folder in inner if not folder.parent.resolve().is_relative_to(folder.resolve()))
         folders[:] = [folder.name for folder in inner if not _is_environment(folder) and not skip(folder)]
         files = (Path(parent, name) for name in names if not name.startswith("."))
         yield from (file for file in files if os.access(file, os.R_OK) and file.is_file())
@@ -274,7 +305,7 @@ def is_installed(path: Path) -> bool:
 def is_program(path: Path) -> bool:
     """Return whether a file is a program, by its contents: some disks call every file executable."""
     suffix = path.suffix.lower()
-    if suffix in _NOT_PROGRAMS or not start_of(path, 4).startswith(_PROGRAM_STARTS):
+    if suffix in _NOT_PROGRAMS or not start_of(path, 5).startswith(_PROGRAM_STARTS):
         return False
     if suffix != ".py":
         return True
@@ -301,6 +332,19 @@ def absolute(path: str | Path) -> Path:
 
 def _is_environment(folder: Path) -> bool:
     return any(os.access(folder / name, os.F_OK) for name in ("pyvenv.cfg", "conda-meta"))
+
+
+def _is_settings(path: Path) -> bool:
+    return path.suffix.lower() in _SETTINGS and path.stat().st_size <= _LARGEST_SETTINGS
+
+
+@lru_cache
+def _library(path: Path, installed_at: int) -> bytes:
+    """Return a digest of the checksums that pip recorded for a module or package. The date is for the cache."""
+    starts = os.fsencode(f"{path.name}/"), os.fsencode(f"{path.name},")
+    records = (record.read_bytes().splitlines() for record in path.parent.glob("*.dist-info/RECORD"))
+    lines = (line for record in records for line in record if line.startswith(starts) and b"sha256=" in line)
+    return _short(sorted(lines)).encode()
 
 
 def _is_input(file: Path, may_be_record: bool = True) -> bool:
