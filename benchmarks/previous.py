@@ -135,12 +135,17 @@ def _ask(worker: subprocess.Popen[str], name: str) -> float:
     return float(worker.stdout.readline())
 
 
+def _cpu_time() -> float:
+    """Return the CPU time of this process and of its finished children, such as a bot's own."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
 def _arena_seconds(variables: dict[str, str]) -> float:
     """Return the CPU time of the first command that people run, with nothing compiled."""
-    command, before = [sys.executable, "-P", "-m", "eights_app", "arena", "easy", "normal"], os.times()
+    command, before = [sys.executable, "-P", "-m", "eights_app", "arena", "easy", "normal"], _cpu_time()
     with tempfile.TemporaryDirectory() as empty:
         subprocess.run(command, env=variables | {"NUMBA_CACHE_DIR": empty}, capture_output=True, check=True)
-    return sum(os.times()[2:4]) - sum(before[2:4])
+    return _cpu_time() - before
 
 
 def _in_turns(names: Iterable[str], repeats: int, seconds: float) -> dict[str, list[tuple[float, ...]]]:
@@ -184,8 +189,7 @@ if __name__ == "__main__":
     ready = cache(lambda name: (_BOT_WORKLOADS.get(name) or _WORKLOADS[name][0])())
     for name in map(str.strip, sys.stdin):
         with threadpool_limits(1):
-            if name in _BOT_WORKLOADS:  # by the wall clock, since a bot may have a process of its own
-                print(rate(ready(name), float(sys.argv[1]), time.perf_counter), flush=True)
-            else:
-                ready(name)()  # compiles, or brings its data back into the caches
-                print(rate(ready(name), float(sys.argv[1])), flush=True)
+            work = ready(name)
+            if name in _WORKLOADS:
+                work()  # compiles, or brings its data back into the caches
+            print(rate(work, float(sys.argv[1]), _cpu_time), flush=True)
