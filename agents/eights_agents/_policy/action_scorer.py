@@ -82,7 +82,7 @@ def _fit(values: Floats, rows: int, tiles: Floats) -> Floats:
     """Return a layer's inputs as `_linear` needs them: contiguous float32, with _TILE entries or more."""
     if values.shape != (rows, tiles.shape[1] - 1):
         raise ValueError(f"the layer takes shape {rows, tiles.shape[1] - 1}, not {values.shape}")
-    padded = values if values.size >= _TILE else np.pad(values, ((0, _TILE), (0, 0)))
+    padded = values if values.size >= _TILE else np.concatenate([values, np.zeros((_TILE, values.shape[1]))])
     return np.ascontiguousarray(padded, np.float32)
 
 

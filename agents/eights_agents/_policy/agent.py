@@ -1,6 +1,7 @@
 """A trained bot, played from its weights without PyTorch."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +11,7 @@ from eights_agents._policy.action_scorer import Scorer
 from eights_agents._policy.inputs import Floats, Inputs
 from eights_agents._policy.weights import Weights
 from eights_env import View, observation
-from eights_env._engine.api import kernel, to_masks
+from eights_env._engine.api import kernel, set_bits, to_masks
 from eights_env._engine.api import vectors as v
 from eights_env.cards import NUM_ACTIONS
 
@@ -51,14 +52,13 @@ class PolicyAgent(BatchedAgent):
     def _choose_one(self, obs: Bytes, view: View) -> int:
         """Do what `_choose` does, with fewer calls of NumPy, each of which costs as much as a layer."""
         index = self._index_for(obs[0])
-        network, legal, mask = self.weights.networks[index], view.legal_actions, view.action_mask
-        allowed: int = prune_actions(sum([1 << action for action in legal]), network.only_when_stuck)
-        if allowed.bit_count() == 1:
-            return allowed.bit_length() - 1
-        masks = mask[None] if allowed.bit_count() == len(legal) else to_masks(np.array([allowed]))
+        network = self.weights.networks[index]
+        choices, masks = _pruned(view.legal_actions, network.only_when_stuck)
+        if len(choices) == 1:
+            return choices[0]
         inputs = self.weights.config.features.featurize(obs, masks)
         probs = inputs.softmax(self._scorer(index)(inputs), network.temperature)
-        return int(inputs.actions[inputs.sample(probs, self._rng)[0]])
+        return choices[inputs.sample(probs, self._rng).item()]
 
     def _index_for(self, obs: Bytes) -> int:
         """Return the index of the network that plays the rules of one observation."""
@@ -99,6 +99,13 @@ class PolicyAgent(BatchedAgent):
 
     def _softmax(self, inputs: Inputs, logits: Floats, temperature: float) -> Floats:
         return inputs.softmax(logits, temperature)
+
+
+@lru_cache(maxsize=8192)
+def _pruned(legal: tuple[int, ...], only_when_stuck: bool) -> tuple[tuple[int, ...], Bytes]:
+    """Return the actions that a network may take, and their (1, 59) mask. It is shared: never write it."""
+    allowed = prune_actions(sum(1 << action for action in legal), only_when_stuck)
+    return set_bits(allowed), to_masks(np.array([allowed]))
 
 
 @kernel
