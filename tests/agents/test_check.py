@@ -133,6 +133,16 @@ def test_a_slow_first_move_does_not_hide_a_fault(monkeypatch):
     assert not arena.check(Bot()).passed
 
 
+def test_a_bot_is_asked_the_same_moves_on_a_slower_machine(monkeypatch):
+    def asked(seconds):
+        views = []
+        monkeypatch.setattr(checking, "time", SimpleNamespace(perf_counter=lambda: seconds * len(views)))
+        checkup = arena.check(lambda view: views.append(view) or view.legal_actions[0], "must-play")
+        return next(each.detail for each in checkup.findings if each.name == "repeating")
+
+    assert asked(1e-5) == asked(0.05) != asked(0.2)
+
+
 def test_one_timeout_ends_the_check():
     asked = []
     checkup = arena.check(

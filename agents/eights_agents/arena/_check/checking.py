@@ -25,8 +25,8 @@ from eights_env.cards import action_text
 
 _LOADING, _BATCHES, _REPEATING, _SPEED = "loading", "act_batch", "repeating", "speed"
 
-# For each set of rules. A slow bot is asked fewer moves: about _SECONDS' worth, at its median.
-_MATCHES, _MOVES_IN_A_MATCH, _FEWEST_MOVES, _SECONDS = 16, 120, 48, 1.0
+# For each set of rules. Only a bot that is warned of being slow is asked the fewer moves.
+_MATCHES, _MOVES_IN_A_MATCH, _MOVES, _FEWEST_MOVES = 16, 120, 1000, 48
 _ROWS_IN_A_BATCH = 64
 _SLOW_SECONDS = 0.1  # a move, at which a thousand matches take hours
 
@@ -110,10 +110,9 @@ class _Exam:
             self._test_declarations(roster.player(0), rules, matches)
 
     def _budget(self) -> int:
-        """Return how many moves the bot is asked. The first few are all asked, whatever they take."""
-        if len(self.seconds) < _FEWEST_MOVES // 3:
-            return _FEWEST_MOVES
-        return max(_FEWEST_MOVES, int(_SECONDS / max(self.usual_seconds, 1e-6)))
+        """Return how many moves the bot is asked. Its first few do not decide that, whatever they take."""
+        is_quick = len(self.seconds) >= _FEWEST_MOVES // 3 and self.usual_seconds <= _SLOW_SECONDS
+        return _MOVES if is_quick else _FEWEST_MOVES
 
     def _test_declarations(self, player: Player, rules: Rules, matches: list[Recorded]) -> None:
         try:
@@ -218,7 +217,8 @@ class _Exam:
         if slowest > self.move_timeout / 2:
             return Finding(_SPEED, "warning", f"{detail}, against a limit of {self.move_timeout:g} s")
         if usual > _SLOW_SECONDS:
-            return Finding(_SPEED, "warning", f"{detail}, so a thousand matches would take hours")
+            detail += ", so a thousand matches would take hours, and this check asked few moves"
+            return Finding(_SPEED, "warning", detail)
         return Finding(_SPEED, "ok", detail)
 
 
