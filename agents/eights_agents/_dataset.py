@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._exact.asking import ask_each, probabilities_of_rows, probabilities_of_view, stating_method
+from eights_agents._policy import PolicyAgent
 from eights_env import Batch, Rules, observation
 from eights_env._access import states_of
 from eights_env._agent import Player
@@ -23,7 +24,7 @@ from eights_env.records import Record
 
 Vector = NDArray[np.int64]
 
-_GROUP_ROWS = 100_000  # in memory at once, with their observations
+_GROUP_ROWS = 65_536  # in memory at once, with their observations
 _MOST_CHOICES = 2_000_000  # in memory at once, without
 _FIRST_MATCHES, _MOST_MATCHES, _MOST_UNBATCHED = 16, 4096, 64  # side by side
 _HAND = observation.SLICES["hand"]
@@ -117,10 +118,17 @@ def _play(players: Sequence[Player], rules: Rules, size: int, rng: np.random.Gen
     log = [np.empty((3, 0), np.float32)]  # the rows, actions and probabilities of the real choices
 
     def ask(index: int, rows: Vector) -> Vector:
-        legal, actions = states_of(rollout.batch)["legal"][rows], rollout.ask(index, rows)
-        if (real := legal & legal - 1 != 0).any():
-            chances = _probabilities(rollout, players[index], methods[index], rows[real], actions[real])
-            log.append(np.array([rows[real], actions[real], chances], np.float32))
+        player, method, legal = players[index], methods[index], states_of(rollout.batch)["legal"][rows]
+        weights = (
+            _weights(rollout, player, method, rows) if method else np.full((len(rows), NUM_ACTIONS), np.nan)
+        )
+        totals = weights.cumsum(axis=1)
+        if type(player.agent) is PolicyAgent:  # it samples these, so its network need not run again
+            actions: Vector = (totals > rng.random((len(rows), 1)) * totals[:, -1:]).argmax(axis=1)
+        else:
+            actions = rollout.ask(index, rows)
+        chances = weights[np.arange(len(rows)), actions] / totals[:, -1]
+        log.append(np.array([rows, actions, chances], np.float32)[:, legal & legal - 1 != 0])
         return actions
 
     rollout.start(everyone, seeds, seating)
@@ -134,12 +142,8 @@ def _play(players: Sequence[Player], rules: Rules, size: int, rng: np.random.Gen
     return _Played(seeds, names, lengths, rows.searchsorted(everyone), actions.astype(np.int64), chances)
 
 
-def _probabilities(
-    rollout: Rollout, player: Player, method: str | None, rows: Vector, actions: Vector
-) -> NDArray[np.float64]:
-    """Return (rows,) the probability that a player's `method` gives to each action, or NaN if it has none."""
-    if method is None:
-        return np.full(len(rows), np.nan)
+def _weights(rollout: Rollout, player: Player, method: str, rows: Vector) -> NDArray[np.float64]:
+    """Return (rows, 59) the probabilities that a player's `method` states."""
     observations, masks = rollout.batch.observe(rows)
     if method == "probabilities":
         parts = ask_each(
@@ -149,8 +153,7 @@ def _probabilities(
         parts = ask_each(player, probabilities_of_view, [[rollout.view(row)] for row in rows.tolist()])
     weights = np.zeros(masks.shape)
     weights[masks != 0] = np.concatenate(parts)
-    shares: NDArray[np.float64] = weights[np.arange(len(rows)), actions] / weights.sum(axis=1)
-    return shares
+    return weights
 
 
 def _replay(played: _Played, own: Vector, first: int, rules: Rules, reward: str, hidden: bool) -> Rows:

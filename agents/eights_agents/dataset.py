@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 import eights_env
 from eights_agents._dataset import Rows, played_rows, recorded_rows
@@ -36,6 +35,10 @@ __all__ = ["from_records", "write"]
 
 FORMAT, FORMAT_VERSION = "eights-dataset", 1
 MAX_DECISIONS = 10**12
+
+# Dictionaries and statistics of the observations would take half as long again to write.
+_ENCODING = {"compression": "zstd", "use_dictionary": ["agent"], "write_statistics": ["match", "agent"]}
+_ROWS_IN_CACHE = 512
 
 
 def write(
@@ -128,18 +131,21 @@ def _write(
     rows, writer = 0, None
     with locked_file(path), replacing(check_writable(path, overwrite)) as scratch, ExitStack() as stack:
         for part in parts:
-            columns = {name: _array(values) for name, values in part.columns().items()}
-            table = pa.table(columns, metadata={"eights": json.dumps(about)})
-            writer = writer or stack.enter_context(
-                pq.ParquetWriter(scratch, table.schema, compression="zstd")
-            )
-            writer.write_table(table)
+            table = _table(part).replace_schema_metadata({"eights": json.dumps(about)})
+            writer = writer or stack.enter_context(pq.ParquetWriter(scratch, table.schema, **_ENCODING))
+            writer.write_table(pa.Table.from_batches(table.to_batches(_ROWS_IN_CACHE)))
             report(rows := rows + len(table))
     return rows
 
 
-def _array(values: NDArray[Any]) -> Any:
-    """Return (n,) values as a column with nulls for NaN, or (n, size) values as a column of lists."""
-    if values.ndim == 1:
-        return pa.array(values, from_pandas=True)
-    return pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])
+def _table(rows: Rows) -> Any:
+    """Return the rows in Arrow. Only `probability` may be null, since that costs time for every number."""
+    fields, arrays = [], []
+    for name, values in rows.columns().items():
+        array = pa.array(values.ravel(), from_pandas=True)  # which makes NaN null
+        if values.ndim == 2:
+            lists = pa.list_(pa.field("element", array.type, nullable=False), values.shape[1])
+            array = pa.FixedSizeListArray.from_arrays(array, type=lists)
+        fields.append(pa.field(name, array.type, nullable=name == "probability"))
+        arrays.append(array)
+    return pa.table(arrays, schema=pa.schema(fields))

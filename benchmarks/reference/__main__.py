@@ -7,7 +7,14 @@ from benchmarks.reference.publishing import publish_all
 from benchmarks.reference.store import FOLDER, Jobs, complete, store, stored
 from eights_env._support import locked_folder
 
-SECTIONS = ("sizes", "learning", "spiel", "bounds", "bots")  # `sizes` first, since it reads the peak memory
+SECTIONS = (
+    "sizes",
+    "learning",
+    "spiel",
+    "bounds",
+    "bots",
+    "positions",
+)  # `sizes` first, since it reads the peak memory
 
 
 def _jobs(section: str) -> Jobs:

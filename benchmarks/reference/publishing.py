@@ -1,5 +1,6 @@
 """The stored results as the tables and the figure of the docs. They say what has not been run."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ from matplotlib.ticker import EngFormatter
 
 from benchmarks.measuring import Table
 from benchmarks.page import publish
-from benchmarks.reference.store import BOTS, BOUNDS, ITERATIONS, SEEDS, Found, stored
+from benchmarks.reference.store import BOTS, BOUNDS, ITERATIONS, RANKED, SEEDS, Found, stored
 from eights_agents._pages import drawn
 from eights_agents.benchmark import Score
-from eights_agents.benchmark._scores import over_seeds
+from eights_agents.benchmark._positions import KINDS
+from eights_agents.benchmark._scores import difference, over_seeds
 from eights_agents.benchmark._suites import SUITES
 from eights_agents.benchmark._wording import shown
 from eights_env._support import write_file
@@ -24,9 +26,8 @@ _CFR = f"CFR+, {ITERATIONS} iterations"
 
 def tables() -> dict[str, dict[str, Table]]:
     """By page, and by their place in it."""
-    return {
-        "benchmark.md": {"sizes": _sizes(), "bots": _bots(), "learning": _learning(), "bounds": _bounds()},
-    }
+    makers = _sizes, _bots, _learning, _bounds, _positions, _savings
+    return {"benchmark.md": {make.__name__.removeprefix("_"): make() for make in makers}}
 
 
 def publish_all() -> None:
@@ -75,6 +76,66 @@ def _bots() -> Table:
         rows.append((f"`{bot}`", *figures, stalled, f"{results[bot]['cpu_seconds']:.0f}"))
     names = (f"`{task.name}`" + ("" if task.samples else ", %") for task in tasks)
     return Table(("Bot", *names, "Most stalled, %", "CPU-s"), rows)
+
+
+def _regrets() -> dict[tuple[str, str | None], Score]:
+    """By bot and kind of decision."""
+    return {(row["method"], row["kind"]): Score(**row) for row in stored("positions")["regrets"]["scores"]}
+
+
+def _positions() -> Table:
+    regrets, rows = _regrets(), []
+    for bot in RANKED:
+        wins = [0.5 + _duel(bot, other)[0] for other in RANKED if other != bot]
+        kinds = (shown(regrets[bot, kind]).split()[0] for kind in KINDS)
+        rows.append((f"`{bot}`", f"{100 * np.mean(wins):.1f}", shown(regrets[bot, None]), *kinds))
+    return Table(("Bot", "Duels won, %", "Regret, points", *(f"`{kind}`" for kind in KINDS)), rows)
+
+
+def _duel(one: str, other: str) -> tuple[float, float]:
+    """The first bot's lead over a fair share, and the width of its interval."""
+    results = stored("positions")
+    sign, found = (
+        (1, results[job])
+        if (job := f"duel/{one}/{other}") in results
+        else (-1, results[f"duel/{other}/{one}"])
+    )
+    return sign * (found["win_rate"] - 0.5), found["interval"][1] - found["interval"][0]
+
+
+def _savings() -> Table:
+    """Compare regret with two ways of using games, on each pair of bots that the games tell apart.
+
+    A method needs choices in proportion to those that it used, times the square of its interval over its gap.
+    """
+    results, regrets, rows = stored("positions"), _regrets(), []
+    choices = results[f"duel/{RANKED[0]}/{RANKED[1]}"]["games"] * results["choices"]["in_a_game"]
+
+    def duel(one: str, other: str) -> tuple[float, float, float]:
+        return *_duel(one, other), choices
+
+    def panel(one: str, other: str) -> tuple[float, float, float]:
+        """Only the choices of these two count, which are half of those in their games."""
+        rest = [bot for bot in RANKED if bot not in (one, other)]
+        own, theirs = (np.array([_duel(bot, each) for each in rest]) for bot in (one, other))
+        return (own - theirs)[:, 0].sum(), np.hypot.reduce([*own[:, 1], *theirs[:, 1]]), choices * len(rest)
+
+    for name, games in (("against the other five", panel), ("against each other", duel)):
+        savings, agreed, parted = [], 0, 0
+        for one, other in itertools.combinations(RANKED, 2):
+            (lead, width, used), found = (
+                games(one, other),
+                difference([regrets[one, None]], [regrets[other, None]]),
+            )
+            if abs(lead) > width / 2:
+                agrees = (lead > 0) == (found.value < 0)
+                agreed, parted = agreed + agrees, parted + (agrees and not found.low <= 0 <= found.high)
+                needed = 2 * regrets[one, None].positions * ((found.high - found.low) / found.value) ** 2
+                savings.append(agrees * used * (width / lead) ** 2 / needed)
+        saving = f"{np.median(savings):.1f} ({min(savings):.1f} to {max(savings):.0f})"
+        rows.append((name, str(len(savings)), str(agreed), str(parted), saving))
+    header = "Games", "Pairs told apart", "Regret agrees", "At 95%", "Times fewer choices: median (range)"
+    return Table(header, rows)
 
 
 def _runs(task: str, method: str) -> list[Found]:

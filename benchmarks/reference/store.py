@@ -11,6 +11,15 @@ from eights_env._support import write_file
 FOLDER = Path(__file__).parent / "results"
 # What is measured stands here, so that publishing needs neither PyTorch nor OpenSpiel's algorithms.
 BOTS = ("uniform", "random", "easy", "watcher", "normal-1", "hard-1", "normal", "hard")
+RANKED = (
+    "random",
+    "normal-1(skill=0.4)",
+    "easy",
+    "watcher",
+    "normal-1(skill=0.8)",
+    "normal-1",
+    "hard",
+)  # on `positions`
 BOUNDS = (("tiny", "uniform"), ("tiny", "easy"), ("small", "uniform"), ("small", "easy"))
 SEEDS = (0, 1, 2)
 ITERATIONS = 10  # of CFR+

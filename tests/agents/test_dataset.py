@@ -120,6 +120,7 @@ def test_probabilities_are_the_agents_own():
     chosen = stated[np.arange(len(stated)), columns["action"][found["hard-1"]]]
     assert columns["probability"][found["hard-1"]].tolist() == pytest.approx(chosen.tolist(), abs=0.02)
     assert chosen.min() < 0.9
+    assert chosen.mean() == pytest.approx((stated**2).sum(axis=1).mean(), abs=0.05)  # so they were sampled
     assert set(columns["probability"][found["easy"]]) == {None}
     assert set(columns["probability"][found["bot.py"]]) == {0.75}
     assert set(columns["probability"][columns["forced"]]) == {1}
