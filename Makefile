@@ -18,7 +18,7 @@ DEMO_DIR := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 RAY_VENV ?= $(VENV)-ray
 # It is installed uncompiled, to save time, so its many processes must be free to cache what they import.
 RAY_PYTHON := PYTHONDONTWRITEBYTECODE= tests/ray/isolated $(RAY_VENV)/bin/python
-# TorchRL and Tianshou each get one too, named from this.
+# TorchRL, Tianshou and OpenEnv each get one too, named from this.
 EXAMPLE_VENV ?= $(VENV)
 PACKAGES_OF = "$$($(1)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
 define ADD_VENV
@@ -30,7 +30,7 @@ define ADD_VENV
 endef
 
 .PHONY: test test-wheel test-install test-ray test-proxy lint install browser namespace bench bench-training bench-ray demo \
-	test-rllib bench-reference example-torchrl example-tianshou
+	test-rllib test-openenv bench-reference example-torchrl example-tianshou
 .NOTPARALLEL:
 
 test: install browser lint $(OLD_GYMNASIUM_DIR)
@@ -52,6 +52,9 @@ test-install: | $(BIN)/python
 
 test-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m pytest -q tests/ray/test_*.py
+
+test-openenv: $(EXAMPLE_VENV)-openenv/installed
+	$(<D)/bin/python -m pytest -q tests/openenv/test_*.py
 
 test-rllib: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m pytest -q tests/ray/check_rllib_example.py
@@ -106,7 +109,8 @@ namespace:
 $(RAY_VENV)/installed: $(VENV)/installed-dev
 	$(call ADD_VENV,ray[rllib])
 
-$(EXAMPLE_VENV)-torchrl/installed $(EXAMPLE_VENV)-tianshou/installed: $(EXAMPLE_VENV)-%/installed: $(VENV)/installed-dev
+$(EXAMPLE_VENV)-torchrl/installed $(EXAMPLE_VENV)-tianshou/installed $(EXAMPLE_VENV)-openenv/installed: \
+		$(EXAMPLE_VENV)-%/installed: $(VENV)/installed-dev
 	$(call ADD_VENV,$*)
 
 node_modules/installed: package.json

@@ -3,7 +3,7 @@
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from eights_env import cards, history, observation, records, rendering
+from eights_env import cards, history, observation, records, rendering, text
 from eights_env._adapters.aec import CrazyEightsAEC as env
 from eights_env._adapters.aec import CrazyEightsParallel as parallel_env
 from eights_env._agent import Agent
@@ -36,6 +36,7 @@ __all__ = [
     "parallel_env",
     "records",
     "rendering",
+    "text",
 ]
 
 # The version in these ids rises with any change to the rules, rewards or spaces.

@@ -18,3 +18,16 @@ settings.load_profile("repeatable")
 @pytest.fixture(scope="session", autouse=True)
 def _keep_out_of_the_users_data_folder(tmp_path_factory):
     os.environ["EIGHTS_DATA"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture
+def model_server(monkeypatch):
+    """A stand-in for a language model, with a key set and short pauses between retries."""
+    from model_server import KEY, ModelServer
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setattr("eights_agents._llm.service._FIRST_PAUSE", 0.005)
+    server = ModelServer()
+    yield server
+    server.close()

@@ -131,7 +131,7 @@ def read_without_importing(name):
 
 
 def module_lines(name):
-    if name == "eights_env.rllib":  # Ray lives in another environment
+    if name in ("eights_env.rllib", "eights_env.openenv"):  # their frameworks live in other environments
         return read_without_importing(name)
     module = importlib.import_module(name)
     exported = getattr(module, "__all__", None)

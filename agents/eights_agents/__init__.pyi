@@ -1,6 +1,7 @@
 from . import arena as arena
 from . import benchmark as benchmark
 from . import exact as exact
+from . import llm as llm
 from . import policy as policy
 from ._analysis.result import Review as Review
 from ._analysis.reviewing import review as review

@@ -1,12 +1,14 @@
 """Making an agent from its name, file, module or command."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from eights_agents._llm import LLM, ModelPlayer
 from eights_agents._outside.command import MOVE_SECONDS, CommandAgent
 from eights_agents._outside.hosted import HostedPlayer
 from eights_agents._outside.importing import checked_agent, imported, imported_maker, run_theirs
@@ -47,13 +49,16 @@ def player_for(
     Given the `rules` that it will play, a user's Python bot is loaded in a process of its own. Otherwise only a
     program is held to `move_timeout`.
     """
+    if isinstance(agent, Player):
+        yield agent
+        return
     if not isinstance(agent, str | os.PathLike):
         checked = checked_agent(agent, getattr(agent, "__name__", name_of(agent)))
-        yield Player(checked, name_of(checked))
+        yield (ModelPlayer if is_language_model(checked) else Player)(checked, name_of(checked))
         return
     spec, name = parse_spec(agent, allow_pickle), os.fspath(agent)
     if spec.kind in ("built-in", "weights"):
-        player = Player(maker(spec)(), name)
+        player = (ModelPlayer if is_language_model(spec) else Player)(maker(spec)(), shown_name(name))
     elif rules or spec.kind == "command":
         player = supervised_player(spec, rules or Rules(), move_timeout, False, name)
     else:
@@ -61,6 +66,26 @@ def player_for(
         player = Player(make(), name, make=make)
     with closing(player):
         yield player
+
+
+def is_language_model(source: Spec | Agent) -> bool:
+    if isinstance(source, Spec):
+        return (source.kind, source.target) == ("built-in", "llm")
+    return isinstance(source, LLM)
+
+
+def shown_name(text: str) -> str:
+    """Return the name of an agent that was typed so.
+
+    A language model's leaves out the arguments that cannot change its play, so that a run resumes with others.
+    It is loaded first, which refuses a key among them before the text is stored or shown.
+    """
+    if not re.match(r"\s*llm\s*\(", text, re.IGNORECASE):
+        return text
+    load(text)
+    typed = parse_spec(text).arguments
+    kept = [f"{name}={value}" for name, value in typed.items() if name not in LLM.OPERATING_ARGUMENTS]
+    return text if len(kept) == len(typed) else f"llm({', '.join(kept)})"
 
 
 def supervised_player(spec: Spec, rules: Rules, move_timeout: float, echo: bool, name: str) -> Player:

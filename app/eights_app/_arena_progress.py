@@ -10,12 +10,21 @@ from typing import Any
 from rich import progress as bars
 from rich.console import Console
 
+from eights_agents._llm import spending
 from eights_agents.arena import Interrupted
 from eights_agents.arena._outputs import NotSaved
+from eights_env._agent import RunStopped
 from eights_env._support import InputError, warn
 
 _QUIET_SECONDS = 1.0  # before the bar appears, so that bad input leaves nothing but its one line
 _SECONDS_BETWEEN_LINES = 60.0  # in a file or a pipe
+
+
+class _Counts(bars.ProgressColumn):
+    """The games played, and a language model's requests, which grow between the reports of games."""
+
+    def render(self, task: bars.Task) -> str:
+        return task.description + spending()
 
 
 def play_and_deliver(
@@ -26,9 +35,10 @@ def play_and_deliver(
     try:
         with showing_progress(has_end) as show:
             result = play(progress=show)
-    except Interrupted as stop:
+    except (Interrupted, RunStopped) as stop:
         try:
-            deliver(stop.result, [], True)
+            if isinstance(stop, Interrupted) or getattr(stop.result, "games", stop.result):
+                deliver(stop.result, [], True)
         except InputError as failure:
             warn(str(failure))
         raise
@@ -42,7 +52,7 @@ def play_and_deliver(
 def showing_progress(has_end: bool, unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     """Yield a function of the games played and the most there will be. Between its calls, a clock runs."""
     console, over = Console(stderr=True), threading.Event()
-    columns: list[Any] = [bars.SpinnerColumn("line"), bars.BarColumn(), "{task.description}"]
+    columns: list[Any] = [bars.SpinnerColumn("line"), bars.BarColumn(), _Counts()]
     columns += [bars.TimeElapsedColumn(), *(["so far,", bars.TimeRemainingColumn(), "to go"] * has_end)]
     bar = bars.Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("starting", total=None)
@@ -62,7 +72,7 @@ def showing_progress(has_end: bool, unit: str = "games") -> Iterator[Callable[[i
         while not over.wait(_SECONDS_BETWEEN_LINES):
             elapsed = timedelta(seconds=int(bar.tasks[0].elapsed or 0))
             with suppress(OSError, ValueError):
-                print(f"eights: {bar.tasks[0].description} after {elapsed}", file=sys.stderr)
+                print(f"eights: {bar.tasks[0].description}{spending()} after {elapsed}", file=sys.stderr)
 
     display = threading.Thread(target=show, daemon=True)
     display.start()

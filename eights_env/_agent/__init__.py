@@ -15,6 +15,7 @@ from eights_env._agent.faults import (
     CAUSES,
     BotFault,
     Cause,
+    RunStopped,
     action_id,
     described,
     guarded,

@@ -35,6 +35,12 @@ class BotFault(IllegalAction):
         return f"{self.name} {self.message}" if self.name else str(self.message)
 
 
+class RunStopped(InputError):
+    """An agent's server is down or refuses it, or its budget is spent. That is never a forfeit."""
+
+    result: Any = None  # what the run had measured by then, in the form that it returns
+
+
 def require_turn(view: View) -> None:
     """Raise InputError off turn. That is the caller's mistake, so it is no BotFault."""
     if not view.legal_actions:
@@ -58,10 +64,10 @@ def action_id(choice: Any) -> int:
 
 
 def guarded(call: Callable[..., _Result], *arguments: Any) -> _Result:
-    """Call a user's code, and turn anything that it raises, except Ctrl-C, into a BotFault."""
+    """Call a user's code, and turn anything that it raises, except RunStopped and Ctrl-C, into a BotFault."""
     try:
         return call(*arguments)
-    except (BotFault, KeyboardInterrupt):
+    except (BotFault, RunStopped, KeyboardInterrupt):
         raise
     except BaseException as error:
         cause: Cause = "exit" if isinstance(error, SystemExit) else "error"

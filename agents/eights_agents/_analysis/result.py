@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eights_agents._analysis.mistakes import Decision, Hoarding
+from eights_agents._llm import Usage
 from eights_env import Rules, View
 from eights_env._rules import differences
 from eights_env._support import counted, form_of_file, printable, write_file
@@ -48,10 +49,13 @@ class Review:
     hoarding: Hoarding | None  # if drawing on purpose paid, and so was not judged
     habits: tuple[Habit, ...]
     decisions: tuple[Decision, ...]
+    usage: Usage | None = None  # of a language model
 
     def to_dict(self) -> dict[str, Any]:
         """Return the contents of the JSON file."""
-        return {"format": FORMAT, "version": VERSION, **vars(self)} | {
+        fields = {name: value for name, value in vars(self).items() if name != "usage"}
+        return {"format": FORMAT, "version": VERSION, **fields} | {
+            **({"usage": self.usage.to_dict()} if self.usage else {}),
             "rules": self.rules.to_dict(),
             "hoarding": self.hoarding._asdict() if self.hoarding else None,
             "habits": [asdict(each) | {"interval": list(each.interval)} for each in self.habits],
@@ -102,7 +106,7 @@ def _verdict(review: Review) -> str:
 
 
 def _warnings(review: Review) -> list[str]:
-    notes = []
+    notes = [f"It took {review.usage}"] if review.usage else []
     if review.forfeits:
         notes.append(
             f"It lost {counted(review.forfeits, 'time')} by forfeit, which no habit here accounts for. "

@@ -5,6 +5,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from eights_agents._analysis.mistakes import Choice, Finding, choices_in, costli
 from eights_agents._analysis.reasons import HABITS, habit_title
 from eights_agents._analysis.result import MANY_MATCHES, Habit, Review
 from eights_agents._analysis.trials import Gain
+from eights_agents._llm import Usage
+from eights_agents._loading import shown_name
 from eights_env import HandResult, Rules
 from eights_env._agent import name_of
 from eights_env._rules import MAX_PLAYERS, as_rules
@@ -48,31 +51,37 @@ def review(
     effort: float = 1,
     seed: int | None = None,
     allow_pickle: bool = False,
+    out: str | os.PathLike[str] | None = None,
 ) -> Review:
     """Play an agent, given as an object or as for `load`, with `against` in the other seats, and review it.
 
     `effort` scales the playouts, and the matches too unless `games` says how many. A seed repeats the review.
+    The folder `out` keeps the matches, so that the same call resumes. With it, the seed is 0 by default.
     """
-    chosen, (games, seed) = as_rules(rules), _checked(games, effort, seed)
+    chosen, (games, seed) = as_rules(rules), _checked(games, effort, 0 if out and seed is None else seed)
     player, opponent = _name(agent), _name(against)
     agents, records = [agent, *[against] * (chosen.players - 1)], list[Record]()
     names = [player, *[opponent if opponent != player else "its opponent"] * (chosen.players - 1)]
 
-    def play(count: int) -> None:
+    def play(count: int) -> Usage | None:
         # The arena supervises outside bots, and shares the seats fairly.
-        with tempfile.TemporaryDirectory() as folder:
-            path, deals = Path(folder, "matches.jsonl"), hashed_seed(f"matches {len(records)}", seed)
-            arena.run(agents, chosen, count, deals, names=names, record=path, allow_pickle=allow_pickle)
+        with tempfile.TemporaryDirectory() as scratch:
+            kept = Path(out, f"from-match-{len(records) + 1}") if out else None
+            path, deals = Path(kept or scratch, "matches.jsonl"), hashed_seed(f"matches {len(records)}", seed)
+            result = arena.run(
+                agents, chosen, count, deals, names=names, record=path, allow_pickle=allow_pickle, out=kept
+            )
             records.extend(read(path))
+        return result.agents[0].usage
 
-    play(games or _FIRST_GAMES)
+    usage = play(games or _FIRST_GAMES)
     if games is None and not any(record.results[-1].ending == "forfeit" for record in records):
         length = np.mean([sum(record.hand_lengths) for record in records])
         more = min(effort * min(_MOVES / length, _MOST_GAMES_UNASKED), MAX_GAMES) - len(records)
-        if more >= 1:
-            play(int(more))
+        if more >= 1 and (later := play(int(more))):
+            usage = later + usage
     matches = [(number, record, [record.players.index(player)]) for number, record in enumerate(records, 1)]
-    return _review(player, opponent, matches, effort, seed)
+    return replace(_review(player, opponent, matches, effort, seed), usage=usage)
 
 
 def review_record(
@@ -114,7 +123,7 @@ def review_record(
 
 
 def _name(agent: Any) -> str:
-    name = os.fspath(agent).strip() if isinstance(agent, str | os.PathLike) else name_of(agent)
+    name = shown_name(os.fspath(agent).strip()) if isinstance(agent, str | os.PathLike) else name_of(agent)
     return printable(name)[:MAX_NAME]
 
 

@@ -10,9 +10,11 @@ from eights_agents.arena._play.roster import gains_from_batches as gains_from_ba
 from eights_agents.arena._report.wording import Rows as Rows
 from eights_agents.arena._running import NotSaved as NotSaved
 from eights_agents.arena._running import run_in_units as run_in_units
+from eights_agents.arena._running import stopped as stopped
 from eights_agents.arena._statistics.figures import wins_by_block as wins_by_block
 from eights_agents.arena._storage import json_files as json_files
 from eights_agents.arena._storage.export import csv_text as csv_text
+from eights_agents.arena._storage.export import usage_cells as usage_cells
 from eights_env import Rules
 
 

@@ -21,11 +21,12 @@ from eights_agents.arena._storage.checkpoint import Checkpoint
 from eights_agents.arena._storage.folder import RESULT_FILE
 from eights_env import Rules
 from eights_env import _support as support
-from eights_env._agent import CAUSES, Cause
+from eights_env._agent import CAUSES, Cause, RunStopped
 from eights_env._rules import as_rules
 from eights_env._support import MAX_SEED, InputError, positive_number, warn, whole_number
 
 MAX_GAMES = 10**12
+_ADVICE = "; the replies so far are kept, so repeat the command to go on"
 
 _Result = TypeVar("_Result", bound=Result)
 
@@ -121,7 +122,8 @@ def _run(
     unit_games: int = 0,
 ) -> Result:
     refuse_unknown(settings, RunSettings.__optional_keys__)
-    executor, failures, interrupted = Executor(workers, settings.get("ray")), list[str](), False
+    executor, failures = Executor(workers, settings.get("ray")), list[str]()
+    stop: BaseException | None = None
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
     timeout = settings.get("move_timeout")
     timeout = MOVE_SECONDS if timeout is None else positive_number("move_timeout", timeout)
@@ -141,15 +143,17 @@ def _run(
         separate = legs > 1 and not all(roster.may_repeat_deals)
         setup = Setup(eights_env.__version__, rules, seed, roster.names, deals, test, panel, None, separate)
         checkpoint.open(setup, roster, sizes)
+        seats = (deals - checkpoint.state.deals) * legs * rules.players / len(entrants)
+        roster.prepare_models(checkpoint.folder, 0 if unit_games else seats, at_most=bool(test))
         try:
             _play(checkpoint, roster, batched, executor, settings.get("progress"))
-        except KeyboardInterrupt:
-            interrupted = True
+        except (KeyboardInterrupt, RunStopped) as error:
+            stop = error
         except BaseException:
             with suppress(OSError, InputError):  # the first error is the one to report
                 checkpoint.save()
             raise
-        return deliver(result_of(checkpoint.finish(failures)), checkpoint.folder, failures, interrupted)
+        return deliver(result_of(checkpoint.finish(failures)), checkpoint.folder, failures, stop)
 
 
 def _play(checkpoint: Checkpoint, roster: Roster, batched: bool, executor: Executor, progress: Any) -> None:
@@ -178,20 +182,31 @@ def _play(checkpoint: Checkpoint, roster: Roster, batched: bool, executor: Execu
                     break
 
 
-def deliver(result: _Result, folder: Path | None, failures: list[str], interrupted: bool) -> _Result:
-    """Keep a whole result in its folder and return it. Raise Interrupted after Ctrl-C, or NotSaved for `failures`."""
+def deliver(result: _Result, folder: Path | None, failures: list[str], stop: BaseException | None) -> _Result:
+    """Keep a whole result in its folder and return it. Raise it in an error after a `stop`, or for `failures`."""
     if folder and result.complete:
         with support.noting_failure(folder / RESULT_FILE, failures):
             result.save(folder / RESULT_FILE, overwrite=True)
-    if interrupted:
+    if stop:
         for failure in failures:
             warn(failure)
-        raise Interrupted(result) from None
+        raise stopped(stop, result, folder) from None
     if failures:
         error = NotSaved("; ".join(failures))
         error.result = result
         raise error
     return result
+
+
+def stopped(stop: BaseException, result: Any, folder: Path | None) -> BaseException:
+    """Return the error that carries what was measured before Ctrl-C or a RunStopped."""
+    if not isinstance(stop, RunStopped):
+        return Interrupted(result)
+    error = RunStopped(
+        str(stop).removesuffix(_ADVICE) + _ADVICE * bool(folder)
+    )  # a benchmark's runs are nested
+    error.result = result
+    return error
 
 
 def random_seed() -> int:

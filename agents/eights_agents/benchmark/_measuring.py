@@ -1,12 +1,14 @@
 """Measuring one agent on one task."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 from eights_agents import exact
+from eights_agents._llm import ModelPlayer, Usage, announce_requests
 from eights_agents._loading import player_for
 from eights_agents.arena._parts import NotSaved, run_in_units, wins_by_block
 from eights_agents.benchmark._answering import answers
@@ -31,6 +33,8 @@ class Entry(NamedTuple):
 
     def score(self, task: Task, opponent: str | None = None, **figures: Any) -> Score:
         measure = "win_rate" if opponent else task.measure
+        if "usage" in figures:  # as it is stored
+            figures["usage"] = Usage(**figures["usage"])
         return Score(self.method, self.name, task.name, opponent, measure, **figures)
 
 
@@ -60,14 +64,21 @@ class Scorer:
     def _exploitability(self, entry: Entry, task: Task) -> dict[str, Any]:
         if self._tree is None or self._tree.rules != task.rules:
             self._tree = exact.Tree(task.rules)
-        found = exact.exploitability(
-            entry.agent,
-            self._tree,
-            samples=task.samples,
-            allow_pickle=self.allow_pickle,
-            move_timeout=self.move_timeout,
-        )
-        return {"value": found.exploitability, "held_out": found.held_out}
+        with self._player(entry, task) as (player, usage):
+            if isinstance(player, ModelPlayer):
+                announce_requests(entry.name, self._tree.information_states * (task.samples or 0))
+            found = exact.exploitability(player, self._tree, samples=task.samples)
+        return {"value": found.exploitability, "held_out": found.held_out, **usage}
+
+    @contextmanager
+    def _player(self, entry: Entry, task: Task) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Yield the agent's player, and figures that get a language model's usage when the block ends."""
+        with player_for(entry.agent, self.allow_pickle, self.move_timeout, task.rules) as player:
+            if isinstance(player, ModelPlayer):
+                player.keep_transcript(entry.store.folder)
+            yield player, (figures := dict[str, Any]())
+            if isinstance(player, ModelPlayer):
+                figures["usage"] = asdict(player.take_usage())
 
     def _games(self, entry: Entry, task: Task, pairing: Pairing, report: Report) -> dict[str, Any]:
         out = entry.store.folder and entry.store.folder / _step(task, pairing)
@@ -91,13 +102,17 @@ class Scorer:
             result = error.result
         own = result.agents[0]
         counts = {name: getattr(own, name) for name in ("games", "hands", "stalled_hands", "forfeits")}
+        counts |= {"usage": asdict(own.usage)} if own.usage else {}
         low, high = own.interval
         return {"value": own.win_rate, "low": low, "high": high, "blocks": wins_by_block(result), **counts}
 
     def _regrets(self, entry: Entry, task: Task, report: Report) -> list[Score]:
         positions, saved = benchmark_positions(task.positions), time.monotonic()
-        actions: list[int | None] = entry.store.read(task.name) or []
-        with player_for(entry.agent, self.allow_pickle, self.move_timeout, task.rules) as player:
+        with self._player(entry, task) as (player, usage):
+            # A language model starts again from its transcript, which also counts its earlier replies.
+            actions: list[int | None] = (
+                [] if isinstance(player, ModelPlayer) else entry.store.read(task.name) or []
+            )
             try:
                 for part in answers(player, positions, len(actions)):
                     actions += part
@@ -111,7 +126,10 @@ class Scorer:
         for position, action in zip(positions, actions, strict=True):
             for kind in (None, position.kind):
                 by_kind[kind].append((position.regret(action), action is None))
-        return [over_positions(entry.score(task, kind=kind), own) for kind, own in by_kind.items()]
+        return [
+            over_positions(entry.score(task, kind=kind, **{} if kind else usage), own)
+            for kind, own in by_kind.items()
+        ]
 
 
 def _step(task: Task, pairing: Pairing) -> str:

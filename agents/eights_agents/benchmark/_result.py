@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from eights_agents.arena._parts import csv_text, json_files
+from eights_agents.arena._parts import csv_text, json_files, usage_cells
 from eights_agents.benchmark import _wording
 from eights_agents.benchmark._scores import Difference, Score, difference, over_seeds
 from eights_agents.benchmark._suites import SUITES, Task
@@ -93,9 +93,9 @@ class Result:
             "version": self.version,
             "complete": self.complete,
             "tasks": tasks,
-            "summary": list(map(asdict, self.summary)),
+            "summary": list(map(_fields, self.summary)),
             "differences": [each._asdict() for each in self.differences],
-            "scores": list(map(asdict, self.scores)),
+            "scores": list(map(_fields, self.scores)),
         }
         return contents | {"sha256": json_files.checksum(contents)}
 
@@ -136,13 +136,13 @@ class Result:
 
     def _csv_row(self, score: Score) -> dict[str, Any]:
         row = {"suite": self.suite, **asdict(score), "format_version": CSV_VERSION}
-        del row["blocks"]
+        del row["blocks"], row["usage"]
         row |= {name: row.pop(name) for name in ("kind", "positions")}  # after the columns of release 1.1
         own = (each for each in self.differences if (each.method, each.task) == (score.method, score.task))
         found = None if score.agent or score.part else next(own, None)
         columns = "baseline", "difference", "difference_low", "difference_high"
         cells = (found.baseline, found.value, found.low, found.high) if found else (None,) * len(columns)
-        return row | dict(zip(columns, cells, strict=True))
+        return row | dict(zip(columns, cells, strict=True)) | usage_cells(score.usage)
 
     @cached_property
     def _tasks(self) -> tuple[Task, ...]:
@@ -153,6 +153,11 @@ class Result:
     def _sheet(self) -> _wording.Sheet:
         rows = self.summary, self.scores, self.differences
         return _wording.Sheet(self.suite, self.version, self.complete, self._tasks, *rows)
+
+
+def _fields(score: Score) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(score).items() if name != "usage"}
+    return fields | ({"usage": score.usage.to_dict()} if score.usage else {})
 
 
 def _nfc(text: str) -> str:

@@ -7,17 +7,25 @@ from pathlib import Path
 from typing import Any
 
 import eights_env
-from eights_agents import arena
+from eights_agents._llm import ModelPlayer, announce_requests, choices_in_match
 from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import Spec
-from eights_agents.arena._parts import MAX_WORKERS, Given, entrants_for, fingerprint, gains_from_batches
+from eights_agents.arena._parts import (
+    MAX_WORKERS,
+    Given,
+    entrants_for,
+    fingerprint,
+    gains_from_batches,
+    stopped,
+)
 from eights_agents.benchmark._measuring import Entry, Scorer
 from eights_agents.benchmark._result import Result
 from eights_agents.benchmark._scores import Score
 from eights_agents.benchmark._store import Store
 from eights_agents.benchmark._suites import LATEST, SUITES, Task
 from eights_agents.benchmark._wording import STOPPED
+from eights_env._agent import RunStopped
 from eights_env._support import (
     MAX_NAME,
     InputError,
@@ -59,7 +67,8 @@ def run(
     # Task by task, so that each tree is walked once and only one is held.
     work = [(task, at) for task in chosen for at in range(len(entries)) if task.name not in gaps[at]]
     measured: dict[tuple[str, int], list[Score]] = {}
-    done, most, stopped = 0, sum(task.size for task, _ in work), False
+    done, most = 0, sum(task.size for task, _ in work)
+    stop: BaseException | None = None
 
     def report(more: int) -> None:
         if progress:
@@ -73,19 +82,21 @@ def run(
                 report(0)
                 try:
                     measured[task.name, at] = scorer.scores(entries[at], task, report)
+                except RunStopped:
+                    raise
                 except InputError as error:  # one agent's failure must not cost the others their figures
                     gaps[at][task.name] = str(error)
                 done += task.size
-        except KeyboardInterrupt:
-            stopped = True
+        except (KeyboardInterrupt, RunStopped) as error:
+            stop = error
     scores = list[Score]()
     for at, entry in enumerate(entries):
         for task in chosen:
             gap = entry.score(task, gap=gaps[at].get(task.name, STOPPED))
             scores += measured.get((task.name, at), [gap])
-    result = Result(suite, eights_env.__version__, not stopped, tuple(scores))
-    if stopped:
-        raise arena.Interrupted(result)
+    result = Result(suite, eights_env.__version__, not stop, tuple(scores))
+    if stop:
+        raise stopped(stop, result, folder) from None
     return result
 
 
@@ -145,7 +156,12 @@ def _refusals(entry: Entry, tasks: Sequence[Task], scorer: Scorer) -> dict[str, 
                 player.check(task.rules)
             except InputError as error:
                 refusals[task.name] = str(error)
-        if not gains_from_batches(player) and any(task.panel and task.name not in refusals for task in tasks):
+        if isinstance(player, ModelPlayer):
+            requests = (task.positions or task.size * choices_in_match(task.rules) for task in tasks)
+            announce_requests(entry.name, sum(requests))
+        elif not gains_from_batches(player) and any(
+            task.panel and task.name not in refusals for task in tasks
+        ):
             warn(
                 f"{entry.name} is asked for one move at a time, so a task can take minutes, or hours if it is slow. "
                 "An act_batch that decides many at once is far faster, and --tasks positions needs few moves"

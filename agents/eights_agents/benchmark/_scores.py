@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean, variance
 from typing import Any, NamedTuple
 
+from eights_agents._llm import Usage
 from eights_agents.benchmark._suites import Measure
 
 _BLOCKS = 50
@@ -35,6 +36,7 @@ class Score:
     positions: int = 0
     # For a task's own score, the value in each of 50 fixed blocks of its deals or positions.
     blocks: tuple[float, ...] = field(default=(), repr=False)
+    usage: Usage | None = None  # of a language model. Kinds of decision have none of their own
 
     @property
     def part(self) -> str | None:
@@ -131,6 +133,8 @@ def _radius(*samples: Sequence[float]) -> float:
 
 def _averaged(scores: Sequence[Score]) -> Score:
     counts: dict[str, Any] = {name: sum(getattr(score, name) for score in scores) for name in _COUNTS}
+    for usage in filter(None, (score.usage for score in scores)):
+        counts["usage"] = usage + counts.get("usage")
     blocks = tuple(map(fmean, zip(*(score.blocks for score in scores), strict=True)))
     return replace(scores[0], value=fmean(_known([score.value for score in scores])), blocks=blocks, **counts)
 

@@ -21,7 +21,7 @@ class Store:
     @classmethod
     def of(cls, out: Path, name: str, identity: dict[str, Any]) -> "Store":
         """Return the agent's store in `out`. `identity` holds all that its scores depend on."""
-        stem = re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[-80:]
+        stem = re.sub(r"\W+", "-", name, flags=re.ASCII)[-80:].strip("-")
         folder = out / f"{stem}-{json_files.checksum(identity | {'name': name})}"
         if not folder.exists() and any(out.glob(f"{stem}-{'[0-9a-f]' * 16}")):
             warn(

@@ -123,7 +123,7 @@ def key(sheet: Sheet) -> list[str]:
 
 
 def warnings(sheet: Sheet) -> list[str]:
-    """Return sentences on whatever limits the figures: gaps, forfeits and stalled hands."""
+    """Return sentences on whatever limits the figures: gaps, refused replies, forfeits and stalled hands."""
     found = [] if sheet.complete else ["Interrupted: the tasks that had not ended are gaps."]
     gaps = [score for score in sheet.summary if score.gap and score.gap != STOPPED]
     found += [f"Gap in {score.task} for {score.method}: {score.gap}." for score in gaps]
@@ -135,6 +135,8 @@ def warnings(sheet: Sheet) -> list[str]:
     for task in sheet.tasks:
         for headline in sheet.headlines(task):
             method = headline.method
+            if headline.usage:
+                found.append(f"{method} on {task.name}: {headline.usage}")
             if task.positions and headline.forfeits:
                 found.append(
                     f"{method} gave no legal move in {headline.forfeits:,} of {headline.positions:,} positions, "

@@ -29,6 +29,7 @@ _MODULES = (
     "review",
     "play",
     "serve",
+    "openenv",
     "hint",
     "replay",
     "export",
@@ -43,6 +44,8 @@ _EXTRAS = {
     "pyarrow": "data",
     "onnx": "export",
     "ray": "ray",
+    "openai": "llm",
+    "openenv": "openenv",
 }
 
 

@@ -12,6 +12,7 @@ _BUILT_IN = {
     "normal": "trained; draws only when stuck, as people do",
     "hard": "trained; does whatever wins, drawing on purpose included",
     "search": "tries each move on many guesses at the hidden cards; slow",
+    "llm": "a language model: llm(model=NAME, url=URL); see docs/language-models.md",
     "normal-1": "normal as it was in release 1.0",
     "hard-1": "hard as it was in release 1.0; runs most hands of a match to the move limit",
 }

@@ -48,6 +48,7 @@ def review(
     allow_pickle: AllowPickle = False,
     json: JsonFlag = None,
     report: ReportFlag = None,
+    out: Annotated[Path | None, flag("--out", "DIR", "Keep an agent's matches here, to resume.")] = None,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Say why a player loses: its costly habits, and its worst moves.
@@ -69,9 +70,9 @@ def review(
 
     with ExitStack() as held:
         if _is_record(subject):
-            if against or rules or players is not None or settings:
+            if against or rules or players is not None or settings or out:
                 raise InputError(
-                    "a record has its own rules and players: leave out --against, --rules, --players and --set"
+                    "a record has its own rules and players: leave out --against, --rules, --players, --set and --out"
                 )
             if player is not None and seat is not None:
                 raise InputError("give --player or --seat, not both")
@@ -82,7 +83,9 @@ def review(
                 raise InputError(f"--player and --seat are for a record, and {subject} is none")
             chosen = chosen_rules(rules, players, settings)
             against = against or "normal"
-            run = partial(eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle)
+            run = partial(
+                eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle, out=out
+            )
         held.enter_context(files.reserved())
         with make_console(stderr=True).status("Reviewing"):
             found = run(games=games, effort=effort, seed=seed)

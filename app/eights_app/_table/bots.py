@@ -10,7 +10,7 @@ from functools import partial
 from eights_app._table.catalog import BUILT_IN, EASY, Catalog, Maker
 from eights_app._table.limits import FULL_SKILL
 from eights_env import View
-from eights_env._agent import BotFault, Player, guarded
+from eights_env._agent import BotFault, Player, RunStopped, guarded
 from eights_env._support import seed_or_random
 
 
@@ -39,7 +39,7 @@ class Bot:
 class ThreadBot(Bot):
     """A user's agent. It may be slow or stuck, so it runs on a thread of its own, while it holds `lock`."""
 
-    def __init__(self, make: Maker, timeout: float, lock: AbstractContextManager[object]) -> None:
+    def __init__(self, make: Maker, timeout: float | None, lock: AbstractContextManager[object]) -> None:
         super().__init__(make)
         self._timeout, self._lock = timeout, lock
         self._jobs: queue.SimpleQueue[tuple[View, Future[int]] | None] = queue.SimpleQueue()
@@ -65,7 +65,7 @@ class ThreadBot(Bot):
                 if answer.set_running_or_notify_cancel():
                     try:
                         answer.set_result(self._move(view))
-                    except BotFault as fault:
+                    except (BotFault, RunStopped) as fault:
                         answer.set_exception(fault)
         super().close()
 
@@ -82,10 +82,9 @@ class BotPool:
         built_in = make is BUILT_IN.get(name)  # too quick to be worth a thread
         if skill != FULL_SKILL and name in self.catalog.adjustable:
             make = partial(make, skill=skill / FULL_SKILL)
+        timeout = None if name in self.catalog.models else self._timeout
         return (
-            Bot(make)
-            if built_in
-            else ThreadBot(make, self._timeout, self.catalog.locks.get(name, nullcontext()))
+            Bot(make) if built_in else ThreadBot(make, timeout, self.catalog.locks.get(name, nullcontext()))
         )
 
     async def move(self, bot: Bot, view: View) -> int:

@@ -36,6 +36,7 @@ class Catalog:
     adjustable: Collection[str] = ()  # the agents whose makers take `skill`
     can_play: Mapping[str, Callable[[Rules], bool]] = field(default_factory=dict)  # one left out plays any
     locks: Mapping[str, Lock] = field(default_factory=dict)  # shared by agents that may share their memory
+    models: Collection[str] = ()  # language models, which keep their own time limits
 
     def able(self, agent: str, rules: Rules) -> bool:
         """Return whether the agent is on offer and can play these rules."""

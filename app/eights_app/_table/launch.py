@@ -19,7 +19,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from eights_agents import load
 from eights_agents._analysis import advise
-from eights_agents._loading import Spec, command_words, parse_spec
+from eights_agents._loading import Spec, command_words, is_language_model, parse_spec
 from eights_agents._policy import PolicyAgent
 from eights_app._flags import changed_fields, chosen_rules
 from eights_app._table.catalog import BUILT_IN, NORMAL, USUAL_SIZES, Catalog
@@ -74,7 +74,10 @@ def make_catalog(
         samples[name].check(rules[players])
         chosen.append(name)
     can_play = {name: sample.can_play for name, sample in samples.items()}
-    return Catalog(makers, rules, players, chosen[0] if chosen else NORMAL, adjustable, can_play, locks)
+    models = [name for name, sample in samples.items() if is_language_model(sample.agent)]
+    return Catalog(
+        makers, rules, players, chosen[0] if chosen else NORMAL, adjustable, can_play, locks, models
+    )
 
 
 def _warm_up(bots: Collection[Player]) -> None:
@@ -88,6 +91,8 @@ def _warm_up(bots: Collection[Player]) -> None:
 
 def _label(spec: Spec) -> str:
     """Return a short name that shows nobody the server's folders or a command's arguments."""
+    if is_language_model(spec):
+        return printable(str(spec.arguments.get("model")).rpartition("/")[2])[:MAX_NAME].strip() or "Bot"
     if spec.kind in ("built-in", "plug-in"):
         label = spec.target.capitalize()
     elif spec.kind == "command":

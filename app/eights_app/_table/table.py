@@ -14,7 +14,7 @@ from eights_app._table.refusals import ELSEWHERE, Refusal, Unavailable
 from eights_app._table.seats import Connection, Identity, Seat, Seats
 from eights_app._table.store import TableStore, log
 from eights_env import Rules
-from eights_env._agent import BotFault
+from eights_env._agent import BotFault, RunStopped
 from eights_env._rules import goal_in_words, rules_in_words, stored_fields
 from eights_env.rendering._text import with_symbols
 
@@ -273,7 +273,7 @@ class GameLoop:
         mover = EASY if agent in BUILT_IN and has_run_long(view) else agent
         try:
             action = await self._bots.move(bot if mover == agent else self._bots.easy, view)
-        except BotFault as error:
+        except (BotFault, RunStopped) as error:
             if agent == EASY:
                 raise
             if seat.bot is bot:

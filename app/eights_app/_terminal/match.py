@@ -9,7 +9,7 @@ from pathlib import Path
 
 from eights_agents import load
 from eights_agents._analysis import has_run_long
-from eights_agents._loading import Spec
+from eights_agents._loading import Spec, is_language_model
 from eights_app._terminal import narration
 from eights_app._terminal.advice import advice_lines
 from eights_app._terminal.entries import actions_typed
@@ -47,8 +47,10 @@ class Match:
     def __init__(
         self, game: Game, name: str, specs: Sequence[Spec], bots: Sequence[Player], pace: float
     ) -> None:
-        self._game, self._specs, self._bots = game, specs, dict(enumerate(bots, 1))
-        self._players = [name, *(spec.text for spec in specs[1:])]
+        self._game, self._bots = game, dict(enumerate(bots, 1))
+        # In a hint's playouts the coach stands in for a language model, whose requests are slow and may cost money.
+        self._specs = [specs[0] if is_language_model(spec) else spec for spec in specs]
+        self._players = [name, *(bot.name for bot in bots)]
         self._names = narration.seat_names(self._players)
         self._screen = Screen()
         self._pace = pace if self._screen.interactive else 0.0

@@ -7,7 +7,7 @@ from eights_agents.arena._executors.cluster import checked_address, play_on_ray
 from eights_agents.arena._executors.local import MAX_WORKERS, Plays, play_locally
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import Unit
-from eights_env._support import whole_number
+from eights_env._support import warn, whole_number
 
 
 class Executor:
@@ -19,8 +19,14 @@ class Executor:
 
     def play(self, units: Iterator[Unit], roster: Roster) -> Plays:
         """Yield the outcome of each unit, in order. Closing the generator stops all work."""
+        workers, ray = self._workers, self._ray
+        if roster.models and (
+            ray or workers != 1
+        ):  # its key, its limits and its transcript stay in one place
+            warn("a run with a language model plays in one process; llm(concurrency=N) sets its pace")
+            workers, ray = 1, None
         with closing(
-            play_on_ray(units, roster, self._ray) if self._ray else play_locally(units, roster, self._workers)
+            play_on_ray(units, roster, ray) if ray else play_locally(units, roster, workers)
         ) as plays:
             for played in plays:
                 for agent, forfeit in played.tally.forfeits.items():

@@ -15,6 +15,8 @@ from typing import Any, Unpack
 import numpy as np
 
 import eights_env
+from eights_agents._llm import transcript_path
+from eights_agents._loading import shown_name
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import parse_spec
 from eights_agents.arena._executors import Executor
@@ -32,6 +34,7 @@ from eights_agents.arena._statistics.tally import FORFEITS, Tally
 from eights_agents.arena._storage import folder as files
 from eights_env import Rules
 from eights_env import _support as support
+from eights_env._agent import RunStopped
 from eights_env._rules import as_rules, stored_fields
 from eights_env._support import MAX_SEED, InputError, noting_failure, quoted, whole_number
 
@@ -82,20 +85,23 @@ def league(
         if not before and seems_an_entry(store.folder, entries):  # as when the folder has been left out
             support.warn(f"{folder} comes first, so it is where the league is kept, and not an entry")
         store.header.entered = [entry.name for entry in entries]
-        update, interrupted, failures = _Update(store, record, options), False, list[str]()
+        update, failures = _Update(store, record, options), list[str]()
+        stop: BaseException | None = None
+        for name in store.header.entered if overwrite and not store.header.tried else ():
+            transcript_path(store.folder, name).unlink(missing_ok=True)
         try:
             for entry in entries:
                 update.admit(entry)
             update.play(executor)
-        except KeyboardInterrupt:
-            interrupted = True
+        except (KeyboardInterrupt, RunStopped) as error:
+            stop = error
         except Exception:
             with suppress(OSError, InputError):  # the first error is the one to report
                 store.save()
             raise
-        result = update.finish(interrupted, failures)
+        result = update.finish(bool(stop), failures)
         result.dropped = tuple(name for name in before if name not in store.header.entered)
-        return deliver(result, store.folder, failures, interrupted)
+        return deliver(result, store.folder, failures, stop)
 
 
 def _sources(agents: Iterable[str | os.PathLike[str]], names: Iterable[str] | None) -> list[Source]:
@@ -103,7 +109,9 @@ def _sources(agents: Iterable[str | os.PathLike[str]], names: Iterable[str] | No
         if not isinstance(agent, str | os.PathLike):
             raise InputError(f"a league needs its agents as names, files or folders, not {quoted(agent)}")
     labels = [None] * len(given) if names is None else checked_names(names, len(given))
-    return [Source(os.fspath(agent), name) for agent, name in zip(given, labels, strict=True)]
+    texts = [os.fspath(agent) for agent in given]
+    shown = [None if (name := shown_name(text)) == text else name for text in texts]
+    return [Source(text, label or name) for text, label, name in zip(texts, labels, shown, strict=True)]
 
 
 def _open(folder: Path, given: dict[str, Any], overwrite: bool) -> LeagueStore:
@@ -153,6 +161,7 @@ def _entries(store: LeagueStore, replay: list[str]) -> list[Entry]:
         if name not in names:
             raise InputError(f"there is no entry {quoted(name)} to replay{support.suggestion(name, names)}")
         store.forget(name)
+        transcript_path(store.folder, name).unlink(missing_ok=True)
     return entries
 
 
@@ -176,9 +185,9 @@ class _Update:
                 trial = self._store.header.tried.get(entry.name)
                 if not trial or not fingerprint.matches(trial.fingerprint, in_league=True):
                     batched = roster.among((0,)).load_all()
-                    failed = None if entrant.ours else self._trial(roster, batched)
+                    failed = None if entrant.ours or entrant.is_model else self._trial(roster, batched)
                     pace = roster.plays_side_by_side(0), roster.player(0).is_remote
-                    trial = Trial("", batched, failed, *pace)
+                    trial = Trial("", batched, failed, *pace, entrant.is_model)
                     self._store.forget(entry.name)
             self._store.header.tried[entry.name] = replace(trial, fingerprint=fingerprint.value)
             if trial.failed:
@@ -255,6 +264,8 @@ class _Update:
         roster = self._roster(self._playing[name] for name in names)
         units = store.units(left, names, bool(self._record))
         with roster, closing(executor.play(units, roster)) as plays:
+            deals = sum(left[pair] for pair in left if any(self._playing[name].is_model for name in pair))
+            roster.prepare_models(store.folder, deals * store.rules.players / max(len(roster.models), 1))
             for played in plays:
                 store.add((names[played.unit.pair[0]], names[played.unit.pair[1]]), played)
                 store.header.seconds = time.monotonic() - started
@@ -296,6 +307,8 @@ class _Update:
                 counts[pair] += tally.counts[name]
             for member, agent in enumerate(pair):
                 whole.largest_hands[agent] = max(whole.largest_hands[agent], tally.largest_hands[member])
+                if usage := tally.usage.get(member):
+                    whole.usage[agent] = usage + whole.usage.get(agent)
                 if first := tally.forfeits.get(member):
                     whole.forfeits.setdefault(agent, replace(first, game=table * games + first.game))
         return whole

@@ -43,6 +43,7 @@ class Trial:
     failed: SetAside | None
     side_by_side: bool = False
     is_remote: bool = False
+    is_model: bool = False
 
 
 class Header(BaseModel):
@@ -195,6 +196,10 @@ class LeagueStore:
             return BATCHED_SIZES
         one, other = (self.header.tried[name] for name in pair)
         shares_round_trips = one.side_by_side and other.side_by_side and (one.is_remote or other.is_remote)
+        if shares_round_trips and (
+            one.is_model or other.is_model
+        ):  # a small unit would leave its server idle
+            return UnitSizes(SIDE_BY_SIDE_SIZES.most, SIDE_BY_SIDE_SIZES.most)
         return SIDE_BY_SIDE_SIZES if shares_round_trips else UnitSizes(1, 1)
 
     def _lines(self, pairings: dict[Pair, Pairing]) -> str:

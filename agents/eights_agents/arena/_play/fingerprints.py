@@ -71,6 +71,9 @@ class Fingerprint:
             raise InputError("a run that can be resumed needs its agents as names or files, not as objects")
         self._spec, self._home, self._name = spec, home, roster.names[agent]
         self._player = partial(roster.player, agent)
+        if model := roster.models.get(agent):
+            self._files, self.value = list[Path](), _short([json.dumps(model.agent.settings).encode()])
+            return
         found = Dependencies(spec, home)
         named = itertools.islice(filter(_is_input, found.named()), MAX_FILES + 1)
         beside = (file for file in found.beside() if _is_input(file, may_be_record=False))

@@ -92,6 +92,7 @@ class Matches:
 
     def play(self) -> None:
         self._play()
+        self.tally.usage.update({agent: player.take_usage() for agent, player in self._roster.models.items()})
         moves, needless_draws, largest_hands = np.moveaxis(self._counts, 1, 0)
         for agent in np.unique(self.seating).tolist():
             own = self.seating == agent
@@ -122,7 +123,7 @@ class Matches:
         return rows
 
     def _play(self) -> None:
-        side_by_side = not self._dismissed and self._roster.shares_round_trips()
+        side_by_side = (self._roster.models or not self._dismissed) and self._roster.shares_round_trips()
         for start in range(0, len(self._seeds), MOST_SIDE_BY_SIDE):
             indices = range(len(self._seeds))[start : start + MOST_SIDE_BY_SIDE]
             matches = self._side_by_side(indices) if side_by_side else map(self._alone, indices)

@@ -5,10 +5,12 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
 
 from eights_agents._bots.search import Search
-from eights_agents._loading import checked_agent, maker, supervised_player
+from eights_agents._llm import ModelPlayer, announce_requests, choices_in_match
+from eights_agents._loading import checked_agent, is_language_model, maker, shown_name, supervised_player
 from eights_agents._outside.command import CommandAgent
 from eights_agents._outside.specs import Spec, parse_spec
 from eights_agents._policy import PolicyAgent
@@ -28,15 +30,21 @@ class Entrant(NamedTuple):
     source: Spec | Agent
 
     @property
+    def is_model(self) -> bool:
+        return is_language_model(self.source)
+
+    @property
     def ours(self) -> bool:
         """Whether it is one of our bots, which play unwatched: a fault in one is a bug, not a forfeit."""
+        if self.is_model:
+            return False
         if isinstance(self.source, Spec):
             return self.source.kind in ("built-in", "weights")
         return type(self.source).__module__.startswith("eights_agents.")
 
     @property
     def has_process(self) -> bool:
-        return isinstance(self.source, Spec) and not self.ours
+        return isinstance(self.source, Spec) and not (self.ours or self.is_model)
 
 
 def listed(argument: str, agents: Iterable[_Item]) -> list[_Item]:
@@ -50,7 +58,9 @@ def entrants_for(agents: Iterable[Given], names: Iterable[str] | None, allow_pic
     if not 1 <= len(sources) <= MAX_AGENTS:
         raise InputError(f"the arena takes from 1 to {MAX_AGENTS} agents, not {len(sources)}")
     if names is None:
-        names = [source.text if isinstance(source, Spec) else name_of(source) for source in sources]
+        names = [
+            shown_name(source.text) if isinstance(source, Spec) else name_of(source) for source in sources
+        ]
     return list(map(Entrant, checked_names(names, len(sources)), sources))
 
 
@@ -98,7 +108,10 @@ class Roster(AbstractContextManager["Roster"]):
         self._closers: dict[int, ExitStack] = {}  # by agent, for its processes; the longest unused is first
         fits = sum(each.has_process for each in self.entrants) * rules.players <= MOST_PROCESSES
         self.has_process_for_each_seat = [fits and each.has_process for each in self.entrants]
-        self.may_repeat_deals = [each.ours or (fits and each.has_process) for each in self.entrants]
+        self.may_repeat_deals = [
+            each.ours or each.is_model or (fits and each.has_process) for each in self.entrants
+        ]
+        self._model_agents = [agent for agent in self.agents if self.entrants[agent].is_model]
 
     def __reduce__(self) -> tuple[Any, ...]:
         arguments = self.entrants, self.rules, self.move_timeout, self.echo, self.panel
@@ -117,6 +130,11 @@ class Roster(AbstractContextManager["Roster"]):
     def schedule(self) -> Schedule:
         return schedule_for(len(self.entrants), self.rules.players, self.panel)
 
+    @property
+    def models(self) -> dict[int, ModelPlayer]:
+        """The players of the language models, by agent."""
+        return {agent: cast(ModelPlayer, self.player(agent)) for agent in self._model_agents}
+
     def among(self, agents: tuple[int, ...]) -> "Roster":
         """Return these agents, or all for none, as a roster that borrows players. Idle bots make room for them."""
         if not agents:
@@ -131,6 +149,7 @@ class Roster(AbstractContextManager["Roster"]):
 
     def player(self, agent: int, number: int = 0) -> Player:
         """Return one of the agent's players, which share no instance or process."""
+        number *= agent not in self._model_agents  # a model has no memory, and one player asks for all seats
         if (agent, number) not in self._players:
             self._players[agent, number] = self._new_player(agent, number)
         return self._players[agent, number]
@@ -160,8 +179,21 @@ class Roster(AbstractContextManager["Roster"]):
         has_remote = any(self.player(agent).is_remote for agent in self.agents)
         return has_remote and all(map(self.plays_side_by_side, self.agents))
 
+    def prepare_models(self, folder: Path | None, seats: float, at_most: bool = False) -> None:
+        """Keep the language models' transcripts in `folder`. Warn if it costs much for each to fill `seats` seats."""
+        for player in self.models.values():
+            player.keep_transcript(folder)
+            announce_requests(player.name, seats * choices_in_match(self.rules), at_most)
+        for agent in self.agents if self.models else ():
+            if not self.plays_side_by_side(agent):
+                warn(
+                    f"{self.names[agent]} does not declare side_by_side = True, so requests go one at a time"
+                )
+
     def _new_player(self, agent: int, number: int) -> Player:
         name, source = entrant = self.entrants[agent]
+        if entrant.is_model:
+            return ModelPlayer(maker(source)() if isinstance(source, Spec) else source, name)
         if entrant.ours:
             if number and type(first := self.player(agent).agent) is PolicyAgent:
                 return Player(copy.copy(first), name, trusted=True)  # which shares the weights

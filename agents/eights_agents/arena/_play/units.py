@@ -69,6 +69,7 @@ def unit_sizes(roster: Roster, batched: bool, games: int, comparing: bool = Fals
         most = min(efficient, _affordable_games(roster, _moves_in_hand(roster)))
     # Nothing tells how slow a user's bot is, or whether it answers at all.
     first = 1 if not all_ours else min(most, 64) if comparing and most < efficient else most
+    first = min(most, max([first, *(2 * each.agent.concurrency for each in roster.models.values())]))
     return UnitSizes(math.ceil(first / roster.schedule.legs), math.ceil(most / roster.schedule.legs))
 
 

@@ -7,7 +7,7 @@ from eights_agents.arena._statistics.figures import Figures, FiguresWithVerdict,
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_env import Rules
 from eights_env._rules import differences, presets_for
-from eights_env._support import counted
+from eights_env._support import counted, printable
 
 Rows = list[list[str]]  # the first is the headings
 
@@ -106,8 +106,9 @@ def habits(result: Figures) -> Rows:
 
 
 def play(result: Figures) -> list[str]:
+    usage = [printable(f"{agent.name}: {agent.usage}") for agent in result.agents if agent.usage]
     if not result.hands:
-        return ["No hand was played to its end."]
+        return ["No hand was played to its end.", *usage]
     seats = ", ".join(map(_percent, result.seat_win_rates))
     return [
         f"{result.hands:,} hands of {result.moves_per_hand:.1f} moves on average; "
@@ -115,6 +116,7 @@ def play(result: Figures) -> list[str]:
         f"Moves in a hand: median {_whole(result.median_hand_moves)}, "
         f"95th percentile {_whole(result.p95_hand_moves)}.",
         f"Wins by seat in %, from the left of the first dealer: {seats}.",
+        *usage,
     ]
 
 

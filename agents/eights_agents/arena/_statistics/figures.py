@@ -127,6 +127,7 @@ class AgentResult:
         self.forfeits = sum(self.forfeits_by_cause.values())
         self.flagged = run.is_flagged(index)  # it forfeited more than FORFEIT_LIMIT of its games
         self.in_panel = index >= len(run.setup.names) - run.setup.panel
+        self.usage = run.tally.usage.get(index)  # None unless it is a language model
         self._forfeit = run.tally.forfeits.get(index)
         # What it did: `raised KeyError: 3 (bot.py, line 7)`.
         self.first_forfeit = self._forfeit.reason if self._forfeit else None

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from eights_agents._llm import Usage
 from eights_env._agent import CAUSES
 
 Floats = NDArray[np.float64]
@@ -57,6 +58,7 @@ class Tally:
     hand_lengths: Counter[int] = field(default_factory=Counter)  # how many hands took each number of moves
     largest_hands: Counter[int] = field(default_factory=Counter)  # by agent, the most cards that it held
     blocks: Counter[int] = field(default_factory=Counter)  # the first member's wins, by deal modulo BLOCKS
+    usage: dict[int, Usage] = field(default_factory=dict)  # of each language model
 
     @classmethod
     def empty(cls, agents: int) -> Self:
@@ -74,6 +76,7 @@ class Tally:
             self.hand_lengths + later.hand_lengths,
             self.largest_hands | later.largest_hands,
             self.blocks + later.blocks,
+            self.usage | {agent: usage + self.usage.get(agent) for agent, usage in later.usage.items()},
         )
 
     @property

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from eights_agents._llm import transcript_path
 from eights_agents.arena._play.fingerprints import Fingerprint
 from eights_agents.arena._play.matches import FIRST_PATIENCE, FULL_PATIENCE, patience_after
 from eights_agents.arena._play.roster import Roster
@@ -74,6 +75,8 @@ class Checkpoint:
             if not self._resume():
                 for name in files.OTHER_FILES:
                     (self.folder / name).unlink(missing_ok=True)
+                for agent in roster.models if self._overwrite else ():  # a model can change behind its name
+                    transcript_path(self.folder, roster.names[agent]).unlink(missing_ok=True)
         # The bytes in the spool, and the matches that wait to join them.
         self._matches = self.state.record_bytes, bytearray()
         self._autosave = files.Autosave(self._file, self.save)
@@ -167,7 +170,7 @@ class Checkpoint:
         if changed := sorted({new.describe() for new, old in pairs if not new.matches(old)}):
             alike[f"agents' files or play, since {' and '.join(changed)} changed"] = False
         if fact := next((fact for fact, same in alike.items() if not same), None):
-            if self._overwrite:
+            if self._overwrite or not run.deals:  # as after a mistyped URL
                 return False
             raise InputError(
                 f"{self.folder} holds a run that differs in its {fact}: choose another folder, or pass --overwrite"

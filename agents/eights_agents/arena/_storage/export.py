@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from eights_agents._llm import Usage
 from eights_agents.arena._statistics.figures import AgentResult, Figures
 from eights_agents.arena._statistics.intervals import Estimate
 from eights_agents.arena._statistics.run import Run
@@ -60,6 +61,11 @@ def stored_tally(tally: Tally, columns: list[str]) -> dict[str, Any]:
         "unknown": sorted(tally.unknown),
         "shares": {str(wins): deals for wins, deals in sorted(tally.shares.items())},
         "forfeits": {str(agent): vars(first).copy() for agent, first in sorted(tally.forfeits.items())},
+        **(
+            {"usage": {str(at): asdict(each) for at, each in sorted(tally.usage.items())}}
+            if tally.usage
+            else {}
+        ),
     }
 
 
@@ -72,7 +78,7 @@ def as_dict(result: Figures, run: Run) -> dict[str, Any]:
         **{name: getattr(result, name) for name in counts},
         "moves_per_hand": _or_none(result.moves_per_hand),
         **_hand_moves(result),
-        "agents": [_agent_fields(agent) | _later_fields(agent) for agent in result.agents],
+        "agents": [_agent_fields(agent) | _later_fields(agent) | _usage(agent) for agent in result.agents],
         "head_to_head": [[_rate(estimate) for estimate in row] for row in result.head_to_head],
         "seats": [_rate(estimate) for estimate in result.seat_win_rates],
         "cycle": list(result.cycle),
@@ -87,18 +93,27 @@ def as_csv(result: Figures) -> str:
     for agent in result.agents:
         row = _cells(_agent_fields(agent)) | {"seconds_per_move": _or_none(agent.seconds_per_move)}
         row |= {"seed": result.seed, "format_version": CSV_VERSION, "largest_hand": None}
-        rows.append(row | _hand_moves(result) | _cells(_later_fields(agent)))
+        rows.append(row | _hand_moves(result) | _cells(_later_fields(agent)) | usage_cells(agent.usage))
     return csv_text(rows)
 
 
 def csv_text(rows: list[dict[str, Any]]) -> str:
     """Return rows as CSV with a header. No cell can pass for a formula."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
+    writer = csv.DictWriter(text, list({name: None for row in rows for name in row}))
     writer.writeheader()
     for row in rows:
         writer.writerow({key: _escape_formula(v) if isinstance(v, str) else v for key, v in row.items()})
     return text.getvalue()
+
+
+def _usage(agent: AgentResult) -> dict[str, Any]:
+    return {"usage": agent.usage.to_dict()} if agent.usage else {}
+
+
+def usage_cells(usage: Usage | None) -> dict[str, Any]:
+    """Return the columns that CSV has only for a language model."""
+    return usage.to_dict() | {"settings": json.dumps(usage.settings)} if usage else {}
 
 
 def _cells(fields: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
+from eights_agents._llm import Usage
 from eights_agents.arena._play.fingerprints import dated
 from eights_agents.arena._statistics.run import LeagueFacts, Run, Setup
 from eights_agents.arena._statistics.schedule import MAX_AGENTS, MAX_ENTRIES, Schedule
@@ -55,6 +56,7 @@ class StoredTally(BaseModel):
     forfeits: dict[Count, Forfeit]
     hand_lengths: dict[Count, Annotated[int, Field(gt=0, lt=2**63)]] = {}
     largest_hands: dict[Count, Count] = {}
+    usage: dict[Count, Usage] = {}
 
     def rebuilt(self, seconds: list[float], schedule: Schedule) -> Tally:
         """Return the tally, or raise InputError if its sums cannot be right."""
@@ -63,7 +65,7 @@ class StoredTally(BaseModel):
             (self.columns, set(counts)) != (at.names, set(COUNTS))
             or {len(seconds), *map(len, counts.values())} != {schedule.agents}
             or max(self.moments, default=-1) >= schedule.tables
-            or max((*self.forfeits, *self.largest_hands), default=0) >= schedule.agents
+            or max((*self.forfeits, *self.largest_hands, *self.usage), default=0) >= schedule.agents
         ):
             raise InputError(_MISFIT)
         tally = Tally(
@@ -75,6 +77,7 @@ class StoredTally(BaseModel):
             self.unknown | ({"hand_lengths", "largest_hands"} - self.model_fields_set),
             Counter(self.hand_lengths),
             Counter(self.largest_hands),
+            usage=self.usage,
         )
         if tally.shares.total() != (tally.deals if schedule.agents == 2 else 0):
             raise InputError(_MISFIT)
