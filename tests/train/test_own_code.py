@@ -159,7 +159,7 @@ def tree():
 
 
 SMALL = {"steps": 150_000, "games": 256, "rollout": 4096, "minibatch": 512, "widths": (32, 32, 32, 32)}
-SMALL |= {"learning_rate": (1e-2, 5e-4), "entropy": (0.02, 0.005), "learn_from": 0.5}
+SMALL["learning_rate"] = 1e-2, 5e-4
 
 
 @pytest.mark.parametrize("loss", ["ppo", "mmd", "dmc"])

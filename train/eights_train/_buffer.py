@@ -34,6 +34,7 @@ class RolloutBuffer:
     def __init__(self) -> None:
         self._steps: list[tuple[Any, ...]] = []
         self.size = 0  # decisions so far
+        self.endings = 0  # how many of them `samples` found to be their seat's last of a match
 
     def add(
         self,
@@ -71,6 +72,8 @@ class RolloutBuffer:
         for rate in stage.gae_lambda, stage.value_lambda, 1:
             estimate, usable = seat_advantages(movers, laid_out, paid, ended, gamma=gamma, gae_lambda=rate)
             estimates.append(estimate[steps, games])
+        at_ends = np.broadcast_to(ended[:, :, None], paid.shape)
+        self.endings = int(seat_advantages(movers, 0 * laid_out, at_ends, ended, gamma=0)[0].sum())
         targets = estimates[0], values + estimates[1], values + estimates[2]
         samples = Samples(observations, masks, critic_features, actions, log_policy, values, *targets)
         return samples, np.flatnonzero(usable[steps, games])

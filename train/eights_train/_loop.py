@@ -23,6 +23,8 @@ from eights_train._losses import ILLEGAL, Minibatch
 
 Measures = dict[str, float]
 
+_SHORT_MATCH = 5  # decisions for each seat
+
 
 def train_stage(learner: Learner) -> Iterator[Measures]:
     """Train until the stage ends, and yield measurements after each update. It can be saved at any yield."""
@@ -33,8 +35,9 @@ def train_stage(learner: Learner) -> Iterator[Measures]:
     learner.start_clock()
 
     while progress.fraction < 1:
-        samples, usable = play(learner, games, stage.rollout // group.size).samples(stage)
-        measures = learn(learner, samples, usable)
+        buffer = play(learner, games, stage.rollout // group.size)
+        samples, usable = buffer.samples(stage)
+        measures = learn(learner, samples, usable, share_to_learn_from(learner, buffer))
         yield measures | learner.end_round(len(usable), games.take_results())
 
 
@@ -52,11 +55,20 @@ def play(learner: Learner, games: Games, count: int) -> RolloutBuffer:
     return buffer
 
 
-def learn(learner: Learner, samples: Samples, usable: Vector) -> Measures:
-    """Step on the rollout's decisions in minibatches, and return measurements of the last one."""
+def share_to_learn_from(learner: Learner, buffer: RolloutBuffer) -> float:
+    """Return `learn_from`, since decisions whose advantage is near 0 teach little, or 1 where that would mislead.
+
+    Action values would be biased. And in very short matches, the largest advantages are just the upsets.
+    """
+    decisions, endings = learner.group.total([buffer.size, buffer.endings])
+    return (
+        1 if learner.stage.loss == "dmc" or decisions < _SHORT_MATCH * endings else learner.stage.learn_from
+    )
+
+
+def learn(learner: Learner, samples: Samples, usable: Vector, share: float) -> Measures:
+    """Step on the `share` of decisions with the largest absolute advantage, and return measurements."""
     stage, rng = learner.stage, learner.rng
-    # Decisions whose advantage is near 0 teach little. Action values would be biased without them.
-    share = 1 if stage.loss == "dmc" else stage.learn_from
     chosen = usable[np.argsort(-np.abs(samples.advantages[usable]))[: math.ceil(share * len(usable))]]
     # Every process takes as many steps, and of one size, since PyTorch prepares kernels for each new one.
     count, processes = max(round(share * stage.rollout / stage.minibatch), 1), learner.group.size
