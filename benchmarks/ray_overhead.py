@@ -1,8 +1,6 @@
 """What Ray costs the arena: `make bench-ray`. With --publish, the figures go into docs/cluster.md."""
 
 import argparse
-import logging
-import os
 import pickle
 import statistics
 import time
@@ -86,12 +84,8 @@ def main() -> None:
     costs = {agents: unit_cost(agents) for agents in PAIRS}
     games = costs[TIMED].games * max(16, round(2 * asked.seconds / costs[TIMED].seconds))
     here = timed_run(games, workers=2)
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    ray.init("local", num_cpus=2, include_dashboard=False, logging_level=logging.ERROR)
-    try:
+    with arena.ray_connection(num_cpus=2):
         there = timed_run(games, ray="auto")
-    finally:
-        ray.shutdown()
 
     slower = here.games_per_second / there.games_per_second - 1
     overhead = max(slower, 0) * costs[TIMED].seconds

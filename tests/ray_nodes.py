@@ -12,6 +12,9 @@ import psutil
 # So that a dead node is noticed in seconds.
 IMPATIENT = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "500"}
 
+# A namespace inside ours, with an address beside loopback's for Ray to prefer. It has no way out either.
+WITH_AN_ADDRESS = 'ip addr add 10.9.9.9/32 dev lo && ip route add default dev lo src 10.9.9.9 && exec "$@"'
+
 
 def wait_for(condition, seconds=300):
     deadline = time.monotonic() + seconds

@@ -5,7 +5,6 @@ eights arena runs/rllib/bot.py random --rules must-play
 """
 
 import argparse
-import os
 import shutil
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from safetensors.torch import save_file
 
+from eights_agents.arena import ray_connection
 from eights_env.rllib import EightsMultiAgentEnv
 
 ray.cloudpickle.register_pickle_by_value(bot)  # other machines do not have the file
@@ -73,6 +73,5 @@ if __name__ == "__main__":
     if (asked.out / bot.WEIGHTS).exists() or (asked.out / "bot.py").exists():
         parser.error(f"{asked.out} holds a bot already")
     asked.out.mkdir(parents=True, exist_ok=True)
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    ray.init(asked.ray, include_dashboard=False)
-    train(asked.out, asked.iterations, asked.runners, asked.seed)
+    with ray_connection(asked.ray):  # a bare ray.init() would listen on every interface
+        train(asked.out, asked.iterations, asked.runners, asked.seed)

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 import pytest
 import ray
-from ray_nodes import Node, free_port, wait_for
+from ray_nodes import WITH_AN_ADDRESS, Node, free_port, wait_for
 
 from eights_agents import arena
 from eights_agents._policy import ModelConfig, Network, Weights, save_weights
@@ -184,8 +184,6 @@ found["result"] = arena.compare("easy", "random", seed=3, ray="local", progress=
 found["restored"] = all(os.environ[name] == before[name] for name in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN"))
 print(json.dumps(found))
 """
-# A namespace inside ours, with an address beside loopback's for Ray to prefer. It has no way out either.
-WITH_AN_ADDRESS = 'ip addr add 10.9.9.9/32 dev lo && ip route add default dev lo src 10.9.9.9 && exec "$@"'
 
 
 def test_local_admits_this_run_alone_and_gives_the_same_comparison(tmp_path):

@@ -1,6 +1,7 @@
 from ._check.checking import check as check
 from ._check.findings import Checkup as Checkup
 from ._check.findings import Finding as Finding
+from ._executors.cluster import ray_connection as ray_connection
 from ._league.running import league as league
 from ._result import Comparison as Comparison
 from ._result import League as League

@@ -11,7 +11,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
@@ -69,7 +69,7 @@ def play_on_ray(units: Iterator[Unit], roster: Roster, address: str) -> local.Pl
     roster.close()
     with ExitStack() as stack:
         if not ray.is_initialized():  # a connection that the caller made is used and left open
-            _connect(ray, address, roster.echo, stack)
+            _connect(ray, address, {"log_to_driver": roster.echo}, stack)
         elif address != "auto" and address != getattr(ray.get_runtime_context(), "gcs_address", None):
             raise InputError(f'Ray is connected already: give ray="auto", not {quoted(address)}')
         tasks = _Tasks(ray, ray.put(packed))
@@ -80,12 +80,25 @@ def play_on_ray(units: Iterator[Unit], roster: Roster, address: str) -> local.Pl
                 ray.cancel(reference, force=True)
 
 
-def _connect(ray: Any, address: str, echo: bool, stack: ExitStack) -> None:
+@contextmanager
+def ray_connection(address: str = "local", **settings: Any) -> Iterator[None]:
+    """Connect to Ray for a block, as `--ray` does, so that `local` admits nobody else. `settings` are `ray.init`'s."""
+    address = checked_address(address, 1)
+    import ray
+
+    if ray.is_initialized():
+        raise InputError("Ray is connected already")
+    with ExitStack() as stack:
+        _connect(ray, address, settings, stack)
+        yield
+
+
+def _connect(ray: Any, address: str, settings: dict[str, Any], stack: ExitStack) -> None:
     """Connect until `stack` closes. A new cluster listens on loopback, and admits only a token made for it."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "auto":
         address = os.environ.get("RAY_ADDRESS") or address
-    settings = {"log_to_driver": echo, "logging_level": logging.ERROR}
+    settings = {"logging_level": logging.ERROR} | settings
     variables = {name: os.environ.get(name, value) for name, value in _ONE_ATTEMPT.items()}
     raylet, constants = ray._raylet, ray._private.ray_constants  # noqa: SLF001
     if address == "local":
