@@ -1,6 +1,7 @@
 """Playing the rows of a batch, with a player or the caller in each seat."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from eights_env._view import View
 
 
 def seat_seed(match_seed: int, seating: Vector, seat: int) -> int:
-    """The seed for the instance in a seat. `seating` (seats,) is its match's, and says where the learner sits."""
+    """Return the seed for the instance in a seat. `seating` (seats,) is its match's, and says where the learner sits."""
     return hashed_seed(match_seed, (seat - int(seating.argmin()) - 1) % len(seating))
 
 
@@ -113,13 +114,15 @@ class Rollout(OwnsArrays):
             self._actions[rows] = actions
         pending, enough = self._step(self.batch._all_rows.copy()), 0.0
         while len(pending) > enough:
-            for index, own in self._requests():
-                self._actions[own] = (ask or self.ask)(index, own)
+            for index, (start, end) in enumerate(pairwise(self._bounds.tolist())):
+                if start < end:
+                    own = self._by_player[start:end]
+                    self._actions[own] = (ask or self.ask)(index, own)
             pending, enough = self._step(pending), stragglers
-        return np.flatnonzero(self.movers == LEARNER)
+        return (self.movers == LEARNER).nonzero()[0]
 
     def ask(self, index: int, rows: Vector) -> Vector:
-        """(rows,) the actions of a player in rows where it is to move. Its faults are raised."""
+        """Return (rows,) the actions of a player in rows where it is to move. Its faults are raised."""
         player = self.players[index]
         if player.batched:
             return player.moves(
@@ -141,7 +144,7 @@ class Rollout(OwnsArrays):
         return self._games[row].view()
 
     def context(self, player: Player, rows: Vector) -> dict[str, Any]:
-        """The history, slots and starts that a player's `act_batch` takes. Each start is told only once."""
+        """Return the history, slots and starts that a player's `act_batch` takes. Each start is told only once."""
         context: dict[str, Any] = {}
         if length := player.declared.history:
             context["history"] = np.ascontiguousarray(self.batch.history(rows)[:, -length:])
@@ -154,7 +157,7 @@ class Rollout(OwnsArrays):
         self._unasked |= self.seating == index
 
     def _slots_at(self, player: Player, rows: Vector) -> tuple[Vector, NDArray[np.bool_]]:
-        """(rows,) the slots of the seats to move, and whether this is their first move of a match."""
+        """Return (rows,) the slots of the seats to move, and whether this is their first move of a match."""
         players, seats = self.batch.rules.players, self.batch._states["current"][rows]
         if player not in self._slots:
             self._slots[player] = SlotRange(player.agent, self.batch.size * players, players)
@@ -181,13 +184,6 @@ class Rollout(OwnsArrays):
                 for player, slots in self._slots.items():
                     for slot in range(slots.first + row * seats, slots.first + (row + 1) * seats):
                         player.end(slot)
-
-    def _requests(self) -> Iterator[tuple[int, Vector]]:
-        """Each player that is to move, with its rows in order."""
-        bounds = self._bounds.tolist()
-        for index in range(len(self.players)):
-            if bounds[index] < bounds[index + 1]:
-                yield index, self._by_player[bounds[index] : bounds[index + 1]]
 
     def _step(self, rows: Vector) -> Vector:
         """Take the actions that are chosen in these rows. Return those that must play on, overwriting `rows`."""

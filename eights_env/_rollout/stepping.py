@@ -34,7 +34,7 @@ _FORCED, _CALLS, _ONLY_CARD = int(Skip.FORCED), int(Skip.CALLS), int(Skip.ONLY_C
 
 @jitable
 def _automatic_action(legal: int, skip: int) -> int:
-    """The action to take for a seat with this `Skip`, or -1 if it must be asked."""
+    """Return the action to take for a seat with this `Skip`, or -1 if it must be asked."""
     if skip >= _CALLS and legal >> CALL & 1:
         return CALL
     if skip >= _ONLY_CARD and legal & ALL_CARDS:
