@@ -17,7 +17,7 @@ from eights_env._view import View
 
 
 def seat_seed(match_seed: int, seating: Vector, seat: int) -> int:
-    """Return the seed for the instance in a seat. `seating` (seats,) is its match's, and says where the learner sits."""
+    """Return the seed for a seat's instance. `seating` (seats,) is its match's, and says where the learner sits."""
     return hashed_seed(match_seed, (seat - int(seating.argmin()) - 1) % len(seating))
 
 
