@@ -142,6 +142,19 @@ def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_p
     assert "bot.py forfeited 4 of its 4 games" in eights(f"{line} --minutes 0.0001")[1]
     assert eights(f"{line} --resume")[0] == 0
     assert load_weights(tmp_path / "run" / "policy.safetensors").training["minutes"] == 0.0001
+    with (tmp_path / "bot.py").open("a") as file:
+        file.write("EDITED = True\n")
+    assert "bot.py has changed since this run began" in eights(f"{line} --resume")[2]
+
+
+def test_exploit_gives_its_answer_even_if_its_run_cannot_be_saved(tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("eights_train._training.write_weights", full_disk)
+    with pytest.raises(ValueError, match=r"No space left.* is kept in .* wins [\d.]+% "):
+        exploit("easy", minutes=1e-6, games=20, start="scratch", settings=TINY_SETTINGS)
 
 
 def test_importing_the_trainer_does_not_import_pytorch():

@@ -74,6 +74,8 @@ def test_a_network_trains_with_a_pool_resumes_and_enters_the_arena(out):
         trained(out, *stages, network=network, loss="nets.py:plain", progress=interrupt_after(4000))
     with pytest.raises(InputError, match=r"give it again, as in --network nets.py:Net\(width=12\)"):
         train(out=out, resume=True)
+    with pytest.raises(InputError, match="give it again"):
+        train(out=out, resume=True, network="nets.py:Net(width=13)", loss="nets.py:plain")
     run = train(out=out, resume=True, network=network, loss="nets.py:plain", cores=1)
 
     assert torch.equal(torch.get_rng_state(), before)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from eights_agents._module_agent import MODULE
 from eights_agents._policy import ARCHITECTURES, FEATURES, ModelConfig, Weights
 from eights_env import __version__
+from eights_env._agent import split_arguments
 from eights_env._support import (
     InputError,
     as_path,
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
     network: str | None = None
     loss: str | None = None
     first_version: int = FORMAT_VERSION  # of the plan with which the run began
+    victim: str | None = None  # for `exploit`, a digest of its agent
 
     @property
     def renamed(self) -> dict[str, str]:
@@ -53,7 +55,9 @@ class Plan(NamedTuple):
     def check_code(self, network: str | None, loss: str | None) -> None:
         """Refuse to go on with other code than the run began with."""
         for kind, stored, given in ("network", self.network, network), ("loss", self.loss, loss):
-            if short_name(stored or "") != short_name(given or ""):
+            # Arguments are known only for code that was named as text.
+            typed = [split_arguments(each)[1] for each in (stored, given) if each and ":" in each]
+            if short_name(stored or "") != short_name(given or "") or (typed[1:] and typed[0] != typed[1]):
                 remedy = f"give it again, as in --{kind} {stored}" if stored else f"leave out --{kind}"
                 raise InputError(
                     f"this run began with {f'the {kind} {stored}' if stored else f'our {kind}'}: {remedy}"
@@ -136,6 +140,7 @@ class RunFolder:
             "network": plan.network,
             "loss": plan.loss,
             "first_version": plan.first_version,
+            "victim": plan.victim,
             "recipe": plan.recipe.model_dump(mode="json"),
         }
         write_file(self._plan, json.dumps(stored | {"sha256": _checksum(stored)}, indent=1), overwrite=True)
@@ -163,7 +168,15 @@ class RunFolder:
         except (ValueError, RecursionError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
         code = stored.get("network"), stored.get("loss")
-        return Plan(parse_recipe(recipe, str(self._plan)), minutes, cpu_time, config, *code, first_version)
+        return Plan(
+            parse_recipe(recipe, str(self._plan)),
+            minutes,
+            cpu_time,
+            config,
+            *code,
+            first_version,
+            stored.get("victim"),
+        )
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():
