@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from eights_agents import arena, load
 from eights_agents._outside import protocol
-from eights_env import Game, Rules, observation
+from eights_env import Game, Rules, observation, records
 from eights_env._agent import BotFault
 from eights_env.cards import action_text
 
@@ -71,14 +71,14 @@ def test_the_children_of_a_hung_bot_die_with_it(tmp_path, monkeypatch):
     arena_bots.assert_all_end((tmp_path / "pids").read_text().split())
 
 
-def test_a_hosted_bot_sees_what_it_would_see_here():
-    rules = Rules.preset("action", players=3, target=60)
-    hosted, here = (
-        arena.run([bot, "easy", "random"], rules, games=9, seed=2, names=["a", "b", "c"]).to_dict()
-        for bot in (arena_bots.spec("Historian"), arena_bots.Historian())
-    )
-    assert hosted["forfeits"] == 0
-    assert hosted["tally"] == here["tally"]
+def test_a_hosted_bot_sees_what_it_would_see_here(tmp_path):
+    rules, path = Rules.preset("action", players=3, target=60), tmp_path / "a.jsonl"
+    agents = [arena_bots.spec("Historian"), "easy", "random"]
+    assert arena.run(agents, rules, games=9, seed=2, names=["a", "b", "c"], record=path).forfeits == 0
+    for record in records.read(path):
+        for game, action in zip(record.replay(), record.arrays().actions, strict=False):
+            if record.players[game.current] == "a":
+                assert arena_bots.Historian().act(game.view()) == action
 
 
 def test_prints_stay_out_of_the_terminal_and_global_generators_repeat(capfd):
@@ -116,21 +116,22 @@ def test_a_failed_batch_forfeits_only_the_matches_that_fail_alone(bot):
 
 
 @pytest.mark.parametrize(
-    "answer",
+    ("answer", "fewest"),
     [
-        lambda masks: masks.argmax(axis=1) * 1.0,
-        lambda masks: masks,
-        lambda masks: None,
-        lambda masks: np.full(len(masks), -1),
-        lambda masks: masks.argmax(axis=1) + 64,
-        lambda masks: masks.argmax(axis=1) - 64,
-        lambda masks: masks.argmax(axis=1) if len(masks) == 1 else 1 / 0,
+        (lambda masks: masks.argmax(axis=1) * 1.0, 20),
+        (lambda masks: masks, 20),
+        (lambda masks: None, 20),
+        (lambda masks: np.full(len(masks), -1), 20),
+        (lambda masks: masks.argmax(axis=1) + 64, 20),
+        (lambda masks: masks.argmax(axis=1) - 64, 20),
+        # A match that is only ever asked about by itself is played out.
+        (lambda masks: masks.argmax(axis=1) if len(masks) == 1 else 1 / 0, 18),
     ],
 )
-def test_bad_answers_for_a_batch_forfeit(answer):
+def test_bad_answers_for_a_batch_forfeit(answer, fewest):
     bot = arena_bots.FirstInBatches()
     bot.act_batch = lambda observations, masks: answer(masks)
-    assert arena.run([bot, "easy"], ONE_HAND, games=20, seed=1).agents[0].forfeits >= 19
+    assert arena.run([bot, "easy"], ONE_HAND, games=20, seed=1).agents[0].forfeits >= fewest
 
 
 def test_a_slow_object_forfeits_once_it_returns():

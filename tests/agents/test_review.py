@@ -69,7 +69,7 @@ def test_the_moves_of_a_planted_fault_are_charged_to_its_habit(faults, name):
 def test_a_gross_fault_comes_out_on_top_of_a_short_review(faults, name, monkeypatch):
     monkeypatch.setattr("eights_agents._analysis.reviewing._POSITIONS", 0)
     bot = faults[name]("watcher")
-    worst = review(bot, ONE_HAND, against="watcher", games=40, effort=0.05, seed=1).habits[0]
+    worst = review(bot, ONE_HAND, against="watcher", games=80, effort=0.05, seed=1).habits[0]
     assert worst.name == name
     assert worst.interval[0] > 0
 

@@ -204,8 +204,10 @@ def test_a_finished_folder_is_said_to_be_old_and_overwrite_plays_again(eights, m
     assert "played earlier" not in eights(*words, "--record", "a.jsonl")[1]
     assert Path("run/forfeits.jsonl").exists()
 
-    monkeypatch.setenv("ARENA_TEST_FAULT", "none")  # the bot changes, and its file does not
     assert re.search("^2 .*played earlier", eights(*words, "--record", "a.jsonl")[1], re.MULTILINE)
+
+    monkeypatch.setenv("ARENA_TEST_FAULT", "none")  # the bot changes, and its file does not
+    assert "changed" in eights(*words, "--record", "a.jsonl")[2]
     assert "forfeited" not in eights(*words, "--record", "a.jsonl", "--overwrite")[1]
     assert not Path("run/forfeits.jsonl").exists()
 

@@ -36,7 +36,7 @@ def dataset(
     allow_pickle: AllowPickle = False,
     overwrite: OverwriteFlag = False,
 ) -> None:
-    """Write a table with a row for each decision, for imitation, offline RL and analysis.
+    """Write agents' decisions as a table, to learn from.
 
     Example: eights dataset normal hard --decisions 100000 --out games.parquet
     """

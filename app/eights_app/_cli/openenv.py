@@ -23,7 +23,7 @@ def openenv(
     port: Annotated[int, typer.Option(metavar="N", help="0 picks a free one.")] = 8001,
     allow_pickle: AllowPickle = False,
 ) -> None:
-    """Serve the game in text as an OpenEnv environment, for training language models."""
+    """Serve the game as text, for training models through OpenEnv."""
     import socket
 
     from eights_agents import load
