@@ -17,11 +17,8 @@ from eights_env._rules import Rules
 from eights_env._support import hashed_seed
 from eights_env.cards import NUM_ACTIONS, PASS, parse_action
 
-_LIBRARIES = (
-    "gymnasium.",
-    "stable_baselines3.",
-    "sb3_contrib.",
-)  # their wrappers have no `opponents` of their own
+# Their wrappers have no `opponents` of their own.
+_LIBRARIES = "gymnasium.", "stable_baselines3.", "sb3_contrib."
 
 
 class CrazyEightsEnv(HasOpponents, MatchEnv, gymnasium.Env[Any, Any]):
@@ -59,9 +56,7 @@ class CrazyEightsEnv(HasOpponents, MatchEnv, gymnasium.Env[Any, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a match. `options={"position": text}` starts from that position, in its seat."""
         positions, rng = positions_in(options, self._rule_sets), self._rng(seed)
-        for wrapper in calling_wrappers(
-            self
-        ):  # SB3's `set_attr` leaves its value on the Monitor round an env
+        for wrapper in calling_wrappers(self):  # SB3's `set_attr` leaves its value on an env's Monitor
             if "opponents" in vars(wrapper) and type(wrapper).__module__.startswith(_LIBRARIES):
                 self.set_opponents(vars(wrapper).pop("opponents"))
         self._apply_edits()
@@ -79,7 +74,8 @@ class CrazyEightsEnv(HasOpponents, MatchEnv, gymnasium.Env[Any, Any]):
             seat_seed(seed, seating, seat) if each and each.declared.per_seat else None
             for seat, each in enumerate(players)
         ]
-        self._match = Match(game, players, own_seeds, range(len(players)))
+        first_slot = id(self) * len(players)  # so that no other environment's match has these slots
+        self._match = Match(game, players, own_seeds, range(first_slot, first_slot + len(players)))
         self._match.play(self._skips)
         self._awaits_action = True
         return self._observe()

@@ -62,7 +62,10 @@ class Instances:
     An agent that is not `isolated` may also remember in its class, a module, a closure or a file, which all
     instances share. So when another slot has played since this one did, a spare instance first replays this
     slot's match from its start. That leaves the shared memory as the match would have left it by itself.
+    The other slot may be any such agent's in another match, since two classes can share a base or a module.
     """
+
+    _last_match = 0  # in which such an agent last moved, as `slot // players`
 
     def __init__(self, agent: Any, name: str, make: Callable[[], Any] | None, isolated: bool) -> None:
         """Without `make`, each new instance is a deep copy of the agent as it is at that moment."""
@@ -99,9 +102,11 @@ class Instances:
             self.begin(slot, None)
         seat = self._seats[slot]
         if not self._isolated:
-            if _last_to_play.get(family := self._family()) is not seat and seat.seed is not None:
+            family, match = self._family(), slot // view.rules.players
+            is_stale = _last_to_play.get(family) is not seat or (seat.views and match != self._last_match)
+            if is_stale and seat.seed is not None:
                 self._replay(seat, seat.seed)
-            _last_to_play[family] = seat
+            _last_to_play[family], Instances._last_match = seat, match
             seat.views.append(view)
         return seat.agent
 

@@ -84,12 +84,12 @@ class Player:
         return observes and allows(self.declared.only_rules, rules)
 
     def reset(self, seed: int) -> None:
-        """Start all its matches afresh."""
-        self._seed, self._begun = seed, set()
+        """Start all its matches afresh. The agent gets 32 bits of the seed, which any generator takes."""
+        self._seed, self._begun = seed % 2**32, set()
         if self._instances:
             self._instances.clear()
         if self.batched or not self._instances:
-            self.call(self._reset_shared_instance, seed)
+            self.call(self._reset_shared_instance, self._seed)
 
     def begin(self, slot: int, seed: int) -> None:
         """Start a match in one slot. If one instance plays all slots, that instance is reset."""

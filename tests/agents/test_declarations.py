@@ -73,6 +73,15 @@ def test_every_environment_plays_it_as_it_plays_alone(name):
         assert in_vector_env(envs) == expected
 
 
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_two_classes_that_inherit_one_memory_do_not_muddle_it(mode):
+    base = type(load(spec("InClass")))
+    pool = {type("One", (base,), {}): 1, type("Other", (base,), {}): 1}
+    envs = gymnasium.make_vec("eights_env:CrazyEights-v0", 3, mode, rules=HAND, opponents=pool)
+    for _ in range(4):
+        assert in_vector_env(envs) == [plainly(HAND, seed) for seed in range(3)]
+
+
 def test_a_memory_lasts_through_the_hands_of_a_match():
     rules = Rules.preset("must-play", max_hands=3)
     envs = gymnasium.make_vec("eights_env:CrazyEights-v0", 3, rules=rules, opponents=load(spec("InModule")))

@@ -167,6 +167,30 @@ def test_a_bot_that_reseeds_itself_with_a_constant_is_deterministic(short):
     assert (found.exact, found.exploitability) == (True, exact.exploitability(by_turn, short).exploitability)
 
 
+class ReseedsWithoutMemory:
+    remembers = False
+
+    def reset(self, seed):
+        self.rng = np.random.default_rng(7)
+
+    def act(self, view):
+        return self.rng.choice(view.legal_actions)
+
+
+class ReseedsInBatches(ReseedsWithoutMemory):
+    observation_version = None
+
+    def act_batch(self, observations, masks):
+        return (self.rng.random(masks.shape) * masks).argmax(axis=1)
+
+
+@pytest.mark.parametrize("make", [ReseedsWithoutMemory, ReseedsInBatches])
+def test_a_generator_that_runs_on_through_many_matches_is_random_whatever_its_seed(short, make):
+    found, uniform = (exact.exploitability(agent, short, samples=200) for agent in (make(), "uniform"))
+    assert not found.exact
+    assert found.exploitability == pytest.approx(uniform.exploitability, abs=0.03)
+
+
 def test_a_named_bot_cannot_hang_it(short, tmp_path, monkeypatch):
     monkeypatch.setattr("eights_agents._outside.hosted.RESET_SECONDS", 0.5)
     (bot := tmp_path / "bot.py").write_text("def act(view):\n    while True: pass\n")

@@ -198,6 +198,16 @@ def test_a_failing_bot_forfeits(eights, body, cause):
     assert "You win the match" in out
 
 
+def test_a_bot_is_reset_with_32_bits_when_no_seed_is_given(eights):
+    Path("bot.py").write_text(
+        "from pathlib import Path\nclass Bot:\n    remembers = False\n"
+        "    def reset(self, seed): Path('seed').write_text(str(seed))\n"
+        "    def act(self, view): return view.legal_actions[0]\n"
+    )
+    assert eights("play", "bot.py", "--pace", "0", typed="quit\n")[0] == 0
+    assert int(Path("seed").read_text()) < 2**32
+
+
 def test_a_coach_that_exits_does_not_end_the_match(eights):
     Path("bot.py").write_text("class Bot:\n    def act(self, view):\n        raise SystemExit(3)\n")
     code, out, _ = eights(*PLAY, "--coach", "bot.py", typed="hint\nd\n")

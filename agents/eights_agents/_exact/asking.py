@@ -82,10 +82,10 @@ class Choices:
     """A question that counts the agent's choices, in two independent halves of `samples`.
 
     A try in which the agent chose otherwise at an earlier turn does not lead to the state, so it counts only if no
-    try does.
+    try does. With a `seed`, the agent is reset before each try. With None, its generator runs on.
     """
 
-    def __init__(self, player: Player, samples: int, seed: int) -> None:
+    def __init__(self, player: Player, samples: int, seed: int | None) -> None:
         self._player, self._samples, self._seed, self._resets = player, samples, seed, 0
 
     def __call__(self, replays: Replays) -> tuple[Floats, Replay]:
@@ -106,7 +106,8 @@ class Choices:
         player = self._player
         finished.finished()
         for _ in range(self._samples):
-            player.reset(self._next_seed())
+            if self._seed is not None:
+                player.reset(self._next_seed())
             replay, on_course = finished, np.ones(len(finished.rows), np.bool_)
             starts = on_course.copy()
             if player.declared.remembers:
@@ -119,9 +120,10 @@ class Choices:
     def _one_by_one(self, replay: Replay) -> Iterator[tuple[Vector, NDArray[np.bool_]]]:
         player = self._player
         turns, earlier_actions = _turns_to(replay, player)
+        seeded_rows = len(turns) if player.declared.remembers else self._seed is not None
         for done in range(0, self._samples, _SAMPLES_AT_ONCE):
             scripts = [
-                (self._next_seed() if player.declared.remembers or not row else None, views)
+                (self._next_seed() if row < seeded_rows else None, views)
                 for _ in range(min(_SAMPLES_AT_ONCE, self._samples - done))
                 for row, views in enumerate(turns)
             ]
