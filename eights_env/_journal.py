@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 
 from eights_env import _events, history
 from eights_env._engine.cardsets import count, minus, without
-from eights_env._engine.state import FORFEIT, Records
+from eights_env._engine.state import FORFEIT, Records, Vector
 from eights_env._rules import Rules
 from eights_env._support import OwnsArrays
 from eights_env.cards import NUM_CARDS
-
-Vector = NDArray[np.int64]
 
 _KIND, _SEAT, _ACTION, _DREW, _CARD, _RESHUFFLED = range(len(history.FIELDS))
 _DEAL = history.KINDS.index("deal")

@@ -34,9 +34,7 @@ class _SpielAgent:
             raise InputError(f"the game must be OpenSpiel's {NAME}, not {quoted(str(game))}")
         self._game, self.only_rules = game, game.rules
         self.reset()
-        played = Game(
-            game.rules, seed=0
-        )  # compile now, so that the arena does not count that as time for a move
+        played = Game(game.rules, seed=0)  # compile now, or the arena would count that as time for a move
         played.step(played.legal_actions[0])
         if not played.done:
             self._state_for(played.view())

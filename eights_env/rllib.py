@@ -43,9 +43,8 @@ class EightsMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         boxes: dict[str, Any] = {
             _KEYS[key]: spaces.Box(0, box.high.astype(np.float32)) for key, box in own.items()
         }
-        self.observation_spaces = {
-            agent: spaces.Dict(**boxes) for agent in self.agents
-        }  # keywords keep order
+        # Given as keywords, the spaces keep their order.
+        self.observation_spaces = {agent: spaces.Dict(**boxes) for agent in self.agents}
         self.action_spaces = self._aec.action_spaces
 
     @property

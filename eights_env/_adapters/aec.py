@@ -95,7 +95,7 @@ class CrazyEightsAEC(MatchEnv, AECEnv):  # type: ignore[misc]
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         if not self._steps:
             raise ResetNeeded(NO_MATCH)
-        return _Turns(self, max_iter)
+        return _CheckedIterable(self, max_iter)
 
     def last(self, observe: bool = True) -> Any:
         if not self.agents:
@@ -145,7 +145,7 @@ class CrazyEightsAEC(MatchEnv, AECEnv):  # type: ignore[misc]
         """Do nothing, since there is nothing to release."""
 
 
-class _Turns(AECIterable):  # type: ignore[misc]
+class _CheckedIterable(AECIterable):  # type: ignore[misc]
     """PettingZoo's iterable, except that a loop which never steps raises instead of running for ever."""
 
     def __iter__(self) -> Iterator[str]:

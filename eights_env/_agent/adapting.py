@@ -26,7 +26,7 @@ class FunctionAgent:
 
     @property
     def memory_owner(self) -> object:
-        """Return what its copies may share a memory through: the function's code, or the callable's class."""
+        """Return the function's code, or the callable's class. Agents with the same one may share a memory."""
         inner = getattr(self._function, "func", self._function)
         return getattr(inner, "__code__", type(inner))
 
@@ -49,7 +49,7 @@ def name_of(agent: object) -> str:
 
 
 def takes_view(function: Any) -> bool:
-    """Tell a function that chooses moves from one that makes an agent: it is called `act`, or takes `view`."""
+    """Return whether a function chooses moves, and is no factory: it is called `act`, or takes `view`."""
     try:
         first = next(iter(inspect.signature(function).parameters.values()))
     except (TypeError, ValueError, StopIteration):

@@ -103,14 +103,9 @@ def _batch_parameters(agent: Any) -> dict[str, inspect.Parameter]:
         return {}
 
 
-def allows(only: Rules | None, rules: Rules) -> bool:
-    """Return whether an agent that was made for `only` these rules, if any, can play `rules`."""
-    return only is None or oldest_spelling(only) == oldest_spelling(rules)
-
-
 def check_only_rules(only: Rules | None, rules: Rules, name: str) -> None:
-    """Raise InputError, with the settings that the agent needs, unless it `allows` these rules."""
-    if only is not None and not allows(only, rules):
+    """Raise InputError, with the settings that the agent needs, if it was made for `only` other rules."""
+    if only is not None and oldest_spelling(only) != oldest_spelling(rules):
         named = (
             f"are the preset {preset}" for preset, its in presets_for(only.players).items() if its == only
         )

@@ -42,7 +42,7 @@ class RunStopped(InputError):
 
 
 def require_turn(view: View) -> None:
-    """Raise InputError off turn. That is the caller's mistake, so it is no BotFault."""
+    """Raise InputError if it is not the seat's turn. That is the caller's mistake, and not a BotFault."""
     if not view.legal_actions:
         raise InputError(f"seat {view.seat} has no move: it is not its turn")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_env._agent.adapting import as_agent
-from eights_env._agent.declarations import Declarations, allows, check_only_rules, declarations_of
+from eights_env._agent.declarations import Declarations, check_only_rules, declarations_of
 from eights_env._agent.faults import BotFault, action_id, guarded, illegal
 from eights_env._agent.memory import Instances, SlotRange
 from eights_env._agent.protocol import reset_agent, unchecked_twin
 from eights_env._agent.stopwatch import Stopwatch, too_slow
 from eights_env._batch import Batch
 from eights_env._engine.cardsets import set_bits, to_bits
+from eights_env._engine.state import Vector
 from eights_env._rules import Rules
-from eights_env._support import hashed_seed
+from eights_env._support import InputError, hashed_seed
 from eights_env._view import View
 from eights_env.history import from_view
 from eights_env.observation import layout, layout_for, scaled
 
-Vector = NDArray[np.int64]
 Bytes = NDArray[np.int8]
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -37,7 +38,7 @@ class Turn(NamedTuple):
 
 
 class Player:
-    """An agent, given what it declares that it needs. It answers with legal moves, or a BotFault in its `name`.
+    """Asks an agent for moves, as its declarations allow. It returns legal ones, or raises BotFault.
 
     What the agent itself raises becomes a BotFault too, unless it is `trusted`: then it keeps its traceback.
     `make` gives further instances, which are otherwise deep copies. Nothing here can stop an agent in mid-move,
@@ -80,8 +81,10 @@ class Player:
         check_only_rules(self.declared.only_rules, rules, self.name)
 
     def can_play(self, rules: Rules) -> bool:
-        observes = not self._layout or self._layout.version >= layout_for(rules).version
-        return observes and allows(self.declared.only_rules, rules)
+        with suppress(InputError):
+            self.check(rules)
+            return True
+        return False
 
     def reset(self, seed: int) -> None:
         """Start all its matches afresh. The agent gets 32 bits of the seed, which any generator takes."""
@@ -100,7 +103,7 @@ class Player:
             self.reset(seed)
 
     def end(self, slot: int) -> None:
-        """Let go of what a slot's finished match holds."""
+        """Release the instance that played a slot's finished match."""
         if self._instances:
             self._instances.end(slot)
 

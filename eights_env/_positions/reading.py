@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from eights_env._engine.counting import MOST_BLUFFS
-from eights_env._rules import MAX_PLAYERS, Rules
+from eights_env._rules import MAX_PLAYERS, Rules, as_rules
 from eights_env._support import (
     InputError,
     check_version,
@@ -165,10 +165,8 @@ def rules_of(parts: dict[str, Any], given: Rules | str | None, players: int) -> 
     """Return the rules that the caller or the text names. A preset gets as many players as there are hands."""
     if not 2 <= players <= MAX_PLAYERS:
         raise InputError(f"a position needs from 2 to {MAX_PLAYERS} hands, not {players}")
-    if isinstance(given, str):
-        given = Rules.preset(given, players=players)
-    elif given is not None and not isinstance(given, Rules):
-        raise InputError(f"rules must be a Rules or the name of a preset, not {quoted(given)}")
+    if given is not None and not isinstance(given, Rules):
+        given = as_rules(given, players=players)
     preset, fields = parts.get("rules", ("classic", {}))
     rules = given or Rules.preset(preset, **{"players": players} | fields)
     if given and "rules" in parts:

@@ -58,7 +58,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
 
 
 def with_retries(action: Callable[[], _Result]) -> _Result:
-    """Do something to a file, and try again for a few seconds where another program can hold it briefly."""
+    """Call `action`. On Windows, retry for a few seconds while another program holds the file open."""
     for pause in _PAUSES:
         with suppress(PermissionError):
             return action()

@@ -10,5 +10,5 @@ class OwnsArrays:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
-            is_lent = isinstance(value, np.ndarray) and not value.flags.writeable
-            setattr(self, name, np.array(value) if is_lent else value)
+            is_read_only = isinstance(value, np.ndarray) and not value.flags.writeable
+            setattr(self, name, np.array(value) if is_read_only else value)

@@ -59,7 +59,7 @@ def solve(
             f"tolerance must be a number from {FINEST_TOLERANCE:f} to 1, not {quoted(tolerance)}"
         )
     form = form_of(game)
-    learners, iterations = [_Learner(form, seat) for seat in SEATS], 0
+    learners, iterations = [_RegretMinimiser(form, seat) for seat in SEATS], 0
     while True:
         for _ in range(_CHECK_EVERY):
             iterations += 1
@@ -77,7 +77,7 @@ def solve(
             )
 
 
-class _Learner:
+class _RegretMinimiser:
     """The regret minimiser of one seat. All its arrays are (sequences,)."""
 
     def __init__(self, form: SequenceForm, seat: int) -> None:

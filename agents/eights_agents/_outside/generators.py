@@ -17,7 +17,7 @@ def seed_globals(seed: int) -> None:
 
 @contextmanager
 def borrowed_globals(seed: int) -> Iterator[None]:
-    """Seed them for a bot in the caller's own process, and then put them back as they were."""
+    """Seed the global generators for the length of a block, and then restore their states."""
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002

@@ -36,10 +36,13 @@ class SeedingPlayer(Player):
 
 
 class Host:
-    """The bot's end of the pipe. Each public method answers one kind of request."""
+    """The bot's end of the pipe. A request names one of its methods, or else one of the bot's `Player`."""
 
     def __init__(self, notifier: Notifier) -> None:
         self._notifier = notifier
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(vars(self)["_player"], method)
 
     def load(self, spec: Spec, rules: Rules, move_timeout: float) -> dict[str, Any]:
         self._turns, self._move_timeout = TurnDecoder(rules), move_timeout
@@ -60,15 +63,6 @@ class Host:
             "declared": declared._asdict() | {"only_rules": only_rules},
             "source": getattr(module, "__file__", None),
         }
-
-    def reset(self, seed: int) -> None:
-        self._player.reset(seed)
-
-    def begin(self, slot: int, seed: int) -> None:
-        self._player.begin(slot, seed)
-
-    def act_batch(self, *arguments: Any) -> Any:
-        return self._player.act_batch(*arguments)
 
     def move(self, *encoded: Any) -> int:
         (turn,) = self._turns.decode(*encoded)

@@ -25,7 +25,7 @@ class Family(NamedTuple):
 
     pid: int
     born: float  # as psutil tells it; no older process need be looked at
-    mark: str  # a variable in its environment, by which those who leave its group and its care are known
+    mark: str  # an environment variable, which identifies descendants that leave its process group
 
     def kill(self) -> None:
         import psutil

@@ -25,7 +25,7 @@ def replay(
 
     Example: eights replay match.jsonl
     """
-    from eights_app._terminal.replay import GoodMatches, Replay
+    from eights_app._terminal.replay import GoodMatches, Viewer
     from eights_app._terminal.screen import Screen
     from eights_env._support import InputError
 
@@ -36,7 +36,7 @@ def replay(
         for number, record in enumerate(matches, 1):
             if match not in (None, number):
                 continue
-            shown = Replay(screen, record, number, seat)
+            shown = Viewer(screen, record, number, seat)
             if print_all or not screen.interactive:
                 shown.print_all()
             elif not shown.step_through():

@@ -53,7 +53,7 @@ class GoodMatches:
             raise error  # a device or a pipe may have no end
 
 
-class Replay:
+class Viewer:
     """Shows one match as a seat saw it or, if `seat` is None, with all the cards."""
 
     def __init__(self, screen: Screen, record: Record, number: int, seat: int | None) -> None:

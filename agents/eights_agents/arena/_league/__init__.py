@@ -1,1 +1,1 @@
-"""Standings that last: each pairing is a run of its own, kept until one of its two entries changes."""
+"""Leagues. Each pairing is a run of its own, which is stored until one of its two entries changes."""
