@@ -44,7 +44,7 @@ CRITIC_WIDTH = 16  # inputs that only the critic gets, and only in training
 _SUIT_WIDTH = 13  # columns for each suit
 
 
-class Table(NamedTuple):
+class Facts(NamedTuple):
     """What the columns of one decision share."""
 
     cards: Beliefs
@@ -84,12 +84,12 @@ def sum_of(cards: Vector, chosen: int) -> float:
 
 
 @jitable
-def table_in(obs: Bytes) -> Table:
+def facts_in(obs: Bytes) -> Facts:
     cards, points = beliefs_in(obs), read.card_points(obs)
     mine, unseen, theirs, draw = cards
     ranks = Beliefs(v.rank_sums(mine), v.rank_sums(unseen), v.rank_sums(theirs), v.rank_sums(draw))
     my_points, their_points = v.total(mine * points), v.total(theirs * points)
-    return Table(
+    return Facts(
         cards,
         ranks,
         read.roles_in(obs),
@@ -106,18 +106,18 @@ def _room_shares(obs: Bytes, place: int) -> Vector:
 
 
 @jitable
-def _put_suits(obs: Bytes, table: Table, out: Floats) -> Suits:
+def _put_suits(obs: Bytes, facts: Facts, out: Floats) -> Suits:
     """Write each suit's columns, the suit in force first and then the longest in hand."""
-    cards, wilds = table.cards, RANK_CARDS << 4 * table.wild
+    cards, wilds = facts.cards, RANK_CARDS << 4 * facts.wild
     mine, theirs = v.select(wilds, 0, cards.mine), v.select(wilds, 0, cards.theirs)
-    partnered = v.above(v.per_card(table.ranks.mine), cards.mine)  # I hold the rank in another suit
-    unanswered = v.maximum(1 - (v.per_card(table.ranks.theirs) - theirs), 0)  # they do not
+    partnered = v.above(v.per_card(facts.ranks.mine), cards.mine)  # I hold the rank in another suit
+    unanswered = v.maximum(1 - (v.per_card(facts.ranks.theirs) - theirs), 0)  # they do not
 
     length, their_length = v.suit_sums(mine), v.suit_sums(theirs)
     they_lack = v.suit_products(v.maximum(1 - theirs, 0))
     room = _room_shares(obs, read.place_after(obs, 1))
     unseen = v.suit_sums(v.select(wilds, 0, cards.unseen)) / 8
-    draw_chance = v.suit_sums(v.select(wilds, 0, cards.draw)) / table.to_draw
+    draw_chance = v.suit_sums(v.select(wilds, 0, cards.draw)) / facts.to_draw
     safe, linked = v.suit_sums(mine * unanswered) / 5, v.suit_sums(v.select(partnered, mine, 0)) / 5
     covered = v.suit_sums(v.select(partnered, theirs, 0)) / 3
     loose_ends = v.suit_sums(v.select(partnered, 0, theirs)) / 2
@@ -138,7 +138,7 @@ def _put_suits(obs: Bytes, table: Table, out: Floats) -> Suits:
 
 
 @jitable
-def _put_hands(obs: Bytes, table: Table, out: Floats, at: int) -> int:
+def _put_hands(obs: Bytes, facts: Facts, out: Floats, at: int) -> int:
     for size in (obs[AT.hand_sizes], obs[AT.hand_sizes + read.place_after(obs, 1)]):
         at = v.put(out, at, (size / 20, 2 / (1 + size), size == 1, size == 2))
     crowd = read.players_in(obs) > 2
@@ -147,23 +147,23 @@ def _put_hands(obs: Bytes, table: Table, out: Floats, at: int) -> int:
         obs[AT.hand_sizes + read.place_after(obs, 2)],
     )
     at = v.put(out, at, (crowd * 2 / (1 + before), crowd * 2 / (1 + later), 2 / (1 + read.fewest_cards(obs))))
-    ranks, wild = table.ranks, table.wild
+    ranks, wild = facts.ranks, facts.wild
     at = v.put(out, at, (ranks.mine[wild] / 2, ranks.mine[wild] > 0))
     at = v.put(out, at, (ranks.theirs[wild], ranks.unseen[wild] / 3))
-    mine, theirs = table.my_points / 100, table.their_points / 100
+    mine, theirs = facts.my_points / 100, facts.their_points / 100
     at = v.put(out, at, (mine / 2, theirs / 2, tanh(theirs - mine), tanh(6 * (theirs - mine))))
-    cards, roles = table.cards, table.roles
+    cards, roles = facts.cards, facts.roles
     penalties, skips = roles.penalty_cards, roles.skip_cards | roles.reverse_cards
     at = v.put(out, at, (sum_of(cards.mine, penalties) / 2, sum_of(cards.theirs, penalties) / 2))
     return v.put(out, at, (sum_of(cards.mine, skips) / 2,))
 
 
 @jitable
-def _put_piles(obs: Bytes, table: Table, suits: Suits, out: Floats, at: int) -> int:
+def _put_piles(obs: Bytes, facts: Facts, suits: Suits, out: Floats, at: int) -> int:
     ranks, wild, to_draw, pack, decks = (
-        table.ranks,
-        table.wild,
-        table.to_draw,
+        facts.ranks,
+        facts.wild,
+        facts.to_draw,
         read.pack_in(obs),
         obs[AT.decks],
     )
@@ -173,7 +173,7 @@ def _put_piles(obs: Bytes, table: Table, suits: Suits, out: Floats, at: int) -> 
     at = v.put(out, at, (stock / 30, 2 / (2 + stock), stock == 0, under / 30, 2 / (2 + under)))
     spent = popcount(pack & RANK_CARDS << 4 * wild) * decks - elsewhere[wild] - (rank == wild)
     at = v.put(out, at, (3 * ranks.draw[wild] / to_draw, ranks.draw[rank] / to_draw, spent / 2))
-    draw_points = v.total(table.cards.draw * read.card_points(obs)) / to_draw
+    draw_points = v.total(facts.cards.draw * read.card_points(obs)) / to_draw
     at = v.put(out, at, (draw_points / 20, rank == wild, read.rank_points(obs, rank) / 30))
     stuck = suits.my_length[read.suit_in_force(obs)] + ranks.mine[rank] * (rank != wild) == 0
     return v.put(out, at, (stuck, ranks.mine[rank] / 2, ranks.theirs[rank]))
@@ -192,10 +192,10 @@ def _put_turn(obs: Bytes, out: Floats, at: int) -> int:
 
 
 @jitable
-def _put_rules(obs: Bytes, table: Table, out: Floats, at: int) -> int:
+def _put_rules(obs: Bytes, facts: Facts, out: Floats, at: int) -> int:
     players, limit = read.players_in(obs), obs[AT.draw_limit]
     at = v.put(out, at, (players == 2, players == 3, players == 4, players / 6, obs[AT.decks] == 2))
-    voluntary, empty, roles = obs[AT.voluntary_draw], obs[AT.empty_stock], table.roles
+    voluntary, empty, roles = obs[AT.voluntary_draw], obs[AT.empty_stock], facts.roles
     at = v.put(out, at, (1 / limit if limit else 0.0, voluntary == NEVER, voluntary == FREE))
     at = v.put(out, at, (empty not in (RESHUFFLE, END), empty == END, roles.penalty_cards != 0))
     at = v.put(out, at, (roles.skip_cards | roles.reverse_cards != 0, obs[AT.finish_on_eight] == 0))
@@ -210,25 +210,25 @@ def _put_rules(obs: Bytes, table: Table, out: Floats, at: int) -> int:
     my_need, their_need = max(target - read.number(obs, AT.scores, 6), 1), max(target - best, 1)
     at = v.put(out, at, (1, scoring == PENALTY, tanh((their_need - my_need) / 100)))
     at = v.put(out, at, (30 / (30 + my_need), 30 / (30 + their_need)))
-    to_win = table.their_points * (players - 1)
-    return v.put(out, at, (min(table.my_points / their_need, 1.5), min(to_win / my_need, 1.5)))
+    to_win = facts.their_points * (players - 1)
+    return v.put(out, at, (min(facts.my_points / their_need, 1.5), min(to_win / my_need, 1.5)))
 
 
 @jitable
-def put_position(obs: Bytes, table: Table, out: Floats) -> Suits:
+def put_position(obs: Bytes, facts: Facts, out: Floats) -> Suits:
     """Write the position's columns into a row of zeros."""
-    suits = _put_suits(obs, table, out)
-    at = _put_hands(obs, table, out, 4 * _SUIT_WIDTH)
-    at = _put_piles(obs, table, suits, out, at)
-    _put_rules(obs, table, out, _put_turn(obs, out, at))
+    suits = _put_suits(obs, facts, out)
+    at = _put_hands(obs, facts, out, 4 * _SUIT_WIDTH)
+    at = _put_piles(obs, facts, suits, out, at)
+    _put_rules(obs, facts, out, _put_turn(obs, out, at))
     return suits
 
 
 @jitable
-def _put_lead(obs: Bytes, table: Table, suits: Suits, position: Floats, action: int, out: Floats) -> None:
+def _put_lead(obs: Bytes, facts: Facts, suits: Suits, position: Floats, action: int, out: Floats) -> None:
     """Write what the next player would face after a named suit, or a card that is not wild."""
-    is_card, cards, ranks = int(action < NUM_CARDS), table.cards, table.ranks
-    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, table.wild)
+    is_card, cards, ranks = int(action < NUM_CARDS), facts.cards, facts.ranks
+    suit, rank = (action & 3, action >> 2) if is_card else (action - NAME_SUIT, facts.wild)
     v.store(out, 6, v.load(position, (suits.places >> 2 * suit & 3) * _SUIT_WIDTH, _SUIT_WIDTH))
     at = v.put(out, 6 + _SUIT_WIDTH, (suits.my_length[suit] == is_card, obs[AT.suit + suit] == 0))
 
@@ -239,25 +239,25 @@ def _put_lead(obs: Bytes, table: Table, suits: Suits, position: Floats, action: 
     no_turn, turn_to_void = v.product(1 - theirs), v.total(v.select(v.nonzero(suits.my_length), 0, theirs))
     their_gain = math.sqrt(v.largest(theirs * theirs * suits.their_length)) / 2
     blocked = suits.they_lack[suit] * no_turn
-    way_out, no_wild = v.largest(mine * (0.5 + suits.they_lack)), max(1 - ranks.theirs[table.wild], 0.0)
+    way_out, no_wild = v.largest(mine * (0.5 + suits.they_lack)), max(1 - ranks.theirs[facts.wild], 0.0)
     at = v.put(out, at, (no_turn, turn_to_void, their_gain, way_out, blocked))
     at = v.put(out, at, (is_card * (ranks.mine[rank] - 1) / 2, is_card * ranks.unseen[rank] / 3))
-    v.put(out, at, (is_card * ranks.draw[rank] / table.to_draw, blocked * no_wild))
+    v.put(out, at, (is_card * ranks.draw[rank] / facts.to_draw, blocked * no_wild))
 
 
 @jitable
-def put_action(obs: Bytes, table: Table, suits: Suits, position: Floats, action: int, out: Floats) -> None:
+def put_action(obs: Bytes, facts: Facts, suits: Suits, position: Floats, action: int, out: Floats) -> None:
     """Write an action's columns into a row of zeros, once `position` has been written."""
-    is_card, is_wild, is_suit = action < NUM_CARDS, action >> 2 == table.wild, NAME_SUIT <= action < CALL
+    is_card, is_wild, is_suit = action < NUM_CARDS, action >> 2 == facts.wild, NAME_SUIT <= action < CALL
     at = v.put(out, 0, (is_card and not is_wild, is_wild, is_suit, action == DRAW, action == PASS))
     if is_suit or (is_card and not is_wild):
-        _put_lead(obs, table, suits, position, action, out)
+        _put_lead(obs, facts, suits, position, action, out)
     if is_card:
         v.put(out, at, (read.rank_points(obs, action >> 2) / (50 if is_wild else 8),))
         # Positive for a card that costs the next player a turn, negative for one that turns the play round.
-        turns_round = -1 if has(table.roles.reverse_cards, action) else 0
-        skip = 1 if has(skipping_cards(table.roles), action) else turns_round
-        v.put(out, ACTION_WIDTH - 2, (has(table.roles.penalty_cards, action), skip))
+        turns_round = -1 if has(facts.roles.reverse_cards, action) else 0
+        skip = 1 if has(skipping_cards(facts.roles), action) else turns_round
+        v.put(out, ACTION_WIDTH - 2, (has(facts.roles.penalty_cards, action), skip))
 
 
 @jitable
@@ -277,10 +277,10 @@ def _fill(observations: Bytes, masks: Bytes, inputs: Any) -> None:
     for row in range(len(masks)):
         obs, position = observations[row], positions[row]
         start, stop = stop, list_actions(masks[row], actions, stop)
-        counts[row], table = stop - start, table_in(obs)
-        suits = put_position(obs, table, position)
+        counts[row], facts = stop - start, facts_in(obs)
+        suits = put_position(obs, facts, position)
         for index in range(start, stop):
-            put_action(obs, table, suits, position, actions[index], action_features[index])
+            put_action(obs, facts, suits, position, actions[index], action_features[index])
 
 
 def inputs_by(

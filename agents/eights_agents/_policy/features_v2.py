@@ -14,7 +14,7 @@ import numpy as np
 
 from eights_agents._bots.batched import Bytes
 from eights_agents._policy import features_v1 as v1
-from eights_agents._policy.features_v1 import Table, sum_of, tanh
+from eights_agents._policy.features_v1 import Facts, sum_of, tanh
 from eights_agents._policy.inputs import Floats, Inputs
 from eights_env._engine.api import (
     AT,
@@ -54,10 +54,10 @@ def _threat(cards: Vector, penalties: Vector, chosen: int) -> tuple[float, float
 
 
 @jitable
-def _put_pack(obs: Bytes, table: Table, attacks: int, answers: int, out: Floats) -> None:
+def _put_pack(obs: Bytes, facts: Facts, attacks: int, answers: int, out: Floats) -> None:
     """Write the columns on the pack, of which `attacks` are the penalty cards and `answers` pass a penalty on."""
-    pack, cards, penalties, top = read.pack_in(obs), table.cards, read.penalties_in(obs), read.top_card(obs)
-    size, suits = max(popcount(pack), 1), max(popcount(pack & RANK_CARDS << 4 * table.wild), 1)
+    pack, cards, penalties, top = read.pack_in(obs), facts.cards, read.penalties_in(obs), read.top_card(obs)
+    size, suits = max(popcount(pack), 1), max(popcount(pack & RANK_CARDS << 4 * facts.wild), 1)
     stock_share = obs[AT.stock_size] / (size * max(obs[AT.decks], 1))
     at = v.put(out, v1.POSITION_WIDTH, (size / NUM_CARDS, suits / 4, 4 * suits / size, stock_share))
     if not attacks:
@@ -72,18 +72,18 @@ def _put_pack(obs: Bytes, table: Table, attacks: int, answers: int, out: Floats)
 
 
 @jitable
-def _put_attack(obs: Bytes, table: Table, attacks: int, answers: int, action: int, out: Floats) -> None:
+def _put_attack(obs: Bytes, facts: Facts, attacks: int, answers: int, action: int, out: Floats) -> None:
     """Write what a lead makes the next player draw, and which penalty cards it lets them play back."""
     penalties = read.penalties_in(obs)
     if NAME_SUIT <= action < CALL:
         own, follows = 0.0, attacks & SUIT_CARDS << action - NAME_SUIT
-    elif action < NUM_CARDS and action >> 2 != table.wild:
+    elif action < NUM_CARDS and action >> 2 != facts.wild:
         own = penalties[action]
         follows = answers_to(answers if own else attacks, action)
     else:
         return
-    theirs, their_largest, they_lack = _threat(table.cards.theirs, penalties, follows)
-    mine, _, i_lack = _threat(table.cards.mine, penalties, follows & ~(1 << action))
+    theirs, their_largest, they_lack = _threat(facts.cards.theirs, penalties, follows)
+    mine, _, i_lack = _threat(facts.cards.mine, penalties, follows & ~(1 << action))
     at = v1.ACTION_WIDTH
     if own:
         pending = own + obs[AT.penalty]
@@ -106,8 +106,8 @@ class Likely(NamedTuple):
 
 
 @jitable
-def _likely_cards(obs: Bytes, table: Table) -> Likely:
-    cards, plain = table.cards, ~(RANK_CARDS << 4 * table.wild)
+def _likely_cards(obs: Bytes, facts: Facts) -> Likely:
+    cards, plain = facts.cards, ~(RANK_CARDS << 4 * facts.wild)
     theirs, reshuffles = v.above(cards.theirs, 0.5), int(obs[AT.empty_stock] == RESHUFFLE)
     return Likely(
         v.above(cards.mine, 0) & plain,
@@ -177,7 +177,7 @@ def _draws(size: float, plain: float, wild: float) -> tuple[float, ...]:
 
 
 @jitable
-def _put_control(obs: Bytes, table: Table, likely: Likely, out: Floats, at: int) -> None:
+def _put_control(obs: Bytes, facts: Facts, likely: Likely, out: Floats, at: int) -> None:
     """Write the position's columns."""
     mine, theirs, known = likely.mine, likely.theirs, likely.known
     my_blocks, their_blocks = mine & ~_matching(theirs), theirs & ~_matching(mine)
@@ -186,10 +186,10 @@ def _put_control(obs: Bytes, table: Table, likely: Likely, out: Floats, at: int)
     at = v.put(out, at, (known * _root(mine & ~_ranks_of(theirs)), _root(theirs & ~_ranks_of(mine))))
 
     fitting = (SUIT_CARDS << read.suit_in_force(obs) | RANK_CARDS << (read.top_card(obs) & ~3)) & ~likely.wild
-    at = v.put(out, at, _draws(likely.pile, sum_of(table.cards.draw, fitting), table.ranks.draw[table.wild]))
+    at = v.put(out, at, _draws(likely.pile, sum_of(facts.cards.draw, fitting), facts.ranks.draw[facts.wild]))
     place, left = read.place_after(obs, 1), read.number(obs, AT.moves_left, 6)
     more_cards = int(obs[AT.hand_sizes]) - int(obs[AT.hand_sizes + place])
-    lead = (table.their_points - table.my_points) / (5 + 2 * left)
+    lead = (facts.their_points - facts.my_points) / (5 + 2 * left)
     age = min(
         (read.number(obs, AT.max_moves, 6) - left) / 150, 1.0
     )  # capped, so that all move limits look alike
@@ -221,16 +221,16 @@ def _after_replies(mine: int, theirs: int, replies: int, known: float) -> tuple[
 
 
 @jitable
-def _put_replies(obs: Bytes, table: Table, likely: Likely, action: int, out: Floats, at: int) -> None:
+def _put_replies(obs: Bytes, facts: Facts, likely: Likely, action: int, out: Floats, at: int) -> None:
     """Write a lead's columns: what the next player can reply from their hand or by drawing, and what I can then."""
     if NAME_SUIT <= action < CALL:
         mine, fitting, covered = likely.mine, SUIT_CARDS << action - NAME_SUIT & ~likely.wild, 0
-    elif action < NUM_CARDS and action >> 2 != table.wild:
+    elif action < NUM_CARDS and action >> 2 != facts.wild:
         mine, covered = likely.mine & ~(1 << action) | likely.my_pairs, likely.top
         fitting = (SUIT_CARDS << (action & 3) | RANK_CARDS << (action & ~3)) & ~likely.wild
     else:
         return
-    size, plain, wild = likely.pile, sum_of(table.cards.draw, fitting), table.ranks.draw[table.wild]
+    size, plain, wild = likely.pile, sum_of(facts.cards.draw, fitting), facts.ranks.draw[facts.wild]
     drawn = likely.drawn_first & fitting
     if obs[AT.stock_size] == 0:  # the covered card is reshuffled with the rest
         size, plain = size + (covered != 0), plain + (covered & fitting != 0)
@@ -252,18 +252,18 @@ def _fill(observations: Bytes, masks: Bytes, inputs: Any) -> None:
     for row in range(len(masks)):
         obs, position = observations[row], positions[row]
         start, stop = stop, v1.list_actions(masks[row], actions, stop)
-        counts[row], table = stop - start, v1.table_in(obs)
-        suits, likely = v1.put_position(obs, table, position), _likely_cards(obs, table)
-        attacks = table.roles.penalty_cards & read.pack_in(obs)
+        counts[row], facts = stop - start, v1.facts_in(obs)
+        suits, likely = v1.put_position(obs, facts, position), _likely_cards(obs, facts)
+        attacks = facts.roles.penalty_cards & read.pack_in(obs)
         answers = attacks if read.stacks_in(obs) else 0
-        _put_pack(obs, table, attacks, answers, position)
-        _put_control(obs, table, likely, position, _POSITION_CONTROL)
+        _put_pack(obs, facts, attacks, answers, position)
+        _put_control(obs, facts, likely, position, _POSITION_CONTROL)
         for index in range(start, stop):
             action, out = actions[index], action_features[index]
-            v1.put_action(obs, table, suits, position, action, out)
+            v1.put_action(obs, facts, suits, position, action, out)
             if attacks:
-                _put_attack(obs, table, attacks, answers, action, out)
-            _put_replies(obs, table, likely, action, out, _ACTION_CONTROL)
+                _put_attack(obs, facts, attacks, answers, action, out)
+            _put_replies(obs, facts, likely, action, out, _ACTION_CONTROL)
 
 
 def featurize(observations: Bytes, masks: Bytes) -> Inputs:

@@ -29,7 +29,7 @@ def play(
     """Play a match against bots in the terminal."""
     from eights_agents._loading import parse_spec
     from eights_app._terminal.advice import seated
-    from eights_app._terminal.match import Match
+    from eights_app._terminal.match import TerminalMatch
     from eights_env import Game, observation
     from eights_env._support import InputError, check_writable
 
@@ -49,7 +49,7 @@ def play(
         with seated([adviser], seed, chosen):  # refused now, and not at the first hint
             pass
     with seated(opponents, seed, chosen) as bots:
-        match = Match(game, name, [adviser, *opponents], bots, pace)
+        match = TerminalMatch(game, name, [adviser, *opponents], bots, pace)
         if save:
             match.save(save, overwrite)
         match.run()

@@ -41,7 +41,7 @@ _HELP = """Cards in [brackets] can be played. Type:
   quit                         leave"""
 
 
-class Match:
+class TerminalMatch:
     """Runs a match in the terminal, with the person in seat 0. `specs` are the agents by seat, the coach first."""
 
     def __init__(
