@@ -4,7 +4,8 @@ import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -58,7 +59,8 @@ def write(
     """Play whole matches until they hold at least `decisions` rows, write them, and return the number of rows.
 
     Agents are objects, or anything that `load` takes. Each match seats them at random. The file appears only once
-    it is whole. `progress` is told the rows written, and `decisions`.
+    it is whole; after Ctrl-C or a bot's failure, the matches so far are kept under another name.
+    `progress` is told the rows written, and `decisions`.
     """
     decisions, seed = whole_number("decisions", decisions, 1, MAX_DECISIONS), seed_or_random(seed)
     rules, move_timeout = as_rules(rules), positive_number("move_timeout", move_timeout)
@@ -130,11 +132,20 @@ def _write(
     """Write a row group for each of the `parts`, so that only one is in memory."""
     rows, writer = 0, None
     with locked_file(path), replacing(check_writable(path, overwrite)) as scratch, ExitStack() as stack:
-        for part in parts:
-            table = _table(part).replace_schema_metadata({"eights": json.dumps(about)})
-            writer = writer or stack.enter_context(pq.ParquetWriter(scratch, table.schema, **_ENCODING))
-            writer.write_table(pa.Table.from_batches(table.to_batches(_ROWS_IN_CACHE)))
-            report(rows := rows + len(table))
+        try:
+            for part in parts:
+                table = _table(part).replace_schema_metadata({"eights": json.dumps(about)})
+                writer = writer or stack.enter_context(pq.ParquetWriter(scratch, table.schema, **_ENCODING))
+                writer.write_table(pa.Table.from_batches(table.to_batches(_ROWS_IN_CACHE)))
+                report(rows := rows + len(table))
+        except (KeyboardInterrupt, InputError):
+            if rows and about["agents"]:  # records can simply be converted again
+                with suppress(OSError, InputError):  # the first error is the one to report
+                    stack.close()
+                    kept = Path(path).with_suffix(f".first-{rows}.parquet")
+                    scratch.replace(check_writable(kept, overwrite=False))
+                    warn(f"stopped early; the whole matches so far are in {kept}")
+            raise
     return rows
 
 

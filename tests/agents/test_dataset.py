@@ -154,7 +154,7 @@ def test_a_forfeit_is_paid_but_is_no_row_and_unfinished_matches_are_left_out(cap
         dataset.from_records("e.parquet", map(records.Record.from_game, (game, other)))
 
 
-def test_an_interruption_or_a_failing_bot_leaves_the_old_file_and_nothing_else(tmp_path):
+def test_an_interruption_or_a_failing_bot_leaves_the_old_file_and_the_matches_so_far(tmp_path):
     def stop(rows, most):
         assert Path("d.parquet").read_text() == "old"
         (partial,) = tmp_path.glob(".*.parquet")  # what a kill would leave
@@ -164,7 +164,13 @@ def test_an_interruption_or_a_failing_bot_leaves_the_old_file_and_nothing_else(t
 
     Path("d.parquet").write_text("old")
     with pytest.raises(KeyboardInterrupt):
-        dataset.write("d.parquet", ["easy"], 5000, overwrite=True, progress=stop)
+        dataset.write("d.parquet", ["easy"], 5000, seed=0, overwrite=True, progress=stop)
+    (kept,) = tmp_path.glob("d.first-*.parquet")
+    first = pq.read_table(kept)
+    dataset.write(kept, ["easy"], 5000, seed=0, overwrite=True)
+    assert kept.name == f"d.first-{len(first)}.parquet"
+    assert first.equals(pq.read_table(kept)[: len(first)])
+    kept.unlink()
     with pytest.raises(InputError, match="chose call"):
         dataset.write("d.parquet", ["easy", lambda view: "call"], 5000, overwrite=True)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("d.parquet", "old")]
