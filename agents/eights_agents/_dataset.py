@@ -51,7 +51,7 @@ class Rows:
         order = np.lexsort(
             (self.seats, self._matches)
         )  # each seat's rows in turn, ending with its closing row
-        closing = ~self.masks.any(axis=1)
+        closing = np.count_nonzero(self.masks, axis=1) == 0
         opening = np.roll(closing[order], 1)
         earned = np.where(opening & ~closing[order], 0, self.earned[order])
         reward, last, kept = np.empty(len(order)), np.empty_like(closing), np.empty_like(closing)

@@ -78,7 +78,7 @@ def write(
             "seed": seed,
             "agents": [each.name for each in players[: len(agents)]],
         }
-        parts = played_rows(players, rules, decisions, seed, about["reward"], hidden_cards)
+        parts = played_rows(players, rules, decisions, seed, str(about["reward"]), hidden_cards)
         return _write(path, parts, about, overwrite, lambda rows: progress and progress(rows, decisions))
 
 

@@ -53,7 +53,7 @@ class Scorer:
             return self._regrets(entry, task, report)
         rows, done = [], 0
         for pairing in task.panel:
-            play = partial(self._games, entry, task, pairing, lambda more, done=done: report(done + more))
+            play = partial(self._games, entry, task, pairing, report, done)
             rows.append(entry.score(task, pairing.opponent, **entry.store.kept(_step(task, pairing), play)))
             done += pairing.games
         if not task.samples:
@@ -80,7 +80,7 @@ class Scorer:
             if isinstance(player, ModelPlayer):
                 figures["usage"] = asdict(player.take_usage())
 
-    def _games(self, entry: Entry, task: Task, pairing: Pairing, report: Report) -> dict[str, Any]:
+    def _games(self, entry: Entry, task: Task, pairing: Pairing, report: Report, done: int) -> dict[str, Any]:
         out = entry.store.folder and entry.store.folder / _step(task, pairing)
         try:
             result = run_in_units(
@@ -92,7 +92,7 @@ class Scorer:
                 self.workers,
                 move_timeout=self.move_timeout,
                 allow_pickle=self.allow_pickle,
-                progress=lambda played, _: report(played),
+                progress=lambda played, _: report(done + played),
                 out=out,
                 # An unfinished run resumes even so, and a damaged one starts again.
                 overwrite=not (out and (out / "result.json").exists()),

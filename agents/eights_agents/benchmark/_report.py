@@ -105,6 +105,7 @@ def curves_figure(points: Sequence[Point], form: str) -> bytes:
         for axes, measure in zip(panels, ("training steps", "CPU-seconds"), strict=True):
             axes.set(title=task, xlabel=measure)
             axes.xaxis.set_major_formatter(EngFormatter())
+            axes.locator_params(axis="x", nbins=5)
             axes.grid(color="#edf0f3")
             axes.spines[["top", "right"]].set_visible(False)
         panels[0].set_ylabel(unit.title)
@@ -121,5 +122,5 @@ def _draw_runs(axes: Axes, runs: list[NDArray[np.float64]], colour: str) -> None
     for own in runs:
         axes.plot(*own.T, ".-", color=colour, alpha=0.35, linewidth=0.8, markersize=4)
     places = np.unique(np.concatenate(runs)[:, 0])
-    means = np.mean([np.interp(places, *own.T, left=np.nan, right=np.nan) for own in runs], axis=0)
+    means = np.mean([np.interp(places, own[:, 0], own[:, 1], np.nan, np.nan) for own in runs], axis=0)
     axes.plot(places, means, color=colour, linewidth=2)
