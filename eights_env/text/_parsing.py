@@ -5,6 +5,7 @@ grade. Legality plays no part in that, so a reply gains nothing by naming severa
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
@@ -23,8 +24,9 @@ class _Grade(IntEnum):
     MENTIONED = 1  # 9H fits
     MARKED = 2  # **9H** fits
     CHOSEN = 3  # I play 9H
-    LABELLED = 4  # Move: 9H
-    FINAL = 5  # Final answer: 9H
+    STATED = 4  # The best card is 9H
+    LABELLED = 5  # Move: 9H
+    FINAL = 6  # Final answer: 9H
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -54,13 +56,17 @@ _LABEL = rf"""(?: answer | move | action | choice | decision | card | suit | pla
 _BEFORE = {
     _Grade.SET_ASIDE: rf"""(?: n't | \b(?: not | cannot | never | avoid\w* | instead\ of | than | over | without
         | keep\w* | sav(e|ing) | hold\w* | on | against | match\w* | they | them | opponents? | seat\ \d )
-        | \b(?: top | current | last | previous | opponent's )\ (card|suit|move) [*_"]* (:|\ is)?
+        | \b(?: top | current | last | previous | opponent's | face.up | starter | alternative )
+          \ (card|suit|move|play) [*_"]* (:|\ is)?
         | \b(?: hand | in\ force ) (:|\ is(\ still)?)
         ) (?!.*\n) (\ want)? {_LEAD_IN}""",
-    _Grade.FINAL: rf"\bfinal [\ _]? {_LABEL} | \\boxed {_LEAD_IN}",
-    _Grade.LABELLED: rf"(?<![a-z]) {_LABEL}",
+    _Grade.FINAL: rf"final [\ _]? {_LABEL} | \\boxed {_LEAD_IN}",
+    _Grade.LABELLED: rf"""(?<![a-z]) (?: (?: answer | move | action | choice | decision ) [*_"'\ ]* (?: [:=>] | -\ )
+        | (?: answer | my\ move | my\ choice ) [*_]* \ is\b:? ) {_LEAD_IN}""",
+    _Grade.STATED: rf"(?<![a-z]) {_LABEL}",
     _Grade.CHOSEN: rf"""\b(?: play(ing)? | cho(ose|se|sen) | pick | select | discard | name | go\ with | let's
-        | actually,? | I('ll|'d|'m\ going|\ will|\ would|\ must|\ should|\ have\ to|\ need)? ) {_LEAD_IN}""",
+        | actually,? | no, | sorry, | correction: | I\ mean
+        | I('ll|'d|'m\ going|\ will|\ would|\ must|\ should|\ have\ to|\ need)? ) {_LEAD_IN}""",
     _Grade.MARKED: r"""[*_`"\[(<{] \Z""",
 }
 _GRADES = {grade: _pattern(text) for grade, text in _BEFORE.items()}
@@ -70,7 +76,7 @@ _PREFERRED = _pattern(
     r"""[*_`"\])]* \ (instead(?!\ of) | (is|seems|would\ be)\ (the\ |my\ )?(best|better|move))"""
 )
 _OWN_LINE = _pattern(r"""(\A|\n) [\ *_`"'\[(<$\#]* \0 [\ *_`"'\])>$.!]* (\r?\n|\Z)""")
-_AS_WELL = _pattern(r"([^\w.:!?\n] | \b(or|and|maybe|perhaps|else|the)\b | [.\s]+or\b)*+")
+_AS_WELL = _pattern(r"([^\w.:!?\n] | \b(or|vs|and|maybe|perhaps|else|the)\b | [.\s]+or\b)*+")
 _CONTEXT = 60  # characters on each side of a move
 
 
@@ -94,11 +100,11 @@ def _answer(text: str, naming: bool, cut_off: bool) -> int:
         raise InputError(f"Your reply is longer than {MAX_REPLY:,} characters.")
     with suppress(InputError):
         return parse_action(text.strip(" \r\n*`.!"))
+    text = unicodedata.normalize("NFKC", text)  # some models write no-break spaces
     text = _LATEX.sub("", _JSON_REASON.sub("", text)).replace("\u2019", "'").replace("\ufe0f", "")
-    finished = text[
-        : max(map(text.rfind, "\n.!}>")) + 1
-    ]  # its last sentence could have gone on: "Move: 8C, 9"
-    if cut_off and not any(grade >= _Grade.LABELLED for _, grade in _mentions(finished, naming)):
+    # Its last sentence could have gone on: "Move: 8C, 9"
+    finished = text[: max(map(text.rfind, "\n.!}>")) + 1]
+    if cut_off and not any(grade >= _Grade.STATED for _, grade in _mentions(finished, naming)):
         raise InputError("Your reply was cut off before its answer, so be briefer.")
     found = [(action, grade) for action, grade in _mentions(text, naming) if grade]
     if naming and not found:  # a card is then refused with the reason
