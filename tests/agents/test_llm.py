@@ -85,6 +85,38 @@ def test_outages_are_waited_out_and_are_no_refused_replies(server):
     assert (len(server.requests), agent.usage.requests, agent.usage.refused_share) == (8, 2, 0)
 
 
+@pytest.mark.parametrize("reason", ["error", "abort", "insufficient_system_resource"])
+def test_an_answer_that_the_server_broke_off_is_an_outage(server, reason):
+    script(server, completion("", reason), completion("I could play 9H", reason))
+    agent = load(server.spec("retries=0"))
+    assert (agent.act(VIEW), agent.usage.requests, agent.usage.refused_share) == (FIRST, 1, 0)
+
+
+def test_a_rate_limit_stops_nothing_while_other_requests_are_answered(server):
+    agent, other = load(server.spec("wait=0.3")), load(server.spec("system='other'"))
+
+    def answer(request):
+        if len(request["messages"]) > 1 or server.answered == 4:
+            return first_move(request)
+        other.act(VIEW)
+        time.sleep(0.15)
+        return error(429)
+
+    server.answer = answer
+    assert (agent.act(VIEW), len(server.requests)) == (FIRST, 9)
+
+
+def test_thinking_that_only_the_total_holds_counts_towards_the_cap(server):
+    status, body = completion("9H")
+    body["usage"]["total_tokens"] = 1000
+    script(server, (status, body))
+    agent = load(server.spec("token_cap=500"))
+    agent.act(VIEW)
+    assert (agent.usage.prompt_tokens, agent.usage.completion_tokens) == (100, 900)
+    with pytest.raises(RunStopped, match="has used 1,000 tokens"):
+        agent.act(VIEW)
+
+
 def test_a_slow_answer_is_asked_for_again(server):
     server.answer = lambda request: (len(server.requests) == 1 and time.sleep(3)) or "9H"
     assert load(server.spec("timeout=0.3")).act(VIEW) == parse_action("9H")

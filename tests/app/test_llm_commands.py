@@ -48,8 +48,10 @@ def transcript(folder):
     return [json.loads(line) for path in Path(folder).rglob("transcript-*.jsonl") for line in path.open()]
 
 
-@pytest.mark.parametrize(("arguments", "most"), [((), 16), (("concurrency=3",), 3)])
-def test_requests_run_side_by_side_and_change_no_result(server, arguments, most):
+@pytest.mark.parametrize(
+    ("arguments", "most", "given"), [((), 16, str), (("concurrency=3",), 3, str), ((), 16, load)]
+)
+def test_requests_run_side_by_side_and_change_no_result(server, arguments, most, given):
     full = threading.Barrier(most, action=lambda: setattr(server, "answer", first_move))
 
     def answer(request):
@@ -59,7 +61,7 @@ def test_requests_run_side_by_side_and_change_no_result(server, arguments, most)
         return first_move(request)
 
     server.answer = answer
-    result = arena.run([server.spec(*arguments), "easy"], "small", 64, seed=1)
+    result = arena.run([server.spec(*arguments), given("easy")], "small", 64, seed=1)
     assert server.most_in_flight == most
     assert min(len(legal_moves(request)) for request in server.requests) > 1
     assert result.agents[0].usage.requests == len(server.requests)
@@ -164,6 +166,13 @@ def test_a_long_run_is_announced_and_stays_in_one_process(server, eights):
     _, _, err = eights("arena", server.spec(), "easy", "--workers", "2")
     assert "000 requests. For a score from far fewer: eights benchmark AGENT --tasks positions" in err
     assert "plays in one process" in err
+    assert len(server.requests) == 1
+
+
+def test_the_benchmark_counts_exploitability_in_its_first_estimate(server, eights):
+    server.answer = lambda request: error(404)
+    _, _, err = eights("benchmark", server.spec(), "--tasks", "tiny")
+    assert "up to about 5,500,000 requests" in err
     assert len(server.requests) == 1
 
 

@@ -16,6 +16,7 @@ from eights_env._support import InputError, printable
 Messages = Sequence[Mapping[str, str]]
 
 _PASSING_STATUSES = {408, 409, 429, *range(500, 600)}  # those that the client's own retries cover
+_BROKEN_OFF = "error", "abort", "insufficient_system_resource"  # the finish reasons of a server that failed
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 8.0  # seconds
 _SHORTEST_KEY = 8  # a shorter one is a stand-in such as EMPTY, and hiding it would garble replies
 _CHARACTERS_IN_TOKEN = 3
@@ -83,14 +84,16 @@ class Service:
         """Back off as the client does. Its own retries have no deadline, and would wait on a wrong URL too."""
         import openai
 
-        deadline, pause = None, _FIRST_PAUSE
+        deadline, pause, answered = 0.0, _FIRST_PAUSE, -1
         while True:
             advised, has_worked = 0.0, self._spent["requests"] > 0
             try:
                 answer = self._client.chat.completions.with_raw_response.create(
                     model=self._model, messages=messages, extra_body=sampling
                 )
-                return self._read(answer.http_response, messages)
+                if reply := self._read(answer.http_response, messages):
+                    return reply
+                problem, passes = "broke off its answer", True
             except openai.APIStatusError as error:
                 problem, passes = self._refusal(error), error.status_code in _PASSING_STATUSES
                 passes &= error.code != "insufficient_quota"
@@ -102,7 +105,8 @@ class Service:
                 passes = has_worked or not type(error.__cause__).__name__.startswith("Connect")
             except (ValueError, LookupError, TypeError, AttributeError):
                 problem, passes = "answered with something other than a chat completion", has_worked
-            deadline = deadline or time.monotonic() + self._wait
+            if answered != self._spent["requests"]:  # under a rate limit, others are answered meanwhile
+                deadline, answered = time.monotonic() + self._wait, self._spent["requests"]
             if not passes or time.monotonic() >= deadline:
                 raise self._stop(problem + f", after {self._wait:g} s of retries" * passes)
             with LOCK:
@@ -111,14 +115,19 @@ class Service:
             time.sleep(max(0, min(delay, deadline - time.monotonic())))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-    def _read(self, response: Any, messages: Messages) -> Reply:
+    def _read(self, response: Any, messages: Messages) -> Reply | None:
+        """Return the reply, or None if the server failed part of the way through it."""
         body = response.json()
         choice, usage = body["choices"][0], body.get("usage") or {}
+        if choice.get("finish_reason") in _BROKEN_OFF:
+            return None
         text, counts = choice["message"].get("content") or "", []
         if isinstance(text, list):  # of parts, some of which may be thinking
             text = "".join(part.get("text", "") for part in text)
         for name, sent in ("prompt_tokens", messages), ("completion_tokens", choice["message"]):
             counts.append(int(usage.get(name) or len(str(sent)) // _CHARACTERS_IN_TOKEN))
+        # Some servers count thinking only in the total.
+        counts[1] = max(counts[1], int(usage.get("total_tokens") or 0) - counts[0])
         text = self.without_key(text.encode(errors="replace").decode())
         return Reply(text, choice.get("finish_reason") == "length", counts[0], counts[1], not usage)
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from eights_agents import exact
-from eights_agents._llm import ModelPlayer, Usage, announce_requests
+from eights_agents._llm import ModelPlayer, Usage
 from eights_agents._loading import player_for
 from eights_agents.arena._parts import NotSaved, run_in_units, wins_by_block
 from eights_agents.benchmark._answering import answers
@@ -61,13 +61,15 @@ class Scorer:
         figures = entry.store.kept(task.name, partial(self._exploitability, entry, task))
         return [entry.score(task, **figures), *over_panel(rows)[1:]]
 
-    def _exploitability(self, entry: Entry, task: Task) -> dict[str, Any]:
+    def tree(self, task: Task) -> exact.Tree:
         if self._tree is None or self._tree.rules != task.rules:
             self._tree = exact.Tree(task.rules)
+        return self._tree
+
+    def _exploitability(self, entry: Entry, task: Task) -> dict[str, Any]:
+        tree = self.tree(task)
         with self._player(entry, task) as (player, usage):
-            if isinstance(player, ModelPlayer):
-                announce_requests(entry.name, self._tree.information_states * (task.samples or 0))
-            found = exact.exploitability(player, self._tree, samples=task.samples)
+            found = exact.exploitability(player, tree, samples=task.samples)
         return {"value": found.exploitability, "held_out": found.held_out, **usage}
 
     @contextmanager

@@ -158,7 +158,9 @@ def _refusals(entry: Entry, tasks: Sequence[Task], scorer: Scorer) -> dict[str, 
                 refusals[task.name] = str(error)
         if isinstance(player, ModelPlayer):
             requests = (task.positions or task.size * choices_in_match(task.rules) for task in tasks)
-            announce_requests(entry.name, sum(requests))
+            # Unless its answers never vary, each state is sampled in both chairs.
+            most = [2 * task.samples * scorer.tree(task).information_states for task in tasks if task.samples]
+            announce_requests(entry.name, sum(requests) + sum(most), at_most=bool(most))
         elif not gains_from_batches(player) and any(
             task.panel and task.name not in refusals for task in tasks
         ):

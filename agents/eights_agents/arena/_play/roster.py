@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
+from eights_agents._bots.batched import BatchedAgent
 from eights_agents._bots.search import Search
 from eights_agents._llm import ModelPlayer, announce_requests, choices_in_match
 from eights_agents._loading import checked_agent, is_language_model, maker, shown_name, supervised_player
@@ -172,7 +173,9 @@ class Roster(AbstractContextManager["Roster"]):
             return player.declared.side_by_side
         if isinstance(player.agent, PolicyAgent):
             return type(player.agent) is PolicyAgent
-        return isinstance(entrant.source, Spec) and entrant.source.kind == "built-in"
+        if isinstance(entrant.source, Spec):
+            return entrant.source.kind == "built-in"
+        return bool(self._model_agents) and isinstance(player.agent, BatchedAgent)
 
     def shares_round_trips(self) -> bool:
         """Return whether matches that are played move by move are played side by side."""
