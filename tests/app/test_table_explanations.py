@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from table_helpers import PATIENCE, creation, deal_position, seed_deals, serving
 
+from eights_agents import load
 from eights_agents._analysis import LONG_HAND, advise
 from eights_app._table import coach
 from eights_app._table.match import SavedMatch, TableMatch
@@ -103,21 +104,26 @@ def test_following_the_coach_never_draws_while_a_card_fits(monkeypatch):
         assert choices
 
 
-def test_a_hand_ends_for_whoever_follows_a_coach_that_never_would_against_a_bot_that_never_would(monkeypatch):
-    class Stalling:
-        def act(self, view):
-            return DRAW if DRAW in view.legal_actions else view.legal_actions[-1]
-
+def test_a_hand_ends_for_whoever_follows_hard_against_hard_and_hard_plays_all_of_it(monkeypatch):
     seed_deals(monkeypatch, 34)
     monkeypatch.setattr("eights_agents._analysis.reasons._PLAYOUTS", 400)
-    with serving({"Hard": Stalling}, coach_rest=0) as server:
+    with serving({"Hard": lambda: load("hard", seed=0)}, coach_rest=0) as server:
         player = server.create("Hard", race=False)
         while player.until(lambda state: state["phase"] == "result" or player.legal)["phase"] == "play":
             player.move(player.ask({"type": "advice", "turn": player.state["turn"], "expert": True})["move"])
         (result,) = player.state["results"]
         assert (result["ending"], result["moves"] > LONG_HAND) == ("out", True)
-        assert "moves by Easy" in player.state["stand_ins"][1]
+        assert player.state["stand_ins"] == ["", ""]
         assert player.ask({"type": "review"})["decisions"] == []
+
+
+def test_a_finished_match_says_who_played_for_a_bot_that_failed(cheap_hashes):
+    with serving({"Hard": lambda: {}["broken"]}) as server:
+        key = server.new_player("Ann")
+        note = server.create("Hard", race=False, key=key).finish_hand()["stand_ins"][1]
+        (match,) = server.post("player/matches", key=key).json()["matches"]
+        assert note.endswith("by Easy")
+        assert match["names"] == ["Ann", f"Hard ({note})"]
 
 
 def test_a_review_numbers_its_moves_within_the_hand_and_spares_coached_ones_after_a_restart(

@@ -5,7 +5,7 @@ import re
 import pytest
 from page_helpers import DESKTOP, PHONE, choose, deal, game_at, hand_is_over, open_replay, press, take_turn
 from playwright.sync_api import expect
-from table_helpers import deal_position, serving
+from table_helpers import deal_position, seed_deals, serving
 
 from eights_agents import load
 from eights_env import Rules
@@ -105,6 +105,25 @@ def test_a_preset_and_a_skill_are_offered_and_remembered(visit, viewport):
         page.reload()
         expect(page.get_by_label("Rules")).to_have_value("house rules")
         expect(page.get_by_label("Race to 30")).to_be_checked()
+
+
+def test_the_page_says_when_normal_finishes_a_long_hand_for_a_second_hard(visit, monkeypatch):
+    seed_deals(monkeypatch, 34)
+    monkeypatch.setattr("eights_agents._analysis.reasons.LONG_HAND", 4)
+    with serving(
+        rules={3: Rules(players=3, max_moves=16)}, offer={"players": 3, "opponent": "Hard"}
+    ) as server:
+        page = deal(visit(server.url))
+        while not hand_is_over(page):
+            take_turn(page)
+        expect(page.locator("#toast")).to_contain_text("Normal plays for Hard 2 until it ends")
+        expect(page.locator(".plate:has(.tag)")).to_have_text(re.compile("Hard 2.*Normal plays"))
+        expect(page.locator("dialog .hint")).to_have_text(
+            re.compile(r"Played for Hard 2: \d+ moves? by Normal")
+        )
+        monkeypatch.setattr("eights_agents._analysis.reasons.LONG_HAND", 250)
+        take_turn(page, lambda page: press(page, "Next hand"))
+        expect(page.locator(".tag")).to_have_count(0)
 
 
 @each_size

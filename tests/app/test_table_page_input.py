@@ -74,7 +74,7 @@ def test_a_card_in_flight_takes_no_tap_that_was_meant_for_draw(server, visit, mo
         """([x, y]) => {
             [window.hits, window.crossed] = [new Set(), false];
             (function look() {
-                hits.add(document.elementFromPoint(x, y).closest("button")?.className);
+                hits.add(document.elementFromPoint(x, y).closest("button")?.classList[0]);
                 for (const card of document.querySelectorAll(".hand .card")) {
                     const { left, right, top, bottom } = card.getBoundingClientRect();
                     crossed ||= left < x && x < right && top < y && y < bottom;
@@ -96,8 +96,9 @@ def test_a_card_in_flight_takes_no_tap_that_was_meant_for_draw(server, visit, mo
     take_turn(page)  # once the cards are still, they take taps
 
 
-def test_a_tap_too_many_reaches_nothing_that_has_just_appeared(visit, monkeypatch):
-    deal_position(monkeypatch, "hands: 8C 3C / KS KD; top: 9H")
+@pytest.mark.parametrize("card", ["8C", "2C"], ids=["after a card", "after the last draw"])
+def test_a_tap_too_many_reaches_nothing_that_has_just_appeared(visit, monkeypatch, card):
+    deal_position(monkeypatch, f"hands: {card} 3C / KS KD; top: 9H")
     # Time stands still for whatever is animated next, however slow the machine.
     freeze = """() => {
         const { animate } = Element.prototype;
@@ -113,6 +114,8 @@ def test_a_tap_too_many_reaches_nothing_that_has_just_appeared(visit, monkeypatc
         }).length"""
         assert page.locator(".felt button").evaluate_all(tappable) == 3
         take_turn(page, lambda page: page.keyboard.press("Enter"))
+        while page.locator(".draw[aria-disabled=false]").count():
+            take_turn(page, lambda page: page.keyboard.press("Enter"))
         assert page.locator(".felt button").evaluate_all(tappable) == 0
         press(page, "Scores")
         assert page.locator("dialog button").evaluate_all(tappable) == 0

@@ -231,6 +231,16 @@ def test_leave_pressed_offline_takes_effect_once_the_server_answers(server, rela
     wait_until(lambda: code not in server.registry.tables)
 
 
+def test_a_table_that_has_been_left_goes_from_the_screen_however_slow_the_server(server, visit):
+    page = deal(visit(server.url))
+    page.route("**/api/leave", lambda route: None)
+    press(page, "Leave")
+    press(page, "Leave the table")
+    expect(page.locator("main")).to_have_text("One moment…")
+    expect(page.get_by_role("button")).to_have_count(0)
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_the_sheet_credits_who_played_and_a_race_in_progress_has_no_winner(server, visit, tmp_path):
     friend = server.create(None)
     page = take_seat(visit(f"{server.url}/#table={friend.code}"))
@@ -255,6 +265,7 @@ def test_the_sheet_credits_who_played_and_a_race_in_progress_has_no_winner(serve
     page.keyboard.press("End")
     expect(page.locator(".status")).to_contain_text("wins the hand")
     expect(page.locator("aside h1")).to_contain_text("unfinished")
+    expect(page.get_by_label("Watch from")).to_have_value("1")  # although a stand-in is added to the name
 
 
 def test_the_page_says_that_the_server_is_down_and_then_plays_on(visit, tmp_path):

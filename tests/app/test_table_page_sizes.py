@@ -1,11 +1,11 @@
 """In Chromium: what a player needs is in sight on a small screen, and the focus is never covered."""
 
 import pytest
-from page_helpers import choose, deal, game_at, press, take_turn
+from page_helpers import choose, deal, game_at, open_replay, press, take_turn
 from playwright.sync_api import expect
 from table_helpers import seed_deals, serving
 
-from eights_env import Rules
+from eights_env import Game, Rules
 
 # How many of these elements show their top left corner, where a card has its rank and suit.
 IN_SIGHT = """(nodes) => nodes.filter((node) => {
@@ -50,6 +50,13 @@ def test_six_seats_28_cards_the_coach_and_help_are_in_sight(server, visit, width
     expect(page.get_by_role("link", name="Home")).to_be_in_viewport(ratio=1)
     press(page, "Help")
     expect(page.get_by_role("heading", name="How to play")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 568), (720, 360)])
+def test_a_replay_shows_every_card_of_six_hands_of_seven(server, visit, width, height):
+    page = visit(f"{server.url}/#replay", {"width": width, "height": height})
+    open_replay(page, Game(Rules(players=6, hand_size=7), seed=1))
+    assert page.locator(".others").evaluate("(box) => box.scrollHeight - box.clientHeight") == 0
 
 
 def test_a_hand_too_large_to_show_says_that_it_scrolls_and_shows_the_coachs_card(server, visit):

@@ -335,25 +335,14 @@ def test_hint_flags_reach_the_position(eights, options, moves):
     assert set(re.findall(r"^  (\S+) +[\d.]+%", out, re.MULTILINE)) == set(moves.split())
 
 
-@pytest.mark.parametrize(("bot", "replaced"), [("hard", True), ("random", False)])
-def test_easy_moves_for_a_trained_bot_once_a_hand_has_run_long(eights, monkeypatch, bot, replaced):
+@pytest.mark.parametrize(("bots", "replaced"), [("hard hard", True), ("normal hard", False)])
+def test_normal_finishes_a_long_hand_for_a_second_hard_alone(eights, monkeypatch, bots, replaced):
     monkeypatch.setattr("eights_agents._analysis.reasons.LONG_HAND", 0)
-    _, out, _ = eights(
-        "play",
-        bot,
-        "--seed",
-        "4",
-        "--set",
-        "draw_limit=1",
-        "--set",
-        "voluntary_draw=free",
-        "--save",
-        "m",
-        typed="draw\npass\n" * 2,
-    )
+    rules = ("--set=draw_limit=1", "--set=voluntary_draw=free")
+    _, out, _ = eights("play", *bots.split(), "--seed=4", *rules, "--save=m", typed="draw\npass\n" * 2)
     (record,) = records.read("m")
-    assert out.count("easy plays for") == replaced
-    assert record.players[1].endswith("by easy)") == replaced
+    assert out.count("normal plays for") == replaced
+    assert [name.endswith("by normal)") for name in record.players] == [False, False, replaced]
 
 
 def test_replay_prints_outside_a_terminal(eights):

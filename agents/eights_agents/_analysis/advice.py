@@ -73,8 +73,6 @@ def winning_chance(
 
     The deals come in rounds that double in size. After two, none is begun that is likely to run past `seconds`.
     """
-    if view.done:
-        raise InputError("the match is over")
     rng = np.random.default_rng(seed)
     # A batch costs about as much as its longest hand, so tiny ones only waste time. Search pays by the row.
     first = _FIRST_BATCH if all(one.batched and not isinstance(one.agent, Search) for one in players) else 1

@@ -7,7 +7,6 @@ import numpy as np
 from eights_agents._analysis.trials import Trials, alternatives, declines_to_play, ordinary_moves, try_moves
 from eights_env import Rules, View, observation
 from eights_env._engine.api import attacking_cards, has, is_wild, points_of, unpacked
-from eights_env._rules import a_wild_card
 from eights_env._support import InputError, counted
 from eights_env.cards import CALL, DRAW, NAME_SUIT, NUM_CARDS, PASS, RANK_NAMES, SUIT_NAMES, action_text
 from eights_env.rendering._text import with_symbols
@@ -23,7 +22,7 @@ HABITS = {
 }
 _NEARER = "brings you a card nearer to going out"
 _CLEARLY_LESS = 0.08  # in the chance that the next player can follow
-# Two players who both draw on purpose can go on for ever, so no bot's plan is followed past this many moves.
+# Two players who both draw on purpose can go on for ever, so no bot's plan is advised past this many moves.
 LONG_HAND = 250
 _PLAYOUTS = 12_000  # shared among the moves
 
@@ -32,15 +31,6 @@ class Reason(NamedTuple):
     habit: str  # of a player who prefers the worse move
     clause: str  # follows "it", said of the better move; empty if no reason is known
     evidence: str = ""  # figures that bear the clause out
-
-
-def habit_title(habit: str, rules: Rules) -> str:
-    return HABITS[habit].format(a_wild=a_wild_card(rules))
-
-
-def _wild_name(rules: Rules, plural: bool) -> str:
-    name = RANK_NAMES[rules.wild_rank]
-    return name + ("es" if name == "six" else "s") * plural
 
 
 def move_phrase(action: int) -> str:
@@ -60,8 +50,9 @@ def why_better(view: View, better: int, worse: int, trials: Trials) -> Reason:
     if better == CALL:
         return Reason("missed_call", why_at_all(view, better))
     if is_wild(rules, worse):
-        several = sum(is_wild(rules, card) for card in view.hand) > 1
-        return Reason("early_wild", f"keeps your {_wild_name(rules, several)} for when nothing else fits")
+        name, several = RANK_NAMES[rules.wild_rank], sum(is_wild(rules, card) for card in view.hand) > 1
+        plural = ("es" if name == "six" else "s") * several
+        return Reason("early_wild", f"keeps your {name}{plural} for when nothing else fits")
 
     followed, instead = trials.followed(better), trials.followed(worse)
     blocks = instead - followed >= _CLEARLY_LESS
@@ -140,7 +131,7 @@ def has_run_long(view: View) -> bool:
 def advise(view: View, move: int | None = None, seed: int | None = 0) -> Advice:
     """Recommend a bot's `move`, or else the best move of ordinary play, to the seat whose turn it is.
 
-    Once the hand has run long, ordinary play's move is recommended whatever the bot would do.
+    After `LONG_HAND` moves of a hand, ordinary play's move is recommended whatever the bot would do.
     """
     if not view.legal_actions:
         raise InputError("the match is over" if view.done else "it is not this seat's turn")

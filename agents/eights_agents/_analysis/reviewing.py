@@ -13,14 +13,14 @@ import numpy as np
 
 from eights_agents import arena
 from eights_agents._analysis.mistakes import Choice, Finding, choices_in, costliest, examine, without_hoarding
-from eights_agents._analysis.reasons import HABITS, habit_title
+from eights_agents._analysis.reasons import HABITS
 from eights_agents._analysis.result import MANY_MATCHES, Habit, Review
 from eights_agents._analysis.trials import Gain
 from eights_agents._llm import Usage
 from eights_agents._loading import shown_name
 from eights_env import HandResult, Rules
 from eights_env._agent import name_of
-from eights_env._rules import MAX_PLAYERS, as_rules
+from eights_env._rules import MAX_PLAYERS, a_wild_card, as_rules
 from eights_env._support import (
     MAX_NAME,
     MAX_SEED,
@@ -204,6 +204,5 @@ def _habit(
     else:  # too few to speak for other matches: only the playouts' luck, and that of which choices were judged
         variance = sum(share * each.cost.error**2 + (1 - share) * each.cost.mean**2 for each in findings)
         error = math.sqrt(variance) / share / count
-    return Habit(
-        name, habit_title(name, rules), mean, Gain(mean, error).interval, len(findings) / share / count
-    )
+    title = HABITS[name].format(a_wild=a_wild_card(rules))
+    return Habit(name, title, mean, Gain(mean, error).interval, len(findings) / share / count)

@@ -72,8 +72,6 @@ def hint(
         if any((hand, top, others, suit, discards, penalty, drawn, naming, reverse, scores)):
             raise InputError("give the position as text or by flags such as --hand, not both")
         view = View.from_text(position, rules_if_chosen(rules, players, settings))
-        if not view.legal_actions:
-            raise InputError("the match is over" if view.done else f"it is not the turn of seat {view.seat}")
     elif hand is None or top is None or others is None:
         missing = "--hand" if hand is None else "--top" if top is None else "--others"
         raise missing_part(missing, hint)
@@ -97,6 +95,8 @@ def hint(
             "scores": scores is not None and " ".join(_typed_numbers("--scores", scores)),
         }
         view = View.from_text("; ".join(f"{name}: {value}" for name, value in parts.items() if value), chosen)
+    if not view.legal_actions:
+        raise InputError("the match is over" if view.done else f"it is not the turn of seat {view.seat}")
     screen = Screen()
     agent = "hard" if agent is None else agent
     seats = range(view.rules.players)

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
-from eights_app._table.catalog import BUILT_IN, EASY, Catalog, Maker
+from eights_app._table.catalog import BUILT_IN, Catalog, Maker
 from eights_app._table.limits import FULL_SKILL
 from eights_env import View
 from eights_env._agent import BotFault, Player, RunStopped, guarded
@@ -75,7 +75,6 @@ class BotPool:
 
     def __init__(self, catalog: Catalog, timeout: float) -> None:
         self.catalog, self._timeout, self._queue = catalog, timeout, asyncio.Lock()
-        self.easy = Bot(catalog.agents[EASY])  # for all tables, which is safe since it remembers nothing
 
     def make(self, name: str, skill: int) -> Bot:
         make = self.catalog.agents[name]

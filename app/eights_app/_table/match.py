@@ -65,6 +65,14 @@ class SavedMatch(_Saved):
     scores: list[int]
     winners: list[int] = []
 
+    def stand_ins_in_words(self, hands: int) -> list[str]:
+        """Say for each seat who stood in during the first `hands`, as in "12 moves by Normal", or say nothing."""
+        moves = [Counter[str]() for _ in self.scores]
+        for each in self.stand_ins:
+            if each.hand < hands:
+                moves[each.seat][each.agent] += each.moves
+        return [", ".join(f"{counted(own[agent], 'move')} by {agent}" for agent in own) for own in moves]
+
 
 class SavedTable(_Saved):
     rules: dict[str, Any]
@@ -76,28 +84,15 @@ class SavedTable(_Saved):
     def seat_of(self, player: int) -> int:
         return [seat.player for seat in self.seats].index(player)
 
+    def names(self, hands: int) -> list[str]:
+        """Return the seats' names, each with the bots that stood in for it during the first `hands`."""
+        notes = zip(self.seats, self.match.stand_ins_in_words(hands) if self.match else (), strict=True)
+        return [f"{seat.name} ({note})" if note else seat.name for seat, note in notes]
+
     def record_text(self, game: Game | None = None) -> str:
-        """Return a record of the match, or of `game`, which is a part of it. Its names say where a bot stood in."""
-        if self.match is None:
-            raise ValueError("it has no match")
+        """Return a record of the match, or of `game`, which is a part of it."""
         game = game or TableMatch(Rules(**self.rules), self.match).game
-        notes = stand_ins_in_words(self.match.stand_ins, game)
-        names = [
-            f"{seat.name} ({note})" if note else seat.name
-            for seat, note in zip(self.seats, notes, strict=True)
-        ]
-        return Record.from_game(game, names).to_text()
-
-
-def stand_ins_in_words(stand_ins: list[StandIn], game: Game) -> list[str]:
-    """Say for each seat who stood in during the finished hands, as in "12 moves by Normal", or say nothing."""
-    moves = [Counter[str]() for _ in range(game.rules.players)]
-    for each in stand_ins:
-        if each.hand < len(game.results):
-            moves[each.seat][each.agent] += each.moves
-    return [
-        ", ".join(f"{counted(number, 'move')} by {agent}" for agent, number in own.items()) for own in moves
-    ]
+        return Record.from_game(game, self.names(len(game.results))).to_text()
 
 
 class TableMatch:
@@ -162,5 +157,5 @@ class TableMatch:
             state["position"]["hands"] = self.ended.hands
         if self.ended or not events_known:
             state["results"] = [result._asdict() for result in self.game.results]
-            state["stand_ins"] = stand_ins_in_words(self.saved.stand_ins, self.game)
+            state["stand_ins"] = self.saved.stand_ins_in_words(len(self.game.results))
         return state

@@ -141,14 +141,12 @@ class Seats(list[Seat]):
             raise Refusal("That table is full.")
         # A player's seat has no token of its own, so signing out leaves nothing behind that opens it.
         digest = identity.digest if identity.player is None else None
-        seat.saved = SavedSeat()  # so that its own name counts as unused
-        seat.saved = SavedSeat(name=self._unused(name), digest=digest, player=identity.player)
+        seat.saved = SavedSeat(name=self._unused(name, seat), digest=digest, player=identity.player)
         return seat
 
     def seat_bot(self, seat: Seat, agent: str, skill: int = FULL_SKILL) -> None:
         seat.close_bot()
-        seat.saved = SavedSeat()
-        name = self._unused(agent if skill == FULL_SKILL else f"{agent} {skill}%")
+        name = self._unused(agent if skill == FULL_SKILL else f"{agent} {skill}%", seat)
         seat.saved = SavedSeat(name=name, own_agent=agent, skill=skill, agent=agent)
 
     def vacate(self, seat: Seat, stand_in: str | None) -> None:
@@ -163,7 +161,7 @@ class Seats(list[Seat]):
     def pass_host_on(self) -> None:
         self.host = min(self.people, key=lambda seat: seat.connection is None, default=self.host)
 
-    def _unused(self, name: str) -> str:
-        taken = {folded(seat.name) for seat in self}
+    def _unused(self, name: str, own: Seat) -> str:
+        taken = {folded(seat.name) for seat in self if seat is not own}
         names = itertools.chain([name], (f"{name} {number}" for number in itertools.count(2)))
         return next(each for each in names if folded(each) not in taken)

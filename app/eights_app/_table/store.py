@@ -277,8 +277,8 @@ class TableStore:
             except Damaged:
                 yield {"id": number, "damaged": True}
             else:
-                names, you = [seat.name for seat in table.seats], table.seat_of(player)
-                result = table.model_dump(include={"match": {"scores", "winners"}})["match"]
+                result = table.model_dump(include={"match": {"scores", "winners", "hand_number"}})["match"]
+                names, you = table.names(result.pop("hand_number") + 1), table.seat_of(player)
                 yield {"id": number, "ended": ended, "names": names, "you": you, **result}
 
     def finished_match(self, player: int, number: int) -> tuple[str, SavedTable]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from eights_agents._analysis import LONG_HAND, has_run_long
 from eights_app._table.bots import BotPool
-from eights_app._table.catalog import BUILT_IN, EASY, HARD, NORMAL, Catalog
+from eights_app._table.catalog import EASY, HARD, NORMAL, Catalog
 from eights_app._table.limits import FULL_SKILL, Limits
 from eights_app._table.match import SavedTable, TableMatch
 from eights_app._table.messages import Json
@@ -125,6 +125,9 @@ class Table:
             if winners and not seat.saved.ready:
                 seat.saved.missed_result = f"{winners} won the last match."
             seat.saved.ready = False
+        for seat in self.seats:
+            if (seat.saved.own_agent, seat.agent) == (HARD, NORMAL) and self._catalog.able(HARD, self.rules):
+                seat.hand_to(HARD)  # Normal stood in for one long hand
         if winners:
             self._new_match()
         else:
@@ -266,13 +269,16 @@ class GameLoop:
         return self._table.waiting_since + self._limits.silence
 
     async def _move_bot(self, match: TableMatch, seat: Seat, agent: str) -> None:
+        view, hoarders = match.game.view(), [each for each in self._seats if each.agent == HARD]
+        if seat in hoarders[1:] and has_run_long(view):
+            why = f"Two {HARD} bots could stall this long hand"
+            seat.hand_to(NORMAL, f"{why}, so {NORMAL} plays for {seat.name} until it ends.")
+            self._table.announce()
+            return
         skill = seat.saved.skill if agent == seat.saved.own_agent else FULL_SKILL  # a stand-in plays its best
         bot = seat.bot = seat.bot or self._bots.make(agent, skill)
-        view = match.game.view()
-        # A trained bot may have learnt to stall, and a person should not have to sit through that.
-        mover = EASY if agent in BUILT_IN and has_run_long(view) else agent
         try:
-            action = await self._bots.move(bot if mover == agent else self._bots.easy, view)
+            action = await self._bots.move(bot, view)
         except (BotFault, RunStopped) as error:
             if agent == EASY:
                 raise
@@ -282,6 +288,6 @@ class GameLoop:
                 self._table.announce()
             return
         if seat.bot is bot:  # or else its person came back meanwhile
-            match.step(action, stand_in=None if mover == seat.saved.own_agent else mover)
+            match.step(action, stand_in=None if agent == seat.saved.own_agent else agent)
             seat.saved.missed_moves += seat.saved.person
             self._table.next_turn()

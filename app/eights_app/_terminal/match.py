@@ -3,7 +3,6 @@
 import contextlib
 import os
 import time
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -55,10 +54,10 @@ class TerminalMatch:
         self._screen = Screen()
         self._pace = pace if self._screen.interactive else 0.0
         self._unreported: list[Event] = []
-        self._easy, self._easy_moves = (
-            Player(load("easy", 0)),
-            Counter[int](),
-        )  # by the seat that it stood in for
+        # Two Hard bots can stall a long hand, so Normal then moves for all but the first.
+        hard = [seat for seat in self._bots if (specs[seat].kind, specs[seat].target) == ("built-in", "hard")]
+        self._stood_in = {seat: list[int]() for seat in hard[1:]}  # the hand's number, for each such move
+        self._normal = Player(load("normal", 0))
         self._file: Path | None = None
         self._lock = contextlib.ExitStack()
 
@@ -74,8 +73,8 @@ class TerminalMatch:
 
     def _record_text(self) -> str:
         names = list(self._players)
-        for seat, moves in self._easy_moves.items():
-            names[seat] += f" ({counted(moves, 'move')} by easy)"
+        for seat, moves in self._stood_in.items():
+            names[seat] += f" ({counted(len(moves), 'move')} by normal)" if moves else ""
         return records.Record.from_game(self._game, names).to_text()
 
     def _autosave(self) -> None:
@@ -127,13 +126,12 @@ class TerminalMatch:
     def _bot_move(self) -> None:
         seat, view = self._game.current, self._game.view()
         bot = self._bots[seat]
-        # A trained bot may have learnt to stall, and a person should not have to sit through that.
-        if self._players[seat].lower() in ("normal", "hard") and has_run_long(view):
-            if not self._easy_moves[seat]:
-                self._screen.say(
-                    f"Once a hand has run this long, the bot easy plays for {self._names[seat]}."
-                )
-            bot, self._easy_moves[seat] = self._easy, self._easy_moves[seat] + 1
+        if seat in self._stood_in and has_run_long(view):
+            if view.hand_number not in self._stood_in[seat]:
+                note = f"Two hard bots could stall this long hand, so normal plays for {self._names[seat]}"
+                self._screen.say(f"{note} until it ends.", style="yellow")
+            self._stood_in[seat].append(view.hand_number)
+            bot = self._normal
         try:
             action: int | None = bot.move(view)
         except BotFault as fault:

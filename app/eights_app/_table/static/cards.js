@@ -5,13 +5,12 @@ import { el, svg } from "./dom.js";
 export const DRAW = 52, PASS = 53, NAME_SUIT = 54, CALL = 58;
 export const SUITS = ["clubs", "diamonds", "hearts", "spades"];
 const RANKS = ["2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A"];
-const RANK_WORDS = { J: "jack", Q: "queen", K: "king", A: "ace", T: "10" };
+const RANK_WORDS = { J: "jack", Q: "queen", K: "king", A: "ace" };
 
 export const isCard = (action) => action < DRAW;
 export const suitOf = (card) => card % 4;
 const rankOf = (card) => RANKS[card >> 2];
-const rankWord = (rank) => RANK_WORDS[rank] ?? rank;
-export const cardName = (card) => `${rankWord(rankOf(card))} of ${SUITS[suitOf(card)]}`;
+export const cardName = (card) => `${RANK_WORDS[rankOf(card)] ?? rankOf(card)} of ${SUITS[suitOf(card)]}`;
 const colour = (suit) => (suit === 1 || suit === 2 ? "red" : "black");
 
 let wildRank; // of the rules on show

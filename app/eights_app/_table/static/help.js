@@ -22,7 +22,8 @@ export function openHelp({ help, expert, long_hand }) {
       "p.muted", {},
       "Try a move that is not allowed, and the table says why. The coach sees only what you see, and teaches ordinary play. ",
       expert && `${expert} coach shows what ${expert} would do, which may be to draw cards that it need not: whoever runs the stock out knows the other hand. `,
-      `Once a hand has lasted ${long_hand} moves, both coaches teach ordinary play, and the table's own bots play as Easy does.`,
+      `Once a hand has lasted ${long_hand} moves, both coaches teach ordinary play, so that it ends. `,
+      expert && `If several ${expert} bots are seated, Normal then plays for all but the first.`,
     ),
     el("dl.keys", {}, keys),
   ];

@@ -25,6 +25,7 @@ export function showHome(options, visitor, signal) {
   const spread = el("div.spread", { "aria-hidden": "true" }), gist = el("p");
   const form = setupForm(options, visitor, signal, (rules) => {
     put(spread, setWildRank(rules.wild_rank).filter((card) => suitOf(card) < rules.suits).map(faceUp));
+    [...spread.children].forEach((card, place) => card.style.setProperty("--place", place - (rules.suits - 1) / 2));
     put(gist, rules.gist);
   });
   const hero = el("section.hero", {}, spread, el("h1", {}, "Crazy Eights"), gist);

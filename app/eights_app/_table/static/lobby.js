@@ -2,7 +2,7 @@
 
 import { accountLink, button, el, put, settle, show, speak, toast } from "./dom.js";
 import { openHelp } from "./help.js";
-import { account } from "./store.js";
+import { settings } from "./store.js";
 import { count, spacedCode } from "./words.js";
 
 export class Lobby {
@@ -30,7 +30,7 @@ export class Lobby {
       this.list,
       this.summary,
       el("div.row.end", {}, button("Leave", leave), this.start),
-    ), [button("Help", () => openHelp(this.#state)), !account.key && accountLink(null, code)]);
+    ), [button("Help", () => openHelp(this.#state)), !settings.get("key") && accountLink(null, code)]);
   }
 
   show(state) {

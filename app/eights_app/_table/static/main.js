@@ -1,20 +1,20 @@
 // Chooses the screen from the address: #table=CODE, #player, #replay, or the start.
 
 import { request } from "./api.js";
-import { button, closeDialogs, el, show } from "./dom.js";
+import { button, closeDialogs } from "./dom.js";
 import { showHome } from "./home.js";
 import { plainCode, showInvitation } from "./invitation.js";
 import { showPlayer } from "./player.js";
 import { showReplay } from "./replay.js";
-import { notice, sit } from "./session.js";
-import { account, seats } from "./store.js";
+import { notice, showWaiting, sit } from "./session.js";
+import { seats, settings } from "./store.js";
 
 const RETRY_AFTER = 3000;
 let visit;
 
 /** {player, seats}: who this browser is signed in as, and the seats that it can open. */
 async function seatsHeld() {
-  const key = account.key, visitor = await request("seats", { key, seats: seats.ofThisBrowser() });
+  const key = settings.get("key"), visitor = await request("seats", { key, seats: seats.ofThisBrowser() });
   return { ...visitor, key: visitor.player && key };
 }
 
@@ -33,7 +33,7 @@ async function prepare(signal, chosen) {
   const code = screen === "table" && plainCode(detail), seat = code && seats.ofThisTab(code);
   if (seat) {
     return () => {
-      show(el("p.panel.narrow", {}, "Finding your seat…"));
+      showWaiting();
       sit({ type: "resume", ...seat, automatic: !chosen }, signal, () => route()); // if refused, the tab forgets it
     };
   }

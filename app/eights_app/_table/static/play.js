@@ -58,7 +58,7 @@ export class Play {
     if (moved) {
       // Only within a run of this player's own draws does a tap still mean what it did a moment ago.
       const { kind, seat } = state.history.at(-1);
-      if (kind !== "draw" || seat !== state.you) settle(this.board.felt);
+      if (kind !== "draw" || seat !== state.you || !this.#legal.includes(DRAW)) settle(this.board.felt);
       clearTimeout(this.#sheetTimer);
       if (before?.phase === "result") closeDialogs();
       speak(this.#voice.sentence(state.history.at(-1)));
@@ -194,9 +194,9 @@ export class Play {
     openDialog(
       result ? voice.outcome(result, winners) : "Scores",
       [
+        standIns(stand_ins, voice),
         result && handSummary(result, history.at(-1), position.hands, voice),
         scoreSheet(results, position.scores, voice, goal),
-        standIns(stand_ins, voice),
         results.length > 0 && this.#reviewButton(),
       ],
       (close) => [

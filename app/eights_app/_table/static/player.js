@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { button, download, el, navigate, openDialog, put, show, toast } from "./dom.js";
 import { asyncForm, field, nameInput, strip } from "./forms.js";
 import { returnButton } from "./invitation.js";
-import { account, seats, unanswered } from "./store.js";
+import { seats, settings, unanswered } from "./store.js";
 import { Voice } from "./words.js";
 
 const pinInput = (options, autocomplete) => el("input", { type: "password", required: true, minlength: options.min_pin, autocomplete });
@@ -30,7 +30,7 @@ function signInPanel(options, code) {
     const key = unanswered.secretFor({ player: name.value });
     await request(isNew ? "player/create" : "player/sign-in", { name: name.value, pin: pin.value, key, seats: seats.ofThisBrowser() });
     unanswered.clear();
-    account.key = key;
+    settings.set("key", key);
     navigate(code ? `#table=${code}` : "#player");
   };
   return el("section.panel.narrow", {}, asyncForm([
@@ -58,7 +58,7 @@ function changePin(options, key) {
 
 async function signOut({ key, player }) {
   await request("player/sign-out", { key });
-  account.key = null;
+  settings.set("key", null);
   toast(`${player} is signed out.`);
   navigate("#");
 }

@@ -77,7 +77,8 @@ export function showReplay(options, visitor, finished, signal) {
       another.querySelector("input")?.focus();
     } else {
       viewer?.stop();
-      watching.seat ??= Math.max(0, match.names.indexOf(visitor.player ?? settings.get("name")));
+      const owners = match.names.map((name) => name.replace(/ \([\d,]+ moves? by .*\)$/, "")); // without their stand-ins
+      watching.seat ??= Math.max(0, owners.indexOf(visitor.player ?? settings.get("name")));
       viewer = new Viewer(match, watching, [matchPicker(chosen), button("Open…", () => chooser())]);
     }
   };
@@ -121,14 +122,10 @@ class Viewer {
     this.board.hand.element.role = "group"; // the arrow keys step through the moves here
 
     const hands = match.hands.map((_, at) => [at, `Hand ${at + 1}`]);
-    this.handPicker = select(hands, 0, { "aria-label": "Hand", onchange: ({ target }) => this.#jump(Number(target.value), 0) });
-    this.slider = el("input", { type: "range", min: 0, "aria-label": "Move", oninput: ({ target }) => this.#jump(this.#hand, target.valueAsNumber) });
+    this.handPicker = select(hands, 0, { "aria-label": "Hand", onchange: ({ target }) => this.#go(Number(target.value), 0) });
+    this.slider = el("input", { type: "range", min: 0, "aria-label": "Move", oninput: ({ target }) => this.#go(this.#hand, target.valueAsNumber) });
     this.playButton = button("Play", () => (this.#timer === null ? this.#play() : this.stop()), ".primary");
-    const step = (by) => () => {
-      this.stop();
-      this.#step(by);
-    };
-    put(this.board.actions, this.handPicker, button("Back", step(-1)), this.playButton, button("Step", step(1)), this.slider, paceControl());
+    put(this.board.actions, this.handPicker, button("Back", () => this.#step(-1)), this.playButton, button("Step", () => this.#step(1)), this.slider, paceControl());
 
     const seats = match.names.map((name, seat) => [seat, match.names.indexOf(name) === match.names.lastIndexOf(name) ? name : `${seat + 1}: ${name}`]);
     show(this.board.element, [
@@ -157,14 +154,13 @@ class Viewer {
     }[event.key];
     if (!act) return;
     event.preventDefault();
-    this.stop();
     act();
   }
 
   #play() {
+    if (!this.#step(1)) return this.stop();
     put(this.playButton, "Pause");
-    if (this.#step(1)) this.#timer = setTimeout(() => this.#play(), Math.max(pause(), 80) * (this.#result ? 3 : 1));
-    else this.stop();
+    this.#timer = setTimeout(() => this.#play(), Math.max(pause(), 80) * (this.#result ? 3 : 1));
   }
 
   #step(by) {
@@ -173,11 +169,6 @@ class Viewer {
     else if (hands[hand + by]) this.#go(hand + by, by > 0 ? 0 : hands[hand + by].length - 1);
     else return false;
     return true;
-  }
-
-  #jump(hand, move) {
-    this.stop();
-    this.#go(hand, move);
   }
 
   #watch(change) {
@@ -191,6 +182,7 @@ class Viewer {
   }
 
   #go(hand, move, moved = false) {
+    this.stop();
     const { hands, goal, winners } = this.match, steps = hands[hand], voice = this.voice;
     const title = winners.length ? goal : `${goal}, unfinished`;
     const { seat: near, allCards } = this.#watching, visible = (seat) => allCards || seat === near;

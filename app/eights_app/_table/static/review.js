@@ -28,7 +28,7 @@ function decisionItem({ move, position, played, better, reason, cost, interval }
 }
 
 export class Review {
-  #body = el("div.stack.review", { role: "status" }); #hand = null; #voice;
+  #body = el("div.stack", { role: "status" }); #hand = null; #voice;
 
   constructor(send) {
     this.send = send;

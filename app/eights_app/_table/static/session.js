@@ -6,7 +6,7 @@ import { accountLink, banner, button, closeDialogs, download, el, navigate, show
 import { Lobby } from "./lobby.js";
 import { Pacer } from "./pacer.js";
 import { Play } from "./play.js";
-import { account, seats } from "./store.js";
+import { seats, settings } from "./store.js";
 
 const WAYS_BACK = { elsewhere: "Play here instead", paused: "Return to your seat" };
 
@@ -37,7 +37,7 @@ export function sit(hello, signal, refused) {
       if (state.events) state.history = [...(latest?.history ?? []).slice(0, state.events_from), ...state.events];
       state.results ??= latest?.results;
       state.stand_ins ??= latest?.stand_ins;
-      banner(state.saved ? "" : "The server cannot save this table. You can play on.");
+      banner(state.saved ? "" : "The server cannot save this table. Play on.");
       pacer.add((latest = state));
     },
     advice: (message) => play?.coach.hear(message),
@@ -51,7 +51,7 @@ export function sit(hello, signal, refused) {
     offline: ({ why }) => banner(`${why ?? "The server cannot be reached."} Reconnecting…`),
     closed({ reason, message }) {
       end();
-      const table = code ?? hello.code, signIn = (reason === "gone" || !account.key) && accountLink(null, table);
+      const table = code ?? hello.code, signIn = (reason === "gone" || !settings.get("key")) && accountLink(null, table);
       if (reason === "left") location.hash = "";
       else if (reason in WAYS_BACK) notice(message, button(WAYS_BACK[reason], () => navigate(`#table=${table}`, true), ".primary"), signIn);
       else if (!code && reason === "gone" && hello.type !== "resume") {
@@ -71,8 +71,13 @@ export function sit(hello, signal, refused) {
     closeDialogs();
     document.title = "Crazy Eights";
   }
-  signal.addEventListener("abort", end);
+  signal.addEventListener("abort", () => {
+    end();
+    if (code) showWaiting(); // the next screen may be slow to come, and this one's controls are dead
+  });
 }
+
+export const showWaiting = () => show(el("p.panel.narrow", {}, "One moment…"));
 
 export function notice(text, action, tools = []) {
   const home = el("a.button", { href: "#" }, "New table");

@@ -31,16 +31,6 @@ export const unanswered = {
 export const TAB = tab.get("name") ?? newSecret();
 tab.set("name", TAB);
 
-/** The key that signing in gave this browser. */
-export const account = {
-  get key() {
-    return settings.get("key");
-  },
-  set key(key) {
-    settings.set("key", key);
-  },
-};
-
 const without = (place, code, token, list = "seats") => place.get(list, []).filter((seat) => seat.code !== code || seat.token !== token);
 
 // A tab returns to its own seat unasked. Another tab is only offered it, since it may be a second player's.
