@@ -119,7 +119,7 @@ class Rollout(OwnsArrays):
                     own = self._by_player[start:end]
                     self._actions[own] = (ask or self.ask)(index, own)
             pending, enough = self._step(pending), stragglers
-        return np.equal(self.movers, LEARNER).nonzero()[0]
+        return np.flatnonzero(self.movers == LEARNER)
 
     def ask(self, index: int, rows: Vector) -> Vector:
         """Return (rows,) the actions of a player in rows where it is to move. Its faults are raised."""
