@@ -15,6 +15,11 @@ from eights_env.cards import DRAW, parse_action
 each_size = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 
+@pytest.fixture(autouse=True)
+def _seeded(monkeypatch):
+    seed_deals(monkeypatch, 34)
+
+
 class First:
     def act(self, view):
         return view.legal_actions[0]
@@ -108,7 +113,6 @@ def test_a_preset_and_a_skill_are_offered_and_remembered(visit, viewport):
 
 
 def test_the_page_says_when_normal_finishes_a_long_hand_for_a_second_hard(visit, monkeypatch):
-    seed_deals(monkeypatch, 34)
     monkeypatch.setattr("eights_agents._analysis.reasons.LONG_HAND", 4)
     with serving(
         rules={3: Rules(players=3, max_moves=16)}, offer={"players": 3, "opponent": "Hard"}

@@ -17,6 +17,11 @@ SLOW_NETWORK = """window.WebSocket = class extends WebSocket {
 STILL = "Promise.allSettled(document.getAnimations().map((each) => each.finished))"
 
 
+@pytest.fixture(autouse=True)
+def _seeded(monkeypatch):
+    seed_deals(monkeypatch, 34)
+
+
 @pytest.fixture(scope="module")
 def server():
     with serving(rules=FREE) as running:
@@ -39,9 +44,8 @@ def played(seed):
 
 @pytest.mark.parametrize(("viewport", "seats", "coach"), [(DESKTOP, 2, "No coach"), (PHONE, 6, "Coach")])
 def test_draw_and_the_stock_stay_put_as_the_hand_grows_and_every_quick_tap_draws(
-    server, visit, monkeypatch, viewport, seats, coach
+    server, visit, viewport, seats, coach
 ):
-    seed_deals(monkeypatch, 34)
     page = visit(server.url, viewport, before=lambda page: page.add_init_script(SLOW_NETWORK))
     page.get_by_role("radio", name=str(seats), exact=True).check()
     draw, stock = deal(page).locator(".draw"), page.locator(".stock")
@@ -62,8 +66,7 @@ def test_draw_and_the_stock_stay_put_as_the_hand_grows_and_every_quick_tap_draws
     assert [event.kind for event in game_at(server, page).history if event.seat == 0][-11:] == ["draw"] * 11
 
 
-def test_a_card_in_flight_takes_no_tap_that_was_meant_for_draw(server, visit, monkeypatch):
-    seed_deals(monkeypatch, 34)
+def test_a_card_in_flight_takes_no_tap_that_was_meant_for_draw(server, visit):
     page = visit(server.url, {"width": 390, "height": 720}, animated=True)
     page.get_by_role("radio", name="6", exact=True).check()
     choose(deal(page), "Pace", "Steady")
