@@ -65,7 +65,7 @@ _BEFORE = {
         | (?: answer | my\ move | my\ choice ) [*_]* \ is\b:? ) {_LEAD_IN}""",
     _Grade.STATED: rf"(?<![a-z]) {_LABEL}",
     _Grade.CHOSEN: rf"""\b(?: play(ing)? | cho(ose|se|sen) | pick | select | discard | name | go\ with | let's
-        | actually,? | no, | sorry, | correction: | I\ mean
+        | actually,? | no, | sorry, | correction: | I\ mean | otherwise,? | else | if\ not,
         | I('ll|'d|'m\ going|\ will|\ would|\ must|\ should|\ have\ to|\ need)? ) {_LEAD_IN}""",
     _Grade.MARKED: r"""[*_`"\[(<{] \Z""",
 }

@@ -168,6 +168,7 @@ def test_other_moves_are_read(reply, view, move):
         ("Move: 9H\nMove: 4C", "more than one"),
         ("Move: 9H. Actually, 4C.", "more than one"),
         ("Move: 9H. Wait, no, 4C.", "more than one"),
+        ("Move: 4C if they hold hearts, otherwise 9H", "more than one"),
         ("Move: 9H. Sorry, **4C**", "more than one"),
         ("Move: 9H, I mean 4C", "more than one"),
         ("Move: 9H\nCorrection: 4C", "more than one"),
