@@ -12,7 +12,7 @@ from training_helpers import first_layer, interrupt_after, tiny, trained
 
 from eights_agents import arena, exact, load
 from eights_env import Batch, InputError, Rules
-from eights_train import _run, ppo_loss, train
+from eights_train import _run, dmc_loss, ppo_loss, train
 
 ROOT = Path(__file__).parents[2]
 SINGLE = Rules(target=None)
@@ -41,6 +41,10 @@ class Single(Net):
 class Broken(Net):
     def forward(self, observations, masks):
         return self.head(observations)
+class Overwriting(Net):
+    def forward(self, *inputs):
+        logits, values = super().forward(*inputs)
+        return logits.tanh().mul_(2), values
 class Constant(torch.nn.Module):
     def __init__(self, observation_size):
         super().__init__()
@@ -106,6 +110,7 @@ def test_a_network_trains_with_a_pool_resumes_and_enters_the_arena(out):
         ({"network": "nets.py:Column"}, r"nets.py:Column returned values of shape \(\d+, 1\)"),
         ({"network": "nets.py:Single"}, "nets.py:Single must return two tensors"),
         ({"network": "nets.py:Broken"}, r"nets.py:Broken failed: RuntimeError: mat1"),
+        ({"network": "nets.py:Overwriting"}, "gradient .* nets.py:Overwriting: .*inplace"),
         ({"network": "nets.py:Net(depth=2)"}, "cannot be made.*depth"),
         ({"network": "nets.py:Nett"}, "did you mean 'Net'"),
         ({"network": "nets.py:plain"}, "must be a class that extends torch.nn.Module"),
@@ -153,6 +158,30 @@ def test_stored_weights_of_a_module_open(out):
 def test_a_users_loss_trains_as_the_same_built_in_one_does(out):
     ours, theirs = trained(out, tiny()), trained(Path("other"), tiny(), loss=lambda batch: ppo_loss(batch))
     assert (first_layer(ours) == first_layer(theirs)).all()
+
+
+def test_a_built_in_loss_trains_alike_by_its_function_and_by_its_name(out):
+    named, given = trained(out, tiny(), loss="DMC"), trained(Path("other"), tiny(), loss=dmc_loss)
+    assert (first_layer(named) == first_layer(given)).all()
+
+
+def test_an_opponent_is_played_by_the_class_that_is_named_with_it(out):
+    shutil.copy(ROOT / "tests/fixtures/formats/module-v1.safetensors", "constant.safetensors")
+    rival = "nets.py:Constant(weights=constant.safetensors)"
+    run = trained(out, tiny(opponents={rival: 1}), network="nets.py:Net")
+    assert f"league/{rival}" in run.log()["main"]
+
+
+@pytest.mark.parametrize("no_gradients", [torch.no_grad, torch.inference_mode])
+def test_the_callers_dtype_and_gradient_mode_neither_matter_nor_change(out, no_gradients):
+    torch.set_default_dtype(torch.float64)
+    try:
+        with no_gradients():
+            run = trained(out, tiny(steps=2000, loss="mmd", keep_every=10**6))
+            assert (torch.get_default_dtype(), torch.is_grad_enabled()) == (torch.float64, False)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert (first_layer(run) != first_layer(run.history()[0])).any()
 
 
 @pytest.fixture(scope="module")

@@ -45,6 +45,11 @@ def test_rounds_and_exploiters_take_turns_and_share_one_schedule():
     assert (exploiter.opponents, exploiter.decision_costs) == ({"main-2": 1}, {})
 
 
+def test_rounds_of_deep_monte_carlo_share_its_exploration():
+    stages = stages_of(loss="dmc", exploration=[0.4, 0.1])
+    assert [stages[name].exploration for name in ("main-1", "main")] == [(0.4, 0.3), (0.2, 0.1)]
+
+
 @pytest.mark.parametrize("continues", [False, True])
 def test_each_round_can_have_exploiters_from_several_lines(continues):
     stages = stages_of(exploiter={"start": ["Self", "scratch", "normal"], "continues": continues})

@@ -23,6 +23,7 @@ from eights_agents._module_agent import (
 from eights_agents._policy import PolicyAgent, Weights, load_weights, save_weights
 from eights_env._agent import Player, split_arguments
 from eights_env._support import InputError, quoted
+from eights_train._recipe import LOSS_NAMES
 
 
 class Code(NamedTuple):
@@ -51,9 +52,16 @@ def network_code(given: object) -> Code | None:
     return code
 
 
-def loss_code(given: object) -> Code | None:
-    """Return the function that `given` is or names, as in `losses.py:my_loss`."""
-    return None if given is None else _code(given, "loss", "ppo, mmd, dmc or losses.py:my_loss")
+def loss_code(given: object) -> Code | str | None:
+    """Return the function that `given` is or names, as in `losses.py:my_loss`, or the name of a built-in loss.
+
+    A built-in one is a stage's setting however it is given, since it also decides how moves are chosen.
+    """
+    if given is None or (isinstance(given, str) and given.strip().lower() in LOSS_NAMES):
+        return given
+    code = _code(given, "loss", "ppo, mmd, dmc or losses.py:my_loss")
+    is_ours = getattr(code.call, "__module__", None) == "eights_train._losses"
+    return code.short_name.removesuffix("_loss") if is_ours else code
 
 
 def _code(given: Any, kind: str, example: str) -> Code:
@@ -75,9 +83,8 @@ class Agents:
 
     network: Code | None = None
     allow_pickle: bool = False
-    renamed: Mapping[str, str] = field(
-        default_factory=dict
-    )  # names whose meaning has changed since the run began
+    # The names whose meaning has changed since the run began.
+    renamed: Mapping[str, str] = field(default_factory=dict)
     stages: Mapping[str, Weights] = field(default_factory=dict)  # those that are finished
 
     def find(self, name: str) -> Any:
@@ -97,7 +104,9 @@ class Agents:
         if name.lower() in self.stages:
             return self.playing(self.stages[name.lower()], name)
         name = self.renamed.get(name.strip().lower(), name)
-        if self.network and (file := weights_file(name)) and FILE.holds(file):
+        # A bare folder is played by this run's class. One that comes with a class is played by that.
+        file = weights_file(name)
+        if self.network and file and parse_spec(name).kind == "weights" and FILE.holds(file):
             return self.playing(load_module_weights(file), name)
         return hoarder_named(name) or name
 

@@ -1,5 +1,7 @@
 """What a stage holds while it trains: its network, optimiser, opponents and progress, and its best weights so far."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic, process_time
 from typing import Self
 
@@ -46,9 +48,7 @@ class Learner:
             self.magnet = self._new_model(saved.get("magnet") or first)
             self.magnet.module.requires_grad_(False)
         self.optimizer = Optimizer(self.model.module, group, stage.optimizer == "muon", stage.weight_decay)
-        if (
-            "optimizer" in saved
-        ):  # a checkpoint of version 1 has another optimiser's state, under another name
+        if "optimizer" in saved:  # a checkpoint of version 1 has no state that this one can use
             self.optimizer.load_tensors(saved["optimizer"])
         self.loss_name = options.loss.short_name if options.loss else stage.loss
 
@@ -79,10 +79,20 @@ class Learner:
         code = self._options.loss
         return _checked_loss(code, batch, self._generator) if code else LOSSES[self.stage.loss](batch)
 
-    def divergence(self) -> str:
-        """Return the message for a gradient that is not finite."""
-        network = f"the network {self._options.network.name}" if self._options.network else "the network"
-        return f"the loss {self.loss_name} gave {network} a gradient that is NaN or infinite"
+    @contextmanager
+    def naming_faults(self) -> Iterator[None]:
+        """Turn a gradient that is not finite, or that a user's code keeps from being taken, into one line."""
+        own, loss = self._options.network, f"the loss {self.loss_name}"
+        network = f"the network {own.name}" if own else "the network"
+        try:
+            yield
+        except FloatingPointError:
+            raise InputError(f"{loss} gave {network} a gradient that is NaN or infinite") from None
+        except RuntimeError as error:
+            if not (own or self._options.loss):
+                raise
+            cause = described(error.with_traceback(None))  # which would hold no line of the user's
+            raise InputError(f"cannot take the gradient of {loss} for {network}: {cause}") from None
 
     def scheduled(self, first_and_last: tuple[float, float]) -> float:
         first, last = first_and_last

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from eights_agents._policy import Floats
 from eights_env._engine.api import kernel
-from eights_env._support import InputError
 from eights_env.cards import NUM_ACTIONS
 from eights_train._buffer import RolloutBuffer, Samples
 from eights_train._games import Games, Vector
@@ -61,9 +60,8 @@ def share_to_learn_from(learner: Learner, buffer: RolloutBuffer) -> float:
     Action values would be biased. And in very short matches, the largest advantages are just the upsets.
     """
     decisions, endings = learner.group.total([buffer.size, buffer.endings])
-    return (
-        1 if learner.stage.loss == "dmc" or decisions < _SHORT_MATCH * endings else learner.stage.learn_from
-    )
+    misleads = learner.stage.loss == "dmc" or decisions < _SHORT_MATCH * endings
+    return 1 if misleads else learner.stage.learn_from
 
 
 def learn(learner: Learner, samples: Samples, usable: Vector, share: float) -> Measures:
@@ -81,10 +79,8 @@ def learn(learner: Learner, samples: Samples, usable: Vector, share: float) -> M
         for decisions in np.resize(rng.permutation(chosen), shape):
             batch = minibatch(learner, samples.take(decisions))
             loss = learner.loss(batch)
-            try:
+            with learner.naming_faults():
                 learner.optimizer.step(loss, learning_rate, apart)
-            except FloatingPointError:
-                raise InputError(learner.divergence()) from None
 
     with torch.no_grad():
         change = batch.log_probs - batch.old_log_probs

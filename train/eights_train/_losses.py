@@ -24,9 +24,7 @@ class Minibatch:
     old_values: Tensor  # (n,)
     advantages: Tensor  # (n,) estimated with `gae_lambda`, and not normalised
     returns: Tensor  # (n,) the critic's targets, estimated with `value_lambda`
-    outcomes: (
-        Tensor  # (n,) all later rewards of the match, with the critic's value for what is still unplayed
-    )
+    outcomes: Tensor  # (n,) the match's later rewards, with the critic's value for what is unplayed
 
     # The stage's settings, at this point of their schedules.
     entropy_weight: float

@@ -39,7 +39,7 @@ class BuiltInModel:
         network = PolicyNetwork(
             widths, config.features_version, generator=torch.Generator().manual_seed(seed)
         )
-        self.module: nn.Module = network.to(device)
+        self.module: nn.Module = network.to(device, torch.float32)
         self.tensors, self.load_tensors = network.tensors, network.load_tensors
         self._config, self._device = config, torch.device(device)
 
@@ -68,11 +68,8 @@ class UserModel:
     def __init__(self, code: Code, config: ModelConfig, seed: int, device: str) -> None:
         self._checked = UserModule(code.call, config.features.OBSERVATION_VERSION, code.name, seed)
         self.module: nn.Module = self._checked.module.to(device)
-        self.tensors, self.load_tensors, self._device = (
-            self._checked.tensors,
-            self._checked.load_tensors,
-            device,
-        )
+        self.tensors, self.load_tensors = self._checked.tensors, self._checked.load_tensors
+        self._device = device
         if any(map(nn.parameter.is_lazy, self.module.parameters())):
             raise InputError(f"the network {code.name} has a lazy layer: give each layer its input's size")
         if not any(each.requires_grad for each in self.module.parameters()):

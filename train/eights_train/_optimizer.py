@@ -26,7 +26,7 @@ class Optimizer:
         self._group, self._weight_decay, self._steps = group, weight_decay, 0
         self._parameters = [each for each in network.parameters() if each.requires_grad]
         sizes = [each.numel() for each in self._parameters]
-        state = torch.zeros(3, sum(sizes), device=self._parameters[0].device)
+        state = torch.zeros(3, sum(sizes), dtype=torch.float32, device=self._parameters[0].device)
         self._mean, self._square, self._update = state
         parts = zip(self._update.split(sizes), self._parameters, strict=True)
         self._updates = [part.view(parameter.shape) for part, parameter in parts]
@@ -80,7 +80,7 @@ class Optimizer:
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Return the matrix with the same singular vectors, and all its singular values near 1."""
+    """Return the matrix with the same singular vectors, and its singular values brought roughly to 1."""
     tall = matrix.shape[0] > matrix.shape[1]
     wide: Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
     for a, b, c in _POLYNOMIALS:

@@ -21,9 +21,7 @@ _FLOOR = 0.25  # keeps a beaten opponent in the pool, so that beating it is not 
 class Results(NamedTuple):
     """What ended in a stretch of play."""
 
-    by_opponent: NDArray[
-        np.float64
-    ]  # (members, 3) the matches, and the sums of the learner's rewards and wins
+    by_opponent: NDArray[np.float64]  # (members, 3) the matches, and the learner's total rewards and wins
     hands: int
     stalled: int
 
@@ -31,9 +29,8 @@ class Results(NamedTuple):
 @dataclass
 class Member:
     name: str
-    player: (
-        Player | None
-    )  # None for the learner itself. A fault ends the run, as wins by forfeit teach nothing
+    # None for the learner itself. A fault ends the run, as wins by forfeit teach nothing.
+    player: Player | None
     weight: float
     snapshot: Tensors | None = None
     reward: float = 0.0  # the learner's recent mean against it; 0 is a fair share

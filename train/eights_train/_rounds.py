@@ -30,10 +30,11 @@ def written_out(stage: Settings) -> Iterator[Settings]:
     continues = exploiter.pop("continues", False)
     if not isinstance(continues, bool):
         raise InputError(f"continues must be true or false, not {quoted(continues)}")
+    scheduled = ["learning_rate", "entropy"] + ["exploration"] * (stage["loss"] == "dmc")
     for number in range(1, count + 1):
         own = name if number == count else f"{name}-{number}"
         span = (number - 1) / count, number / count
-        schedules = {key: _part(stage[key], span) for key in ("learning_rate", "entropy")}
+        schedules = {key: _part(stage[key], span) for key in scheduled}
         against = {key: _with_rivals(stage[key], rivals, key) for key in ("opponents", "decision_costs")}
         yield plain | schedules | against | origin | {"name": own}
         origin = {"start": own, "start_from_best": []}

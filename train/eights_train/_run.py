@@ -53,7 +53,7 @@ def rehearse(plan: Plan, options: Options) -> None:
             "checks": 0,
         }
         job = _job(plan, first, None, {}, options)._replace(stage=first.model_copy(update=small))
-        with _one_thread(), Learner(job, options, ProcessGroup()) as learner:
+        with _torch_settings(), Learner(job, options, ProcessGroup()) as learner:
             next(train_stage(learner))
 
 
@@ -98,7 +98,7 @@ def lead(
             )
 
     try:
-        with _one_thread(), _deferred_interrupt() as interrupted, closing(logs):
+        with _torch_settings(), _deferred_interrupt() as interrupted, closing(logs):
             for stage in recipe.stages:
                 if stage.name not in done:
                     job = _job(plan, stage, saved[stage.name], done, options)
@@ -170,7 +170,7 @@ def _job(
 def follow(group: ProcessGroup, options: Options) -> None:
     """Train each stage that the leader sends, until it sends nothing. Measuring and saving are left to it."""
     options = options._replace(device=usable_device(options.device))
-    with _one_thread():
+    with _torch_settings():
         while data := group.broadcast():
             job = Job.from_bytes(data)
             if group.rank < (size := job.stage.processes(group.size)):
@@ -180,12 +180,13 @@ def follow(group: ProcessGroup, options: Options) -> None:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """More cores are used by more processes. Threads only slow such small layers."""
+def _torch_settings() -> Iterator[None]:
+    """Turn gradients on, and use one thread: more only slow such small layers."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
     finally:
         torch.set_num_threads(before)
 

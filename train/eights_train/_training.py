@@ -20,7 +20,7 @@ from eights_train._folder import FORMAT_VERSION, Plan, RunFolder, rescue, shippe
 from eights_train._job import Options
 from eights_train._logs import Logs
 from eights_train._planning import Request, planned
-from eights_train._recipe import LOSS_NAMES, Recipe, read_recipe
+from eights_train._recipe import Recipe, read_recipe
 from eights_train._workers import started_workers
 
 if TYPE_CHECKING:
@@ -114,9 +114,9 @@ def train(
     `Update` after each round. Ctrl-C saves before it raises. Under `torchrun`, every process calls this, and only
     rank 0 uses `out`.
     """
-    if isinstance(loss, str) and loss.strip().lower() in LOSS_NAMES:
-        settings, loss = {**(settings or {}), "loss": loss}, None
-    options = Options(network_code(network), loss_code(loss), device, allow_pickle)
+    if isinstance(own_loss := loss_code(loss), str):
+        settings, own_loss = {**(settings or {}), "loss": own_loss}, None
+    options = Options(network_code(network), own_loss, device, allow_pickle)
     request = Request(
         minutes, seed, start, None if rules is None else as_rules(rules), changes, settings, cpu_time
     )
