@@ -43,10 +43,11 @@ def test_a_shipped_file_is_small_and_says_how_it_was_made(name):
     path = FOLDER / f"{name}.safetensors"
     training = load_weights(path).training
     assert path.stat().st_size <= 3_000_000
-    recipe = parse_recipe(training["recipe"], name)
-    assert name.endswith("-1") or recipe == read_recipe(
-        name
-    )  # those of release 1.0 have only the one in their file
+    earlier_update = {"optimizer": "adam", "learn_from": 1}  # before these were settings
+    stages = [earlier_update | stage for stage in training["recipe"]["stages"]]
+    recipe = parse_recipe(training["recipe"] | {"stages": stages}, name)
+    # Those of release 1.0 have only the recipe in their file.
+    assert name.endswith("-1") or recipe == read_recipe(name)
     assert training["finished"]
     assert training["steps"] >= sum(stage["steps"] for stage in training["recipe"]["stages"])
     assert training["cpu_seconds"] > 0
