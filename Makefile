@@ -72,8 +72,8 @@ lint: install node_modules/installed
 bench: install
 	$(BIN)/python -m benchmarks
 
-bench-training: install
-	$(BIN)/python -m benchmarks.training --publish
+bench-training: install namespace
+	$(BIN)/python -m benchmarks.training --nodes --publish
 
 bench-reference: install
 	$(BIN)/python -m benchmarks.reference
