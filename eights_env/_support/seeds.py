@@ -16,10 +16,11 @@ def seed_or_random(seed: object) -> int:
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
 
 
-def hashed_seed(*parts: object, size: int = 4) -> int:
+def hashed_seed(*parts: object, size: int = 4, sha256: bool = False) -> int:
     """Return a seed of `size` bytes hashed from `parts`. An agent that gets it cannot recover the deal's seed."""
     text = " ".join(map(str, parts)).encode()
-    return int.from_bytes(hashlib.blake2b(text, digest_size=size).digest())
+    digest = hashlib.sha256(text) if sha256 else hashlib.blake2b(text, digest_size=size)
+    return int.from_bytes(digest.digest()[:size])
 
 
 def keyed_rng(*parts: int | str) -> np.random.Generator:

@@ -15,7 +15,7 @@ from eights_app._cli import build
 from eights_app._cli._examples import example_of
 
 COMMANDS = typer.main.get_command(build()).commands
-RUN_BARE = {"agents", "play", "rules", "serve", "solve"}
+RUN_BARE = {"agents", "openenv", "play", "rules", "serve", "solve"}
 REVIEW = "review uniform --against easy --set target=none --games 1 --effort 0.005 --seed 1"
 
 

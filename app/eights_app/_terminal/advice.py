@@ -18,7 +18,7 @@ _BAR = 20
 
 def private_seed(seed: int | None, purpose: str) -> int | None:
     """Return a seed that repeats with `seed`, but from which the deal's seed cannot be worked back."""
-    return None if seed is None else hashed_seed(purpose, seed)
+    return None if seed is None else hashed_seed(purpose, seed, sha256=True)
 
 
 @contextmanager
