@@ -17,7 +17,7 @@ from eights_agents.arena import Comparison, League, Result
 from eights_agents.arena._outputs import FORMS, folder, wording
 from eights_app._arena_progress import play_and_deliver
 from eights_app._documents import STANDARD_OUTPUT, Documents, holds
-from eights_app._flags import ArenaFlags, rules_if_chosen
+from eights_app._flags import ArenaFlags
 from eights_app._terminal.columns import figures_grid, make_console
 from eights_env import _support as support
 from eights_env._support import InputError, counted, printable, printable_lines
@@ -28,7 +28,7 @@ _PASSED_ON = "seed workers ray names move_timeout allow_pickle show_output out r
 
 def run_in_terminal(play: Callable[..., Result], flags: ArenaFlags, has_end: bool = True) -> Any:
     """Play as the flags say. Show, save and return the result, or after Ctrl-C, show and save what there is."""
-    rules, out = rules_if_chosen(flags.rules, flags.players, flags.settings), flags.out
+    rules, out = flags.if_chosen(), flags.out
     resumed: list[int] = []  # the games that were in the folder already, from the first report
 
     def start(progress: Callable[[int, int], None]) -> Result:

@@ -21,7 +21,7 @@ def report_exploitability(
     path: Path | None,
     overwrite: bool,
     allow_pickle: bool,
-    move_timeout: float = 10.0,
+    move_timeout: float,
 ) -> None:
     files = Documents((path, dict_as_json), overwrite=overwrite)
     with files.reserved():

@@ -1,6 +1,6 @@
-"""The flags that several commands share, and the rules that they choose."""
+"""The flags that several commands share. A parameter whose type is a dataclass stands for all its fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,12 +36,65 @@ OverwriteFlag = Annotated[bool, flag("--overwrite", None, "Replace files that ex
 
 
 @dataclass(frozen=True)
-class ArenaFlags:
-    """The flags of every command that runs the arena."""
+class RuleFlags:
+    """`--rules`, `--players` and `--set`, and the rules that they choose."""
 
     rules: RulesFlag = None
     players: PlayersFlag = None
     settings: SetFlag = None
+
+    @property
+    def given(self) -> bool:
+        return self.rules is not None or self.players is not None or bool(self.settings)
+
+    def changes(self) -> dict[str, Any]:
+        """Return the rule fields that `--players` and `--set` change."""
+        from eights_env._support import InputError, from_text, plain_key, quoted
+
+        fields: dict[str, Any] = {}
+        for setting in self.settings or ():
+            name, equals, value = setting.partition("=")
+            if not equals:
+                raise InputError(f"--set takes FIELD=VALUE, as in target=none, not {quoted(setting)}")
+            fields[plain_key(name)] = from_text(value)
+        if self.players is not None and fields.setdefault("players", self.players) != self.players:
+            raise InputError(f"--players {self.players} and --set players={fields['players']} disagree")
+        return fields
+
+    def chosen(self, default: str = "classic") -> "Rules":
+        """Return the rules. Without `--rules`, they start from the preset `default`."""
+        from eights_env import Rules
+        from eights_env._rules import PRESETS
+
+        name, fields = default if self.rules is None else self.rules, self.changes()
+        is_file = name.strip().lower() not in PRESETS and (Path(name).is_file() or Path(name).suffix)
+        return Rules.from_file(name, **fields) if is_file else Rules.preset(name, **fields)
+
+    def if_chosen(self) -> "Rules | None":
+        """Return the rules, or None if none of the three flags was given."""
+        return self.chosen() if self.given else None
+
+    def seating(self, opponents: int) -> "Rules":
+        """Return the rules, with seats for one player and the opponents unless the flags fix the number."""
+        chosen = self.chosen()
+        if chosen.players == 2 and "players" not in self.changes():
+            return replace(self, players=opponents + 1).chosen()
+        return chosen
+
+    def table_for(self, who: str, opponents: list[str]) -> tuple["Rules", list[str]]:
+        """Return the rules at which `who` plays the opponents, and the opponents repeated to fill the table."""
+        from eights_env import InputError
+
+        count, rules = len(opponents), self.seating(len(opponents))
+        if count >= rules.players:
+            raise InputError(f"{who} and {count} opponents do not fit at a table for {rules.players} players")
+        return rules, [opponents[seat % count] for seat in range(rules.players - 1)]
+
+
+@dataclass(frozen=True)
+class ArenaFlags(RuleFlags):
+    """The flags of every command that runs the arena."""
+
     seed: Annotated[int | None, flag("--seed", "S", "Fixes every game. A random one is reported.")] = None
     workers: WorkersFlag = 1
     ray: Annotated[str | None, flag("--ray", "ADDRESS", "Play on Ray: HOST:PORT, auto, or local.")] = None
@@ -57,43 +110,5 @@ class ArenaFlags:
     overwrite: Annotated[bool, flag("--overwrite", None, "Replace files, or another run in --out.")] = False
 
 
-def changed_fields(players: int | None, settings: list[str] | None) -> dict[str, Any]:
-    """Return the rule fields that `--players` and `--set` change."""
-    from eights_env._support import InputError, from_text, plain_key, quoted
-
-    fields: dict[str, Any] = {}
-    for setting in settings or ():
-        name, equals, value = setting.partition("=")
-        if not equals:
-            raise InputError(f"--set takes FIELD=VALUE, as in target=none, not {quoted(setting)}")
-        fields[plain_key(name)] = from_text(value)
-    if players is not None and fields.setdefault("players", players) != players:
-        raise InputError(f"--players {players} and --set players={fields['players']} disagree")
-    return fields
-
-
-def chosen_rules(rules: str | None, players: int | None, settings: list[str] | None) -> "Rules":
-    """Return the rules that `--rules`, `--players` and `--set` choose; classic by default."""
-    from eights_env import Rules
-    from eights_env._rules import PRESETS
-
-    fields = changed_fields(players, settings)
-    name = "classic" if rules is None else rules
-    is_file = name.strip().lower() not in PRESETS and (Path(name).is_file() or Path(name).suffix)
-    return Rules.from_file(name, **fields) if is_file else Rules.preset(name, **fields)
-
-
 def rules_if_chosen(rules: str | None, players: int | None, settings: list[str] | None) -> "Rules | None":
-    """Return the chosen rules, or None if none of the three flags was given."""
-    is_chosen = rules is not None or players is not None or settings
-    return chosen_rules(rules, players, settings) if is_chosen else None
-
-
-def rules_to_seat(
-    opponents: int, rules: str | None, players: int | None, settings: list[str] | None
-) -> "Rules":
-    """Return the chosen rules, with seats for one player and the opponents unless the flags fix the number."""
-    chosen = chosen_rules(rules, players, settings)
-    if chosen.players == 2 and "players" not in changed_fields(players, settings):
-        return chosen_rules(rules, opponents + 1, settings)
-    return chosen
+    return RuleFlags(rules, players, settings).if_chosen()

@@ -8,6 +8,7 @@ import pytest
 from table_helpers import creation
 
 from eights_agents import load
+from eights_app._flags import RuleFlags
 from eights_app._table.launch import make_catalog, rules_by_size
 from eights_app._table.messages import Create
 from eights_app._table.refusals import Refusal
@@ -19,7 +20,7 @@ HANDS = 24  # for each setting
 
 @pytest.fixture(scope="module")
 def catalog():
-    return make_catalog([], *rules_by_size("classic", None, None), allow_pickle=False)
+    return make_catalog([], *rules_by_size(RuleFlags("classic")), allow_pickle=False)
 
 
 def offered(catalog, preset):

@@ -7,6 +7,7 @@ import pytest
 from command_helpers import run_command
 from table_helpers import creation
 
+from eights_app._flags import RuleFlags
 from eights_app._table.launch import make_catalog, rules_by_size
 from eights_app._table.messages import Create
 from eights_app._terminal.entries import actions_typed
@@ -48,7 +49,7 @@ def test_a_wild_card_cannot_be_typed_with_a_suit_that_the_pack_lacks():
 
 @pytest.mark.parametrize("preset", ["queen-of-spades", "mau-mau", "tiny"])
 def test_the_server_offers_only_what_can_be_played(preset):
-    catalog = make_catalog([], *rules_by_size(preset, None, None), allow_pickle=False)
+    catalog = make_catalog([], *rules_by_size(RuleFlags(preset)), allow_pickle=False)
     able = [name for name, make in catalog.agents.items() if Player(make()).can_play(Rules.preset(preset))]
     assert (catalog.preset, catalog.options["presets"][preset]["agents"]) == (preset, able)
     assert {"Easy", catalog.opponent, "Normal"} <= set(able)

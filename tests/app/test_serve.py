@@ -14,6 +14,7 @@ from table_helpers import PATIENCE, creation, serving_command, wait_until
 
 from eights_agents._outside.specs import parse_spec
 from eights_app._cli import main
+from eights_app._flags import RuleFlags
 from eights_app._table import launch
 from eights_app._table.catalog import BUILT_IN, Catalog
 from eights_app._table.launch import listen_on
@@ -95,13 +96,13 @@ def test_bad_flags_get_one_line(arguments, cause, monkeypatch, capsys):
 
 
 def test_a_preset_follows_the_number_of_seats():
-    by_size, usual = launch.rules_by_size("eight-card", None, ["players=7"])
+    by_size, usual = launch.rules_by_size(RuleFlags("eight-card", settings=["players=7"]))
     assert usual == 7
     assert by_size == {size: Rules.preset("eight-card", players=size) for size in range(2, 8)}
 
 
 def test_sizes_that_cannot_be_dealt_are_not_offered():
-    assert set(launch.rules_by_size(None, None, ["hand_size=12"])[0]) == {2, 3}
+    assert set(launch.rules_by_size(RuleFlags(settings=["hand_size=12"]))[0]) == {2, 3}
 
 
 def test_the_forms_defaults_give_exactly_the_commands_rules():

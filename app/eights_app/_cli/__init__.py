@@ -1,15 +1,32 @@
-"""The `eights` command. Each module here lists its COMMANDS, and imports heavy things only inside them."""
+"""The `eights` command. Its modules import heavy things only inside their commands, so that help is quick."""
 
-import importlib
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import is_dataclass
+from functools import wraps
 from typing import Annotated, Any, NoReturn, get_args
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from eights_app._cli import (
+    arena,
+    benchmark,
+    dataset,
+    export,
+    hint,
+    league,
+    listing,
+    openenv,
+    play,
+    replay,
+    review,
+    serve,
+    solve,
+    train,
+)
 from eights_app._cli._examples import missing_part
 
 BAD_INPUT = 2
@@ -19,21 +36,25 @@ INTERRUPTED = 130
 _UsageError: Any = typer.BadParameter.__base__
 
 # In the order of the help: train, measure, compare, play, look up.
-_MODULES = (
-    "train",
-    "solve",
-    "benchmark",
-    "dataset",
-    "arena",
-    "league",
-    "review",
-    "play",
-    "serve",
-    "openenv",
-    "hint",
-    "replay",
-    "export",
-    "listing",
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    train.train,
+    train.exploit,
+    solve.solve,
+    benchmark.benchmark,
+    dataset.dataset,
+    arena.arena,
+    arena.compare,
+    league.league,
+    league.check,
+    review.review,
+    play.play,
+    serve.serve,
+    openenv.openenv,
+    hint.hint,
+    replay.replay,
+    export.export,
+    listing.agents,
+    listing.rules,
 )
 
 # The extra that brings each optional package.
@@ -122,6 +143,30 @@ def _is_whole(annotation: object) -> bool:
     return annotation is int or any(map(_is_whole, get_args(annotation)))
 
 
+def _with_flags_spread(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each dataclass among a command's parameters with its fields, since Typer reads signatures.
+
+    A parameter of the command's own takes the place of the field of its name.
+    """
+    own = inspect.signature(command).parameters
+    groups, spread = dict[str, list[str]](), list[inspect.Parameter]()
+    for name, parameter in own.items():
+        fields = [parameter]
+        if isinstance(group := parameter.annotation, type) and is_dataclass(group):
+            fields = [each for each in inspect.signature(group).parameters.values() if each.name not in own]
+            groups[name] = [each.name for each in fields]
+        spread += (each.replace(kind=each.KEYWORD_ONLY) for each in fields)
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        for name, fields in groups.items():
+            given[name] = own[name].annotation(**{field: given.pop(field) for field in fields})
+        command(**given)
+
+    vars(call)["__signature__"] = inspect.Signature(spread)
+    return call
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         from eights_env import __version__
@@ -148,9 +193,8 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(_root)
-    for module in _MODULES:
-        for command in importlib.import_module(f"{__name__}.{module}").COMMANDS:
-            app.command(cls=_Command)(command)
+    for command in _COMMANDS:
+        app.command(cls=_Command)(_with_flags_spread(command))
     return app
 
 

@@ -1,8 +1,6 @@
 """`eights arena` and `eights compare`."""
 
-import inspect
-from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -17,31 +15,14 @@ _REQUIREMENTS = {
 }
 
 
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the fields of ArenaFlags in place of its first parameter, since Typer reads signatures.
-
-    A parameter of the command's own takes the place of the field of its name.
-    """
-    _, *own = inspect.signature(command).parameters.values()
-    fields = inspect.signature(ArenaFlags).parameters
-    shared = {name: field for name, field in fields.items() if all(name != each.name for each in own)}
-
-    @wraps(command)
-    def call(**given: Any) -> None:
-        command(ArenaFlags(**{name: given.pop(name) for name in shared}), **given)
-
-    vars(call)["__signature__"] = inspect.Signature([*own, *shared.values()])
-    return call
-
-
-@with_flags
 def arena(
-    flags: ArenaFlags,
     agents: Annotated[list[str], typer.Argument(metavar="AGENT", help=AGENT)],
     games: Annotated[int, flag("--games", "N", "In all, rounded up to whole rotations.")] = 1000,
     against: Annotated[
         list[str] | None, flag("--against", "AGENT...", "A gauntlet: each agent plays only this panel.")
     ] = None,
+    *,
+    flags: ArenaFlags,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals.
 
@@ -55,9 +36,7 @@ def arena(
     run_in_terminal(partial(run, agents, games=games, against=against), flags)
 
 
-@with_flags
 def compare(
-    flags: ArenaFlags,
     a: Annotated[str, typer.Argument(metavar="A", help=AGENT)],
     b: Annotated[str, typer.Argument(metavar="B", help="Likewise.")],
     margin: Annotated[str, flag("--margin", "SHARE", "Win rates this near to 50% count as level.")] = "2%",
@@ -67,6 +46,8 @@ def compare(
         str | None,
         flag("--require", "|".join(_REQUIREMENTS), "Exit with status 1 unless A is shown to be this."),
     ] = None,
+    *,
+    flags: ArenaFlags,
 ) -> None:
     """Play until A or B is shown better, or the two level.
 
@@ -96,6 +77,3 @@ def _share(flag: str, text: str) -> float:
     if rest or not 0 < value < 0.5:
         raise InputError(f"{flag} must be above 0 and below 50%, written as 2% or 0.02, not {quoted(text)}")
     return value
-
-
-COMMANDS = [arena, compare]

@@ -27,7 +27,7 @@ def benchmark(
     ] = None,
     tasks: Annotated[
         list[str] | None,
-        flag("--tasks", "TASK,...", "Only these of positions, tiny, small, must-play, action, classic."),
+        flag("--tasks", "TASK,...", "Only these tasks, as in tiny,classic. docs/benchmark.md lists them."),
     ] = None,
     suite: Annotated[str, flag("--suite", "NAME", "A suite never changes once released.")] = "eights-2",
     curves: Annotated[
@@ -69,6 +69,3 @@ def benchmark(
     measure: Any = benchmark.curves if curves else benchmark.run
     play = partial(measure, groups, named, suite=suite, out=out, **settings)
     run_in_terminal(play, documents(json, csv, report, figures or [], overwrite))
-
-
-COMMANDS = [benchmark]

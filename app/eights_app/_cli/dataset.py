@@ -5,16 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eights_app._flags import (
-    AGENT,
-    AllowPickle,
-    OverwriteFlag,
-    PlayersFlag,
-    RulesFlag,
-    SetFlag,
-    chosen_rules,
-    flag,
-)
+from eights_app._flags import AGENT, AllowPickle, OverwriteFlag, RuleFlags, flag
 
 
 def dataset(
@@ -24,9 +15,8 @@ def dataset(
         int | None, flag("--decisions", "N", "Play whole matches up to this many rows; 100,000 by default.")
     ] = None,
     source: Annotated[Path | None, flag("--records", "FILE", "Convert these matches, and play none.")] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     seed: Annotated[int | None, flag("--seed", "S", "Fixes every match. The file's metadata has it.")] = None,
     reward: Annotated[str, flag("--reward", "KIND", "win or points.")] = "win",
     hidden_cards: Annotated[
@@ -46,9 +36,7 @@ def dataset(
 
     options: dict[str, Any] = {"reward": reward, "hidden_cards": hidden_cards, "overwrite": overwrite}
     if source:
-        if any(
-            each is not None for each in (agents or None, decisions, rules, players, settings or None, seed)
-        ):
+        if agents or decisions is not None or rule_flags.given or seed is not None:
             raise InputError(
                 "--records converts matches as they were played: give no agent, rules, size or seed"
             )
@@ -57,12 +45,9 @@ def dataset(
         rows = from_records(out, records.read(source), **options)
     elif agents:
         options |= {"move_timeout": move_timeout, "allow_pickle": allow_pickle}
-        chosen, wanted = chosen_rules(rules, players, settings), 100_000 if decisions is None else decisions
+        chosen, wanted = rule_flags.chosen(), 100_000 if decisions is None else decisions
         with showing_progress(True, "rows") as progress:
             rows = write(out, agents, wanted, chosen, seed, progress=progress, **options)
     else:
         raise InputError("name an agent or --records, as in: eights dataset normal hard --out games.parquet")
     print(f"Wrote {rows:,} decisions to {out}")
-
-
-COMMANDS = [dataset]

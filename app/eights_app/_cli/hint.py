@@ -6,15 +6,7 @@ from typing import Annotated
 import typer
 
 from eights_app._cli._examples import missing_part
-from eights_app._flags import (
-    AllowPickle,
-    PlayersFlag,
-    RulesFlag,
-    SetFlag,
-    flag,
-    rules_if_chosen,
-    rules_to_seat,
-)
+from eights_app._flags import AllowPickle, RuleFlags, flag
 
 MAX_DETERMINIZATIONS = 1_000_000
 
@@ -50,9 +42,8 @@ def hint(
         int | None, flag("--worlds", "N", "Deals to play out. [default: 2000, or what fits in 5 seconds]")
     ] = None,
     seed: Annotated[int, flag("--seed", "S", "Decides those deals and the bots' choices.")] = 0,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Show a bot's moves in a position, and its chance of winning.
@@ -71,13 +62,13 @@ def hint(
     if position is not None:
         if any((hand, top, others, suit, discards, penalty, drawn, naming, reverse, scores)):
             raise InputError("give the position as text or by flags such as --hand, not both")
-        view = View.from_text(position, rules_if_chosen(rules, players, settings))
+        view = View.from_text(position, rule_flags.if_chosen())
     elif hand is None or top is None or others is None:
         missing = "--hand" if hand is None else "--top" if top is None else "--others"
         raise missing_part(missing, hint)
     else:
         counts = _typed_numbers("--others", others)
-        chosen = rules_to_seat(len(counts), rules, players, settings)
+        chosen = rule_flags.seating(len(counts))
         if len(counts) not in (1, chosen.players - 1):
             raise InputError(
                 f"--others gives {len(counts)} opponents, but the table is for {chosen.players} players"
@@ -125,6 +116,3 @@ def _typed_numbers(flag: str, text: str) -> list[str]:
     if not numbers or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
         raise InputError(f'{flag} takes whole numbers, as in 3 or "3 5 2", not {quoted(text)}')
     return numbers
-
-
-COMMANDS = [hint]

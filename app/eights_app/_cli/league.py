@@ -7,22 +7,21 @@ from typing import Annotated, Any
 import typer
 
 from eights_app import _flags as shared
-from eights_app._cli.arena import with_flags
 from eights_app._flags import AGENT, ArenaFlags, flag
 
 _TIMEOUT = flag("--move-timeout", "SECONDS", "An outside bot that takes longer forfeits. At first, 10.")
 _ENTRIES = typer.Argument(metavar="AGENT|FOLDER", help="All the entries. By default, as last time.")
 
 
-@with_flags
 def league(
-    flags: ArenaFlags,
     out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that keeps the league.")],
     agents: Annotated[list[str] | None, _ENTRIES] = None,
     games: Annotated[int | None, flag("--games", "N", "For each pairing. At first, 100.")] = None,
     add: Annotated[bool, flag("--add", None, "Keep the earlier entries and folders too.")] = False,
     replay: Annotated[list[str] | None, flag("--replay", "NAME", "Play this entry's games again.")] = None,
     move_timeout: Annotated[float | None, _TIMEOUT] = None,
+    *,
+    flags: ArenaFlags,
 ) -> None:
     """Keep standings, playing only what new or changed entries need.
 
@@ -42,9 +41,7 @@ def league(
 
 def check(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=AGENT)],
-    rules: shared.RulesFlag = None,
-    players: shared.PlayersFlag = None,
-    settings: shared.SetFlag = None,
+    rule_flags: shared.RuleFlags,
     seed: Annotated[int, flag("--seed", "S", "Another gives other deals.")] = 0,
     move_timeout: Annotated[float, flag("--move-timeout", "SECONDS", "A slower move fails.")] = 10.0,
     allow_pickle: shared.AllowPickle = False,
@@ -61,7 +58,7 @@ def check(
     from eights_agents import arena
     from eights_app._documents import Documents, dict_as_json
 
-    chosen = shared.rules_if_chosen(rules, players, settings)
+    chosen = rule_flags.if_chosen()
     files = Documents((json, dict_as_json), overwrite=overwrite)
     with files.reserved():
         found = arena.check(
@@ -70,6 +67,3 @@ def check(
         files.deliver(found, str(found))
     if not found.passed:
         raise typer.Exit(1)
-
-
-COMMANDS = [league, check]

@@ -2,7 +2,7 @@
 
 from importlib.metadata import EntryPoint
 
-from eights_app._flags import PlayersFlag, RulesFlag, SetFlag, chosen_rules
+from eights_app._flags import RuleFlags
 
 _BUILT_IN = {
     "uniform": "any legal action, needless draws included",
@@ -43,14 +43,14 @@ def _about(name: str, point: EntryPoint) -> str:
     return f"a plug-in: {point.value}" + (f", from {point.dist.name}" if point.dist else "")
 
 
-def rules(rules: RulesFlag = None, players: PlayersFlag = None, settings: SetFlag = None) -> None:
+def rules(rule_flags: RuleFlags) -> None:
     """List the presets, and every rule with its value."""
     from eights_app._terminal.columns import print_listing
     from eights_env import Rules
     from eights_env._rules import OPTIONS, PRESETS, differences, presets_for
     from eights_env._support import setting
 
-    chosen = chosen_rules(rules, players, settings)
+    chosen = rule_flags.chosen()
     seats, presets, playable = chosen.players, [], presets_for(chosen.players)
     for name in PRESETS:
         changes = differences(playable[name], Rules(players=seats)) if name in playable else ["too few cards"]
@@ -62,6 +62,3 @@ def rules(rules: RulesFlag = None, players: PlayersFlag = None, settings: SetFla
         allowed = option.values.allowed and f" ({option.values.allowed})"
         fields.append([setting(name, getattr(chosen, name)), option.help + allowed])
     print_listing([["--set", ""], *fields])
-
-
-COMMANDS = [agents, rules]

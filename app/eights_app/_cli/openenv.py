@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, rules_to_seat
+from eights_app._flags import AllowPickle, RuleFlags
 
 
 def openenv(
@@ -12,9 +12,8 @@ def openenv(
         list[str] | None,
         typer.Argument(metavar="AGENT", help="The opponents, repeated to fill the table. [default: easy]"),
     ] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     seed: Annotated[int | None, typer.Option(metavar="S", help="Repeat the same series of deals.")] = None,
     reward: Annotated[str, typer.Option(metavar="KIND", help="win, or points after each hand.")] = "win",
     retries: Annotated[int, typer.Option(metavar="N", help="Refused replies allowed for each move.")] = 2,
@@ -27,23 +26,15 @@ def openenv(
     import socket
 
     from eights_agents import load
-    from eights_env._support import InputError, whole_number
+    from eights_env._support import whole_number
     from eights_env.openenv import make_app
 
     import uvicorn  # isort: skip  (last, so that the extra named for a missing package is openenv)
 
-    given = agents or ["easy"]
-    chosen = rules_to_seat(len(given), rules, players, settings)
-    if len(given) >= chosen.players:
-        raise InputError(
-            f"a model and {len(given)} opponents do not fit at a table for {chosen.players} players"
-        )
-    bots = [load(given[seat % len(given)], allow_pickle=allow_pickle) for seat in range(chosen.players - 1)]
+    chosen, opponents = rule_flags.table_for("a model", agents or ["easy"])
+    bots = [load(agent, allow_pickle=allow_pickle) for agent in opponents]
     app = make_app(chosen, bots, seed, reward=reward, retries=retries, sessions=sessions)
     address = host.strip() or "127.0.0.1", whole_number("--port", port, 0, 65535)
     with socket.create_server(address) as listener:
         print(f"OpenEnv is at http://{address[0]}:{listener.getsockname()[1]} (Ctrl-C stops it)", flush=True)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
-
-
-COMMANDS = [openenv]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, flag, rules_to_seat
+from eights_app._flags import AllowPickle, RuleFlags, flag
 
 MAX_PACE = 10
 
@@ -15,9 +15,8 @@ def play(
         list[str] | None,
         typer.Argument(metavar="AGENT", help="Your opponents, repeated to fill the table. [default: normal]"),
     ] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     seed: Annotated[int | None, flag("--seed", "S", "Repeat the same deals and bots' choices.")] = None,
     name: Annotated[str, flag("--name", "NAME", "Your name at the table.")] = "You",
     coach: Annotated[str | None, flag("--coach", "AGENT", "Who gives the hints. [default: hard]")] = None,
@@ -33,10 +32,7 @@ def play(
     from eights_env import Game, observation
     from eights_env._support import InputError, check_writable
 
-    given = agents or ["normal"]
-    chosen = rules_to_seat(len(given), rules, players, settings)
-    if len(given) >= chosen.players:
-        raise InputError(f"you and {len(given)} opponents do not fit at a table for {chosen.players} players")
+    chosen, agents = rule_flags.table_for("you", agents or ["normal"])
     if not 0 <= pace <= MAX_PACE:
         raise InputError(f"--pace must be from 0 to {MAX_PACE} seconds, not {pace}")
     if save:
@@ -44,7 +40,7 @@ def play(
 
     game = Game(chosen, seed)
     adviser = parse_spec("hard" if coach is None else coach, allow_pickle)
-    opponents = [parse_spec(given[seat % len(given)], allow_pickle) for seat in range(chosen.players - 1)]
+    opponents = [parse_spec(agent, allow_pickle) for agent in agents]
     if coach is not None and observation.layout_for(chosen).version > 1:
         with seated([adviser], seed, chosen):  # refused now, and not at the first hint
             pass
@@ -53,6 +49,3 @@ def play(
         if save:
             match.save(save, overwrite)
         match.run()
-
-
-COMMANDS = [play]

@@ -47,6 +47,3 @@ def replay(
         if match or not number:
             missing = f", so there is no match {match}" if match else ""
             raise InputError(f"{file} holds {number:,} match{'es' * (number != 1)}{missing}")
-
-
-COMMANDS = [replay]

@@ -8,17 +8,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import (
-    AllowPickle,
-    JsonFlag,
-    OverwriteFlag,
-    PlayersFlag,
-    ReportFlag,
-    RulesFlag,
-    SetFlag,
-    chosen_rules,
-    flag,
-)
+from eights_app._flags import AllowPickle, JsonFlag, OverwriteFlag, ReportFlag, RuleFlags, flag
 
 
 def review(
@@ -42,9 +32,8 @@ def review(
     seed: Annotated[
         int | None, flag("--seed", "S", "Repeats a review. By default a random one is reported.")
     ] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     allow_pickle: AllowPickle = False,
     json: JsonFlag = None,
     report: ReportFlag = None,
@@ -70,7 +59,7 @@ def review(
 
     with ExitStack() as held:
         if _is_record(subject):
-            if against or rules or players is not None or settings or out:
+            if against or rule_flags.given or out:
                 raise InputError(
                     "a record has its own rules and players: leave out --against, --rules, --players, --set and --out"
                 )
@@ -81,8 +70,7 @@ def review(
         else:
             if player is not None or seat is not None:
                 raise InputError(f"--player and --seat are for a record, and {subject} is none")
-            chosen = chosen_rules(rules, players, settings)
-            against = against or "normal"
+            chosen, against = rule_flags.chosen(), against or "normal"
             run = partial(
                 eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle, out=out
             )
@@ -102,6 +90,3 @@ def _is_record(subject: str) -> bool:
             with path.open("rb") as file:
                 return b'"eights-record"' in file.read(256).replace(b"\0", b"")
     return False
-
-
-COMMANDS = [review]

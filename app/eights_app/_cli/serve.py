@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, flag
+from eights_app._flags import AllowPickle, RuleFlags, flag
 
 
 def serve(
@@ -12,9 +12,8 @@ def serve(
         list[str] | None,
         typer.Argument(metavar="AGENT", help="More agents to offer beside Easy, Normal and Hard."),
     ] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     host: Annotated[
         str, flag("--host", "ADDRESS", "Where to listen; 0.0.0.0 lets in your network.")
     ] = "127.0.0.1",
@@ -42,12 +41,9 @@ def serve(
     if reset_pin is not None:
         print(launch.reset_pin(data_folder(data), reset_pin))
         return
-    by_size, usual_size = launch.rules_by_size(rules, players, settings)
+    by_size, usual_size = launch.rules_by_size(rule_flags)
     names = launch.host_names(host, allow_host or [])
     proxies = launch.proxy_networks(trust_proxy or [])
     with claimed(data_folder(data)) as store, launch.listen_on(host, port) as listening:
         catalog = launch.make_catalog(agents or [], by_size, usual_size, allow_pickle)
         launch.run(listening, catalog, names, proxies, store)
-
-
-COMMANDS = [serve]

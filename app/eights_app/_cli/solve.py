@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from eights_app._flags import JsonFlag, OverwriteFlag, RulesFlag, SetFlag, chosen_rules, flag
+from eights_app._flags import JsonFlag, OverwriteFlag, RuleFlags, RulesFlag, SetFlag, flag
 
 
 def solve(
@@ -20,7 +20,4 @@ def solve(
     """
     from eights_app._exact import report_solution
 
-    report_solution(chosen_rules(rules or "tiny", None, settings), tolerance, out, json, overwrite)
-
-
-COMMANDS = [solve]
+    report_solution(RuleFlags(rules, None, settings).chosen("tiny"), tolerance, out, json, overwrite)

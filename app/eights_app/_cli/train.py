@@ -1,29 +1,32 @@
 """`eights train` and `eights exploit`."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from eights_app._flags import AllowPickle, PlayersFlag, RulesFlag, SetFlag, changed_fields, chosen_rules
+from eights_app._flags import AllowPickle, RuleFlags, flag
 
 GAMES = 4000
-
-SeedFlag = Annotated[int | None, typer.Option(metavar="S", help="Decides the first weights and all deals.")]
-StartFlag = Annotated[
-    str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
-]
-CoresFlag = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. [default: up to 2]")]
-DeviceFlag = Annotated[str, typer.Option(help="Where to learn: cpu, or the untested cuda, mps or auto.")]
-ResumeFlag = Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")]
-OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace a run that is in the folder.")]
+_DEVICE = typer.Option(help="Where to learn: cpu, or the untested cuda, mps or auto.")
 
 
-def _tables(rules: str | None, players: int | None, settings: list[str] | None) -> dict[str, Any]:
+@dataclass(frozen=True)
+class RunFlags:
+    """The flags of both commands, named as the trainer's parameters are."""
+
+    seed: Annotated[int | None, flag("--seed", "S", "Decides the first weights and all deals.")] = None
+    cores: Annotated[int | None, flag("--cores", "N", "Cores to use. [default: up to 2]")] = None
+    device: Annotated[str, _DEVICE] = "cpu"
+    resume: Annotated[bool, flag("--resume", None, "Go on with the run in the folder.")] = False
+    overwrite: Annotated[bool, flag("--overwrite", None, "Replace a run that is in the folder.")] = False
+    allow_pickle: AllowPickle = False
+
+
+def _tables(flags: RuleFlags) -> dict[str, Any]:
     """`--rules` replaces a recipe's tables; `--players` and `--set` alone change each of them."""
-    if rules is None:
-        return {"changes": changed_fields(players, settings)}
-    return {"rules": chosen_rules(rules, players, settings)}
+    return {"changes": flags.changes()} if flags.rules is None else {"rules": flags.chosen()}
 
 
 def train(
@@ -40,10 +43,11 @@ def train(
     cpu_time: Annotated[
         bool, typer.Option("--cpu-time", help="Count the minutes in processor time.")
     ] = False,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
-    start: StartFlag = None,
+    *,
+    rule_flags: RuleFlags,
+    start: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Begin from these weights: normal, hard or a file.")
+    ] = None,
     network: Annotated[
         str | None, typer.Option(metavar="FILE.py:Class", help="Train your own torch.nn.Module.")
     ] = None,
@@ -51,12 +55,7 @@ def train(
         str | None,
         typer.Option(metavar="NAME", help="ppo, mmd, dmc, or FILE.py:function. [default: the recipe's]"),
     ] = None,
-    seed: SeedFlag = None,
-    cores: CoresFlag = None,
-    device: DeviceFlag = "cpu",
-    resume: ResumeFlag = False,
-    overwrite: OverwriteFlag = False,
-    allow_pickle: AllowPickle = False,
+    run_flags: RunFlags,
 ) -> None:
     """Train a bot by reinforcement learning.
 
@@ -74,14 +73,9 @@ def train(
             start=start,
             network=network,
             loss=loss,
-            seed=seed,
-            cores=cores,
-            device=device,
-            resume=resume,
-            overwrite=overwrite,
-            allow_pickle=allow_pickle,
             progress=progress,
-            **_tables(rules, players, settings),
+            **asdict(run_flags),
+            **_tables(rule_flags),
         )
     if run.rank == 0:
         report_bot(run, network)
@@ -94,9 +88,8 @@ def exploit(
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Minutes of processor time to train for. [default: 5]")
     ] = None,
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     start: Annotated[
         str | None,
         typer.Option(
@@ -105,12 +98,7 @@ def exploit(
     ] = None,
     games: Annotated[int, typer.Option(metavar="N", help="Fresh games on which to measure it.")] = GAMES,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the exploiter's run here.")] = None,
-    seed: SeedFlag = None,
-    cores: CoresFlag = None,
-    device: DeviceFlag = "cpu",
-    resume: ResumeFlag = False,
-    overwrite: OverwriteFlag = False,
-    allow_pickle: AllowPickle = False,
+    run_flags: RunFlags,
     exact: Annotated[
         bool, typer.Option("--exact", help="Train nothing, and walk the whole game. [default rules: tiny]")
     ] = False,
@@ -135,8 +123,9 @@ def exploit(
     """
     from eights_env import InputError
 
-    training = {"minutes": minutes, "start": start, "out": out, "cores": cores, "resume": resume or None}
-    training |= {"games": None if games == GAMES else games, "device": None if device == "cpu" else device}
+    device, resume = None if run_flags.device == "cpu" else run_flags.device, run_flags.resume or None
+    training = {"minutes": minutes, "start": start, "out": out, "cores": run_flags.cores, "resume": resume}
+    training |= {"games": None if games == GAMES else games, "device": device}
     walking = {"samples": samples, "json": json, "move-timeout": move_timeout}
     for name, value in (training if exact else walking).items():
         if value is not None:
@@ -146,9 +135,11 @@ def exploit(
     if exact:
         from eights_app._exact import report_exploitability
 
-        chosen = chosen_rules(rules or "tiny", players, settings)
+        chosen, seed = rule_flags.chosen("tiny"), run_flags.seed or 0
         seconds = 10.0 if move_timeout is None else move_timeout
-        report_exploitability(agent, chosen, samples, seed or 0, json, overwrite, allow_pickle, seconds)
+        report_exploitability(
+            agent, chosen, samples, seed, json, run_flags.overwrite, run_flags.allow_pickle, seconds
+        )
         return
 
     import eights_train
@@ -161,16 +152,8 @@ def exploit(
             games=games,
             minutes=minutes,
             start=start,
-            seed=seed,
-            cores=cores,
-            device=device,
-            resume=resume,
-            overwrite=overwrite,
-            allow_pickle=allow_pickle,
             progress=progress,
-            **_tables(rules, players, settings),
+            **asdict(run_flags),
+            **_tables(rule_flags),
         )
     report_exploiter(agent, found, out)
-
-
-COMMANDS = [train, exploit]

@@ -21,7 +21,7 @@ from eights_agents import load
 from eights_agents._analysis import advise
 from eights_agents._loading import Spec, command_words, is_language_model, parse_spec
 from eights_agents._policy import PolicyAgent
-from eights_app._flags import changed_fields, chosen_rules
+from eights_app._flags import RuleFlags
 from eights_app._table.catalog import BUILT_IN, NORMAL, USUAL_SIZES, Catalog
 from eights_app._table.guard import is_loopback, name_in
 from eights_app._table.limits import MAX_NAME, Limits
@@ -35,16 +35,14 @@ from eights_env._support import InputError, printable, quoted, whole_number
 _FILES_WANTED = 4096  # for connections, the store, and the pipes of bots that are programs
 
 
-def rules_by_size(
-    rules: str | None, players: int | None, settings: list[str] | None
-) -> tuple[dict[int, Rules], int]:
+def rules_by_size(flags: RuleFlags) -> tuple[dict[int, Rules], int]:
     """Return the default rules at each table size that they can be dealt to, and the default size."""
-    usual = chosen_rules(rules, players, settings)
-    others = [each for each in settings or () if "players" not in changed_fields(None, [each])]
+    usual = flags.chosen()
+    others = [each for each in flags.settings or () if "players" not in RuleFlags(settings=[each]).changes()]
     by_size = {usual.players: usual}
     for size in USUAL_SIZES:
         with suppress(InputError):
-            by_size[size] = chosen_rules(rules, size, others)
+            by_size[size] = RuleFlags(flags.rules, size, others).chosen()
     return by_size, usual.players
 
 
