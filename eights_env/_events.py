@@ -6,7 +6,7 @@ from typing import NamedTuple
 from eights_env.cards import NUM_CARDS, action_text, cards_text
 
 # The kind of event for each action id, and for a forfeit.
-KINDS = (*["play"] * NUM_CARDS, "draw", "pass", *["suit"] * 4, "call", "forfeit")
+KIND_OF_ACTION = (*["play"] * NUM_CARDS, "draw", "pass", *["suit"] * 4, "call", "forfeit")
 
 
 class Event(NamedTuple):

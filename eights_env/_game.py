@@ -13,7 +13,7 @@ from eights_env._engine import compiled, dealing, vectorised
 from eights_env._engine.cardsets import cards_in, pile_of, set_bits
 from eights_env._engine.columns import rows_of
 from eights_env._engine.state import ENDINGS, FORFEIT, REWARDS, STATE, Records, copy_states, pack_rules
-from eights_env._events import KINDS, Event, HandLog, HandResult
+from eights_env._events import KIND_OF_ACTION, Event, HandLog, HandResult
 from eights_env._illegal import IllegalAction, refusal
 from eights_env._positions import state_from_text, state_to_text
 from eights_env._rules import Rules, as_rules
@@ -26,7 +26,9 @@ from eights_env.cards import NUM_ACTIONS, parse_action
 def _event(seat: int, action: int, drew: int, drew2: int, reshuffled: bool) -> tuple[Event, Event]:
     """Return an event as its mover sees it, and as the others do."""
     cards = cards_in(drew, drew2)
-    own = Event(KINDS[action], seat, -1 if action == FORFEIT else action, len(cards), cards, reshuffled)
+    own = Event(
+        KIND_OF_ACTION[action], seat, -1 if action == FORFEIT else action, len(cards), cards, reshuffled
+    )
     return own, own._replace(cards=())
 
 

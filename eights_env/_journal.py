@@ -15,7 +15,7 @@ from eights_env.cards import NUM_CARDS
 
 _KIND, _SEAT, _ACTION, _DREW, _CARD, _RESHUFFLED = range(len(history.FIELDS))
 _DEAL = history.KINDS.index("deal")
-_KIND_OF_ACTION = np.array([history.KINDS.index(kind) for kind in _events.KINDS], np.int8)
+_CODE_OF_ACTION = np.array([history.KINDS.index(kind) for kind in _events.KIND_OF_ACTION], np.int8)
 
 
 class Before(NamedTuple):
@@ -30,6 +30,8 @@ class Before(NamedTuple):
 
 
 class Journal(OwnsArrays):
+    """Call `before_step` and `after_step` round each step, and `restart` after each new match's deal."""
+
     def __init__(self, rules: Rules, events: NDArray[np.int8]) -> None:
         self._rules = rules
         # (size, length, fields), as `history` lays them out, but with absolute seats and everybody's draws.
@@ -71,7 +73,7 @@ class Journal(OwnsArrays):
         kept = minus(before.hand, before.hand2, (actions < NUM_CARDS) << actions)
         drawn, drawn2 = without(states["hand"][rows, seats], states["hand2"][rows, seats], *kept)
         event = np.empty((len(rows), len(history.FIELDS)), np.int8)
-        event[:, _KIND], event[:, _SEAT] = _KIND_OF_ACTION[actions], seats
+        event[:, _KIND], event[:, _SEAT] = _CODE_OF_ACTION[actions], seats
         event[:, _ACTION] = actions * (actions != FORFEIT)
         event[:, _DREW] = drew = count(drawn, drawn2)
         event[:, _CARD] = (np.bitwise_count(drawn - 1) + 1) * (drew == 1)

@@ -87,9 +87,8 @@ class EightsEnvironment(Environment):  # type: ignore[misc]
     def _observe(self, addition: str = "", **fields: Any) -> EightsObservation:
         view = self._env.game.view(self._env.seat)
         legal = list(map(action_text, view.legal_actions))
-        if (
-            view.done and not fields
-        ):  # it ended before the first choice, and trainers take no reward from a reset
+        # The match ended before the first choice, and trainers take no reward from a reset.
+        if view.done and not fields:
             legal, addition = ["pass"], "\nLegal moves: pass"
         return EightsObservation(prompt=text.prompt(view) + addition, legal_moves=legal, **fields)
 

@@ -4,13 +4,7 @@
 
 from eights_env._agent.adapting import as_agent, name_of, takes_one_argument, takes_view
 from eights_env._agent.arguments import check_arguments, split_arguments
-from eights_env._agent.declarations import (
-    Declarations,
-    can_act,
-    check_only_rules,
-    declarations_of,
-    plays_batches,
-)
+from eights_env._agent.declarations import Declarations, can_act, check_only_rules, plays_batches
 from eights_env._agent.faults import (
     CAUSES,
     BotFault,

@@ -44,7 +44,7 @@ class SlotRange:
             self._held.add(self)
 
 
-class _Seat:
+class _Seated:
     """An instance in one match, with the seed and the views that it has been given there."""
 
     def __init__(self, agent: Any, seed: int | None) -> None:
@@ -52,8 +52,8 @@ class _Seat:
 
 
 # Both are for the whole process, as are the objects and classes that they describe.
-_seat_of_object: "weakref.WeakValueDictionary[int, _Seat]" = weakref.WeakValueDictionary()  # by id
-_last_to_play: "weakref.WeakValueDictionary[int, _Seat]" = weakref.WeakValueDictionary()  # by `_family`
+_seat_of_object: "weakref.WeakValueDictionary[int, _Seated]" = weakref.WeakValueDictionary()  # by id
+_last_to_play: "weakref.WeakValueDictionary[int, _Seated]" = weakref.WeakValueDictionary()  # by `_family`
 
 
 class Instances:
@@ -71,7 +71,7 @@ class Instances:
         """Without `make`, each new instance is a deep copy of the agent as it is at that moment."""
         self._agent, self._name, self._make, self._isolated = agent, name, make, isolated
         self._can_reset = getattr(agent, "reset", None) is not None
-        self._seats: dict[int, _Seat] = {}
+        self._seats: dict[int, _Seated] = {}
         self._idle: list[Any] = []  # from `make`, to be reset for another match
         self._has_played = False  # the agent itself
         self._replay_seconds = 0.0
@@ -81,7 +81,7 @@ class Instances:
         self.end(slot)
         if len(self._seats) % 16 == 15:
             self._check_room()
-        seat = self._seats[slot] = _Seat(self._agent if seed is None else self._free_instance(), seed)
+        seat = self._seats[slot] = _Seated(self._agent if seed is None else self._free_instance(), seed)
         if seat.agent is self._agent:
             _seat_of_object[id(self._agent)], self._has_played = seat, True
         _last_to_play[self._family()] = seat
@@ -124,7 +124,7 @@ class Instances:
         """Return a number that is equal for agents that may share a memory: those of one class, function or program."""
         return id(getattr(self._agent, "memory_owner", type(self._agent)))
 
-    def _replay(self, seat: _Seat, seed: int) -> None:
+    def _replay(self, seat: _Seated, seed: int) -> None:
         started, spare = time.perf_counter(), self._new_instance()
         # With unseeded chance the spare may stray and then fail, which says nothing of the seat's own instance.
         with suppress(Exception):

@@ -15,7 +15,7 @@ from eights_env.cards import DRAW, NUM_CARDS
 _MOST_WAITING = 1024  # turns in one round trip; under some rules, every move is forced
 
 
-class _Request(NamedTuple):
+class _Queued(NamedTuple):
     """A turn that awaits a remote player's next round trip."""
 
     turn: Turn
@@ -62,7 +62,7 @@ class Match(OwnsArrays):
         if self.game._paid is not None:
             self.rewards += self.game._paid
 
-    def play(self, skip_forced: bool = False, queues: dict[Player, list[_Request]] | None = None) -> None:
+    def play(self, skip_forced: bool = False, queues: dict[Player, list[_Queued]] | None = None) -> None:
         """Play on to the caller's next move, or its next real choice, or the end. A player's fault is raised.
 
         The turns of players that have one of `queues` are put there, and the match waits for their choices.
@@ -80,7 +80,7 @@ class Match(OwnsArrays):
             if queues and player in queues:
                 # It is asked for a forced move too, since it may remember, but the answer is known.
                 is_taken = len(legal) == 1 and len(queues[player]) < _MOST_WAITING
-                queues[player].append(_Request(Turn(view, slot, seed), self, len(self.actions), is_taken))
+                queues[player].append(_Queued(Turn(view, slot, seed), self, len(self.actions), is_taken))
                 if not is_taken:
                     return
                 self.step(legal[0])
@@ -92,7 +92,7 @@ class Match(OwnsArrays):
         self.end()
 
     def end(self) -> None:
-        """Let the players go of this match."""
+        """Release the instances that played this match's seats."""
         for player, slot in zip(self.players, self._slots, strict=True):
             if player:
                 player.end(slot)
@@ -116,7 +116,7 @@ def play_matches(matches: Sequence[Match]) -> Match | None:
     given the fault, and is returned.
     """
     remote = [each for match in matches for each in match.players if each and each.is_remote]
-    queues = {player: list[_Request]() for player in remote} if len(matches) > 1 else {}
+    queues = {player: list[_Queued]() for player in remote} if len(matches) > 1 else {}
 
     def play_on(match: Match) -> None:
         try:

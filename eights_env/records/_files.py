@@ -41,15 +41,22 @@ def read(
     The first damaged line raises an InputError that names it, after the matches before it have been yielded.
     With `on_error`, each such error is passed to it, and the line is skipped.
     """
+    from eights_env.records._parsing import parse_record  # pydantic is slow to import
+
     if on_error is not None and not callable(on_error):
         raise InputError(f"on_error must be a function, such as print, not {quoted(on_error)}")
-    for found in _matches_in(source):
-        if isinstance(found, Record):
-            yield found
-        elif on_error is None:
-            raise found
-        else:
-            on_error(found)
+    name = str(source) if isinstance(source, str | os.PathLike) else ""
+    for number, line in enumerate(_lines(source, name or "the file"), 1):
+        try:
+            if len(line) > MAX_LINE:
+                raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
+            if (text := line.lstrip("\ufeff")).strip():  # files joined end to end keep their byte-order marks
+                yield parse_record(text)
+        except InputError as error:
+            placed = InputError(f"{name}{', ' * bool(name)}line {number}: {error}")
+            if on_error is None:
+                raise placed from None
+            on_error(placed)
 
 
 def write(path: str | os.PathLike[str], records: Record | Iterable[Record], overwrite: bool = False) -> int:
@@ -120,20 +127,6 @@ def _line(record: Record) -> bytes:
     if not isinstance(record, Record):
         raise InputError(f"expected a Record (see Record.from_game), not {quoted(record)}")
     return record.to_text().encode()
-
-
-def _matches_in(source: Any) -> Iterator[Record | InputError]:
-    from eights_env.records._parsing import parse_record  # pydantic is slow to import
-
-    name = str(source) if isinstance(source, str | os.PathLike) else ""
-    for number, line in enumerate(_lines(source, name or "the file"), 1):
-        try:
-            if len(line) > MAX_LINE:
-                raise InputError(f"longer than the limit of {MAX_LINE:,} characters for one match")
-            if (text := line.lstrip("\ufeff")).strip():  # files joined end to end keep their byte-order marks
-                yield parse_record(text)
-        except InputError as error:
-            yield InputError(f"{name}{', ' * bool(name)}line {number}: {error}")
 
 
 def _lines(source: Any, name: str) -> Iterator[str]:

@@ -34,28 +34,28 @@ class _Strict(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class _Result(_Strict):
+class _StoredResult(_Strict):
     ending: Text
     winners: Numbers
     points: Numbers
     gains: Numbers
 
 
-class _Hand(_Strict):
+class _StoredHand(_Strict):
     dealer: Number
     cards: Annotated[list[Text], Field(max_length=MAX_PLAYERS)]
     starter: Text
     moves: Annotated[list[Text], Field(fail_fast=True)]
-    result: _Result | None = None
+    result: _StoredResult | None = None
 
 
-class _Match(_Strict):
+class _StoredMatch(_Strict):
     version: Number
     players: Annotated[list[str], Field(max_length=MAX_PLAYERS)]
     scores: Numbers
     winners: Numbers
     rules: dict[str, Any]
-    hands: Annotated[list[_Hand], Field(min_length=1, fail_fast=True)]
+    hands: Annotated[list[_StoredHand], Field(min_length=1, fail_fast=True)]
 
 
 def parse_record(line: str) -> Record:
@@ -96,9 +96,9 @@ def _decoded(line: str) -> dict[str, Any]:
     return fields
 
 
-def _validated(fields: dict[str, Any]) -> _Match:
+def _validated(fields: dict[str, Any]) -> _StoredMatch:
     try:
-        return _Match.model_validate(fields)
+        return _StoredMatch.model_validate(fields)
     except ValidationError as error:
         fault = error.errors(include_url=False)[0]
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
@@ -112,7 +112,7 @@ def _validated(fields: dict[str, Any]) -> _Match:
     raise InputError(f"the field {place} {cause}")
 
 
-def _hand(hand: _Hand, number: int) -> Hand:
+def _hand(hand: _StoredHand, number: int) -> Hand:
     moves, where = list[Move](), ""
     try:
         for index, text in enumerate(hand.moves, 1):

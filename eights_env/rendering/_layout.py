@@ -53,10 +53,8 @@ def spread(count: int, box: Box, largest: int, face_up: bool) -> tuple[int, list
     The corners are in drawing order. Backs squeeze into one row.
     """
     for width in range(largest, 15, -4):
-        in_row, rise = (
-            1 + (box.width - width) // math.ceil(width * INDEX_SHARE),
-            math.ceil(width * _ROW_SHARE),
-        )
+        in_row = 1 + (box.width - width) // math.ceil(width * INDEX_SHARE)
+        rise = math.ceil(width * _ROW_SHARE)
         rows = max(1, math.ceil(count / in_row) * face_up)
         if (spare := box.height - round(width * CARD_RATIO) - (rows - 1) * rise) >= 0:
             break

@@ -18,10 +18,8 @@ _HEADING = 21  # the size of names and of the status, which are bold
 
 @cache
 def _felt() -> Image.Image:
-    image, rim = (
-        Image.new("RGB", (WIDTH, HEIGHT), WHITE),
-        plate(WIDTH, HEIGHT, 48, (84, 54, 36), (58, 36, 24)),
-    )
+    image = Image.new("RGB", (WIDTH, HEIGHT), WHITE)
+    rim = plate(WIDTH, HEIGHT, 48, (84, 54, 36), (58, 36, 24))
     window = plate(WIDTH - 32, HEIGHT - 32, 34, WHITE)
     cloth = ImageOps.colorize(Image.radial_gradient("L").resize(window.size), (38, 126, 85), (20, 84, 58))
     image.paste(rim, mask=rim)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence, Sized
 
 from rich.cells import cell_len, set_cell_size
 
+from eights_env._events import Event
 from eights_env._game import Game
 from eights_env._support import InputError, counted, quoted
 from eights_env._view import View
@@ -43,6 +44,17 @@ def plain_name(name: str) -> str:
     """Return a name that is short, and has nothing that a terminal would obey."""
     text = " ".join("".join(char if char.isprintable() else " " for char in name).split()) or "?"
     return text if len(text) <= _MAX_NAME else f"{text[:8]}…{text[9 - _MAX_NAME :]}"
+
+
+def turn_phrase(events: Iterable[Event]) -> str:
+    """Return one seat's run of moves, with each run of draws as one: `draws 2 cards, plays 9H`."""
+    merged: list[Event] = []
+    for event in events:
+        if merged and merged[-1].kind == event.kind == "draw" and not event.reshuffled:
+            last = merged.pop()
+            event = last._replace(drew=last.drew + event.drew, cards=last.cards + event.cards)
+        merged.append(event)
+    return ", ".join(event.phrase() for event in merged)
 
 
 def sentence(name: str, phrase: str) -> str:

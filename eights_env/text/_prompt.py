@@ -1,14 +1,14 @@
 """Writing a view as a prompt."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
-from eights_env._events import Event
 from eights_env._rules import rules_in_words
 from eights_env._support import counted
 from eights_env._view import View
 from eights_env.cards import SUIT_NAMES, action_text, cards_text
+from eights_env.rendering._text import turn_phrase
 
 # Scores depend on the wording, so this rises with any change to it, in the rules' sentences and events too.
 WORDING_VERSION = 1
@@ -56,25 +56,12 @@ def _events(view: View) -> Iterator[str]:
     is_whole = bool(shown) and shown[0].kind == "deal"
     yield f"Hand {view.hand_number + 1} so far{'' if is_whole else ', without its earlier moves'}:"
     for seat, events in groupby(shown, lambda event: event.seat):
-        turn = _turn(events)
+        turn = turn_phrase(events)
         if seat == view.seat:
             turn = _THIRD_PERSON.sub(r"\1\2", turn).replace("has ", "have ")
         yield f"{_name(seat, view)} {turn}."
     if not is_whole or any(event.reshuffled for event in shown):
         yield f"Discards under the top card: {cards_text(view.discards) or 'none'}"
-
-
-def _turn(events: Iterable[Event]) -> str:
-    """Return one seat's run of moves, with each run of draws as one."""
-    merged: list[Event] = []
-    for event in events:
-        if merged and merged[-1].kind == event.kind == "draw" and not event.reshuffled:
-            merged[-1] = merged[-1]._replace(
-                drew=merged[-1].drew + event.drew, cards=merged[-1].cards + event.cards
-            )
-        else:
-            merged.append(event)
-    return ", ".join(event.phrase() for event in merged)
 
 
 def _position(view: View) -> Iterator[str]:

@@ -59,9 +59,8 @@ class _Message(BaseModel):
 class _NewSeat(_Message):
     name: Name
     key: str | None = None  # of a player who is signed in
-    token: Secret = Field(
-        default_factory=secrets.token_urlsafe
-    )  # names the request, and opens a guest's seat
+    # It names the request, and opens a guest's seat.
+    token: Secret = Field(default_factory=secrets.token_urlsafe)
     tab: Tab = ""
 
 

@@ -96,9 +96,8 @@ class Accounts:
             quotas = {f"new {client_network(address)}": self._limits.new_players_by_address}
             self._limiter.count(quotas, "Too many players have been made from your address.")
             pin_hash = await self._hash(pin)
-            insert = (
-                "INSERT OR IGNORE INTO players VALUES (NULL, ?, ?, ?, ?)"  # another may have been quicker
-            )
+            # Another request for this name may have been quicker.
+            insert = "INSERT OR IGNORE INTO players VALUES (NULL, ?, ?, ?, ?)"
             with self._store.transaction() as database:
                 made = database.execute(insert, (name, folded(name), pin_hash, checksum(name, pin_hash)))
             if made.rowcount:

@@ -30,7 +30,7 @@ def position(view: View) -> Json:
     }
 
 
-class _Turn(NamedTuple):
+class _TurnOrder(NamedTuple):
     current: int
     direction: int
     penalty: int
@@ -41,12 +41,12 @@ class Effects:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._turns: list[_Turn] = []  # after each event, but for one that ends the hand
+        self._turns: list[_TurnOrder] = []  # after each event, but for one that ends the hand
 
     def watch(self, after: View) -> None:
         """Note the position. Call it with any seat's view after the deal, and after every move."""
         if not after.done:
-            self._turns.append(_Turn(after.current, after.direction, after.penalty))
+            self._turns.append(_TurnOrder(after.current, after.direction, after.penalty))
 
     def annotated(self, events: Sequence[Event], first: int = 0) -> list[Json]:
         """Return the hand's events from the `first` on, each with its effects."""

@@ -8,7 +8,14 @@ from rich.cells import cell_len, set_cell_size
 from eights_env import Event, Game, Rules
 from eights_env._rules import differences
 from eights_env.cards import action_text
-from eights_env.rendering._text import card_label, in_hand_order, plain_name, sentence, with_symbols
+from eights_env.rendering._text import (
+    card_label,
+    in_hand_order,
+    plain_name,
+    sentence,
+    turn_phrase,
+    with_symbols,
+)
 
 _ENDINGS = {
     "blocked": "is blocked: the fewest points win",
@@ -36,18 +43,9 @@ def rules_line(rules: Rules) -> str:
 
 def turn_lines(events: Iterable[Event], names: Sequence[str], viewer: int | None) -> list[str]:
     """Return a line for each run of moves by one seat. Of drawn cards, a viewer sees only its own."""
-    lines = []
-    for seat, run in groupby(events, lambda event: event.seat):
-        merged: list[Event] = []
-        for event in run:
-            if viewer not in (None, seat):
-                event = event._replace(cards=())
-            if merged and merged[-1].kind == event.kind == "draw" and not event.reshuffled:
-                last = merged.pop()
-                event = last._replace(drew=last.drew + event.drew, cards=last.cards + event.cards)
-            merged.append(event)
-        lines.append(sentence(names[seat], ", ".join(event.phrase() for event in merged)) + ".")
-    return lines
+    seen = (event if viewer in (None, event.seat) else event._replace(cards=()) for event in events)
+    turns = groupby(seen, lambda event: event.seat)
+    return [f"{sentence(names[seat], turn_phrase(run))}." for seat, run in turns]
 
 
 def deal_line(game: Game, names: Sequence[str]) -> str:
