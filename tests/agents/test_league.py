@@ -33,10 +33,10 @@ def names(result):
     return [agent.name for agent in result.agents]
 
 
-def stop_at(games):
+def stop_at(games, error=KeyboardInterrupt):
     def progress(played, most):
         if played >= games:
-            raise KeyboardInterrupt
+            raise error
 
     return progress
 
@@ -85,6 +85,13 @@ def test_stopping_and_raising_the_games_change_nothing(monkeypatch):
     more = arena.league("kept", games=14)
     assert more.new_games == 5 * 6 + 14  # the batched pairing had ended inside a unit
     assert figures(more) == figures(arena.league("fresh", agents, **TERMS | {"games": 14}))
+
+
+@pytest.mark.parametrize("error", [SystemExit, ZeroDivisionError])
+def test_the_games_so_far_are_saved_whatever_ends_the_call(error):
+    with pytest.raises(error):
+        arena.league("kept", ["easy", "random", "uniform"], progress=stop_at(16, error), **TERMS)
+    assert arena.league("kept").new_games == 8
 
 
 def test_few_bots_run_at_once_and_the_result_is_the_same(monkeypatch):

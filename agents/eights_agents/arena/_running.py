@@ -123,7 +123,6 @@ def _run(
 ) -> Result:
     refuse_unknown(settings, RunSettings.__optional_keys__)
     executor, failures = Executor(workers, settings.get("ray")), list[str]()
-    stop: BaseException | None = None
     seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
     timeout = settings.get("move_timeout")
     timeout = MOVE_SECONDS if timeout is None else positive_number("move_timeout", timeout)
@@ -145,14 +144,8 @@ def _run(
         checkpoint.open(setup, roster, sizes)
         seats = (deals - checkpoint.state.deals) * legs * rules.players / len(entrants)
         roster.prepare_models(checkpoint.folder, 0 if unit_games else seats, at_most=bool(test))
-        try:
-            _play(checkpoint, roster, batched, executor, settings.get("progress"))
-        except (KeyboardInterrupt, RunStopped) as error:
-            stop = error
-        except BaseException:
-            with suppress(OSError, InputError):  # the first error is the one to report
-                checkpoint.save()
-            raise
+        progress = settings.get("progress")
+        stop = until_stopped(lambda: _play(checkpoint, roster, batched, executor, progress), checkpoint.save)
         return deliver(result_of(checkpoint.finish(failures)), checkpoint.folder, failures, stop)
 
 
@@ -182,8 +175,21 @@ def _play(checkpoint: Checkpoint, roster: Roster, batched: bool, executor: Execu
                     break
 
 
+def until_stopped(play: Callable[[], None], save: Callable[[], None]) -> BaseException | None:
+    """Play, and return the Ctrl-C or RunStopped that cut it short. Any other error is raised after a save."""
+    try:
+        play()
+    except (KeyboardInterrupt, RunStopped) as stop:
+        return stop
+    except BaseException:
+        with suppress(OSError, InputError):  # the first error is the one to report
+            save()
+        raise
+    return None
+
+
 def deliver(result: _Result, folder: Path | None, failures: list[str], stop: BaseException | None) -> _Result:
-    """Keep a whole result in its folder and return it. Raise it in an error after a `stop`, or for `failures`."""
+    """Save a complete result in its folder, and return it. After a `stop` or `failures`, an error carries it."""
     if folder and result.complete:
         with support.noting_failure(folder / RESULT_FILE, failures):
             result.save(folder / RESULT_FILE, overwrite=True)
@@ -202,9 +208,8 @@ def stopped(stop: BaseException, result: Any, folder: Path | None) -> BaseExcept
     """Return the error that carries what was measured before Ctrl-C or a RunStopped."""
     if not isinstance(stop, RunStopped):
         return Interrupted(result)
-    error = RunStopped(
-        str(stop).removesuffix(_ADVICE) + _ADVICE * bool(folder)
-    )  # a benchmark's runs are nested
+    message = str(stop).removesuffix(_ADVICE)  # which a run inside a benchmark has added already
+    error = RunStopped(message + _ADVICE if folder else message)
     error.result = result
     return error
 

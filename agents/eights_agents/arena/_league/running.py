@@ -21,20 +21,26 @@ from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents._outside.specs import parse_spec
 from eights_agents.arena._executors import Executor
 from eights_agents.arena._league.entries import Entry, Source, entries_in, seems_an_entry
-from eights_agents.arena._league.store import Header, LeagueStore, Pair, Trial
+from eights_agents.arena._league.store import Admission, Header, LeagueStore, Pair
 from eights_agents.arena._play.fingerprints import Fingerprint
 from eights_agents.arena._play.matches import play_unit
 from eights_agents.arena._play.roster import Entrant, Roster, checked_names, listed
 from eights_agents.arena._play.units import Unit
 from eights_agents.arena._report.wording import rules_name
 from eights_agents.arena._result import League
-from eights_agents.arena._running import MAX_GAMES, SharedSettings, deliver, random_seed, refuse_unknown
+from eights_agents.arena._running import (
+    MAX_GAMES,
+    SharedSettings,
+    deliver,
+    random_seed,
+    refuse_unknown,
+    until_stopped,
+)
 from eights_agents.arena._statistics.run import FORFEIT_LIMIT, LeagueFacts, NotLoaded, Run, SetAside, Setup
 from eights_agents.arena._statistics.tally import FORFEITS, Tally
 from eights_agents.arena._storage import folder as files
 from eights_env import Rules
 from eights_env import _support as support
-from eights_env._agent import RunStopped
 from eights_env._rules import as_rules, stored_fields
 from eights_env._support import MAX_SEED, InputError, noting_failure, quoted, whole_number
 
@@ -85,20 +91,10 @@ def league(
         if not before and seems_an_entry(store.folder, entries):  # as when the folder has been left out
             support.warn(f"{folder} comes first, so it is where the league is kept, and not an entry")
         store.header.entered = [entry.name for entry in entries]
-        update, failures = _Update(store, record, options), list[str]()
-        stop: BaseException | None = None
+        update, failures = _LeagueUpdate(store, record, options), list[str]()
         for name in store.header.entered if overwrite and not store.header.tried else ():
             transcript_path(store.folder, name).unlink(missing_ok=True)
-        try:
-            for entry in entries:
-                update.admit(entry)
-            update.play(executor)
-        except (KeyboardInterrupt, RunStopped) as error:
-            stop = error
-        except Exception:
-            with suppress(OSError, InputError):  # the first error is the one to report
-                store.save()
-            raise
+        stop = until_stopped(lambda: update.play(entries, executor), store.save)
         result = update.finish(bool(stop), failures)
         result.dropped = tuple(name for name in before if name not in store.header.entered)
         return deliver(result, store.folder, failures, stop)
@@ -165,7 +161,7 @@ def _entries(store: LeagueStore, replay: list[str]) -> list[Entry]:
     return entries
 
 
-class _Update:
+class _LeagueUpdate:
     """One call's work. Its entries are sorted into those that play, those set aside and those not loaded."""
 
     def __init__(self, store: LeagueStore, record: Path | None, options: LeagueSettings) -> None:
@@ -174,8 +170,8 @@ class _Update:
         self._set_aside, self._not_loaded, self._new_games = list[SetAside](), list[NotLoaded](), 0
         self._autosave = files.Autosave(store.folder / files.LEAGUE_FILE, store.save)
 
-    def admit(self, entry: Entry) -> None:
-        """Sort an entry. One that is new or changed loses its stored games, and plays a trial against `random`."""
+    def _admit(self, entry: Entry) -> None:
+        """Decide whether an entry plays. A new or changed one loses its games, and plays a trial against `random`."""
         with self._noting_failure_to_load(entry.name):
             if not entry.agent:
                 raise InputError("its folder holds no Python bot, weights file or program")
@@ -187,7 +183,7 @@ class _Update:
                     batched = roster.among((0,)).load_all()
                     failed = None if entrant.ours or entrant.is_model else self._trial(roster, batched)
                     pace = roster.plays_side_by_side(0), roster.player(0).is_remote
-                    trial = Trial("", batched, failed, *pace, entrant.is_model)
+                    trial = Admission("", batched, failed, *pace, entrant.is_model)
                     self._store.forget(entry.name)
             self._store.header.tried[entry.name] = replace(trial, fingerprint=fingerprint.value)
             if trial.failed:
@@ -196,7 +192,9 @@ class _Update:
                 self._playing[entry.name] = entrant
                 self._autosave()
 
-    def play(self, executor: Executor) -> None:
+    def play(self, entries: list[Entry], executor: Executor) -> None:
+        for entry in entries:
+            self._admit(entry)
         while left := self._store.deals_left(list(self._playing), bool(self._record)):
             names, failures = sorted({name for pair in left for name in pair}), len(self._not_loaded)
             try:

@@ -30,12 +30,13 @@ from eights_env._support import InputError, counted, hashed_seed, replacing, war
 FORMAT, FORMAT_VERSION = "eights-league", 2
 # A unit's size fixes the random choices of bots that play many matches at once, so these are part of the format.
 BATCHED_SIZES, SIDE_BY_SIDE_SIZES = UnitSizes(128, 1024), UnitSizes(1, 64)
+MODEL_SIZES = UnitSizes(64, 64)  # a small unit would leave a language model's server idle
 
 Pair = tuple[str, str]  # two entries' names, in order
 
 
 @dataclass(frozen=True)
-class Trial:
+class Admission:
     """What was found when an entry was last loaded and tried."""
 
     fingerprint: str
@@ -58,7 +59,7 @@ class Header(BaseModel):
     entered: list[str] = []  # the names that they came to last time
     seconds: FiniteFloat = 0.0
     record_sha256: str = ""
-    tried: dict[str, Trial] = {}
+    tried: dict[str, Admission] = {}
 
 
 class _Lists(BaseModel):
@@ -196,10 +197,8 @@ class LeagueStore:
             return BATCHED_SIZES
         one, other = (self.header.tried[name] for name in pair)
         shares_round_trips = one.side_by_side and other.side_by_side and (one.is_remote or other.is_remote)
-        if shares_round_trips and (
-            one.is_model or other.is_model
-        ):  # a small unit would leave its server idle
-            return UnitSizes(SIDE_BY_SIDE_SIZES.most, SIDE_BY_SIDE_SIZES.most)
+        if shares_round_trips and (one.is_model or other.is_model):
+            return MODEL_SIZES
         return SIDE_BY_SIDE_SIZES if shares_round_trips else UnitSizes(1, 1)
 
     def _lines(self, pairings: dict[Pair, Pairing]) -> str:
