@@ -30,7 +30,7 @@ _FIRST_MATCHES, _MOST_MATCHES, _MOST_UNBATCHED = 16, 4096, 64  # side by side
 _HAND = observation.SLICES["hand"]
 
 
-class Rows:
+class RowGroup:
     """Some whole matches, to be filled in. Each has its decisions in order, and then a closing row for each seat."""
 
     def __init__(self, rules: Rules, first: int, lengths: Vector, names: NDArray[Any], hidden: bool) -> None:
@@ -48,9 +48,8 @@ class Rows:
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Return the table's columns. A closing row stays, as a forced pass, only if its seat never moved."""
-        order = np.lexsort(
-            (self.seats, self._matches)
-        )  # each seat's rows in turn, ending with its closing row
+        # Each seat's rows in turn, ending with its closing row.
+        order = np.lexsort((self.seats, self._matches))
         closing = np.count_nonzero(self.masks, axis=1) == 0
         opening = np.roll(closing[order], 1)
         earned = np.where(opening & ~closing[order], 0, self.earned[order])
@@ -75,7 +74,7 @@ class Rows:
         return {name: values[kept] for name, values in columns.items()}
 
 
-class _Played(NamedTuple):
+class _MoveLog(NamedTuple):
     """Some matches, as their deals and the real choices in them."""
 
     seeds: NDArray[np.uint64]  # (matches,)
@@ -88,7 +87,7 @@ class _Played(NamedTuple):
 
 def played_rows(
     players: Sequence[Player], rules: Rules, decisions: int, seed: int, reward: str, hidden: bool
-) -> Iterator[Rows]:
+) -> Iterator[RowGroup]:
     """Yield matches in the order of their deals, which favours no length, until they hold `decisions` decisions."""
     declared = [player.declared for player in players]
     most = min(
@@ -106,7 +105,7 @@ def played_rows(
         size = math.ceil(min(1.1 * (decisions - done), _MOST_CHOICES) * matches / done)
 
 
-def _play(players: Sequence[Player], rules: Rules, size: int, rng: np.random.Generator) -> _Played:
+def _play(players: Sequence[Player], rules: Rules, size: int, rng: np.random.Generator) -> _MoveLog:
     seeds, everyone = rng.integers(2**63, size=size, dtype=np.uint64), np.arange(size)
     seating = rng.random((size, len(players))).argsort(axis=1)[:, : rules.players].copy()
     for index, player in enumerate(players):
@@ -119,9 +118,7 @@ def _play(players: Sequence[Player], rules: Rules, size: int, rng: np.random.Gen
 
     def ask(index: int, rows: Vector) -> Vector:
         player, method, legal = players[index], methods[index], states_of(rollout.batch)["legal"][rows]
-        weights = (
-            _weights(rollout, player, method, rows) if method else np.full((len(rows), NUM_ACTIONS), np.nan)
-        )
+        weights = _weights(rollout, player, method, rows)
         totals = weights.cumsum(axis=1)
         if type(player.agent) is PolicyAgent:  # it samples these, so its network need not run again
             actions: Vector = (totals > rng.random((len(rows), 1)) * totals[:, -1:]).argmax(axis=1)
@@ -139,16 +136,17 @@ def _play(players: Sequence[Player], rules: Rules, size: int, rng: np.random.Gen
     rows, actions, chances = choices[:, choices[0].argsort(kind="stable")]
     names = np.array([player.name for player in players], object)[seating]
     lengths = rollout.counts[:, 0].sum(axis=1, dtype=np.int64)
-    return _Played(seeds, names, lengths, rows.searchsorted(everyone), actions.astype(np.int64), chances)
+    return _MoveLog(seeds, names, lengths, rows.searchsorted(everyone), actions.astype(np.int64), chances)
 
 
-def _weights(rollout: Rollout, player: Player, method: str, rows: Vector) -> NDArray[np.float64]:
-    """Return (rows, 59) the probabilities that a player's `method` states."""
+def _weights(rollout: Rollout, player: Player, method: str | None, rows: Vector) -> NDArray[np.float64]:
+    """Return (rows, 59) the probabilities that a player's `method` states, or NaN if it has none."""
+    if method is None:
+        return np.full((len(rows), NUM_ACTIONS), np.nan)
     observations, masks = rollout.batch.observe(rows)
     if method == "probabilities":
-        parts = ask_each(
-            player, probabilities_of_rows, [(observations, masks, rollout.context(player, rows))]
-        )
+        arguments = observations, masks, rollout.context(player, rows)
+        parts = ask_each(player, probabilities_of_rows, [arguments])
     else:
         parts = ask_each(player, probabilities_of_view, [[rollout.view(row)] for row in rows.tolist()])
     weights = np.zeros(masks.shape)
@@ -156,14 +154,12 @@ def _weights(rollout: Rollout, player: Player, method: str, rows: Vector) -> NDA
     return weights
 
 
-def _replay(played: _Played, own: Vector, first: int, rules: Rules, reward: str, hidden: bool) -> Rows:
+def _replay(played: _MoveLog, own: Vector, first: int, rules: Rules, reward: str, hidden: bool) -> RowGroup:
     """Return the rows of the matches `own`, which are numbered from `first`."""
     lengths, choices = played.lengths[own], played.starts[own]
-    rows = Rows(rules, first, lengths, played.names[own], hidden)
-    batch, earned = (
-        Batch(rules, len(own), 0, reward=reward, autoreset=False),
-        np.zeros((len(own), rules.players)),
-    )
+    rows = RowGroup(rules, first, lengths, played.names[own], hidden)
+    earned = np.zeros((len(own), rules.players))
+    batch = Batch(rules, len(own), 0, reward=reward, autoreset=False)
     batch.reset(seeds=played.seeds[own])
 
     def observe(live: Vector, seats: Vector, at: Vector) -> None:
@@ -187,7 +183,7 @@ def _replay(played: _Played, own: Vector, first: int, rules: Rules, reward: str,
     return rows
 
 
-def recorded_rows(records: Iterable[Record], rules: Rules, reward: str, hidden: bool) -> Iterator[Rows]:
+def recorded_rows(records: Iterable[Record], rules: Rules, reward: str, hidden: bool) -> Iterator[RowGroup]:
     """Yield the rows of finished records, a group of matches at a time."""
     group, size, first = list[Record](), 0, 0
     for record in itertools.chain(records, [None]):
@@ -201,10 +197,10 @@ def recorded_rows(records: Iterable[Record], rules: Rules, reward: str, hidden: 
             size += sum(record.hand_lengths)
 
 
-def _from_records(records: Sequence[Record], first: int, reward: str, hidden: bool) -> Rows:
+def _from_records(records: Sequence[Record], first: int, reward: str, hidden: bool) -> RowGroup:
     rules, samples = records[0].rules, [record.arrays() for record in records]
     lengths, names = np.array([len(each.actions) for each in samples]), [each.players for each in records]
-    rows = Rows(rules, first, lengths, np.array(names, object), hidden)
+    rows = RowGroup(rules, first, lengths, np.array(names, object), hidden)
     for record, own, start, end in zip(records, samples, rows.starts, rows.starts + lengths, strict=True):
         rows.observations[start:end], rows.masks[start:end], rows.actions[start:end], _ = own
         earned = np.zeros(rules.players)

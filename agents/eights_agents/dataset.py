@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import eights_env
-from eights_agents._dataset import Rows, played_rows, recorded_rows
+from eights_agents._dataset import RowGroup, played_rows, recorded_rows
 from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_env import Agent, Rules, observation
@@ -124,7 +124,7 @@ def _about(rules: Rules, reward: str) -> dict[str, Any]:
 
 def _write(
     path: str | os.PathLike[str],
-    parts: Iterable[Rows],
+    parts: Iterable[RowGroup],
     about: dict[str, Any],
     overwrite: bool,
     report: Callable[[int], object],
@@ -149,7 +149,7 @@ def _write(
     return rows
 
 
-def _table(rows: Rows) -> Any:
+def _table(rows: RowGroup) -> Any:
     """Return the rows in Arrow. Only `probability` may be null, since that costs time for every number."""
     fields, arrays = [], []
     for name, values in rows.columns().items():

@@ -5,11 +5,13 @@ import os
 from eights_agents._exact.asking import HALVES
 from eights_agents._exact.exploiting import MAX_SAMPLES, Exploitability, measured
 from eights_agents._exact.solving import Solution, solve
-from eights_agents._exact.tree import Tree, rules_of
+from eights_agents._exact.tree import Tree, form_of
 from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
+from eights_agents._outside.generators import borrowed_globals
 from eights_env import Agent, Rules
-from eights_env._support import positive_number, seed_or_random, whole_number
+from eights_env._rules import as_rules
+from eights_env._support import hashed_seed, positive_number, seed_or_random, whole_number
 
 __all__ = ["Exploitability", "Solution", "Tree", "exploitability", "solve"]
 
@@ -34,7 +36,9 @@ def exploitability(
     seed = seed_or_random(seed)
     if samples is not None:
         samples = whole_number("samples", samples, HALVES, MAX_SAMPLES)
-    with player_for(
-        agent, allow_pickle, positive_number("move_timeout", move_timeout), rules_of(game)
-    ) as player:
-        return measured(player, game, samples, seed)
+    move_timeout = positive_number("move_timeout", move_timeout)
+    rules = game.rules if isinstance(game, Tree) else as_rules(game)
+    with player_for(agent, allow_pickle, move_timeout, rules) as player:
+        player.check(rules)  # before the walk, which is slow
+        with borrowed_globals(hashed_seed(seed, "globals")):
+            return measured(form_of(game), player, samples, seed)

@@ -12,7 +12,7 @@ import pytest
 from eights_agents import arena, load
 from eights_agents.arena import _running
 from eights_agents.arena._play.units import UnitSizes
-from eights_agents.arena._statistics.schedule import schedule_for, words
+from eights_agents.arena._statistics.schedule import random_words, schedule_for
 from eights_env import Rules, records
 
 ONE_HAND = Rules(target=None)
@@ -58,7 +58,7 @@ def test_a_large_field_is_nearly_balanced(agents, seats):
 
 def test_seats_and_deals_do_not_depend_on_how_a_run_is_cut():
     assert np.array_equal(seatings(5, 4, 100)[37:60], seatings(5, 4, 23, first=37))
-    assert np.array_equal(words(1, "deals", 0, 100)[37:60], words(1, "deals", 37, 23))
+    assert np.array_equal(random_words(1, "deals", 0, 100)[37:60], random_words(1, "deals", 37, 23))
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_each_seat_has_its_own_instance_and_a_seed_that_is_no_deals():
     result = arena.run([spy, spy], Rules(players=4, target=None), games=8, seed=1)
     assert (result.forfeits, len(seats)) == (0, 4)
     assert len(set(seeds)) == len(seeds) >= 30
-    assert not set(seeds) & {int(word) % 2**32 for word in words(1, "deals", 0, 4)}
+    assert not set(seeds) & {int(word) % 2**32 for word in random_words(1, "deals", 0, 4)}
 
 
 def test_a_batched_agent_is_called_on_many_rows_and_never_on_one_view():

@@ -34,7 +34,7 @@ class Choice(NamedTuple):
     move: int  # within the match, from 1
 
 
-class Finding(NamedTuple):
+class Mistake(NamedTuple):
     choice: Choice
     better: int
     reason: Reason
@@ -70,20 +70,20 @@ def choices_in(record: Record, seats: Collection[int], match: int = 1) -> Iterat
         hands = len(game.results)
 
 
-def examine(choices: Sequence[Choice], work: float, rng: np.random.Generator) -> tuple[list[Finding], int]:
-    """Judge choices in random order until the work is spent. Return the findings and the number judged."""
-    findings, judged = [], 0
+def examine(choices: Sequence[Choice], work: float, rng: np.random.Generator) -> tuple[list[Mistake], int]:
+    """Judge choices in random order until the work is spent. Return the mistakes and the number judged."""
+    mistakes, judged = [], 0
     for index in rng.permutation(len(choices)):
         if work <= 0:
             break
-        finding, spent = _judge(choices[index], rng)
+        mistake, spent = _judge(choices[index], rng)
         work, judged = work - spent, judged + 1
-        if finding:
-            findings.append(finding)
-    return findings, judged
+        if mistake:
+            mistakes.append(mistake)
+    return mistakes, judged
 
 
-def _judge(choice: Choice, rng: np.random.Generator) -> tuple[Finding | None, int]:
+def _judge(choice: Choice, rng: np.random.Generator) -> tuple[Mistake | None, int]:
     view, played = choice.view, choice.action
     rivals, trials = alternatives(view, played), None
     for deals, lead in _ROUNDS:
@@ -100,13 +100,13 @@ def _judge(choice: Choice, rng: np.random.Generator) -> tuple[Finding | None, in
     # The habit is settled before the cost is seen, so that no habit collects the lucky figures.
     reason = why_better(view, rivals[0], played, trials)
     measured = try_moves(view, (played, rivals[0]), _MEASURING_DEALS, rng)
-    return Finding(choice, rivals[0], reason, measured.gain(rivals[0], played)), trials.work + measured.work
+    return Mistake(choice, rivals[0], reason, measured.gain(rivals[0], played)), trials.work + measured.work
 
 
-def costliest(findings: Sequence[Finding], most: int, rng: np.random.Generator) -> list[Decision]:
-    """Return the costliest findings, worst first. Each is measured anew, since its cost was partly luck."""
+def costliest(mistakes: Sequence[Mistake], most: int, rng: np.random.Generator) -> list[Decision]:
+    """Return the costliest mistakes, worst first. Each is measured anew, since its cost was partly luck."""
     decisions = []
-    for choice, better, reason, _ in sorted(findings, key=lambda finding: -finding.cost.mean)[:most]:
+    for choice, better, reason, _ in sorted(mistakes, key=lambda mistake: -mistake.cost.mean)[:most]:
         view, played = choice.view, choice.action
         cost = try_moves(view, (played, better), _CONFIRMING_DEALS, rng).gain(better, played)
         if cost.interval[0] >= _LEAST_SHOWN:
@@ -144,9 +144,9 @@ def review_hand(
         if choice.view.hand_number == len(record.results) - 1 and choice.move not in left_out
     ]
     rng = np.random.default_rng(seed)
-    findings = sorted(examine(choices, _WORK_ON_A_HAND, rng)[0], key=lambda finding: finding.cost.mean)
+    mistakes = sorted(examine(choices, _WORK_ON_A_HAND, rng)[0], key=lambda mistake: mistake.cost.mean)
     # A run of needless draws is one mistake, and its worst stands for it.
-    distinct = {(each.choice.view.top, each.choice.action): each for each in findings}
+    distinct = {(each.choice.view.top, each.choice.action): each for each in mistakes}
     return costliest(list(distinct.values()), most, rng)
 
 

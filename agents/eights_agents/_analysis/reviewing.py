@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from eights_agents import arena
-from eights_agents._analysis.mistakes import Choice, Finding, choices_in, costliest, examine, without_hoarding
+from eights_agents._analysis.mistakes import Choice, Mistake, choices_in, costliest, examine, without_hoarding
 from eights_agents._analysis.reasons import HABITS
 from eights_agents._analysis.result import MANY_MATCHES, Habit, Review
 from eights_agents._analysis.trials import Gain
@@ -164,12 +164,12 @@ def _review(
         choices += choices_in(record, seats, number)
         results[number] = record.results
     ordinary, hoarding = without_hoarding(choices, results, rng)
-    findings, judged = examine(ordinary, effort * _WORK, rng)
+    mistakes, judged = examine(ordinary, effort * _WORK, rng)
 
     places = [(number, seat) for number, _, seats in matches for seat in seats]
     share = judged / len(ordinary) if ordinary else 1
     habits = [
-        _habit(name, rules, [each for each in findings if each.reason.habit == name], places, share)
+        _habit(name, rules, [each for each in mistakes if each.reason.habit == name], places, share)
         for name in HABITS
         if name != "missed_call" or any(record.rules.last_card_penalty for _, record, _ in matches)
     ]
@@ -186,23 +186,23 @@ def _review(
         judged=judged,
         hoarding=hoarding,
         habits=tuple(sorted(habits, key=lambda habit: -habit.cost)),
-        decisions=tuple(costliest(findings, _POSITIONS, rng)),
+        decisions=tuple(costliest(mistakes, _POSITIONS, rng)),
     )
 
 
 def _habit(
-    name: str, rules: Rules, findings: Sequence[Finding], places: Sequence[tuple[int, int]], share: float
+    name: str, rules: Rules, mistakes: Sequence[Mistake], places: Sequence[tuple[int, int]], share: float
 ) -> Habit:
     """Add up a habit's cost over `places`, the (match, seat) pairs, of whose choices `share` were judged."""
     totals = dict.fromkeys(places, 0.0)
-    for choice, _, _, cost in findings:
+    for choice, _, _, cost in mistakes:
         totals[choice.match, choice.view.seat] += cost.mean / share
     mean, count = sum(totals.values()) / len(places), len(places)
     if count >= MANY_MATCHES:
         # Over count - 3, it has the variance of Student's t.
         error = float(np.std(list(totals.values()), ddof=3)) / math.sqrt(count)
     else:  # too few to speak for other matches: only the playouts' luck, and that of which choices were judged
-        variance = sum(share * each.cost.error**2 + (1 - share) * each.cost.mean**2 for each in findings)
+        variance = sum(share * each.cost.error**2 + (1 - share) * each.cost.mean**2 for each in mistakes)
         error = math.sqrt(variance) / share / count
     title = HABITS[name].format(a_wild=a_wild_card(rules))
-    return Habit(name, title, mean, Gain(mean, error).interval, len(findings) / share / count)
+    return Habit(name, title, mean, Gain(mean, error).interval, len(mistakes) / share / count)

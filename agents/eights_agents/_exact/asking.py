@@ -22,7 +22,7 @@ Replays = Callable[[], Replay]
 Question = Callable[[Replays], tuple[Floats, Replay]]
 # A seed that begins a match, or None, and a seat's turns in it.
 Script = tuple[int | None, list[View]]
-Rows = tuple[NDArray[np.int8], NDArray[np.int8], dict[str, Any]]  # the arguments of `Player.act_batch`
+BatchArguments = tuple[NDArray[np.int8], NDArray[np.int8], dict[str, Any]]  # of `Player.act_batch`
 
 HALVES = 2
 _SAMPLES_AT_ONCE = 16
@@ -78,7 +78,7 @@ def stated_probabilities(player: Player) -> Question | None:
     return question
 
 
-class Choices:
+class ChoiceCounter:
     """A question that counts the agent's choices, in two independent halves of `samples`.
 
     A try in which the agent chose otherwise at an earlier turn does not lead to the state, so it counts only if no
@@ -157,7 +157,7 @@ def _turns_to(replay: Replay, player: Player) -> tuple[list[list[View]], list[li
     return turns, earlier_actions
 
 
-def _in_parts(player: Player, replay: Replay, rows: Vector, **context: Any) -> list[Rows]:
+def _in_parts(player: Player, replay: Replay, rows: Vector, **context: Any) -> list[BatchArguments]:
     observations, masks = replay.batch.observe(rows)
     if player.declared.history:
         context["history"] = replay.batch.history(rows)
@@ -173,7 +173,7 @@ def _moves(player: Player, replay: Replay, rows: Vector, starts: NDArray[np.bool
     return actions
 
 
-def _actions_of_rows(player: Player, rows: Rows) -> Vector:
+def _actions_of_rows(player: Player, rows: BatchArguments) -> Vector:
     return player.legal_actions(*rows)
 
 
@@ -190,7 +190,7 @@ def stating_method(player: Player, _: None) -> str | None:
     return "probabilities" if states_probabilities(player.agent) else None
 
 
-def probabilities_of_rows(player: Player, rows: Rows) -> Floats:
+def probabilities_of_rows(player: Player, rows: BatchArguments) -> Floats:
     """Return the probabilities of the legal actions, row after row."""
     return player.call(_read_rows, player, player.agent, rows)
 
@@ -204,7 +204,7 @@ def probabilities_of_view(player: Player, views: list[View]) -> list[float] | No
     return found[0] if found[0] == found[-1] else None
 
 
-def _read_rows(player: Player, agent: Any, rows: Rows) -> Floats:
+def _read_rows(player: Player, agent: Any, rows: BatchArguments) -> Floats:
     observations, masks, context = rows
     observations, legal = player.observed(observations), masks != 0
     given = observation.scaled(observations) if player.declared.scaled else observations

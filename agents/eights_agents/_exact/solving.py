@@ -50,11 +50,8 @@ def solve(
     progress: Callable[[int, float], None] | None = None,
 ) -> Solution:
     """Iterate until the exploitability is within `tolerance`. `progress` is told the iterations and that figure."""
-    if (
-        isinstance(tolerance, bool)
-        or not isinstance(tolerance, int | float)
-        or not FINEST_TOLERANCE <= tolerance <= 1
-    ):
+    is_number = isinstance(tolerance, int | float) and not isinstance(tolerance, bool)
+    if not (is_number and FINEST_TOLERANCE <= tolerance <= 1):
         raise InputError(
             f"tolerance must be a number from {FINEST_TOLERANCE:f} to 1, not {quoted(tolerance)}"
         )

@@ -38,10 +38,6 @@ def form_of(game: Tree | Rules | str) -> "SequenceForm":
     return (game if isinstance(game, Tree) else Tree(game))._form  # noqa: SLF001
 
 
-def rules_of(game: Tree | Rules | str) -> Rules:
-    return game.rules if isinstance(game, Tree) else as_rules(game)
-
-
 class SequenceForm:
     def __init__(self, rules: Rules, walked: Walked) -> None:
         from scipy import sparse  # slow to import

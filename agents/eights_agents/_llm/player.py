@@ -11,7 +11,6 @@ from eights_agents._llm.transcript import Transcript, transcript_path
 from eights_agents._llm.usage import Usage
 from eights_env import Game, Rules
 from eights_env._agent import BotFault, Player, Turn
-from eights_env._rollout import Match
 from eights_env._support import warn
 
 _MANY_REQUESTS = 2000
@@ -64,9 +63,8 @@ class ModelPlayer(Player):
                 results.append(answer(item))
                 if self.agent.service.has_answered:
                     break
-        with ThreadPool(
-            self.agent.concurrency
-        ) as pool:  # whose threads, unlike an executor's, let Ctrl-C exit
+        # Its threads, unlike an executor's, let Ctrl-C exit.
+        with ThreadPool(self.agent.concurrency) as pool:
             results += pool.map(answer, rest, chunksize=1)
         if stops:
             raise stops[0]
@@ -77,15 +75,11 @@ def choices_in_match(rules: Rules) -> float:
     """Return about how many moves of a match are not forced, for each seat, from a trial with simple play."""
     choices = moves = matches = 0
     while moves < _TRIAL_MOVES:
-        match = Match(
-            Game(rules, matches), [None] * rules.players, [None] * rules.players, range(rules.players)
-        )
-        match.play(skip_forced=True)
-        while legal := match.game.legal_actions:
-            choices += 1
-            match.step(legal[0])
-            match.play(skip_forced=True)
-        moves, matches = moves + len(match.actions), matches + 1
+        game = Game(rules, matches)
+        while legal := game.legal_actions:
+            game.step(legal[0])
+            choices, moves = choices + (len(legal) > 1), moves + 1
+        matches += 1
     return choices / matches / rules.players
 
 

@@ -51,27 +51,27 @@ def check(
     """
     all_rules = USUAL_RULES if rules is None else (as_rules(rules),)
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    exam = _Exam(keyed_rng("check", seed), positive_number("move_timeout", move_timeout))
+    checker = _Checker(keyed_rng("check", seed), positive_number("move_timeout", move_timeout))
     agent = as_entered(os.fspath(agent)) if isinstance(agent, str | os.PathLike) else agent
     entrants = entrants_for([agent], None, allow_pickle)
     left = list(all_rules)
     try:
         with suppress(_TimedOut):
             while left:
-                with Roster(entrants, left.pop(0), exam.move_timeout, show_output) as roster:
-                    only = exam.load(roster).declared.only_rules
+                with Roster(entrants, left.pop(0), checker.move_timeout, show_output) as roster:
+                    only = checker.load(roster).declared.only_rules
                     if all_rules is USUAL_RULES and only:
                         all_rules, left = (only,), [only]
                     else:
-                        exam.sit(roster, is_last=not left)
+                        checker.examine(roster, is_last=not left)
     except InputError as error:
         reason = str(error).removeprefix(f"cannot load the agent {entrants[0].name}: ")
         return Checkup(entrants[0].name, seed, (Finding(_LOADING, "failed", reason),))
-    return Checkup(entrants[0].name, seed, tuple(exam.findings(all_rules)))
+    return Checkup(entrants[0].name, seed, tuple(checker.findings(all_rules)))
 
 
 @dataclass
-class _Exam:
+class _Checker:
     rng: np.random.Generator
     move_timeout: float
     loading_seconds: float = 0.0
@@ -92,7 +92,7 @@ class _Exam:
         self.loading_seconds = self.loading_seconds or time.perf_counter() - started
         return player
 
-    def sit(self, roster: Roster, is_last: bool) -> None:
+    def examine(self, roster: Roster, is_last: bool) -> None:
         batched, player, rules = roster.load_all(), roster.player(0), roster.rules
         matches = list[Recorded]()
         for number in range(_MATCHES):

@@ -20,14 +20,12 @@ class Executor:
     def play(self, units: Iterator[Unit], roster: Roster) -> Plays:
         """Yield the outcome of each unit, in order. Closing the generator stops all work."""
         workers, ray = self._workers, self._ray
-        if roster.models and (
-            ray or workers != 1
-        ):  # its key, its limits and its transcript stay in one place
+        # A model's key, limits and transcript must stay in one place.
+        if roster.models and (ray or workers != 1):
             warn("a run with a language model plays in one process; llm(concurrency=N) sets its pace")
             workers, ray = 1, None
-        with closing(
-            play_on_ray(units, roster, ray) if ray else play_locally(units, roster, workers)
-        ) as plays:
+        plays = play_on_ray(units, roster, ray) if ray else play_locally(units, roster, workers)
+        with closing(plays):
             for played in plays:
                 for agent, forfeit in played.tally.forfeits.items():
                     roster.warn_of_forfeit((played.unit.pair or roster.agents)[agent], forfeit.reason)

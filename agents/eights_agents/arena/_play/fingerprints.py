@@ -218,9 +218,8 @@ class Dependencies:
         self._variables |= (variables := {name: os.environ[name] for name in read if name in os.environ})
         if nodes is None:
             texts = re.findall(r"[\w./~-]+", code)
-            texts += [
-                text + file.suffix for text in texts if text.startswith(".")
-            ]  # as in require("../util")
+            # A relative import may leave out the ending, as in require("../util").
+            texts += [text + file.suffix for text in texts if text.startswith(".")]
         else:
             texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
             modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]

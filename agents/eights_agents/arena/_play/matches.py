@@ -9,7 +9,7 @@ import numpy as np
 
 from eights_agents.arena._play.roster import Roster
 from eights_agents.arena._play.units import MOST_SIDE_BY_SIDE, Played, Unit
-from eights_agents.arena._statistics.schedule import Ints, Schedule, words
+from eights_agents.arena._statistics.schedule import Ints, Schedule, random_words
 from eights_agents.arena._statistics.tally import BLOCKS, FORFEITS, WHOLE_WIN, Columns, Forfeit, Tally
 from eights_env import Batch, Game, View
 from eights_env._access import states_of
@@ -73,10 +73,11 @@ class Matches:
         # The agent in each seat, as (games, seats).
         self.seating = np.take_along_axis(tables[:, None], self._members, axis=2).reshape(-1, schedule.seats)
 
-        seeds = words(unit.seed, "deals", unit.first, unit.deals)[:, None].repeat(schedule.legs, axis=1)
+        deals = random_words(unit.seed, "deals", unit.first, unit.deals)
+        seeds = deals[:, None].repeat(schedule.legs, axis=1)
         apart = ~np.array(roster.may_repeat_deals)[tables].all(axis=1)  # a member could remember the deal
         for leg in range(1, schedule.legs if apart.any() else 0):
-            seeds[apart, leg] = words(unit.seed, f"deals of leg {leg}", unit.first, unit.deals)[apart]
+            seeds[apart, leg] = random_words(unit.seed, f"deals of leg {leg}", unit.first, unit.deals)[apart]
         self._seeds, games = seeds.ravel(), seeds.size
 
         self._dismissed = {agent: BotFault(_UNASKED, cause) for agent, cause in unit.dismissed.items()}

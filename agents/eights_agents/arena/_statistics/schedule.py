@@ -18,7 +18,7 @@ _MOST_GAUNTLET_TABLES = 4096
 _MOST_TABLES = 252  # every choice from ten agents; with more, and over two seats, only some tables play
 
 
-def words(seed: int, purpose: str, first: int, count: int) -> NDArray[np.uint64]:
+def random_words(seed: int, purpose: str, first: int, count: int) -> NDArray[np.uint64]:
     """Return uint64 (count,) entries of one of a run's random streams, from entry `first`."""
     stream = np.random.PCG64(hashed_seed(purpose, seed, size=16))
     return np.asarray(stream.advance(first).random_raw(count), np.uint64)
@@ -69,7 +69,9 @@ class Schedule(NamedTuple):
         cycle = np.arange(self.seats)[None] if self.legs <= 2 else _zigzags(self.seats)
         passes, steps = np.divmod(rounds, len(cycle))
         first, count = int(passes[0]), int(passes[-1] - passes[0]) + 1
-        keys = words(seed, "seating", first * self.seats, count * self.seats).reshape(count, self.seats)
+        keys = random_words(seed, "seating", first * self.seats, count * self.seats).reshape(
+            count, self.seats
+        )
         return np.take_along_axis(keys.argsort(axis=1, kind="stable")[passes - first], cycle[steps], axis=1)
 
 
@@ -135,7 +137,7 @@ def _some_tables(agents: int, seats: int) -> Ints:
     meetings, firsts = np.zeros(agents - 1, np.int64), list[Ints]()
     tries = 256
     while len(firsts) < agents and (meetings.min() == 0 or meetings.max() > 1.25 * meetings.min()):
-        keys = words(0, "tables", len(firsts) * tries * agents, tries * agents).reshape(tries, agents)
+        keys = random_words(0, "tables", len(firsts) * tries * agents, tries * agents).reshape(tries, agents)
         candidates = keys.argsort(axis=1, kind="stable")[:, :seats]
         apart = (candidates[:, :, None] - candidates[:, None]) % agents
         totals = meetings + (apart[..., None] == np.arange(1, agents)).sum(axis=(1, 2))

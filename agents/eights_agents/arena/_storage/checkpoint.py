@@ -30,7 +30,7 @@ _MAX_WAITING = 2**28  # bytes of matches that a full disk has refused
 _Place = str | os.PathLike[str] | None
 
 
-class State(NamedTuple):
+class Progress(NamedTuple):
     """What has been played. It is replaced as a whole, so that Ctrl-C cannot leave a unit half counted."""
 
     tally: Tally
@@ -67,7 +67,7 @@ class Checkpoint:
     def open(self, setup: Setup, roster: Roster, unit_sizes: UnitSizes) -> None:
         """Start the run, or go on with the one in the folder."""
         self.setup, self.unit_sizes, self._move_timeout = setup, unit_sizes, str(roster.move_timeout)
-        self.state = State(Tally.empty(len(setup.names)), (FIRST_PATIENCE,) * len(setup.names))
+        self.state = Progress(Tally.empty(len(setup.names)), (FIRST_PATIENCE,) * len(setup.names))
         self._started, self._is_settled = time.monotonic(), False  # settled: nothing is left to play or write
         self._ended: Run | None = None
         if self.folder:
@@ -89,7 +89,7 @@ class Checkpoint:
             waiting[size - written :] = played.records
         tally, patience = tally + played.tally, patience_after(patience, played)
         crc = zlib.crc32(played.records, crc)
-        self.state = State(tally, patience, deals + played.unit.deals, size + len(played.records), crc)
+        self.state = Progress(tally, patience, deals + played.unit.deals, size + len(played.records), crc)
         if self.record and size == written:  # after a failure, only the autosave tries again
             with suppress(OSError):
                 self._spool_matches()
@@ -180,7 +180,7 @@ class Checkpoint:
             self.unit_sizes = UnitSizes(file.first_unit_size or file.unit_size, file.unit_size)
         self.setup, self._started = replace(now, version=then.version), self._started - run.seconds
         patience = tuple(file.patience) or (FULL_PATIENCE,) * len(then.names)
-        self.state = State(run.tally, patience, run.deals, file.record_bytes, crc or 0)
+        self.state = Progress(run.tally, patience, run.deals, file.record_bytes, crc or 0)
         if Run(self.setup, run.tally).complete:
             self._ended, self._is_settled = run, source == self.record
         if source and not self._is_settled:

@@ -49,6 +49,7 @@ def stored_run(run: Run, format_name: str, **more: Any) -> dict[str, Any]:
 
 def stored_tally(tally: Tally, columns: list[str]) -> dict[str, Any]:
     """Return a tally, without its seconds, as JSON values."""
+    usage = {str(agent): asdict(each) for agent, each in sorted(tally.usage.items())}
     return {
         "counts": {name: counts.tolist() for name, counts in tally.counts.items()},
         "columns": list(columns),
@@ -61,11 +62,7 @@ def stored_tally(tally: Tally, columns: list[str]) -> dict[str, Any]:
         "unknown": sorted(tally.unknown),
         "shares": {str(wins): deals for wins, deals in sorted(tally.shares.items())},
         "forfeits": {str(agent): vars(first).copy() for agent, first in sorted(tally.forfeits.items())},
-        **(
-            {"usage": {str(at): asdict(each) for at, each in sorted(tally.usage.items())}}
-            if tally.usage
-            else {}
-        ),
+        **({"usage": usage} if usage else {}),
     }
 
 
