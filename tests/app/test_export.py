@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -21,6 +22,8 @@ from engine_helpers import random_rules
 from export_helpers import facts_of, in_node, need_node, views_of
 
 from eights_agents import arena, export, load
+from eights_agents._policy.model_config import ModelConfig
+from eights_agents._policy.weights import Network, Weights, save_weights
 from eights_agents.policy import features
 from eights_env import Game, Rules, observation
 from eights_env._rules import presets_for
@@ -154,9 +157,92 @@ def test_the_onnx_model_has_only_standard_operators_of_opset_15(folders):
     assert [each.name for each in model.graph.input] == ["observation", "mask"]
 
 
+def code_size(folder):
+    return sum(file.stat().st_size for file in folder.glob("*.js") if file.name != "weights.js")
+
+
 def test_the_code_is_under_50_kb(folders):
-    module = {file.name: file.stat().st_size for file in folders["hard"].glob("*.js")}
-    assert sum(module.values()) - module["weights.js"] - module["bot.js"] < 50_000
+    assert code_size(folders["hard"]) < 50_000
+
+
+def random_network(seed, widths=(16, 8, 8, 8), **settings):
+    rng, shapes = np.random.default_rng(seed), ModelConfig(2).tensor_shapes(widths)
+    return Network(
+        {name: np.float32(rng.normal(0, 0.15, shape)) for name, shape in shapes.items()}, **settings
+    )
+
+
+def exported(folder, *networks, training=None):
+    save_weights(folder / "mine.safetensors", Weights(networks, training or {}, ModelConfig(2)))
+    return export(folder / "mine.safetensors", folder / "bot")
+
+
+def test_each_of_five_networks_plays_its_rules_and_adds_no_code(folders, tmp_path):
+    tables = [Rules(), Rules.preset("no-reshuffle"), Rules(players=3), Rules.preset("queen-of-spades")]
+    fields = "players", "empty_stock", "draw_limit", "ranks", "penalty_cards"
+    specialists = [
+        random_network(seed, when={name: rules.to_dict()[name] for name in fields}, temperature=0.5)
+        for seed, rules in enumerate(tables)
+    ]
+    folder = exported(tmp_path, *specialists, random_network(4, (256, 128, 64, 96)))
+    check_vectors(folder)  # which come from every preset at 2, 3 and 6 seats
+    assert code_size(folder) < min(code_size(folders["hard"]) + 200, 50_000)
+
+
+def test_the_module_runs_only_the_network_for_the_rules(tmp_path):
+    sound = random_network(0)
+    overflowing = {name: np.full_like(tensor, 1e30) for name, tensor in sound.tensors.items()}
+    folder = exported(tmp_path, replace(sound, tensors=overflowing, when={"players": 8}), sound)
+    at_eight = changed(hand_sizes=[4] * 8, scores=..., events=...)
+    asked = "input.map((facts) => new Bot().probabilities(facts))"
+    usual, broken, forced = in_node(folder, asked, [FACTS, at_eight, at_eight | {"legal": ["9H"]}])
+    assert sum(usual.values()) == pytest.approx(1)
+    assert set(broken.values()) == {None}  # NaN, which would have spread to the others
+    assert forced == {"9H": 1}
+
+
+def test_a_file_from_stable_baselines_is_exported(tmp_path):
+    """It has one network, and the short note that `eights_train.export` writes."""
+    network = random_network(0, only_when_stuck=True, temperature=0.25)
+    folder = exported(tmp_path, network, training={"package_version": "2.0.0", "steps": 16, "seed": 1})
+    check_vectors(folder)
+    assert "mine.safetensors" in (folder / "README.md").read_text()
+
+
+def test_a_bot_that_is_kept_answers_as_a_new_one_does(folders):
+    turns, game, player = (
+        [],
+        Game(Rules.preset("action", players=3, hand_size=14), seed=1),
+        load("uniform", 1),
+    )
+    while len(turns) < 100:
+        turns.append(facts_of(view := game.view(), extras=False))
+        game.step(player.act(view))
+    assert any(event["reshuffled"] for event in turns[-1]["events"])
+    deal, play, draw = FACTS["events"]
+    passed = [deal, play, draw, {"kind": "draw", "seat": 1}]
+    turns += [
+        changed(penalty=3, direction=-1),
+        FACTS,
+        changed(events=[*passed, {"kind": "shuffle"}]),
+        FACTS,
+        changed(events=passed, hand_sizes=[4, 3]),
+        FACTS,  # a move is taken back
+        changed(events=[deal | {"action": "3C"}, play, draw]),
+        changed(events=[deal | {"action": "3C"}, play, draw], rules={"decks": 2}),
+    ]
+    ask = """[new Bot(), null].map((kept) =>
+        input.map((facts) => attempt(() => (kept ?? new Bot()).probabilities(facts))))"""
+    kept, new = in_node(folders["hard"], ask, turns)
+    assert kept == new
+    assert [each["field"] for each in new if "field" in each] == ["events[4].kind"]
+
+    in_place = """[new Bot()].map((bot) => {
+        bot.move(input);
+        input.events[2].cards[0] = "1X";
+        return attempt(() => bot.move(input)).field;
+    })"""
+    assert in_node(folders["hard"], in_place, FACTS) == ["events[2].cards[0]"]
 
 
 @pytest.mark.parametrize("name", ["hard", "hard-1"])
@@ -215,11 +301,10 @@ def test_facts_that_are_left_out_are_what_the_benchmark_leaves_out(folders, monk
     views = views_of(Rules(), 120) + views_of(Rules(players=4), 30)
     obs = np.array([view.observation for view in views])
     assert (observation.read(obs, "stock_size") == 0).any()
-    given = [
-        {k: v for k, v in facts_of(view).items() if k not in names} for names in LEFT_OUT for view in views
-    ]
+    cases = [*LEFT_OUT, ("events", "discards")]
+    given = [{k: v for k, v in facts_of(view).items() if k not in names} for names in cases for view in views]
     found = in_node(folders["hard"], "input.map((facts) => observe(facts).observation.slice(0, 495))", given)
-    np.testing.assert_array_equal(found, np.concatenate([without(obs, names) for names in LEFT_OUT]))
+    np.testing.assert_array_equal(found, np.concatenate([without(obs, names) for names in cases]))
 
 
 def test_a_bot_that_cannot_count_cards_draws_only_when_stuck(folders):
@@ -385,6 +470,7 @@ def test_a_weights_file_is_exported(eights):
     ("words", "cause"),
     [
         (["search"], "cannot export search"),
+        (["llm"], "cannot export llm"),
         (["cmd:node bot.js"], "cannot export cmd:node"),
         (["bot.py:Bot"], "cannot export bot.py"),
         (["model.zip"], "cannot export model.zip"),

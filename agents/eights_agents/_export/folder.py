@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
@@ -17,7 +18,7 @@ from eights_agents._export.graph import for_javascript, for_onnx
 from eights_agents._export.policy import code_of, policy_graph, unreadable_rules
 from eights_agents._loading import maker, parse_spec
 from eights_agents._outside import protocol
-from eights_agents._policy import PolicyAgent
+from eights_agents._policy import PolicyAgent, shipped
 from eights_agents.policy import feature_names, features
 from eights_env import Game, Rules, View, observation
 from eights_env._rules import OPTIONS, as_rules, oldest_spelling, presets_for
@@ -66,12 +67,17 @@ def export(
 
 def _trained_bot(agent: str | os.PathLike[str]) -> tuple[PolicyAgent, str]:
     spec = parse_spec(agent, allow_pickle=True)  # a .zip is refused below, and never opened
-    bot = maker(spec)() if spec.kind in ("built-in", "weights") else None
+    trained = spec.kind == "weights" or (spec.kind == "built-in" and spec.target in _shipped())
+    bot = maker(spec)() if trained else None
     if not isinstance(bot, PolicyAgent):
         raise InputError(f"cannot export {spec.text}: give normal, hard or a weights file of our own network")
     if spec.arguments:
         raise InputError(f"cannot export {spec.text}: leave out the brackets, and give skill to the module")
     return bot, spec.text
+
+
+def _shipped() -> set[str]:
+    return {file.stem for file in shipped.FOLDER.glob("*.safetensors")}
 
 
 def _json(value: object) -> str:
@@ -82,8 +88,8 @@ def _files(bot: PolicyAgent, name: str, rules: Rules | None) -> dict[str, str | 
     """Return the contents of each file, by name."""
     weights = bot.weights
     kept = [weights.index_for(oldest_spelling(rules))] if rules else range(len(weights.networks))
-    outputs = policy_graph(weights, kept)
-    graph, tensors = for_javascript(outputs)
+    columns, policy = policy_graph(weights, kept)
+    graph, networks = for_javascript(columns, policy)
     # When the graph has no network for a game's rules, the module blames the first of these that differs.
     expected = unreadable_rules(weights)
     for network in weights.networks if rules else ():
@@ -104,11 +110,12 @@ def _files(bot: PolicyAgent, name: str, rules: Rules | None) -> dict[str, str | 
 
     files: dict[str, str | bytes] = {each.name: each.read_bytes() for each in _SOURCES.iterdir()}
     for page in ("README.md", "example.html"):
-        files[page] = Template((_SOURCES / page).read_text("utf-8")).substitute(facts=_example(views[0]))
+        template = Template((_SOURCES / page).read_text("utf-8"))
+        files[page] = template.substitute(facts=_example(views[0]), agent=shlex.quote(name))
     return files | {
         "model.js": f'export {{ default as weights }} from "./weights.js";\nexport default {_json(model)};\n',
-        "weights.js": f"export default {_json(tensors)};\n",
-        "policy.onnx": for_onnx(outputs, {key: str(value) for key, value in about.items()}),
+        "weights.js": f"export default {_json(networks)};\n",
+        "policy.onnx": for_onnx(policy | columns, {key: str(value) for key, value in about.items()}),
         "vectors.json": _json(vectors | {"vectors": [_vector(bot, view) for view in views]}),
         MANIFEST: json.dumps(about | {"rules": rules and rules.to_dict()}, indent=2) + "\n",
     }
@@ -148,8 +155,16 @@ def _example(view: View) -> str:
     facts["rules"] = {key: value for key, value in facts["rules"].items() if value != OPTIONS[key].default}
     for key in ("rules", "seat", "hand", "top", "suit", "hand_sizes", "scores", "legal"):
         lines.append(f"  {key}: {json.dumps(facts[key])},")
-    events = ({key: each[key] for key in each if each[key] or key == "seat"} for each in facts["events"])
-    return "\n".join([*lines, "  events: [", *(f"    {json.dumps(each)}," for each in events), "  ],", "}"])
+    return "\n".join(
+        [*lines, "  events: [", *(f"    {_event(each)}," for each in facts["events"]), "  ],", "}"]
+    )
+
+
+def _event(event: dict[str, Any]) -> str:
+    """Return an event as JavaScript, with only what the module reads."""
+    unread = {"deal": "cards", "draw": "action", "pass": "action", "call": "action"}.get(event["kind"])
+    keys = (key for key in event if key == "seat" or (event[key] and key != unread))
+    return "{ " + ", ".join(f"{key}: {json.dumps(event[key])}" for key in keys) + " }"
 
 
 def _vector(bot: PolicyAgent, view: View) -> dict[str, Any]:

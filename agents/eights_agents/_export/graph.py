@@ -106,17 +106,25 @@ def _in_order(outputs: Mapping[str, Tensor]) -> tuple[list[Tensor], dict[Tensor,
     return nodes, indices
 
 
-def for_javascript(outputs: Mapping[str, Tensor]) -> tuple[dict[str, Any], list[str]]:
-    """Return the graph as `model.d.ts` describes it, and its constants as little-endian float32 in base64."""
-    nodes, indices = _in_order(outputs)
-    ops, shapes = sorted({node.op for node in nodes}), sorted({node.shape for node in nodes})
-    listed = [
+def for_javascript(
+    features: Mapping[str, Tensor], policy: Mapping[str, Tensor]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the graph and the weights, as `model.d.ts` describes them.
+
+    The networks' operations go with their weights, so the code does not grow with their number.
+    """
+    nodes, indices = _in_order({**features, **policy})
+    ops, shapes = sorted({node.op for node in nodes}), list(dict.fromkeys(node.shape for node in nodes))
+    numbers = (
         [ops.index(node.op), shapes.index(node.shape), *(at - indices[each] for each in node.inputs)]
         for at, node in enumerate(nodes)
-    ]
-    named = {name: indices[node] for name, node in outputs.items()}
+    )
+    listed = [" ".join(np.base_repr(number, 36) for number in each) for each in numbers]
+    shared = 1 + max(indices[node] for node in features.values())
+    named = {name: indices[node] for name, node in policy.items()}
     constants = [base64.b64encode(node.data.tobytes()).decode() for node in nodes if node.op == "Constant"]
-    return {"ops": ops, "shapes": shapes, "nodes": listed, "outputs": named}, constants
+    graph = {"ops": ops, "shapes": shapes, "nodes": ",".join(listed[:shared]), "outputs": named}
+    return graph, {"nodes": ",".join(listed[shared:]), "constants": constants}
 
 
 def for_onnx(outputs: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:

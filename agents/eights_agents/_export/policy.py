@@ -23,8 +23,8 @@ def unreadable_rules(weights: Weights) -> dict[str, Any]:
     return {name: option.default for name, option in OPTIONS.items() if option.since > version}
 
 
-def policy_graph(weights: Weights, kept: Collection[int]) -> dict[str, Tensor]:
-    """Return the outputs, by name. The probabilities are all 0 under rules that no kept network plays."""
+def policy_graph(weights: Weights, kept: Collection[int]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Return the features and the policy, by name. Probabilities are all 0 under rules that no kept network plays."""
     position, actions = Features().columns(weights.config.features_version)
     logits = allowed = constant(0)
     waiting = _rules_are(unreadable_rules(weights))
@@ -32,12 +32,14 @@ def policy_graph(weights: Weights, kept: Collection[int]) -> dict[str, Tensor]:
         plays = waiting * _rules_are(network.when)
         waiting = waiting - plays
         if index in kept:
-            logits = logits + plays * _logits(network, position, actions)
-            allowed = allowed + plays * _pruned(network.only_when_stuck)
+            choices = _pruned(network.only_when_stuck)
+            # The module computes nothing for a factor of 0, which spares it other networks and forced moves.
+            logits = logits + plays * (choices.sum(ACTION) > 1) * _logits(network, position, actions)
+            allowed = allowed + plays * choices
     logits = where(allowed, logits, -1e9)
     odds = (logits - logits.max(ACTION)).exp() * allowed
-    outputs = {"probabilities": odds / odds.sum(ACTION).at_least(1), "logits": logits}
-    return outputs | {"position_features": position, "action_features": actions}
+    policy = {"probabilities": odds / odds.sum(ACTION).at_least(1), "logits": logits}
+    return {"position_features": position, "action_features": actions}, policy
 
 
 def _rules_are(fields: Mapping[str, Any]) -> Tensor:

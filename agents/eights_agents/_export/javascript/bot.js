@@ -1,4 +1,4 @@
-// Plays by version 1 of the bot protocol:  eights arena "cmd:node bot.js [SKILL]" hard
+// Plays by version 1 of the bot protocol:  eights arena "cmd:node bot.js [SKILL]" easy --games 20
 import { createInterface } from "node:readline";
 import { Bot } from "./eights.js";
 import model from "./model.js";

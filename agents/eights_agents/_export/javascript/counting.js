@@ -12,6 +12,7 @@ class Seat {
     this.size = this.fresh = size;
     this.bluffs = 0;
     this.mayHold = pack.map(Boolean);
+    this.lastPool = pack; // the last that it took a card from
     this.suitRoom = Array(4).fill(size);
     this.rankRoom = Array(13).fill(Math.min(size, FULL));
   }
@@ -20,20 +21,24 @@ class Seat {
   take(pool) {
     this.size++;
     this.fresh++;
-    this.suitRoom = this.suitRoom.map((room) => room + 1);
-    this.rankRoom = this.rankRoom.map((room) => Math.min(room + 1, FULL));
-    for (let card = 0; card < 52; card++) this.mayHold[card] ||= pool[card] > 0;
+    for (let suit = 0; suit < 4; suit++) this.suitRoom[suit]++;
+    for (let rank = 0; rank < 13; rank++) this.rankRoom[rank] = Math.min(this.rankRoom[rank] + 1, FULL);
+    if (pool !== this.lastPool) this.mayHold = this.mayHold.map((may, card) => may || pool[card] > 0);
+    this.lastPool = pool;
   }
 
   /** @param {number} card @param {boolean} wild @param {boolean} onlyFromPool */
   play(card, wild, onlyFromPool) {
-    const [forSuit, forRank] = [wild ? this.size : this.suitRoom[card % 4], this.rankRoom[card >> 2]];
+    const { suitRoom, rankRoom } = this;
+    const forSuit = wild ? this.size : suitRoom[card % 4];
     // The card was among the newest `depth`. If there was no room for it, the seat had drawn on purpose.
-    const depth = forRank === FULL ? forSuit : Math.min(forSuit, forRank);
+    const depth = rankRoom[card >> 2] === FULL ? forSuit : Math.min(forSuit, rankRoom[card >> 2]);
     const left = --this.size;
-    this.suitRoom = this.suitRoom.map((room) => (depth ? room - +(room >= depth) : left));
-    const shrunk = (/** @type {number} */ room) => room - +(room >= depth && (room < FULL || left < FULL));
-    this.rankRoom = this.rankRoom.map((room) => (depth ? shrunk(room) : Math.min(left, FULL)));
+    for (let suit = 0; suit < 4; suit++) suitRoom[suit] = depth ? suitRoom[suit] - +(suitRoom[suit] >= depth) : left;
+    for (let rank = 0; rank < 13; rank++) {
+      const room = rankRoom[rank];
+      rankRoom[rank] = depth ? room - +(room >= depth && (room < FULL || left < FULL)) : Math.min(left, FULL);
+    }
     this.bluffs = Math.min(this.bluffs + +!depth, 7);
     this.fresh = Math.min(this.fresh - +onlyFromPool, left);
   }
@@ -60,8 +65,7 @@ export class Counter {
 
   /** Returns this turn's record, which is blank unless `seat` has begun it. @param {number} seat */
   turnOf(seat) {
-    if (seat !== this.turn.seat) this.turn = { seat, drawn: 0, fitted: 0, called: 0 };
-    return this.turn;
+    return seat === this.turn.seat ? this.turn : { seat, drawn: 0, fitted: 0, called: 0 };
   }
 
   noteActionCard() {
@@ -73,12 +77,16 @@ export class Counter {
    * @param {{ kind: string, seat: number, action: number, drew: number, cards: number[] }} event */
   follow({ kind, seat, action, drew, cards }) {
     const { codes, pack, penalties } = this.rules;
-    const [mover, turn, rank] = [this.seats[seat], this.turnOf(seat), this.top >> 2];
+    const mover = this.seats[seat];
+    const turn = this.turnOf(seat);
+    const rank = this.top >> 2;
+    this.turn = turn;
     const pays = kind === "draw" && this.hand.penalty > 0;
     if (kind === "play") {
       mover.play(action, action >> 2 === this.wild, this.pool[action] === codes.decks);
       this.discards[this.top]++;
-      [this.top, this.suit] = [action, action % 4];
+      this.top = action;
+      this.suit = action % 4;
       this.noteActionCard();
     } else if (kind === "suit") this.suit = action;
     else if (kind === "call") turn.called = 1;
@@ -110,7 +118,8 @@ export class Counter {
   /** Records that a seat acts as if nothing that it holds fits. @param {Seat} mover */
   noteStuck(mover) {
     const keptWild = mover.size === 1 && !this.rules.codes.finish_on_eight;
-    for (const rank of [this.top >> 2, this.wild]) if (rank !== this.wild || !keptWild) mover.rankRoom[rank] = 0;
+    if (this.top >> 2 !== this.wild) mover.rankRoom[this.top >> 2] = 0;
+    if (!keptWild) mover.rankRoom[this.wild] = 0;
     mover.suitRoom[this.suit] = 0;
   }
 

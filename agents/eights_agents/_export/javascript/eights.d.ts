@@ -39,7 +39,8 @@ export interface Facts {
   hand_number?: number;
 }
 
-/** A trained player. Bad input throws an Error whose message starts with its `field`, such as "hand[2]". */
+/** A trained player. Keep one for a whole game, since it then counts each event only once.
+ * Bad input throws an Error whose message starts with its `field`, such as "hand[2]". */
 export class Bot {
   /** `skill` goes from 0 to 1, the default. A whole number as `seed` makes its choices repeat. */
   constructor(options?: { skill?: number; seed?: number });

@@ -18,6 +18,7 @@ export class Bot {
   #state;
   /** By seat, the hand that it last moved in, and whether it plays that one at full strength. */
   #hands = new Map();
+  #replays = new Map();
 
   /** @param {ConstructorParameters<typeof import("./eights.js").Bot>[0]} options */
   constructor(options = {}) {
@@ -46,14 +47,14 @@ export class Bot {
 
   /** Returns the distinct legal moves, and their probabilities in each kind of hand. @param {Facts} facts */
   #judge(facts) {
-    const { inputs, legal, parts } = read(facts);
+    const { inputs, legal, parts } = read(facts, this.#replays);
     const ids = [...new Set(legal)].sort((a, b) => a - b);
     const [sharp, logits] = run(inputs, ids);
     if (sum(sharp) === 0) {
       const [name, [value]] = Object.entries(model.expected).filter(
         ([key, [, code]]) => `${parts[key]}` !== `${code}`,
       )[0];
-      refuse(`rules.${name}`, `needs weights that this export lacks: it was made for ${JSON.stringify(value)}`);
+      refuse(`rules.${name}`, `must be ${JSON.stringify(value)} for the weights in this export`);
     }
     // In a careless hand it draws only when stuck, and slips on some moves, most often to a close runner-up.
     const [draws, canPlay] = [["draw", "pass"], ids[0] < 52];

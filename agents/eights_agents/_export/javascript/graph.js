@@ -34,24 +34,23 @@ const knownMaps = new Map();
 function indexMap([, ranks, suits], [, height, width]) {
   const key = `${[ranks, suits, height, width]}`;
   const source = (/** @type {number} */ at) => (Math.floor(at / width) % ranks) * suits + ((at % width) % suits);
-  if (!knownMaps.has(key))
-    knownMaps.set(
-      key,
-      new Int32Array(height * width).map((_, at) => source(at)),
-    );
+  if (!knownMaps.has(key)) knownMaps.set(key, Int32Array.from(Array(height * width).keys(), source));
   return knownMaps.get(key);
 }
 
 /** @param {string} text */
 function decoded(text) {
   const binary = atob(text);
-  return new Float32Array(new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at)).buffer);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return new Float32Array(bytes.buffer);
 }
 
 /** @type {Node[]} */
 const nodes = [];
-const constants = weights.values();
-for (const [code, shapeCode, ...sources] of model.nodes) {
+const constants = weights.constants.values();
+for (const text of `${model.nodes},${weights.nodes}`.split(",")) {
+  const [code, shapeCode, ...sources] = text.split(" ").map((digits) => parseInt(digits, 36));
   const [op, shape] = [model.ops[code], model.shapes[shapeCode]];
   const inputs = sources.map((back) => nodes[nodes.length - back]);
   const values = new Float64Array(shape[0] * shape[1] * shape[2]);

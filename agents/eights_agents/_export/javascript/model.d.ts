@@ -3,8 +3,9 @@ type Option = { usual: unknown; choices?: unknown[]; low: number; high: number; 
 declare const model: {
   ops: string[];
   shapes: number[][];
-  /** Each has an index in `ops`, one in `shapes`, and how far back each of its inputs is. */
-  nodes: number[][];
+  /** The features' operations, between commas. Each has, in base 36, an index in `ops`, one in `shapes`, and how far
+   * back each of its inputs is. */
+  nodes: string;
   outputs: Record<string, number>;
   moves: string[];
   size: number;
@@ -13,5 +14,5 @@ declare const model: {
   expected: Record<string, [value: unknown, code: number | number[]]>;
 };
 export default model;
-/** The values of each Constant in turn, as float32 in base64. */
-export const weights: string[];
+/** The networks' operations, which follow `model.nodes`, and the values of each Constant, as float32 in base64. */
+export const weights: { nodes: string; constants: string[] };
