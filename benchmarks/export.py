@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,9 +12,10 @@ import numpy as np
 from benchmarks import page
 from benchmarks.measuring import Table, figure
 from benchmarks.probes import ROOT
-from eights_agents import arena, export, load
+from eights_agents import export, load
 from eights_agents._bots.batched import prune_masks
 from eights_agents._export.folder import _facts
+from eights_agents.arena._running import run_in_units
 from eights_env import Game, Rules, View, observation
 
 SEED = 73_019_442  # for the published deals alone
@@ -26,22 +28,26 @@ LEVELS = [
     *((level, "classic") for level in ("hard(skill=0.5)", "hard(skill=0.75)", "hard")),
     ("hard", "must-play"),
 ]
-LEFT_OUT = [(), ("scores",), ("events",), ("events", "discards"), ("events", "discards", "stock_size")]
+LEFT_OUT = [(), ("scores",), ("events",), ("events", "discards", "stock_size")]
+PROCESSES = 5  # of Node, for each time
 
 _TIMING = """
 import { readFileSync } from "node:fs";
 const seconds = () => (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
+const [play, long] = JSON.parse(readFileSync(0));
 let start = seconds();
 const bot = new (await import("./eights.js")).Bot({ seed: 1 });
 const loading = seconds() - start;
-const { vectors } = JSON.parse(readFileSync("vectors.json"));
-const each = (all, count) => {
+let events = [];
+const each = (turns) => {
   start = seconds();
-  for (let move = 0; move < count; move++) bot.move(all[move % all.length].facts);
-  return (seconds() - start) / count;
+  for (const { events_from, ...facts } of turns) {
+    events = [...events.slice(0, events_from), ...facts.events];
+    bot.move({ ...facts, events });
+  }
+  return (seconds() - start) / turns.length;
 };
-const [first, usual] = [each(vectors, 100), each(vectors, 2000)];
-console.log(JSON.stringify([loading, first, usual, each(JSON.parse(readFileSync(0)), 400)]));
+console.log(JSON.stringify([loading, each(play.slice(0, 100)), each(play.slice(100)), each(long)]));
 """
 
 
@@ -94,14 +100,14 @@ class Uninformed:
 
 def _cell(one: object, others: str, rules: Rules, games: int) -> str:
     """Return one agent's wins against a table of another, the moves in a hand, and the share that stalled."""
-    result = arena.run([one, *[others] * (rules.players - 1)], rules, games=games, seed=SEED)
+    # One batch holds every match, since each batch ends with many small steps for its longest ones.
+    result = run_in_units([one, *[others] * (rules.players - 1)], rules, games, SEED, games, workers=1)
     if result.forfeits:
         raise RuntimeError(result.warnings)
     won, (low, high) = result.agents[0].win_rate, result.agents[0].interval
-    stalled = 100 * result.stalled_hands / result.hands
-    return (
-        f"**{100 * won:.1f}** [{100 * low:.1f}, {100 * high:.1f}]; {result.moves_per_hand:.0f}; {stalled:.1f}"
-    )
+    cell = f"**{100 * won:.1f}** ±{100 * max(won - low, high - won):.1f} ({result.moves_per_hand:.0f})"
+    stalled = result.stalled_hands / result.hands
+    return f"{cell}, {stalled:.0%} stall" if stalled >= 0.01 else cell
 
 
 def levels(games: int) -> Table:
@@ -120,8 +126,32 @@ def facts(games: int) -> Table:
     return Table((f"Left out, in {games:,} matches", *(f"`{bot}`, {n} seats" for bot, n in tables)), rows)
 
 
-def _longest_hand() -> bytes:
-    """Return, as JSON, every tenth position of the longest among some hands between hoarders."""
+def _messages(views: list[View]) -> list[dict[str, object]]:
+    """Return the facts of each view with only its new events, so that Node holds each event once, as a game does."""
+    messages, last = [], list[object]()
+    for facts in map(_facts, views):
+        events = facts["events"]
+        known = len(last) if events[: len(last)] == last else 0
+        messages.append(facts | {"events_from": known, "events": events[known:]})
+        last = events
+    return messages
+
+
+def _turns(name: str, count: int = 500) -> list[View]:
+    """Return the turns of one bot, in order, as it plays matches against `watcher`."""
+    turns: list[View] = []
+    bots, game = (load(name, SEED), load("watcher", SEED)), Game(seed=SEED)
+    while len(turns) < count:
+        view = game.view()
+        if view.seat == 0:
+            turns.append(view)
+        game.step(bots[view.seat].act(view))
+        game = Game(seed=SEED + len(turns)) if game.done else game
+    return turns
+
+
+def _longest_hand() -> list[View]:
+    """Return the longest among some hands between hoarders."""
     hands, bot = [], load("hard-1", SEED)
     for seed in range(5):
         game, views = Game(Rules(target=None), seed=SEED + seed), []
@@ -129,28 +159,29 @@ def _longest_hand() -> bytes:
             views.append(game.view())
             game.step(bot.act(views[-1]))
         hands.append(views)
-    return json.dumps([{"facts": _facts(view)} for view in max(hands, key=len)[::10]]).encode()
+        if len(views) == game.rules.max_moves:
+            break
+    return max(hands, key=len)
 
 
 def costs(_: int) -> Table:
     rows, long_hand = [], _longest_hand()
+    stalling = _messages([view for view in long_hand if view.seat == 0])
     for bot in ("normal", "hard"):
         with TemporaryDirectory() as name:
-            folder = export(bot, Path(name))
+            folder, given = export(bot, Path(name)), json.dumps([_messages(_turns(bot)), stalling]).encode()
             words = ["node", "--input-type=module", "-e", _TIMING]
-            seconds = json.loads(subprocess.check_output(words, input=long_hand, cwd=folder))
+            runs = [
+                json.loads(subprocess.check_output(words, input=given, cwd=folder)) for _ in range(PROCESSES)
+            ]
             sizes = {file.name: file.stat().st_size / 1000 for file in folder.iterdir()}
+        seconds = map(statistics.median, zip(*runs, strict=True))
         weights = sizes.pop("weights.js")
-        code = sum(size for file, size in sizes.items() if file.endswith(".js") and file != "bot.js")
+        code = sum(size for file, size in sizes.items() if file.endswith(".js"))
         cells = [f"{size:,.0f} KB" for size in (code, weights, sizes["policy.onnx"])]
         rows.append((f"`{bot}`", *cells, *(f"{figure(1000 * each)} ms" for each in seconds)))
     node = subprocess.check_output(["node", "--version"], text=True).strip()
-    times = (
-        "Import",
-        "A move, of the first 100",
-        "Later",
-        f"In a hand of {10 * len(json.loads(long_hand)):,} moves",
-    )
+    times = "Import", "First 100 moves", "Next 400", f"In a {len(long_hand):,}-move hand"
     return Table((f"Node {node}", "Code", "Weights", "ONNX", *times), rows)
 
 
