@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eights_agents._bots.batched import BatchedAgent, Bytes, prune_masks
-from eights_agents._policy import Container, Floats, ModelConfig, Network, Tensors, Weights
+from eights_agents._policy import Container, Floats, ModelConfig, Tensors, Weights
+from eights_agents._policy.weights import pack_networks, unpack_networks
 from eights_env import observation
 from eights_env._agent import described
 from eights_env._support import InputError, as_path, quoted
@@ -34,16 +35,11 @@ _GLOBAL_GENERATOR = threading.RLock()
 
 def save_module_weights(path: str | os.PathLike[str], weights: Weights) -> None:
     """Write the state of one module, or of several that each play their own rules."""
-    tensors = {
-        f"{i}.{name}": each for i, net in enumerate(weights.networks) for name, each in net.tensors.items()
-    }
+    tensors, networks = pack_networks(weights.networks)
     note = {
         "version": FORMAT_VERSION,
         "observation_version": weights.config.features.OBSERVATION_VERSION,
-        "networks": [
-            {"temperature": net.temperature, "only_when_stuck": net.only_when_stuck, "when": net.when}
-            for net in weights.networks
-        ],
+        "networks": networks,
         "names": sorted(tensors),  # the checksum covers the note, and not the tensors' own names
         "training": weights.training,
     }
@@ -55,12 +51,8 @@ def load_module_weights(path: str | os.PathLike[str]) -> Weights:
     tensors, note = FILE.load(path)
     if note.get("names") != sorted(tensors):
         raise InputError(f"{path} is damaged (a tensor's name has changed)")
-    networks = []
-    for index, settings in enumerate(note["networks"]):
-        prefix = f"{index}."
-        own = {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
-        networks.append(Network(own, **settings))
-    return Weights(tuple(networks), note["training"], ModelConfig(note["observation_version"], MODULE))
+    networks = tuple(unpack_networks(tensors, note["networks"]))
+    return Weights(networks, note["training"], ModelConfig(note["observation_version"], MODULE))
 
 
 def refuse_module_weights(path: str, text: str) -> None:

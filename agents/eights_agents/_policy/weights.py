@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,19 +47,23 @@ class Weights:
         return self.networks[self.index_for(rules)]
 
 
+def pack_networks(networks: tuple[Network, ...]) -> tuple[Tensors, list[dict[str, Any]]]:
+    """Return all the tensors, each named INDEX.NAME, and each network's settings."""
+    tensors = {f"{i}.{name}": each for i, net in enumerate(networks) for name, each in net.tensors.items()}
+    return tensors, [{key: value for key, value in vars(net).items() if key != "tensors"} for net in networks]
+
+
+def unpack_networks(tensors: Tensors, settings: list[dict[str, Any]]) -> Iterator[Network]:
+    for index, own in enumerate(settings):
+        names = (name for name in tensors if name.startswith(f"{index}."))
+        yield Network({name.partition(".")[2]: tensors[name] for name in names}, **own)
+
+
 def save_weights(path: str | os.PathLike[str], weights: Weights) -> None:
-    tensors = {
-        f"{index}.{name}": np.array(tensor, np.float32, order="C")
-        for index, network in enumerate(weights.networks)
-        for name, tensor in network.tensors.items()
-    }
-    networks = [
-        {"temperature": network.temperature, "only_when_stuck": network.only_when_stuck, "when": network.when}
-        for network in weights.networks
-    ]
+    tensors, networks = pack_networks(weights.networks)
     names = {"observation_version": weights.config.features.OBSERVATION_VERSION, **weights.config._asdict()}
     note = {"version": FORMAT_VERSION, **names, "networks": networks, "training": weights.training}
-    _FILE.save(path, tensors, note)
+    _FILE.save(path, {name: np.array(each, np.float32, order="C") for name, each in tensors.items()}, note)
 
 
 def load_weights(path: str | os.PathLike[str]) -> Weights:
@@ -80,18 +85,15 @@ def _unpack(tensors: Tensors, note: dict[str, Any]) -> Weights:
     stored, needed = note["observation_version"], config.features.OBSERVATION_VERSION
     if stored != needed:
         raise InputError(f"its observation_version is {quoted(stored)}, and its features read {needed}")
-    networks = []
-    for index, settings in enumerate(note["networks"]):
-        prefix = f"{index}."
-        own = {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
+    networks = tuple(unpack_networks(tensors, note["networks"]))
+    for own in (network.tensors for network in networks):
         shapes = config.tensor_shapes(config.network.widths_of(own))
         if {name: each.shape for name, each in own.items()} != shapes:
             raise InputError("its tensors do not have the shapes of this network")
         if not all(tensor.dtype == np.float32 and np.isfinite(tensor).all() for tensor in own.values()):
             raise InputError("its tensors are not all finite float32 numbers")
-        networks.append(Network(own, **settings))
     if unknown := [name for network in networks for name in network.when if name not in FIELDS]:
         raise InputError(f"it names the rule {quoted(unknown[0])}, which this release does not have")
     if networks[-1].when or not all(network.temperature > 0 for network in networks):
         raise InputError("its networks' settings are impossible")
-    return Weights(tuple(networks), note["training"], config)
+    return Weights(networks, note["training"], config)
