@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from command_helpers import run_command
 
+from eights_agents._bots import heuristic
+
 RECORD = str(Path(__file__).parents[1] / "fixtures/formats/record-v1.jsonl")
 QUICK = ("--effort", "0.005", "--seed", "1")
 AGENT = ("review", "uniform", "--against", "easy", "--set", "target=none", "--games", "2", *QUICK)
@@ -37,6 +39,15 @@ def test_a_review_writes_its_files_and_prints_commands_that_run(eights):
     assert code
     assert "--overwrite" in err
     assert json.loads(Path("r.json").read_text()) == result
+
+
+def test_kept_matches_of_a_changed_bot_are_refused_until_overwritten(eights, monkeypatch):
+    words = *AGENT, "--out", "kept"
+    assert eights(*words)[0] == 0
+    monkeypatch.setattr(heuristic, "easy", lambda: heuristic.Heuristic(watch=False, dump=False))
+    code, _, err = eights(*words)
+    assert (code, "easy changed" in err, "--overwrite" in err) == (2, True, True)
+    assert eights(*words, "--overwrite")[0] == eights(*words)[0] == 0
 
 
 def test_a_record_is_reviewed_with_json_alone_on_standard_output(eights):

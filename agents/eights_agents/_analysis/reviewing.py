@@ -6,6 +6,7 @@ import secrets
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,11 +53,13 @@ def review(
     seed: int | None = None,
     allow_pickle: bool = False,
     out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
 ) -> Review:
     """Play an agent, given as an object or as for `load`, with `against` in the other seats, and review it.
 
     `effort` scales the playouts, and the matches too unless `games` says how many. A seed repeats the review.
-    The folder `out` keeps the matches, so that the same call resumes. With it, the seed is 0 by default.
+    The folder `out` keeps the matches, so that the same call resumes, unless told to `overwrite` them. With it,
+    the seed is 0 by default.
     """
     chosen, (games, seed) = as_rules(rules), _checked(games, effort, 0 if out and seed is None else seed)
     player, opponent = _name(agent), _name(against)
@@ -68,9 +71,8 @@ def review(
         with tempfile.TemporaryDirectory() as scratch:
             kept = Path(out, f"from-match-{len(records) + 1}") if out else None
             path, deals = Path(kept or scratch, "matches.jsonl"), hashed_seed(f"matches {len(records)}", seed)
-            result = arena.run(
-                agents, chosen, count, deals, names=names, record=path, allow_pickle=allow_pickle, out=kept
-            )
+            run = partial(arena.run, names=names, allow_pickle=allow_pickle, overwrite=overwrite)
+            result = run(agents, chosen, count, deals, record=path, out=kept)
             records.extend(read(path))
         return result.agents[0].usage
 

@@ -71,9 +71,8 @@ def review(
             if player is not None or seat is not None:
                 raise InputError(f"--player and --seat are for a record, and {subject} is none")
             chosen, against = rule_flags.chosen(), against or "normal"
-            run = partial(
-                eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle, out=out
-            )
+            run = partial(eights_agents.review, subject, chosen, against=against, allow_pickle=allow_pickle)
+            run = partial(run, out=out, overwrite=overwrite)
         held.enter_context(files.reserved())
         with make_console(stderr=True).status("Reviewing"):
             found = run(games=games, effort=effort, seed=seed)
