@@ -1,9 +1,13 @@
 """Stored games are reused only while everything that a bot can depend on is unchanged."""
 
+import hashlib
+import json
 import os
+import re
 import shutil
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,6 +17,7 @@ from eights_agents import arena
 from eights_agents.arena import _parts
 from eights_env import InputError, Rules
 
+FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 TERMS = {"rules": Rules(target=None, draw_limit=1), "games": 4, "seed": 1}
 ACT = "\ndef act(view): return view.legal_actions[0]\n"
 LOADS = "import numpy\nW = numpy.load(NAME)"
@@ -156,6 +161,29 @@ def test_a_bot_that_plays_through_ours_changes_with_the_release(monkeypatch):
     assert (fingerprint("wraps.py") == wraps, fingerprint("plain.py") == plain) == (False, True)
 
 
+def test_a_bot_that_plays_through_ours_changes_with_their_weights(monkeypatch):
+    monkeypatch.setattr("eights_agents.arena._play.fingerprints.SHIPPED_FOLDER", Path("shipped").absolute())
+    write("bots/wraps.py", "from eights_agents import load" + ACT)
+    write("bots/plain.py", "import eights_env" + ACT)
+    assert notices("bots/wraps.py", "shipped/hard.safetensors")
+    assert not notices("bots/plain.py", "shipped/hard.safetensors")
+
+
+@pytest.mark.parametrize(("package", "resumes"), [("eights_env", True), ("eights_agents", False)])
+def test_a_run_of_release_1_1_is_refused_if_its_bot_plays_through_ours(package, resumes):
+    write("bots/bot.py", f"import {package}" + ACT)
+    file = Path(shutil.copytree(FORMATS / "arena-progress-v2", "run"), "progress.json")
+    stored = json.loads(file.read_text())
+    # That release's digest of a Python file that is named without a class.
+    digest = hashlib.sha256(hashlib.sha256(Path("bots/bot.py").read_bytes()).digest()).hexdigest()[:16]
+    stored["fingerprints"][0] = digest
+    file.write_text(json.dumps(stored))
+    terms = {"rules": Rules(**stored["rules"]), "games": 2 * stored["planned_deals"], "seed": stored["seed"]}
+    refusal = nullcontext() if resumes else pytest.raises(InputError, match="since easy changed")
+    with refusal:
+        assert arena.run(["bots/bot.py", "random"], **terms, names=["easy", "random"], out="run").complete
+
+
 @pytest.mark.parametrize(
     ("agent", "source"),
     [
@@ -212,7 +240,7 @@ def test_a_bot_among_too_many_files_plays_but_is_never_taken_for_unchanged(monke
     assert "a folder of its own" in capsys.readouterr().err
 
 
-def test_a_league_plays_a_retrained_entry_again_and_an_arena_refuses_it():
+def test_a_league_plays_a_retrained_entry_again_and_an_arena_refuses_it(capsys):
     write_program(Path("bots/ann"), READS_ITS_DATA)
     write_program(Path("bots/bo"))
     write("bots/ann.txt", "0")
@@ -220,9 +248,11 @@ def test_a_league_plays_a_retrained_entry_again_and_an_arena_refuses_it():
     arena.run(["cmd:bots/ann", "easy"], **TERMS, out="bots/.run")
     write_program(Path("bots/late"))
     assert arena.league("kept").new_games == 3 * 4
+    assert "changed" not in capsys.readouterr().err
 
     write("bots/ann.txt", "-1")
     updated = arena.league("kept")
+    assert re.findall(r"warning: (\S+) .*has changed", capsys.readouterr().err) == ["ann"]
     assert updated.new_games == 3 * 4
     assert figures(updated) == figures(arena.league("fresh", ["bots", "easy"], **TERMS))
     with pytest.raises(InputError, match=r"cmd:bots/ann .*ann\.txt.* changed"):
@@ -231,7 +261,7 @@ def test_a_league_plays_a_retrained_entry_again_and_an_arena_refuses_it():
 
 @pytest.mark.parametrize(("age", "new_games"), [(-3600, 0), (3600, 4)])
 def test_an_entry_of_release_1_1_is_played_again_if_its_data_is_newer_than_the_store(age, new_games):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "formats" / "league-v1-with-data", "contest")
+    shutil.copytree(FORMATS / "league-v1-with-data", "contest")
     os.utime("contest/standings/league.json")
     os.utime("contest/bots/ann.txt", (time.time() + age,) * 2)
     assert arena.league("contest/standings").new_games == new_games

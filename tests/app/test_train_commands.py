@@ -147,6 +147,16 @@ def test_exploit_resumes_with_its_own_minutes_and_reports_forfeits(eights, tmp_p
     assert "bot.py has changed since this run began" in eights(f"{line} --resume")[2]
 
 
+def test_exploit_does_not_resume_against_other_shipped_weights(tmp_path, monkeypatch):
+    terms = {"out": tmp_path / "run", "minutes": 1e-6, "games": 2, "cores": 1, "settings": TINY_SETTINGS}
+    first = exploit("normal", **terms, start="scratch", seed=1)
+    assert exploit("normal", **terms, resume=True).win_rate == first.win_rate
+    (tmp_path / "normal.safetensors").write_bytes(b"retrained")
+    monkeypatch.setattr(_exploiting, "SHIPPED_FOLDER", tmp_path)
+    with pytest.raises(ValueError, match="normal has changed since this run began"):
+        exploit("normal", **terms, resume=True)
+
+
 def test_exploit_gives_its_answer_even_if_its_run_cannot_be_saved(tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")

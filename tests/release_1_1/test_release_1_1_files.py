@@ -20,6 +20,7 @@ from table_helpers import serving
 
 import eights_train
 from eights_agents import arena, benchmark, exact, load, review
+from eights_agents._policy import Container
 from eights_env import Game, Rules, View, records
 
 
@@ -117,12 +118,20 @@ def test_a_stopped_run_resumes_to_the_same_figures(name):
         assert [record.to_text() for record in ours] == [record.to_text() for record in theirs]
 
 
-def test_a_league_keeps_its_games_and_takes_a_new_entry():
+def test_a_league_keeps_its_games_and_takes_a_new_entry(capsys):
     league = arena.league("league")
-    assert league.new_games == 0
-    assert_holds(figures(league), EXPECTED["league"])
+    assert league.new_games == 2 * 8  # those of the retrained `normal`, and not ann.py against easy
+    assert re.findall(r"warning: (\S+) .*has changed", capsys.readouterr().err) == ["normal"]
     assert [entry.name for entry in league.set_aside] == ["broken.py"]
+    kept = {path: value for path, value in EXPECTED["league"].items() if path.startswith("/head_to_head/0/1")}
+    assert kept
+    assert_holds(figures(league), kept)
+    assert_holds(figures(arena.Result.load("league/result-1.1.json")), EXPECTED["league"])
+    fresh = arena.league("fresh", ["bots", "easy", "normal"], ONE_HAND, games=8, seed=47)
+    assert_holds(figures(league), figures(fresh))
+    assert arena.league("league").new_games == 0
     assert arena.league("league", ["random"], add=True).new_games == 3 * 8
+    assert "has changed" not in capsys.readouterr().err
 
 
 def test_weights():
@@ -160,6 +169,47 @@ def test_a_stopped_training_run_goes_on_from_its_weights(recipe):
     after = load_file(run.policy)
     old, new = (np.concatenate([each[name].ravel() for name in sorted(before)]) for each in (before, after))
     assert 0 < np.linalg.norm(new - old) < 0.2 * np.linalg.norm(old)
+
+
+def rewrite_stopped_stage(**settings):
+    """Change the stage under way, in its plan and its checkpoint, and give it a score that cannot be beaten."""
+    plan, checkpoint = Path("training-stopped/run.json"), "training-stopped/checkpoint.safetensors"
+    container, earlier = Container("eights_checkpoint", {}), read_json(plan)
+    tensors, note = container.load(checkpoint)
+    for stage in earlier["recipe"]["stages"][-1], note["progress"]["stage"]:
+        stage |= settings
+    tensors |= {
+        name.replace("network/", "best/"): each for name, each in tensors.items() if "network/" in name
+    }
+    note["progress"]["best_score"] = 2.0
+    note["progress"]["standings"][0] = [1.0, 2.0, 1000]
+    plan.write_text(json.dumps(earlier), encoding="utf-8")
+    container.save(checkpoint, tensors, note)
+
+
+@pytest.mark.parametrize(("rival", "is_retrained"), [("normal", True), ("normal-1", False)])
+def test_a_stopped_training_run_drops_its_figures_against_a_retrained_bot(rival, is_retrained, capsys):
+    opponents = {rival: 1, "first": 1, "past": 2, "self": 1}
+    rewrite_stopped_stage(opponents=opponents, judges=[rival], decision_costs={})
+    updates = []
+
+    eights_train.train(out="training-stopped", cores=1, resume=True, progress=updates.append)
+
+    assert capsys.readouterr().err.count("today's retrained normal") == is_retrained
+    assert (updates[-1].measures[f"league/{rival}"] <= 1) == is_retrained
+    assert (load("training-stopped/stages/second.safetensors").weights.training["score"] <= 1) == is_retrained
+    eights_train.train(out="training-stopped", cores=1, resume=True)
+    assert "retrained" not in capsys.readouterr().err  # it has finished
+
+
+def test_an_exploiter_of_a_retrained_bot_is_refused_and_left_alone():
+    rewrite_stopped_stage(
+        name="best-response", tables=[{"single_hand": True}], opponents={"hard": 1}, decision_costs={}
+    )
+    before = {file: file.read_bytes() for file in Path("training-stopped").glob("*.*")}
+    with pytest.raises(ValueError, match=r"hard has changed .* --start training-stopped"):
+        eights_train.exploit("hard", out="training-stopped", resume=True)
+    assert {file: file.read_bytes() for file in before} == before
 
 
 def test_a_maskable_ppo_model_plays_exports_and_learns_on():

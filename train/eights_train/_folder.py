@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import tempfile
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -21,6 +22,7 @@ from eights_env._support import (
     locked_folder,
     quoted,
     read_text,
+    warn,
     write_file,
 )
 from eights_train._agents import read_weights, short_name, weights_file, write_weights
@@ -29,6 +31,7 @@ from eights_train._recipe import Recipe, Stage, parse_recipe
 
 # Version 1 named no design. Version 2 had no checksum, and no network or loss of the user's.
 FORMAT_VERSION = 3
+RETRAINED = re.compile(r"\s*(normal|hard)\s*(\(|$)", re.IGNORECASE)  # the bots that are not as in release 1.1
 _MAX_PLAN_BYTES = 2**22
 _OWN_FILES = (
     *("run.json", "policy.safetensors", "checkpoint.safetensors", "log.csv", "curve.png"),
@@ -51,6 +54,27 @@ class Plan(NamedTuple):
     def renamed(self) -> dict[str, str]:
         """The bots' names whose meaning has changed since the run began."""
         return {"normal": "normal-1", "hard": "hard-1"} if self.first_version == 1 else {}
+
+    def meet_retrained_bots(self, unfinished: dict[str, Checkpoint | None]) -> None:
+        """Warn if a run of release 1.1 is still to meet a retrained bot, and drop its figures against the old one."""
+        met, earlier = set[str](), set[str]()
+        for stage in self.recipe.stages if self.first_version == 2 else ():
+            if stage.name in unfinished:
+                saved = unfinished[stage.name]
+                named = [*stage.opponents, *stage.judges] if saved else stage.named_agents()
+                changed = {name for name in named if RETRAINED.match(name) and name.lower() not in earlier}
+                met |= changed
+                # Only a checkpoint of that release has this spelling.
+                if changed and saved and "optimiser" in saved.groups and saved.progress.fraction < 1:
+                    saved.progress.standings = [[0.0, 0.0, 0.0] for _ in saved.progress.standings]
+                    if changed.intersection(stage.judges):
+                        saved.progress.best_score = None
+            earlier.add(stage.name)
+        if met:
+            warn(
+                f"release 1.1 began this run, and it goes on with today's retrained {' and '.join(sorted(met))}: "
+                "win rates that 1.1 logged no longer compare, and no longer count"
+            )
 
     def check_code(self, network: str | None, loss: str | None) -> None:
         """Refuse to go on with other code than the run began with."""

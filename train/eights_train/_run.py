@@ -69,6 +69,7 @@ def lead(
         {name: weights.training for name, weights in done.items()}
         | {name: asdict(checkpoint.progress) for name, checkpoint in saved.items() if checkpoint}
     )
+    plan.meet_retrained_bots(saved)
     folder.write_plan(plan)
 
     def trained(learner: Learner) -> Weights:

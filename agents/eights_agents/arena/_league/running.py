@@ -66,7 +66,8 @@ def league(
 ) -> League:
     """Play what the league in `folder` lacks: `games` for every two of the agents, and bots in folders, given.
 
-    Whatever is left out, the agents too, is as it was last time. docs/arena.md is the guide.
+    Whatever is left out, the agents too, is as it was last time. docs/arena.md is the guide. During the call,
+    the process's working folder is the one in which the agents were given.
     """
     refuse_unknown(options, LeagueSettings.__optional_keys__)
     executor, overwrite = Executor(workers, options.get("ray")), options.get("overwrite", False)
@@ -183,6 +184,9 @@ class _LeagueUpdate:
                     batched = roster.among((0,)).load_all()
                     failed = None if entrant.ours or entrant.is_model else self._trial(roster, batched)
                     pace = roster.plays_side_by_side(0), roster.player(0).is_remote
+                    if trial:
+                        kept = self._store.keep_old_standings(trial)
+                        support.warn(f"{fingerprint.describe()} has changed, so it plays afresh{kept}")
                     trial = Admission("", batched, failed, *pace, entrant.is_model)
                     self._store.forget(entry.name)
             self._store.header.tried[entry.name] = replace(trial, fingerprint=fingerprint.value)

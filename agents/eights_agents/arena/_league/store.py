@@ -21,7 +21,14 @@ from eights_agents.arena._statistics.run import SetAside
 from eights_agents.arena._statistics.schedule import schedule_for
 from eights_agents.arena._statistics.tally import Columns, Tally
 from eights_agents.arena._storage.export import stored_tally
-from eights_agents.arena._storage.folder import LEAGUE_FILE, MATCHES_FOLDER, append_matches, crc_of, digest_of
+from eights_agents.arena._storage.folder import (
+    LEAGUE_FILE,
+    MATCHES_FOLDER,
+    RESULT_FILE,
+    append_matches,
+    crc_of,
+    digest_of,
+)
 from eights_agents.arena._storage.json_files import checksum, read_json, reporting_damage, verify
 from eights_agents.arena._storage.reading import Count, Seed, StoredTally
 from eights_env import Rules
@@ -118,6 +125,15 @@ class LeagueStore:
     @property
     def deals_wanted(self) -> int:
         return self.schedule.deals_for(self.header.games)
+
+    def keep_old_standings(self, trial: Admission) -> str:
+        """Copy the standings if release 1.1 tried the entry, since its bots are gone. Return a note of where."""
+        standings, copy = self.folder / RESULT_FILE, self.folder / "result-1.1.json"
+        if "@" not in trial.fingerprint or not standings.exists():
+            return ""
+        if not copy.exists():
+            write_file(copy, standings.read_bytes(), overwrite=False)
+        return f"; the earlier standings are kept in {copy}"
 
     def forget(self, name: str) -> None:
         """Drop an entry's trial and games."""

@@ -25,7 +25,7 @@ import numpy as np
 from eights_agents._bots.search import Search
 from eights_agents._outside.neighbours import helper_places
 from eights_agents._outside.specs import Spec, command_words
-from eights_agents._policy import PolicyAgent
+from eights_agents._policy import SHIPPED_FOLDER, PolicyAgent
 from eights_agents.arena._play.roster import Roster
 from eights_env import Batch, Rules, __version__
 from eights_env._agent import Player, installed_agents
@@ -96,11 +96,14 @@ class Fingerprint:
         """Return whether a stored value is this agent's.
 
         Releases 1.0 and 1.1 covered fewer files. Their values come as `VALUE@DATE`, with the date of the
-        store, and the files that they left out must be no newer than that.
+        store, and the files that they left out must be no newer than that. A bot that can play through ours
+        has changed since, because they have.
         """
         value, _, date = stored.partition("@")
         if not date:
             return value == self.value
+        if Dependencies(self._spec, self._home).imports_our_bots:
+            return False
         own, arguments, helpers = self._files_of_release_1()
         parts = *self._identity(), *map(digest, own), *_arguments(self._spec), *map(digest, arguments)
         then = _short(parts)
@@ -173,6 +176,7 @@ class Dependencies:
                 found = [path for path in module_paths(name, self._search_path) if not is_installed(path)]
                 self._reads_files |= not (found or _PLAIN_MODULES.fullmatch(name))
                 self._code.update(found)
+        self.imports_our_bots = "eights_agents" in self._modules
 
     def named(self) -> Iterator[Path]:
         """Yield its code, the modules that it imports, and the files that its code or arguments name."""
@@ -184,8 +188,8 @@ class Dependencies:
         for name in sorted(self._modules):
             for path in filter(is_installed, module_paths(name, ())):
                 yield _library(path, path.parent.stat().st_mtime_ns)
-        if "eights_agents" in self._modules:  # it may play through one of our bots
-            yield __version__.encode()
+        if self.imports_our_bots:
+            yield from (__version__.encode(), *map(_content, sorted(SHIPPED_FOLDER.glob("*.safetensors"))))
         yield from (ascii(pair).encode() for pair in sorted(self._variables.items()))
 
     def beside(self) -> Iterator[Path]:
