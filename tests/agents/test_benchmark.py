@@ -14,10 +14,11 @@ import pytest
 from benchmark_helpers import shrunk
 
 from eights_agents import benchmark, load
+from eights_agents._policy import load_weights
 from eights_agents._policy.shipped import FOLDER
 from eights_agents.benchmark import Result, Score
 from eights_agents.benchmark._scores import difference, over_panel, over_seeds
-from eights_agents.benchmark._suites import SUITES
+from eights_agents.benchmark._suites import PANEL, SUITES
 from eights_env import InputError, Rules
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
@@ -75,6 +76,23 @@ def test_the_first_suite_deals_and_plays_as_released(monkeypatch):
 
 def test_the_second_suite_has_the_tasks_of_the_first():
     assert set(map(repr, SUITES["eights-1"])) < set(map(repr, SUITES["eights-2"]))
+
+
+def test_the_headline_task_and_its_panel_are_frozen():
+    task = SUITES["eights-2"][0]
+    weights = [digest(file.read_bytes()) for file in PANEL.values()]
+    assert task.rules == Rules.preset(task.name, target=None)
+    assert digest((task.fields, [*map(tuple, task.panel)], weights)) == "0972ceda72a11202"
+
+
+def test_the_panel_comes_from_its_recipe_and_is_far_above_normal_1():
+    from eights_train._recipe import parse_recipe, read_recipe
+
+    recipe = read_recipe(str(Path(__file__).parents[2] / "benchmarks" / "reference" / "self-play.toml"))
+    made = [parse_recipe(load_weights(file).training["recipe"], name) for name, file in PANEL.items()]
+    assert [(each.seed, each.stages) for each in made] == [(seed, recipe.stages) for seed in (101, 102, 103)]
+    result = benchmark.run(["normal-1"], "no-reshuffle")
+    assert all(result.score("normal-1", "no-reshuffle", name).high < 0.35 for name in PANEL)
 
 
 def test_the_tasks_are_the_presets_that_they_are_named_after():

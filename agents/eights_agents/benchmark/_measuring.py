@@ -86,7 +86,7 @@ class Scorer:
         out = entry.store.folder and entry.store.folder / _step(task, pairing)
         try:
             result = run_in_units(
-                [entry.agent, *[pairing.opponent] * (task.rules.players - 1)],
+                [entry.agent, *[pairing.agent] * (task.rules.players - 1)],
                 task.rules,
                 pairing.games,
                 pairing.seed,

@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from eights_env import Rules
 
 LATEST = "eights-2"
+# Frozen self-play bots for `no-reshuffle`. They have no name outside the suite, since nobody should train on them.
+PANEL = {
+    f"panel-{seed}": Path(__file__).with_name("panel") / f"panel-{seed}.safetensors" for seed in (1, 2, 3)
+}
 
 Measure = Literal["exploitability", "regret", "win_rate"]
 
@@ -17,9 +22,11 @@ class Pairing(NamedTuple):
     opponent: str
     games: int
     seed: int  # of its deals
-    unit: int = (
-        5000  # the games that a batched agent plays together, which fixes the opponent's random choices
-    )
+    unit: int = 5000  # the games that are played together, which fixes the opponent's random choices
+
+    @property
+    def agent(self) -> str | Path:
+        return PANEL.get(self.opponent, self.opponent)
 
 
 @dataclass(frozen=True)
@@ -101,5 +108,11 @@ _FIRST = (
 )
 # Playouts cannot value a draw on purpose, since their policy would not follow it up. These rules have none.
 POSITIONS = Task("positions", _MUST_PLAY, positions=1000)
+# Most of its panel is strong, since a stronger bot need not win more against ordinary players.
+_NO_RESHUFFLE = Task(
+    "no-reshuffle",
+    _CLASSIC | {"target": None, "empty_stock": "pass"},
+    _panel(8_002_100, dict.fromkeys(("easy", "normal-1", *PANEL), 4000)),
+)
 
-SUITES: Mapping[str, tuple[Task, ...]] = {"eights-1": _FIRST, "eights-2": (POSITIONS, *_FIRST)}
+SUITES: Mapping[str, tuple[Task, ...]] = {"eights-1": _FIRST, "eights-2": (_NO_RESHUFFLE, POSITIONS, *_FIRST)}

@@ -65,10 +65,10 @@ def label(score: Score) -> str:
 
 
 def shown(score: Score) -> str:
-    return "~" * (score.held_out is not None) + _figure(score, score.measure)
+    return "~" * (score.held_out is not None) + shown_figure(score, score.measure)
 
 
-def _figure(found: Score | Difference | Point, measure: Measure, sign: str = "") -> str:
+def shown_figure(found: Score | Difference | Point, measure: Measure, sign: str = "") -> str:
     """Return a value, followed by its interval if it has one."""
     _, scale, digits, _ = UNITS[measure]
     numbers = (found.value, found.low, found.high)
@@ -90,7 +90,7 @@ def overview(sheet: Sheet) -> Rows:
 def differences(sheet: Sheet, task: Task) -> Rows:
     """Return a row for the difference of each later method from the first."""
     own = (each for each in sheet.differences if each.task == task.name)
-    return [[f"{each.method} minus {each.baseline}", _figure(each, task.measure, "+")] for each in own]
+    return [[f"{each.method} minus {each.baseline}", shown_figure(each, task.measure, "+")] for each in own]
 
 
 def by_part(sheet: Sheet, task: Task) -> Rows:
@@ -184,7 +184,7 @@ def curves_as_text(points: Sequence[Point]) -> str:
         runs.setdefault((point.task + UNITS[point.measure].mark, point.method, point.run), []).append(point)
     rows = [["task", "method", "run", "steps", "first", "last"]]
     for names, own in sorted(runs.items()):
-        ends = (_figure(point, point.measure).split()[0] for point in (own[0], own[-1]))
+        ends = (shown_figure(point, point.measure).split()[0] for point in (own[0], own[-1]))
         rows.append([*names, f"{own[-1].steps:,}", *ends])
     gaps = {(point.task, point.run): point.gap for point in points if point.gap}
     return "\n".join(
