@@ -108,7 +108,3 @@ class ArenaFlags(RuleFlags):
     record: Annotated[Path | None, flag("--record", "FILE", "Write every match, for `eights replay`.")] = None
     out: Annotated[Path | None, flag("--out", "DIR", "Keep progress here, to resume or to add games.")] = None
     overwrite: Annotated[bool, flag("--overwrite", None, "Replace files, or another run in --out.")] = False
-
-
-def rules_if_chosen(rules: str | None, players: int | None, settings: list[str] | None) -> "Rules | None":
-    return RuleFlags(rules, players, settings).if_chosen()

@@ -5,15 +5,14 @@ from typing import Annotated
 
 import typer
 
-from eights_app._flags import OverwriteFlag, PlayersFlag, RulesFlag, SetFlag, flag, rules_if_chosen
+from eights_app._flags import OverwriteFlag, RuleFlags, flag
 
 
 def export(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="normal, hard or a weights file.")],
     out: Annotated[Path, flag("--out", "DIR", "A new or empty folder.")],
-    rules: RulesFlag = None,
-    players: PlayersFlag = None,
-    settings: SetFlag = None,
+    *,
+    rule_flags: RuleFlags,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Write a trained bot for JavaScript and ONNX.
@@ -25,8 +24,5 @@ def export(
     import eights_agents
     from eights_env._support import printable
 
-    folder = eights_agents.export(agent, out, rules_if_chosen(rules, players, settings), overwrite)
+    folder = eights_agents.export(agent, out, rule_flags.if_chosen(), overwrite)
     print(printable(f"Exported {agent} to {folder}. Start with {folder / 'README.md'}."))
-
-
-COMMANDS = [export]
