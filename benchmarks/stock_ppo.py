@@ -1,4 +1,4 @@
-"""Train stock MaskablePPO in each one-seat environment, and print the table in docs/own-training.md."""
+"""Train stock MaskablePPO in each one-seat environment, and print how well each learns."""
 
 import argparse
 import time

@@ -1,17 +1,24 @@
 """One figure of docs/strength.md: a bot against an opponent, with the length of their hands."""
 
-from functools import cache
+import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.previous import COMMIT
+from benchmarks.probes import ROOT
 from eights_agents import arena
 from eights_agents._bots import Hoarder
+from eights_agents.benchmark._suites import PANEL
 from eights_env import Rules
-from eights_train._recipe import built_in_recipes, read_recipe
+from eights_env._support import write_file
 
-SEED = 81_502_977  # for the published deals alone: take a new one if its results ever shape a recipe
-RIVALS = Path(__file__).with_name("rivals")
+SEED = 40_718_263  # for the published deals alone: take a new one if its results ever shape a recipe
 LONG_HAND = 400  # moves
+RIVALS = [f"release-1-{name}" for name in ("duel-5", "exploiter-4", "exploiter-5", "league")]
+# Where each stands in release 1.1's tree.
+_IN_GIT = {f"{bot}-1.1": f"agents/eights_agents/weights/{bot}.safetensors" for bot in ("normal", "hard")}
+_IN_GIT |= {name: f"benchmarks/rivals/{name}.safetensors" for name in RIVALS}
+_FILES = PANEL | {"self-play": Path(__file__).with_name("rivals") / "self-play.safetensors"}
 
 
 class Figure(NamedTuple):
@@ -54,17 +61,13 @@ class Pairing(NamedTuple):
 
 
 def agent_named(name: str) -> Any:
-    """A built-in bot, a script `hoarder-N`, or one of RIVALS."""
+    """Return a script `hoarder-N`, the file of a bot that only the benchmarks know, or else the name."""
     if name.startswith("hoarder-"):
         return Hoarder(int(name.removeprefix("hoarder-")))
-    rival = RIVALS / f"{name}.safetensors"
-    return rival if rival.exists() else name
-
-
-@cache
-def trained_against(agent: str) -> set[str]:
-    """The opponents of any stage of this bot's recipe."""
-    if agent not in built_in_recipes():
-        return set()
-    names = {name for stage in read_recipe(agent).stages for name in stage.opponents}
-    return {agent if name == "self" else name for name in names}
+    if name not in _IN_GIT:
+        return _FILES.get(name, name)
+    if not (file := ROOT / ".release_cache" / f"{name}.safetensors").exists():
+        file.parent.mkdir(exist_ok=True)
+        stored = subprocess.check_output(["git", "show", f"{COMMIT}:{_IN_GIT[name]}"], cwd=ROOT)
+        write_file(file, stored, overwrite=True)
+    return file

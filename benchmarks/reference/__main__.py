@@ -7,14 +7,8 @@ from benchmarks.reference.publishing import publish_all
 from benchmarks.reference.store import FOLDER, Jobs, complete, store, stored
 from eights_env._support import locked_folder
 
-SECTIONS = (
-    "sizes",
-    "learning",
-    "spiel",
-    "bounds",
-    "bots",
-    "positions",
-)  # `sizes` first, since it reads the peak memory
+# `sizes` is first, since it reads the peak memory. `baselines` and `bounds` each need the section before.
+SECTIONS = "sizes", "spiel", "bots", "positions", "tuning", "baselines", "budgets", "bounds"
 
 
 def _jobs(section: str) -> Jobs:

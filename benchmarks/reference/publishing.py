@@ -1,39 +1,44 @@
-"""The stored results as the tables and the figure of the docs. They say what has not been run."""
+"""The stored results as the tables and the figure of docs/benchmark.md. They say what has not been run."""
 
 import itertools
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from benchmarks.measuring import Table
 from benchmarks.page import publish
-from benchmarks.reference.store import BOTS, BOUNDS, ITERATIONS, RANKED, SEEDS, Found, stored
-from eights_agents._pages import drawn
-from eights_agents.benchmark import Score
+from benchmarks.reference.store import (
+    BOTS,
+    BUDGETS,
+    LONGER,
+    RANKED,
+    RATES,
+    SEEDS,
+    TASKS,
+    stored,
+    tuned_factor,
+)
+from eights_agents.benchmark import Curves, Point, Score
 from eights_agents.benchmark._positions import KINDS
 from eights_agents.benchmark._scores import difference, over_seeds
-from eights_agents.benchmark._suites import SUITES
-from eights_agents.benchmark._wording import shown
-from eights_env._support import write_file
+from eights_agents.benchmark._suites import LATEST
+from eights_agents.benchmark._wording import shown, shown_figure
 
 DOCS = Path(__file__).parents[2] / "docs"
-_METHODS = {"MlpPolicy": "#e08214", "EightsPolicy": "#2166ac", "self-play": "#1b7837", "NFSP": "#762a83"}
 _NOT_RUN = "not run"
-_CFR = f"CFR+, {ITERATIONS} iterations"
 
 
 def tables() -> dict[str, dict[str, Table]]:
     """By page, and by their place in it."""
-    makers = _sizes, _bots, _learning, _bounds, _positions, _savings
+    makers = _sizes, _bots, _baselines, _budgets, _bounds, _positions, _savings
     return {"benchmark.md": {make.__name__.removeprefix("_"): make() for make in makers}}
 
 
 def publish_all() -> None:
     for page, own in tables().items():
         publish(own, DOCS / page)
-    write_file(DOCS / "images" / "learning.svg", drawn(_plot(), "svg"), overwrite=True)
+    if (curves := _curves()).points:
+        curves.save(DOCS / "images" / "learning.svg", overwrite=True)
 
 
 def _sizes() -> Table:
@@ -59,23 +64,15 @@ def _stalled(score: Score) -> float:
 
 
 def _bots() -> Table:
-    results, tasks, rows = stored("bots"), SUITES["eights-1"], []
+    rows = []
     for bot in BOTS:
-        if bot not in results:
-            rows.append((f"`{bot}`", _NOT_RUN, *[""] * (len(tasks) + 1)))
-            continue
-        scores = [Score(**row) for row in results[bot]["scores"]]
-        own = {score.task: score for score in scores if score.opponent is None}
-        shares = (
-            [_stalled(each) for each in scores if each.task == task.name]
-            for task in tasks
-            if not task.samples
+        scores = [Score(**row) for task in TASKS for row in stored("bots")[f"{bot}/{task}"]["scores"]]
+        own = {score.task: shown(score) for score in scores if score.opponent is None}
+        worst = (
+            max(_stalled(each) for each in scores if each.task == task) for task in ("action", "classic")
         )
-        stalled = ", ".join(f"{max(each):.1f}" for each in shares)
-        figures = (shown(own[task.name]) for task in tasks)
-        rows.append((f"`{bot}`", *figures, stalled, f"{results[bot]['cpu_seconds']:.0f}"))
-    names = (f"`{task.name}`" + ("" if task.samples else ", %") for task in tasks)
-    return Table(("Bot", *names, "Most stalled, %", "CPU-s"), rows)
+        rows.append((f"`{bot}`", *(own[task] for task in TASKS), ", ".join(f"{each:.1f}" for each in worst)))
+    return Table(("Bot", *(f"`{task}`" for task in TASKS), "Most stalled, %"), rows)
 
 
 def _regrets() -> dict[tuple[str, str | None], Score]:
@@ -138,67 +135,63 @@ def _savings() -> Table:
     return Table(header, rows)
 
 
-def _runs(task: str, method: str) -> list[Found]:
-    """Every seed's, or none."""
-    results, jobs = stored("learning") | stored("spiel"), [f"{task}/{method}/{seed}" for seed in SEEDS]
-    return [results[job] for job in jobs] if all(job in results for job in jobs) else []
+def _seeds(section: str, job: str, opponent: str | None = None) -> list[Score]:
+    """Return each seed's score, on the task or against one opponent."""
+    rows = (row for seed in SEEDS for row in stored(section)[f"{job}/{seed}"]["scores"])
+    return [Score(**row) for row in rows if row["opponent"] == opponent]
 
 
-def _learning() -> Table:
+def _millions(section: str, job: str) -> str:
+    return f"{np.mean([stored(section)[f'{job}/{seed}']['curve'][-1][0] for seed in SEEDS]) / 1e6:.1f}"
+
+
+def _is_whole(section: str, job: str) -> bool:
+    return all(f"{job}/{seed}" in stored(section) for seed in SEEDS)
+
+
+def _baselines() -> Table:
     rows = []
-    for method in _METHODS:
-        ends = [run["curve"][-1] for run in _runs("tiny", method)]
-        seeds = [Score(method, "", "tiny", None, "exploitability", end["value"]) for end in ends]
-        on_suite = [Score(**run["score"]) for run in _runs("must-play", method)]
-        cells = [shown(over_seeds(scores)) if scores else _NOT_RUN for scores in (seeds, on_suite)]
-        if on_suite:
-            cells[1] += f", with {_stalled(over_seeds(on_suite)):.1f}% stalled"
-        name = f"`{method}`" if method.endswith("Policy") else method
-        rows.append((name, cells[0], "" if method == "NFSP" else cells[1]))
-    cfr = stored("spiel").get("CFR+")
-    both = f"{cfr['ours']:.6f}, and {cfr['theirs']:.6f} by OpenSpiel's own count" if cfr else _NOT_RUN
-    rows.append((_CFR, both, ""))
-    return Table(("Method", "`tiny`", "`must-play`, %"), rows)
+    for task, seconds in BUDGETS.items():
+        label = f"`{task}`, {seconds} s"
+        if not all(_is_whole("baselines", f"{task}/{method}") for method in RATES):
+            rows.append((label, "", "", "", _NOT_RUN, ""))
+            continue
+        for method, rate in RATES.items():
+            own = _seeds("baselines", f"{task}/{method}")
+            gap = shown_figure(difference(own, _seeds("baselines", f"{task}/PPO")), own[0].measure, "+")
+            cost = f"{rate * tuned_factor(task, method):.2g}", _millions("baselines", f"{task}/{method}")
+            first = method == "PPO"
+            rows.append((label * first, method, *cost, shown(over_seeds(own)), gap * (not first)))
+    return Table(("Task, CPU time", "Method", "Rate", "Million steps", "Score", "Less PPO's"), rows)
+
+
+def _budgets() -> Table:
+    rows = []
+    for seconds in map(str, LONGER):
+        if not _is_whole("budgets", seconds):
+            rows.append((seconds, "", _NOT_RUN, "", ""))
+            continue
+        scores = (over_seeds(_seeds("budgets", seconds, each)) for each in (None, "easy", "panel-1"))
+        rows.append((seconds, _millions("budgets", seconds), *map(shown, scores)))
+    return Table(("CPU-s", "Million steps", "Score", "Against `easy`", "Against `panel-1`"), rows)
 
 
 def _bounds() -> Table:
     rows = []
-    for rules, agent in BOUNDS:
-        if not (found := stored("bounds").get(f"{rules}/{agent}")):
-            rows.append((f"`{rules}`", f"`{agent}`", "", _NOT_RUN, "", ""))
-            continue
-        bound, low, high = found["bound"]
-        truth = f"{'~' * (found['held_out'] is not None)}{found['exploitability']:.4f}"
-        figures = f"{bound:.3f} [{low:.3f}, {high:.3f}]", f"{bound / found['exploitability']:.0%}"
-        rows.append((f"`{rules}`", f"`{agent}`", truth, *figures, f"{found['steps'] / 1000:,.0f}"))
-    return Table(("Rules", "Agent", "Exploitability", "Trained bound", "Share", "Thousand choices"), rows)
+    for job, found in stored("bounds").items():
+        (rules, agent), truth = job.split("/"), found.get("exploitability")
+        cost = f"{found['training_seconds']:.0f}", f"{found['games']:,}"
+        bound = "{:.3f} [{:.3f}, {:.3f}]".format(*found["bound"])
+        rows.append((f"`{rules}`", agent, *cost, bound, f"{truth:.4f}" if truth else "unknown"))
+    return Table(("Rules", "Agent", "CPU-s", "Hands", "Bound", "Exact"), rows)
 
 
-def _plot() -> Figure:
-    """Each line is the mean of the seeds, and its band their range."""
-    panels = [("tiny", 1, "Exploitability")]
-    if any(_runs("must-play", method) for method in _METHODS):
-        panels.append(("must-play", 100, "Hands won against easy, %"))
-    plot = Figure(figsize=(5 + 2 * len(panels), 3.4), layout="constrained")
-    for axes, (task, scale, measure) in zip(
-        plot.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-    ):
-        for method, colour in _METHODS.items():
-            if runs := _runs(task, method):
-                points = [
-                    [(point["steps"], scale * point["value"]) for point in run["curve"]] for run in runs
-                ]
-                steps, values = np.transpose(points)  # each (points, seeds)
-                axes.plot(steps.mean(axis=1), values.mean(axis=1), ".-", color=colour, label=method)
-                band = values.min(axis=1), values.max(axis=1)
-                axes.fill_between(steps.mean(axis=1), *band, color=colour, alpha=0.18, linewidth=0)
-        axes.set(title=task, xlabel="Choices learned from", ylabel=measure)
-        axes.xaxis.set_major_formatter(EngFormatter())
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-    tiny = plot.axes[0]
-    if cfr := stored("spiel").get("CFR+"):
-        tiny.axhline(cfr["ours"], color="#56616e", linestyle="--", linewidth=1, label=_CFR)
-    tiny.set_ylim(bottom=0)
-    plot.legend(*tiny.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
-    return plot
+def _curves() -> Curves:
+    points = []
+    for job, found in stored("baselines").items():
+        (task, method, seed), measure = job.split("/"), found["scores"][0]["measure"]
+        points += [
+            Point(method, seed, steps, seconds, task, measure, value, None, None, None)
+            for steps, seconds, value in found["curve"]
+        ]
+    return Curves(LATEST, tuple(points))

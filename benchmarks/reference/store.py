@@ -11,6 +11,7 @@ from eights_env._support import write_file
 FOLDER = Path(__file__).parent / "results"
 # What is measured stands here, so that publishing needs neither PyTorch nor OpenSpiel's algorithms.
 BOTS = ("uniform", "random", "easy", "watcher", "normal-1", "hard-1", "normal", "hard")
+TASKS = ("no-reshuffle", "tiny", "small", "must-play", "action", "classic")  # on which they are scored
 RANKED = (
     "random",
     "normal-1(skill=0.4)",
@@ -20,7 +21,11 @@ RANKED = (
     "normal-1",
     "hard",
 )  # on `positions`
-BOUNDS = (("tiny", "uniform"), ("tiny", "easy"), ("small", "uniform"), ("small", "easy"))
+# The baselines: each method's usual first learning rate, the factors tried on it, and the CPU-seconds of a run.
+RATES = {"PPO": 5e-3, "MMD": 5e-3, "DMC": 5e-3, "EightsPolicy": 2e-3, "MlpPolicy": 2e-3}
+FACTORS = (0.3, 1, 3)
+BUDGETS = {"tiny": 9, "no-reshuffle": 45}
+LONGER = (30, 120, 480)  # CPU-seconds, to show that the task has room
 SEEDS = (0, 1, 2)
 ITERATIONS = 10  # of CFR+
 
@@ -31,6 +36,11 @@ Jobs = Mapping[str, Callable[[], Found]]
 def stored(section: str) -> dict[str, Found]:
     path = FOLDER / f"{section}.json"
     return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+def tuned_factor(task: str, method: str) -> float:
+    tried = stored("tuning")
+    return min(FACTORS, key=lambda factor: tried[f"{task}/{method}/{factor}"]["loss"])
 
 
 def store(section: str, results: Mapping[str, Found]) -> None:

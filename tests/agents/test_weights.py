@@ -36,21 +36,31 @@ def rewritten(tmp_path, **changes):
     return path
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.safetensors")))
-def test_a_shipped_file_is_small_and_says_how_it_was_made(name):
+def test_the_shipped_files_are_small():
+    assert max(path.stat().st_size for path in FOLDER.glob("*.safetensors")) < 3_000_000
+
+
+def test_hard_is_one_run_of_its_recipe_and_never_met_the_bots_that_test_it():
     from eights_train._recipe import parse_recipe, read_recipe
 
-    path = FOLDER / f"{name}.safetensors"
-    training = load_weights(path).training
-    assert path.stat().st_size <= 3_000_000
-    earlier_update = {"optimizer": "adam", "learn_from": 1}  # before these were settings
-    stages = [earlier_update | stage for stage in training["recipe"]["stages"]]
-    recipe = parse_recipe(training["recipe"] | {"stages": stages}, name)
-    # Those of release 1.0 have only the recipe in their file.
-    assert name.endswith("-1") or recipe == read_recipe(name)
-    assert training["finished"]
-    assert training["steps"] >= sum(stage["steps"] for stage in training["recipe"]["stages"])
-    assert training["cpu_seconds"] > 0
+    training, recipe = load_weights(FOLDER / "hard.safetensors").training, read_recipe("hard")
+    assert parse_recipe(training["recipe"], "hard") == recipe
+    assert (training["finished"], training["minutes"]) == (True, None)
+    assert training["steps"] >= sum(stage.steps for stage in recipe.stages)
+    assert 0 < training["cpu_seconds"] < 6 * 3600
+    outsiders = {name for stage in recipe.stages for name in stage.named_agents()}
+    outsiders -= {stage.name for stage in recipe.stages}
+    assert outsiders == {"self", "random", "easy", "watcher", "normal", "normal-1"}
+
+
+def test_normal_is_no_weaker_than_the_normal_of_release_1():
+    assert arena.run(["normal", "normal-1"], games=3000, seed=2).agents[0].interval[0] > 0.5
+
+
+@pytest.mark.parametrize(("preset", "least"), [("classic", 0.52), ("no-reshuffle", 0.62)])
+def test_hard_beats_a_hoarder_that_it_never_met(preset, least):
+    result = arena.run(["hard", "hard-1"], Rules.preset(preset, target=None), games=400, seed=2)
+    assert result.agents[0].interval[0] > least
 
 
 def test_shipped_bots_run_without_pytorch():
@@ -165,9 +175,10 @@ def test_foreign_and_misshapen_files_are_refused(tmp_path):
 
 def test_each_row_of_a_mixed_batch_gets_its_own_network():
     hard = load("hard")
-    parts = [positions(Rules(players=players)) for players in (2, 3, 4)]
+    tables = Rules(), Rules.preset("no-reshuffle"), *(Rules(players=players) for players in (3, 4, 5))
+    parts = [positions(rules) for rules in tables]
     mixed = hard.probabilities(*map(np.concatenate, zip(*parts, strict=True)))
-    for network, part, rows in zip(hard.weights.networks, parts, np.split(mixed, 3), strict=True):
+    for network, part, rows in zip(hard.weights.networks, parts, np.split(mixed, len(parts)), strict=True):
         alone = PolicyAgent(Weights((network,), {}, hard.weights.config))
         np.testing.assert_allclose(rows, alone.probabilities(*part), atol=1e-4)
 

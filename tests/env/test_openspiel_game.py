@@ -1,4 +1,4 @@
-"""Our game inside OpenSpiel. `make bench-reference` runs CFR+ and NFSP on the whole of `tiny`."""
+"""Our game inside OpenSpiel. `make bench-reference` runs CFR+ on the whole of `tiny`."""
 
 import pickle
 
@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import rl_environment
+from open_spiel.python import rl_agent_policy, rl_environment
 from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
@@ -176,3 +176,26 @@ def test_its_bots_play_in_a_batch_where_penalties_bring_several_cards():
     while finished < 30:
         _, _, done, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
         finished += done.sum()
+
+
+def test_nfsp_learns_in_it_and_its_average_policy_plays_in_the_arena():
+    from open_spiel.python.pytorch import nfsp
+
+    nfsp.set_seed(0)
+    game = load_game("tiny")
+    env = rl_environment.Environment(game, chance_event_sampler=rl_environment.ChanceEventSampler(seed=0))
+    sizes = game.information_state_tensor_size(), game.num_distinct_actions()
+    agents = [
+        nfsp.NFSP(seat, *sizes, [8], 1000, anticipatory_param=0.5, batch_size=8, min_buffer_size_to_learn=8)
+        for seat in range(2)
+    ]
+    for _ in range(80):
+        step = env.reset()
+        while not step.last():
+            step = env.step([agents[step.observations["current_player"]].step(step).action])
+        for agent in agents:
+            agent.step(step)
+    assert all(agent.loss[0] is not None for agent in agents)
+    joint = rl_agent_policy.JointRLAgentPolicy(game, dict(enumerate(agents)), False)
+    with agents[0].temp_mode_as(nfsp.MODE.AVERAGE_POLICY), agents[1].temp_mode_as(nfsp.MODE.AVERAGE_POLICY):
+        assert arena.run([PolicyAgent(game, joint), "random"], "tiny", games=20, seed=0).forfeits == 0
