@@ -177,7 +177,7 @@ def _budgets() -> Table:
 
 
 def _bounds() -> Table:
-    rows = []
+    rows = [] if stored("bounds") else [("", "", "", "", _NOT_RUN, "")]
     for job, found in stored("bounds").items():
         (rules, agent), truth = job.split("/"), found.get("exploitability")
         cost = f"{found['training_seconds']:.0f}", f"{found['games']:,}"

@@ -36,7 +36,7 @@ def test_fast_bots_keep_their_large_units():
     [
         (["hard-1", "normal"], Rules(), 500),
         (["hard-1", arena_bots.FirstInBatches()], Rules(), 1000),
-        (["normal", "easy"], Rules(), 8000),
+        (["hard", "easy"], Rules(), 8000),
         (["normal", "easy"], Rules(players=8), 8000),
         (["easy", "random"], Rules(target=100_000), 500),
         (["search", "easy"], Rules(), 2),
