@@ -87,6 +87,11 @@ def test_hard_ends_its_hands_under_the_default_rules(other):
     assert result.moves_per_hand < 150
 
 
+def test_hard_does_not_collapse_where_a_double_stock_ends_the_hand():
+    result = arena.run(["hard", *["normal"] * 5], Rules.preset("eight-card", players=6), games=360, seed=2)
+    assert result.agents[0].win_rate > 0.08
+
+
 def test_hard_outplays_two_normals_briskly():
     result = arena.run(["hard", "normal", "normal"], games=600, seed=2)
     assert result.agents[0].interval[0] > 0.5
@@ -175,7 +180,8 @@ def test_foreign_and_misshapen_files_are_refused(tmp_path):
 
 def test_each_row_of_a_mixed_batch_gets_its_own_network():
     hard = load("hard")
-    tables = Rules(), Rules.preset("no-reshuffle"), *(Rules(players=players) for players in (3, 4, 5))
+    tables = Rules(), Rules.preset("no-reshuffle"), Rules(players=3), Rules(players=4)
+    tables += Rules(decks=2), Rules(players=5)
     parts = [positions(rules) for rules in tables]
     mixed = hard.probabilities(*map(np.concatenate, zip(*parts, strict=True)))
     for network, part, rows in zip(hard.weights.networks, parts, np.split(mixed, len(parts)), strict=True):
