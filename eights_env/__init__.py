@@ -16,7 +16,7 @@ from eights_env._support import InputError
 from eights_env._view import View
 from eights_env.observation import OBSERVATION_VERSION
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "OBSERVATION_VERSION",
