@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
+try:
+    from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
+except ModuleNotFoundError as error:
+    error.add_note('eights_env.openenv needs the openenv extra: pip install ".[openenv]"')
+    raise
 
 from eights_env import text
 from eights_env._adapters.opponents import Opponents

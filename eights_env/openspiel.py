@@ -3,7 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyspiel
+
+try:
+    import pyspiel
+except ModuleNotFoundError as error:
+    error.add_note('eights_env.openspiel needs the openspiel extra: pip install ".[openspiel]"')
+    raise
 
 from eights_env._adapters.spiel.game import HISTORY, NAME, EightsGame, EightsState, game_type, parameters_for
 from eights_env._agent import check_only_rules, require_turn

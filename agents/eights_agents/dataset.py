@@ -8,8 +8,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ModuleNotFoundError as error:
+    error.add_note('eights_agents.dataset needs the data extra: pip install ".[data]"')
+    raise
 
 import eights_env
 from eights_agents._dataset import RowGroup, played_rows, recorded_rows

@@ -129,7 +129,11 @@ def for_javascript(
 
 def for_onnx(outputs: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
     """Return an ONNX model. Its inputs and outputs are float32, and keep the batch and their axes longer than 1."""
-    from onnx import TensorProto, checker, helper, numpy_helper
+    try:
+        from onnx import TensorProto, checker, helper, numpy_helper
+    except ModuleNotFoundError as error:
+        error.add_note('Exporting needs the export extra: pip install ".[export]"')
+        raise
 
     nodes, indices = _in_order(outputs)
     steps, stored, inputs = list[Any](), list[Any](), list[Any]()

@@ -49,7 +49,11 @@ class Service:
     def __init__(
         self, url: str, model: str, key_env: str, timeout: float, wait: float, cap: int | None
     ) -> None:
-        import openai
+        try:
+            import openai
+        except ModuleNotFoundError as error:
+            error.add_note('The agent llm needs the llm extra: pip install ".[llm]"')
+            raise
 
         self._arguments = url, model, key_env, timeout, wait, cap
         self._url, self._model, self._key_env, self._wait, self._cap = url, model, key_env, wait, cap
