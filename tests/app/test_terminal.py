@@ -224,7 +224,7 @@ def test_a_coach_that_exits_does_not_end_the_match(eights):
 def test_a_zip_model_is_loaded_only_when_allowed(eights, monkeypatch, arguments):
     loaded = []
     monkeypatch.setattr(
-        "eights_agents._outside.sb3_model.saved_model", lambda path: loaded.append(path) or load("easy")
+        "eights_agents._outside.importing.saved_model", lambda path: loaded.append(path) or load("easy")
     )
     Path("m.zip").touch()
     code, _, err = eights(*arguments, typed="hint\n")

@@ -12,10 +12,12 @@ from typing import Any
 
 import cloudpickle
 
+from eights_agents._outside.generators import borrowed_globals
 from eights_agents._outside.neighbours import HelperClash, own_helpers
 from eights_agents._outside.specs import Spec
 from eights_env._agent import (
     Agent,
+    ModelAgent,
     as_agent,
     can_act,
     described,
@@ -29,8 +31,6 @@ from eights_env._support import InputError, quoted, suggestion
 
 def imported_maker(spec: Spec) -> Callable[[], Agent]:
     if spec.kind == "zip":
-        from eights_agents._outside.sb3_model import saved_model
-
         return partial(saved_model, spec.target)
     factory = imported(spec)
     if not callable(factory):
@@ -50,6 +50,19 @@ def imported(spec: Spec) -> Any:
         return run_theirs(spec, installed_agents()[spec.target].load)
     module = run_theirs(spec, partial(_import_file if spec.kind == "file" else _import_module, spec.target))
     return _find(spec, module)
+
+
+def saved_model(path: str) -> ModelAgent:
+    """Load a model as an agent. That unpickles, so it runs any code in the file."""
+    from sb3_contrib import MaskablePPO
+
+    small = {"n_envs": 1, "n_steps": 2, "batch_size": 2}  # or its buffers would be as large as in training
+    try:
+        with borrowed_globals(0):  # loading reseeds every global generator, and they are the caller's
+            model = MaskablePPO.load(path, device="cpu", custom_objects=small)
+    except Exception as error:
+        raise InputError(f"cannot load {path} as a MaskablePPO model: {described(error)}") from error
+    return ModelAgent(model, path)
 
 
 def checked_agent(agent: Any, name: str) -> Agent:
