@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
-from rich.console import Console
 from rich.text import Text
 
 from eights_agents.arena import Comparison, League, Result
@@ -98,12 +97,8 @@ def _place_for_forfeits(seed: int, text: str) -> Path:
 def _summary(result: Result, notes: list[str], stream: TextIO) -> str:
     """Return the figures as text for a stream. Rich itself would answer a closed pipe by exiting."""
     console = make_console(stderr=stream is sys.stderr)
-    with console.capture() as captured:
-        _show(console, result, notes)
-    return captured.get().removesuffix("\n")
+    console.begin_capture()
 
-
-def _show(console: Console, result: Result, notes: list[str]) -> None:
     def say(text: str, style: str = "") -> None:
         console.print(Text(printable_lines(text), style), soft_wrap=True)
 
@@ -127,3 +122,4 @@ def _show(console: Console, result: Result, notes: list[str]) -> None:
     if isinstance(result, Comparison):
         console.print()
         say(str(result), "bold")
+    return console.end_capture().removesuffix("\n")

@@ -18,7 +18,7 @@ from eights_agents._export.graph import for_javascript, for_onnx
 from eights_agents._export.policy import code_of, policy_graph, unreadable_rules
 from eights_agents._loading import maker, parse_spec
 from eights_agents._outside import protocol
-from eights_agents._policy import PolicyAgent, shipped
+from eights_agents._policy import SHIPPED_FOLDER, PolicyAgent
 from eights_agents.policy import feature_names, features
 from eights_env import Game, Rules, View, observation
 from eights_env._rules import OPTIONS, as_rules, oldest_spelling, presets_for
@@ -67,17 +67,13 @@ def export(
 
 def _trained_bot(agent: str | os.PathLike[str]) -> tuple[PolicyAgent, str]:
     spec = parse_spec(agent, allow_pickle=True)  # a .zip is refused below, and never opened
-    trained = spec.kind == "weights" or (spec.kind == "built-in" and spec.target in _shipped())
-    bot = maker(spec)() if trained else None
+    is_shipped = spec.kind == "built-in" and (SHIPPED_FOLDER / f"{spec.target}.safetensors").is_file()
+    bot = maker(spec)() if is_shipped or spec.kind == "weights" else None
     if not isinstance(bot, PolicyAgent):
         raise InputError(f"cannot export {spec.text}: give normal, hard or a weights file of our own network")
     if spec.arguments:
         raise InputError(f"cannot export {spec.text}: leave out the brackets, and give skill to the module")
     return bot, spec.text
-
-
-def _shipped() -> set[str]:
-    return {file.stem for file in shipped.FOLDER.glob("*.safetensors")}
 
 
 def _json(value: object) -> str:
