@@ -184,6 +184,12 @@ def test_the_callers_dtype_and_gradient_mode_neither_matter_nor_change(out, no_g
     assert (first_layer(run) != first_layer(run.history()[0])).any()
 
 
+def test_the_callers_autocast_does_not_matter(out):
+    with torch.autocast("cpu"):
+        within = trained(out, tiny(steps=2000))
+    assert (first_layer(within) == first_layer(trained(Path("other"), tiny(steps=2000)))).all()
+
+
 @pytest.fixture(scope="module")
 def tree():
     return exact.Tree("tiny")

@@ -4,8 +4,9 @@ import pytest
 from eights_agents import load
 from eights_agents._policy import PolicyAgent
 from eights_env import Batch, Rules
+from eights_train._agents import Agents
 from eights_train._job import Options
-from eights_train._planning import Request, planned, starting_tensors
+from eights_train._planning import Request, make_plan, starting_tensors
 from eights_train._recipe import Stage, built_in_recipes, read_recipe
 
 TEXT = """steps = 1000
@@ -88,7 +89,7 @@ def test_quoted_numbers_and_a_lone_judge_are_understood(tmp_path):
 
 
 def plan_for(recipe, **request):
-    return planned(read_recipe(str(recipe)), Request(**request), Options(), None)
+    return make_plan(read_recipe(str(recipe)), Request(**request), Options(), None)
 
 
 @pytest.fixture
@@ -190,7 +191,8 @@ def test_a_built_in_recipe_takes_any_number_of_players(name, players):
 def test_weights_of_release_1_start_a_run_with_later_features_and_play_as_they_did():
     plan = plan_for("normal", start="normal-1")
     (stage,) = plan.recipe.stages
-    widened = PolicyAgent(stage.weights(starting_tensors(stage, plan.config, load), plan.config))
+    tensors = starting_tensors(stage.start, stage, plan.config, Agents())
+    widened = PolicyAgent(stage.weights(tensors, plan.config))
     seen = Batch(size=50, seed=1).observe()
     assert plan.config.features_version == 2
     np.testing.assert_allclose(widened.probabilities(*seen), load("normal-1").probabilities(*seen), atol=1e-4)

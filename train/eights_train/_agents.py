@@ -21,6 +21,7 @@ from eights_agents._module_agent import (
     save_module_weights,
 )
 from eights_agents._policy import PolicyAgent, Weights, load_weights, save_weights
+from eights_agents.arena._play.fingerprints import Dependencies
 from eights_env._agent import Player, split_arguments
 from eights_env._support import InputError, quoted
 from eights_train._recipe import LOSS_NAMES
@@ -108,18 +109,14 @@ class Agents:
         file = weights_file(name)
         if self.network and file and parse_spec(name).kind == "weights" and FILE.holds(file):
             return self.playing(load_module_weights(file), name)
-        return hoarder_named(name) or name
+        hoarder = re.fullmatch(r"hoarder-(\d{1,3})", name.lower())
+        return Hoarder(int(hoarder[1])) if hoarder else name
 
     def playing(self, weights: Weights, name: str, seed: int | None = None) -> PolicyAgent | ModuleAgent:
         """Return the agent that plays weights of this run's kind."""
         if self.network and weights.config.architecture == MODULE:
             return ModuleAgent(self.network.call, weights, seed, name=self.network.name)
         return PolicyAgent(weights, seed, name=name)
-
-
-def hoarder_named(name: str) -> Hoarder | None:
-    match = re.fullmatch(r"hoarder-(\d{1,3})", name.lower())
-    return Hoarder(int(match[1])) if match else None
 
 
 def weights_file(name: str) -> Path | None:
@@ -131,6 +128,13 @@ def weights_file(name: str) -> Path | None:
         if isinstance(folder := spec.arguments.get("weights"), str):
             return weights_file(folder)
     return None
+
+
+def imports_our_bots(name: str) -> bool:
+    """Return whether the agent is code that could play through a shipped bot, as the arena judges that."""
+    with suppress(InputError):
+        return Dependencies(parse_spec(name)).imports_our_bots
+    return False
 
 
 def write_weights(path: str | os.PathLike[str], weights: Weights) -> None:

@@ -35,7 +35,7 @@ class Update(NamedTuple):
     measures: dict[str, float]  # as in log.csv, such as `league/easy`: the recent win rate against Easy
 
 
-Watcher = Callable[[Update], object]
+ProgressCallback = Callable[[Update], object]
 
 
 class Checkpoint(NamedTuple):

@@ -57,7 +57,7 @@ class ProcessGroup:
         one_machine = os.environ.get("LOCAL_WORLD_SIZE") == str(size)
         return cls(dist.PrefixStore(f"{attempt}/{run}", store), rank, size, one_machine)
 
-    def first(self, size: int, name: str) -> "ProcessGroup":
+    def subgroup(self, size: int, name: str) -> "ProcessGroup":
         """Return the group of the first `size` members. Only they call this, with a name that is new."""
         if size == self.size:
             return self

@@ -25,18 +25,23 @@ from eights_env._support import (
     warn,
     write_file,
 )
-from eights_train._agents import read_weights, short_name, weights_file, write_weights
+from eights_train._agents import imports_our_bots, read_weights, short_name, weights_file, write_weights
 from eights_train._checkpoint import Checkpoint, load_checkpoint
 from eights_train._recipe import Recipe, Stage, parse_recipe
 
 # Version 1 named no design. Version 2 had no checksum, and no network or loss of the user's.
 FORMAT_VERSION = 3
-RETRAINED = re.compile(r"\s*(normal|hard)\s*(\(|$)", re.IGNORECASE)  # the bots that are not as in release 1.1
+_RETRAINED = re.compile(r"\s*(normal|hard)\s*(\(|$)", re.IGNORECASE)  # since release 1.1
 _MAX_PLAN_BYTES = 2**22
 _OWN_FILES = (
     *("run.json", "policy.safetensors", "checkpoint.safetensors", "log.csv", "curve.png"),
     *("stages/*.safetensors", "history/*.safetensors", "tensorboard/*/events.out.*"),
 )
+
+
+def is_retrained(name: str) -> bool:
+    """Return whether the agent is, or may play through, a bot that has been retrained since release 1.1."""
+    return bool(_RETRAINED.match(name)) or imports_our_bots(name)
 
 
 class Plan(NamedTuple):
@@ -55,21 +60,20 @@ class Plan(NamedTuple):
         """The bots' names whose meaning has changed since the run began."""
         return {"normal": "normal-1", "hard": "hard-1"} if self.first_version == 1 else {}
 
-    def meet_retrained_bots(self, unfinished: dict[str, Checkpoint | None]) -> None:
+    def warn_of_retrained_bots(self, unfinished: dict[str, Checkpoint | None]) -> None:
         """Warn if a run of release 1.1 is still to meet a retrained bot, and drop its figures against the old one."""
-        met, earlier = set[str](), set[str]()
+        met = set[str]()
         for stage in self.recipe.stages if self.first_version == 2 else ():
             if stage.name in unfinished:
                 saved = unfinished[stage.name]
                 named = [*stage.opponents, *stage.judges] if saved else stage.named_agents()
-                changed = {name for name in named if RETRAINED.match(name) and name.lower() not in earlier}
-                met |= changed
+                changed = set(filter(is_retrained, self.recipe.outsiders(stage, named)))
+                met |= {name if _RETRAINED.match(name) else f"bots behind {name}" for name in changed}
                 # Only a checkpoint of that release has this spelling.
                 if changed and saved and "optimiser" in saved.groups and saved.progress.fraction < 1:
                     saved.progress.standings = [[0.0, 0.0, 0.0] for _ in saved.progress.standings]
                     if changed.intersection(stage.judges):
                         saved.progress.best_score = None
-            earlier.add(stage.name)
         if met:
             warn(
                 f"release 1.1 began this run, and it goes on with today's retrained {' and '.join(sorted(met))}: "
@@ -126,14 +130,13 @@ class RunFolder:
     def clear(self, plan: Plan) -> None:
         """Remove what a run wrote, and nothing else, to make way for this plan."""
         files = self._own_files()
-        doomed, earlier = {file.resolve() for file in files}, set[str]()
+        doomed = {file.resolve() for file in files}
         for stage in plan.recipe.stages:
-            for name in stage.named_agents():
-                if name.lower() not in earlier and weights_file(name) in doomed:
+            for name in plan.recipe.outsiders(stage, stage.named_agents()):
+                if weights_file(name) in doomed:
                     raise InputError(
                         f"--overwrite would delete {name}, which is needed: choose another --out"
                     )
-            earlier.add(stage.name)
         for file in files:
             file.unlink(missing_ok=True)
 
@@ -156,17 +159,9 @@ class RunFolder:
     def write_plan(self, plan: Plan) -> None:
         (self.path / "stages").mkdir(parents=True, exist_ok=True)
         check_writable(self.policy, overwrite=True)  # now, and not after the first stretch of training
-        stored: dict[str, Any] = {
-            "version": FORMAT_VERSION,
-            "minutes": plan.minutes,
-            "cpu_time": plan.cpu_time,
-            "design": plan.config._asdict(),
-            "network": plan.network,
-            "loss": plan.loss,
-            "first_version": plan.first_version,
-            "victim": plan.victim,
-            "recipe": plan.recipe.model_dump(mode="json"),
-        }
+        stored: dict[str, Any] = {"version": FORMAT_VERSION, **plan._asdict()}
+        stored["design"] = stored.pop("config")._asdict()
+        stored["recipe"] = stored.pop("recipe").model_dump(mode="json")
         write_file(self._plan, json.dumps(stored | {"sha256": _checksum(stored)}, indent=1), overwrite=True)
 
     def read_plan(self) -> Plan:
@@ -191,16 +186,9 @@ class RunFolder:
             raise
         except (ValueError, RecursionError, LookupError, TypeError):
             raise InputError(f"{self._plan} is damaged") from None
-        code = stored.get("network"), stored.get("loss")
-        return Plan(
-            parse_recipe(recipe, str(self._plan)),
-            minutes,
-            cpu_time,
-            config,
-            *code,
-            first_version,
-            stored.get("victim"),
-        )
+        recipe = parse_recipe(recipe, str(self._plan))
+        optional = {key: stored.get(key) for key in ("network", "loss", "victim")}
+        return Plan(recipe, minutes, cpu_time, config, first_version=first_version, **optional)
 
     def finished(self, stage: Stage, seed: int) -> Weights | None:
         if not self.stage_file(stage.name).exists():

@@ -81,8 +81,8 @@ class Games:
         self._player_of = np.where(is_other, is_other.cumsum() - 1, LEARNER)  # by member
         self._tables: dict[tuple[Rules, int], _Table] = {}
         self._playing: list[_Table] = []
-        self._idle = 0
-        self._outcomes, self._hands, self._stalled = np.zeros((len(is_other), 3)), 0, 0
+        self._steps_without_choice = 0
+        self._results = Results(np.zeros((len(is_other), 3)))
 
     def reset(self) -> Decisions:
         """Take up other tables of the mix, abandoning no match, and return their decisions."""
@@ -130,8 +130,7 @@ class Games:
 
     def take_results(self) -> Results:
         """Return what has ended since the last call."""
-        results = Results(self._outcomes, self._hands, self._stalled)
-        self._outcomes, self._hands, self._stalled = np.zeros_like(self._outcomes), 0, 0
+        results, self._results = self._results, Results(np.zeros_like(self._results.by_opponent))
         return results
 
     def _new_table(self, rules: Rules) -> _Table:
@@ -157,16 +156,17 @@ class Games:
 
     def _record(self, table: _Table, rows: Vector) -> None:
         rewards, endings = table.rollout.rewards[rows, table.seats[rows]], table.rollout.endings[rows]
+        totals = self._results.by_opponent
         for column, weights in enumerate([None, rewards, np.maximum(rewards, 0)]):
-            self._outcomes[:, column] += np.bincount(table.opponents[rows], weights, len(self._outcomes))
-        self._hands += int(endings.sum())
-        self._stalled += int(endings[:, STALLED].sum())
+            totals[:, column] += np.bincount(table.opponents[rows], weights, len(totals))
+        self._results.hands += int(endings.sum())
+        self._results.stalled += int(endings[:, STALLED].sum())
 
     def _decisions(self) -> Decisions:
         parts = [self._decisions_at(table, index * self._size) for index, table in enumerate(self._playing)]
         decisions = Decisions(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
-        self._idle = 0 if len(decisions.games) else self._idle + 1
-        if self._idle > _PATIENCE:
+        self._steps_without_choice = 0 if len(decisions.games) else self._steps_without_choice + 1
+        if self._steps_without_choice > _PATIENCE:
             raise InputError("there is nothing to learn: these rules never leave a player a choice")
         return decisions
 

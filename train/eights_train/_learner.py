@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic, process_time
-from typing import Self
 
 import numpy as np
 import torch
@@ -57,10 +56,7 @@ class Learner:
             past = [saved[f"past{index}"] for index in range(len(self.pool.state()[0]))]
             self.pool.restore(past, self.progress.standings)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.pool.close()
 
     def _new_model(self, tensors: Tensors | None) -> Model:

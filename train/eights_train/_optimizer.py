@@ -25,7 +25,7 @@ class Optimizer:
     def __init__(self, network: nn.Module, group: ProcessGroup, muon: bool, weight_decay: float = 0) -> None:
         self._group, self._weight_decay, self._steps = group, weight_decay, 0
         self._parameters = [each for each in network.parameters() if each.requires_grad]
-        sizes = [each.numel() for each in self._parameters]
+        self._sizes = sizes = [each.numel() for each in self._parameters]
         state = torch.zeros(3, sum(sizes), dtype=torch.float32, device=self._parameters[0].device)
         self._mean, self._square, self._update = state
         parts = zip(self._update.split(sizes), self._parameters, strict=True)
@@ -36,11 +36,11 @@ class Optimizer:
             for index, each in enumerate(self._parameters)
             if muon and id(each) in linear and min(each.shape) >= _NARROWEST_MATRIX
         ]
-        self._sizes = sizes
 
     def step(self, loss: Tensor, learning_rate: float, apart: bool = False) -> None:
-        """Take one step down the group's mean `loss`. If they are `apart`, all take each one's step down its own.
+        """Take one step down the group's mean `loss`.
 
+        With `apart`, each member works out a step down its own loss, and all take the sum of those steps.
         Raise FloatingPointError, and change nothing, if the gradient is not finite.
         """
         gradients = torch.autograd.grad(loss, self._parameters, allow_unused=True, materialize_grads=True)

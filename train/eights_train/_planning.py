@@ -1,25 +1,23 @@
 """From a recipe and what a user asks for beside it, to a plan that is known to be sound. No PyTorch is needed."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eights_agents._module_agent import MODULE, ModuleAgent
-from eights_agents._policy import FEATURES, ModelConfig, PolicyAgent, Tensors
+from eights_agents._policy import FEATURES, ModelConfig, PolicyAgent, Tensors, Weights
 from eights_env import Rules, observation
 from eights_env._rules import FIELDS, stored_fields
 from eights_env._support import InputError, one_of, quoted, warn
 from eights_train._agents import Agents
 from eights_train._folder import FORMAT_VERSION, Plan
 from eights_train._job import Options
-from eights_train._pool import PAST, SELF
 from eights_train._recipe import Recipe, Specialist, Stage, parse_recipe
+from eights_train._rounds import PAST, SELF
 
 MAX_MINUTES = 1_000_000
-
-Find = Callable[[str], Any]
 
 
 class Request(NamedTuple):
@@ -34,7 +32,7 @@ class Request(NamedTuple):
     cpu_time: bool = False  # the minutes are the processor's
 
 
-def planned(recipe: Recipe, request: Request, options: Options, earlier: Plan | None) -> Plan:
+def make_plan(recipe: Recipe, request: Request, options: Options, earlier: Plan | None) -> Plan:
     """Return the plan. Whatever is not asked for stays as in the `earlier` one, which is being resumed."""
     code = options.network and options.network.name, options.loss and options.loss.name
     if earlier:
@@ -48,8 +46,8 @@ def planned(recipe: Recipe, request: Request, options: Options, earlier: Plan | 
     if earlier and request.seed is None:
         request = request._replace(seed=earlier.recipe.seed)
     kept = [stage.name for stage in earlier.recipe.stages] if earlier else []
-    changed = _with_true_specialists(_changed(recipe, request), recipe, kept)
-    config = earlier.config if earlier else _config_for(changed, agents.find)
+    changed = _without_stale_specialists(_with_request(recipe, request), recipe, kept)
+    config = earlier.config if earlier else _config_for(changed, agents)
     if options.network:
         config = config._replace(architecture=MODULE)
     elif config.architecture == MODULE:
@@ -60,7 +58,7 @@ def planned(recipe: Recipe, request: Request, options: Options, earlier: Plan | 
     return Plan(changed, minutes, cpu_time, config, *code, first_version)
 
 
-def _changed(recipe: Recipe, request: Request) -> Recipe:
+def _with_request(recipe: Recipe, request: Request) -> Recipe:
     fields = {one_of("a rule", name, FIELDS): value for name, value in (request.changes or {}).items()}
     if "target" in fields:
         fields["single_hand"] = False
@@ -97,7 +95,7 @@ def agent_name(agent: object) -> str:
     return str(os.fspath(agent))
 
 
-def _with_true_specialists(recipe: Recipe, written: Recipe, kept: Iterable[str]) -> Recipe:
+def _without_stale_specialists(recipe: Recipe, written: Recipe, kept: Iterable[str]) -> Recipe:
     """Return the recipe without specialists whose tables have been changed away, or the stages that only they need."""
     dropped = [each for each in recipe.specialists if _trains(written, each) and not _trains(recipe, each)]
     for each in recipe.specialists:
@@ -116,6 +114,7 @@ def _with_true_specialists(recipe: Recipe, written: Recipe, kept: Iterable[str])
 
 
 def _trains(recipe: Recipe, specialist: Specialist) -> bool:
+    """Return whether the specialist's stage has a table at which it would play."""
     (stage,) = (stage for stage in recipe.stages if stage.name == specialist.stage)
     wanted = specialist.condition().items()
     return any(all(getattr(rules, name) == value for name, value in wanted) for rules in stage.table_mix())
@@ -130,7 +129,7 @@ def _needed(recipe: Recipe, names: Iterable[str]) -> set[str]:
     return needed
 
 
-def _config_for(recipe: Recipe, find: Find) -> ModelConfig:
+def _config_for(recipe: Recipe, agents: Agents) -> ModelConfig:
     """Return the oldest config that reads every table, and is no older than the weights that any stage starts from."""
     needed = max(
         observation.layout_for(rules).version for stage in recipe.stages for rules in stage.table_mix()
@@ -138,48 +137,39 @@ def _config_for(recipe: Recipe, find: Find) -> ModelConfig:
     able = [version for version, features in FEATURES.items() if needed <= features.OBSERVATION_VERSION]
     if not able:
         raise InputError(f"no features read observation version {needed}, which these rules need")
-    configs, earlier = [ModelConfig(recipe.features or min(able))], set[str]()
-    for stage in recipe.stages:
-        if stage.start is not None and stage.start.lower() not in earlier:
-            configs.insert(0, _trained(stage.start, find).weights.config)
-        earlier.add(stage.name)
-    return max(configs, key=lambda config: config.features_version)
+    starts = [name for stage in recipe.stages for name in recipe.outsiders(stage, [stage.start])]
+    configs = [_weights_of(name, agents).config for name in reversed(starts)]
+    return max([*configs, ModelConfig(recipe.features or min(able))], key=lambda each: each.features_version)
 
 
 def _check_agents(recipe: Recipe, config: ModelConfig, agents: Agents) -> None:
     """Find every agent now, so that a misspelt name does not surface after hours."""
-    earlier: set[str] = set()
     for stage in recipe.stages:
         named = *(name for name in stage.opponents if name.lower() not in (SELF, PAST)), *stage.judges
         tables = stage.table_mix()
         for rules in tables:
             observation.layout(config.features.OBSERVATION_VERSION).check(rules, "this run's network")
-        for name in dict.fromkeys(name for name in named if name.lower() not in earlier):
+        for name in dict.fromkeys(recipe.outsiders(stage, named)):
             with agents.player(name) as player:
                 for rules in tables:
                     player.check(rules)
-        if stage.start is not None and stage.start.lower() not in earlier:
-            starting_tensors(stage, config, agents.find)
-        earlier.add(stage.name)
+        for name in recipe.outsiders(stage, [stage.start]):
+            starting_tensors(name, stage, config, agents)
 
 
-def _trained(name: str, find: Find) -> PolicyAgent | ModuleAgent:
-    if not isinstance(agent := find(name), PolicyAgent | ModuleAgent):
+def _weights_of(name: str, agents: Agents) -> Weights:
+    if not isinstance(agent := agents.find(name), PolicyAgent | ModuleAgent):
         raise InputError(f"cannot start from {name!r}: it has no weights")
-    return agent
+    return agent.weights
 
 
-def starting_tensors(stage: Stage, config: ModelConfig, find: Find) -> Tensors | None:
-    """Return the weights that the stage starts from, or None for random ones."""
-    if stage.start is None:
-        return None
-    weights, mix = _trained(stage.start, find).weights, stage.table_mix()
+def starting_tensors(start: str, stage: Stage, config: ModelConfig, agents: Agents) -> Tensors:
+    """Return the weights with which the agent `start` plays the stage's likeliest rules, fitted to `config`."""
+    weights, mix = _weights_of(start, agents), stage.table_mix()
     if weights.config.architecture != config.architecture:
-        raise InputError(f"cannot start from {stage.start!r}: its weights are for another network")
+        raise InputError(f"cannot start from {start!r}: its weights are for another network")
     if weights.config.features_version > config.features_version:
-        raise InputError(
-            f"cannot start from {stage.start!r}: it reads later features than this run began with"
-        )
+        raise InputError(f"cannot start from {start!r}: it reads later features than this run began with")
     tensors = weights.network_for(max(mix, key=lambda rules: mix[rules])).tensors
     if config.architecture == MODULE:
         return tensors

@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,19 +10,19 @@ from eights_agents._policy import ModelConfig, Tensors
 from eights_env._agent import BotFault, Player
 from eights_train._agents import Agents
 from eights_train._recipe import Stage
-
-SELF, PAST = "self", "past"
+from eights_train._rounds import PAST, SELF
 
 _MEMORY = 1000  # matches over which a result fades
 _FLOOR = 0.25  # keeps a beaten opponent in the pool, so that beating it is not forgotten
 
 
-class Results(NamedTuple):
+@dataclass
+class Results:
     """What ended in a stretch of play."""
 
     by_opponent: NDArray[np.float64]  # (members, 3) the matches, and the learner's total rewards and wins
-    hands: int
-    stalled: int
+    hands: int = 0
+    stalled: int = 0
 
 
 @dataclass

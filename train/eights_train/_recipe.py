@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -30,7 +30,7 @@ from eights_env._support import (
     refuse_ambiguous,
     suggestion,
 )
-from eights_train._rounds import written_out
+from eights_train._rounds import PAST, SELF, expand_rounds
 
 FOLDER = Path(__file__).with_name("recipes")
 MAX_TABLES = 1000
@@ -209,7 +209,7 @@ class Specialist(_Section):
 
 
 def _in_rounds(stages: list[Stage]) -> list[Stage]:
-    return [Stage(**settings) for stage in stages for settings in written_out(stage.model_dump())]
+    return [Stage(**settings) for stage in stages for settings in expand_rounds(stage.model_dump())]
 
 
 class Recipe(_Section):
@@ -225,7 +225,7 @@ class Recipe(_Section):
         names = [stage.name for stage in self.stages]
         keys = [plain_key(name) for name in names]
         for index, stage in enumerate(self.stages):
-            if keys[index] in (*keys[:index], "self", "past"):
+            if keys[index] in (*keys[:index], SELF, PAST):
                 raise InputError(f"the stage name {stage.name!r} is taken")
             for name in sorted(set(stage.start_from_best) - set(names[:index])):
                 raise InputError(
@@ -241,6 +241,12 @@ class Recipe(_Section):
     @property
     def shipped(self) -> str:
         return self.ship or self.stages[-1].name
+
+    def outsiders(self, stage: Stage, names: Iterable[str | None]) -> list[str]:
+        """Return those of the names that, in this stage, do not stand for an earlier one."""
+        order = [each.name for each in self.stages]
+        earlier = order[: order.index(stage.name)]
+        return [name for name in names if name is not None and name.lower() not in earlier]
 
 
 def built_in_recipes() -> list[str]:

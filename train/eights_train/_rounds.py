@@ -9,12 +9,13 @@ from eights_env._support import InputError, quoted
 
 Settings = dict[str, Any]
 
+SELF, PAST = "self", "past"  # among the opponents: the learner, and its snapshots
 RIVALS = "rivals"  # among the opponents: the earlier rounds and their exploiters
-_COPY, SCRATCH = "self", "scratch"  # an exploiter's start: the round that it attacks, or random weights
+SCRATCH = "scratch"  # as a start: random weights. An exploiter's SELF is the round that it attacks
 _LETTERS = "abcdefgh"  # that tell a round's exploiters apart
 
 
-def written_out(stage: Settings) -> Iterator[Settings]:
+def expand_rounds(stage: Settings) -> Iterator[Settings]:
     """Yield the stages NAME-1, NAME-exploiter-1, NAME-2 and so on. The last round is NAME, and has no exploiter."""
     name, count, exploiter = stage["name"], stage["rounds"], stage["exploiter"]
     if count == 1:
@@ -26,7 +27,7 @@ def written_out(stage: Settings) -> Iterator[Settings]:
         raise InputError(f"the exploiter of stage {name} cannot have its own {key}")
     plain = stage | {"rounds": 1, "exploiter": None, "steps": max(stage["steps"] // count, 1)}
     origin, rivals = {key: stage[key] for key in ("start", "start_from_best")}, list[str]()
-    exploiter, lines = dict(exploiter or {}), _lines(name, exploiter)
+    exploiter, starts = dict(exploiter or {}), _exploiter_starts(name, exploiter)
     continues = exploiter.pop("continues", False)
     if not isinstance(continues, bool):
         raise InputError(f"continues must be true or false, not {quoted(continues)}")
@@ -34,32 +35,32 @@ def written_out(stage: Settings) -> Iterator[Settings]:
     for number in range(1, count + 1):
         own = name if number == count else f"{name}-{number}"
         span = (number - 1) / count, number / count
-        schedules = {key: _part(stage[key], span) for key in scheduled}
+        schedules = {key: _schedule_over(stage[key], span) for key in scheduled}
         against = {key: _with_rivals(stage[key], rivals, key) for key in ("opponents", "decision_costs")}
         yield plain | schedules | against | origin | {"name": own}
         origin = {"start": own, "start_from_best": []}
         rivals.append(own)
         alone = {"opponents": {own: 1}, "judges": [own], "decision_costs": {}, "scripted_openings": 0}
-        for line, start in enumerate(lines if number < count else ()):
-            rivals.append(f"{name}-exploiter-{number}{_LETTERS[line] if lines[1:] else ''}")
-            first = {_COPY: own, SCRATCH: None}.get(start.lower(), start)
+        for index, start in enumerate(starts if number < count else ()):
+            rivals.append(f"{name}-exploiter-{number}{_LETTERS[index] if starts[1:] else ''}")
+            first = {SELF: own, SCRATCH: None}.get(start.lower(), start)
             yield plain | alone | origin | exploiter | {"name": rivals[-1], "start": first}
             if continues:
-                lines[line] = rivals[-1]
+                starts[index] = rivals[-1]
 
 
-def _lines(name: str, exploiter: Settings | None) -> list[str]:
+def _exploiter_starts(name: str, exploiter: Settings | None) -> list[str]:
     """Return where each of a round's exploiters starts."""
     if exploiter is None:
         return []
-    given = exploiter.get("start", _COPY) or SCRATCH
+    given = exploiter.get("start", SELF) or SCRATCH
     starts = list(given) if isinstance(given, list) else [given]
     if len(starts) > len(_LETTERS) or not all(isinstance(start, str) for start in starts):
         raise InputError(f"the exploiter of stage {name} must start from up to 8 names, not {quoted(given)}")
     return starts
 
 
-def _part(schedule: tuple[float, float], span: tuple[float, float]) -> list[float]:
+def _schedule_over(schedule: tuple[float, float], span: tuple[float, float]) -> list[float]:
     return [float(f"{value:.6g}") for value in np.interp(span, (0, 1), schedule)]
 
 

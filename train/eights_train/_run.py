@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import torch
 from eights_agents._policy import Weights
 from eights_env._support import InputError, quoted, warning_on_failure
 from eights_train._agents import Agents, write_weights
-from eights_train._checkpoint import Checkpoint, Update, Watcher, save_checkpoint
+from eights_train._checkpoint import Checkpoint, ProgressCallback, Update, save_checkpoint
 from eights_train._distributed import ProcessGroup
 from eights_train._folder import Plan, RunFolder, shipped_bot
 from eights_train._job import Job, Options
@@ -24,6 +24,7 @@ from eights_train._planning import starting_tensors
 from eights_train._recipe import Stage
 
 SAVE_EVERY = 20.0  # seconds
+_DRY_RUN = {"steps": 1, "games": 8, "rollout": 64, "minibatch": 16, "opponents": {"self": 1}, "checks": 0}
 
 
 def usable_device(device: str) -> str:
@@ -40,25 +41,17 @@ def usable_device(device: str) -> str:
     return device
 
 
-def rehearse(plan: Plan, options: Options) -> None:
+def dry_run(plan: Plan, options: Options) -> None:
     """Take one small step with the user's network and loss, so that a fault shows before the folder changes."""
     if options.network or options.loss:
         first = plan.recipe.stages[0]
-        small = {
-            "steps": 1,
-            "games": 8,
-            "rollout": 64,
-            "minibatch": 16,
-            "opponents": {"self": 1},
-            "checks": 0,
-        }
-        job = _job(plan, first, None, {}, options)._replace(stage=first.model_copy(update=small))
-        with _torch_settings(), Learner(job, options, ProcessGroup()) as learner:
+        job = _job(plan, first, None, {}, options)._replace(stage=first.model_copy(update=_DRY_RUN))
+        with _torch_settings(options.device), closing(Learner(job, options, ProcessGroup())) as learner:
             next(train_stage(learner))
 
 
 def lead(
-    plan: Plan, folder: RunFolder, group: ProcessGroup, options: Options, watch: Watcher | None
+    plan: Plan, folder: RunFolder, group: ProcessGroup, options: Options, callback: ProgressCallback | None
 ) -> dict[str, Weights]:
     """Train the stages that the folder lacks, and return every stage's weights. Ctrl-C saves, and then raises."""
     recipe, logs, history = plan.recipe, Logs(folder.path), _History(folder)
@@ -69,10 +62,10 @@ def lead(
         {name: weights.training for name, weights in done.items()}
         | {name: asdict(checkpoint.progress) for name, checkpoint in saved.items() if checkpoint}
     )
-    plan.meet_retrained_bots(saved)
+    plan.warn_of_retrained_bots(saved)
     folder.write_plan(plan)
 
-    def trained(learner: Learner) -> Weights:
+    def train_and_save(learner: Learner) -> Weights:
         name, progress, last_save = learner.stage.name, learner.progress, time.monotonic()
         logs.begin(name, progress.steps)
         history.add_if_due(learner, done)
@@ -85,8 +78,8 @@ def lead(
                 last_save = time.monotonic()
             if stop:
                 raise KeyboardInterrupt
-            if watch is not None:
-                watch(Update(name, progress.steps, progress.fraction, measured))
+            if callback is not None:
+                callback(Update(name, progress.steps, progress.fraction, measured))
         return learner.result()
 
     def save(learner: Learner) -> None:
@@ -94,24 +87,22 @@ def lead(
             folder.write_stages(done)  # since a checkpoint is of no use without the stages before it
             save_checkpoint(folder.checkpoint, learner.checkpoint())
         with warning_on_failure(folder.policy):
-            write_weights(
-                folder.policy, shipped_bot(plan, done | {learner.stage.name: learner.result()}, False)
-            )
+            so_far = done | {learner.stage.name: learner.result()}
+            write_weights(folder.policy, shipped_bot(plan, so_far, finished=False))
 
     try:
-        with _torch_settings(), _deferred_interrupt() as interrupted, closing(logs):
+        with _torch_settings(options.device), _deferred_interrupt() as interrupted, closing(logs):
             for stage in recipe.stages:
                 if stage.name not in done:
                     job = _job(plan, stage, saved[stage.name], done, options)
                     group.broadcast(job.to_bytes())
-                    with Learner(
-                        job, options, group.first(stage.processes(group.size), stage.name)
-                    ) as learner:
-                        done[stage.name] = trained(learner)
+                    members = group.subgroup(stage.processes(group.size), stage.name)
+                    with closing(Learner(job, options, members)) as learner:
+                        done[stage.name] = train_and_save(learner)
                     if len(done) < len(recipe.stages):
                         with warning_on_failure(folder.path):
                             folder.write_stages(done)
-                            write_weights(folder.policy, shipped_bot(plan, done, False))
+                            write_weights(folder.policy, shipped_bot(plan, done, finished=False))
     finally:
         history.write()
         logs.draw_curve()
@@ -153,17 +144,12 @@ class _History:
 def _job(
     plan: Plan, stage: Stage, saved: Checkpoint | None, done: dict[str, Weights], options: Options
 ) -> Job:
-    before = {each.name for each in plan.recipe.stages[: plan.recipe.stages.index(stage)]}
-    earlier = {name: done[name] for name in map(str.lower, stage.named_agents()) if name in before}
+    outsiders = plan.recipe.outsiders(stage, named := stage.named_agents())
+    earlier = {name.lower(): done[name.lower()] for name in named if name not in outsiders}
     agents = Agents(options.network, options.allow_pickle, plan.renamed, earlier)
-    best = max(
-        stage.start_from_best, key=lambda name: done[name].training.get("score", 0), default=stage.start
-    )
-    start = (
-        None
-        if saved
-        else starting_tensors(stage.model_copy(update={"start": best}), plan.config, agents.find)
-    )
+    scores = {name: done[name].training.get("score", 0) for name in stage.start_from_best}
+    best = max(scores, key=scores.__getitem__, default=stage.start)
+    start = None if saved or best is None else starting_tensors(best, stage, plan.config, agents)
     limit = plan.seconds_for(stage), plan.cpu_time
     return Job(stage, plan.recipe.seed, plan.config, start, saved, earlier, plan.renamed, *limit)
 
@@ -171,22 +157,25 @@ def _job(
 def follow(group: ProcessGroup, options: Options) -> None:
     """Train each stage that the leader sends, until it sends nothing. Measuring and saving are left to it."""
     options = options._replace(device=usable_device(options.device))
-    with _torch_settings():
+    with _torch_settings(options.device):
         while data := group.broadcast():
             job = Job.from_bytes(data)
             if group.rank < (size := job.stage.processes(group.size)):
-                with Learner(job, options, group.first(size, job.stage.name)) as learner:
+                with closing(Learner(job, options, group.subgroup(size, job.stage.name))) as learner:
                     for _ in train_stage(learner):
                         pass
 
 
 @contextmanager
-def _torch_settings() -> Iterator[None]:
-    """Turn gradients on, and use one thread: more only slow such small layers."""
+def _torch_settings(device: str) -> Iterator[None]:
+    """Set aside the caller's modes, and use one thread: more only slow such small layers."""
+    # Within a caller's autocast, its cache would go on giving the first weights after every update.
+    no_autocast = torch.autocast(torch.device(device).type, enabled=False, cache_enabled=False)
+    on_cpu = nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.inference_mode(False), torch.enable_grad():
+        with torch.inference_mode(False), torch.enable_grad(), no_autocast, on_cpu:
             yield
     finally:
         torch.set_num_threads(before)

@@ -15,11 +15,11 @@ from eights_env import Rules
 from eights_env._rules import as_rules
 from eights_env._support import InputError, cannot_write, warn, whole_number
 from eights_train._agents import loss_code, network_code, read_weights, write_weights
-from eights_train._checkpoint import Watcher
+from eights_train._checkpoint import ProgressCallback
 from eights_train._folder import FORMAT_VERSION, Plan, RunFolder, rescue, shipped_bot
 from eights_train._job import Options
 from eights_train._logs import Logs
-from eights_train._planning import Request, planned
+from eights_train._planning import Request, make_plan
 from eights_train._recipe import Recipe, read_recipe
 from eights_train._workers import started_workers
 
@@ -103,7 +103,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     allow_pickle: bool = False,
-    progress: Watcher | None = None,
+    progress: ProgressCallback | None = None,
 ) -> TrainingRun:
     """Train a bot in the folder `out`, as `eights train` does. docs/training.md describes the options.
 
@@ -121,10 +121,8 @@ def train(
         minutes, seed, start, None if rules is None else as_rules(rules), changes, settings, cpu_time
     )
     folder = RunFolder(out, resume, overwrite)
-    if launched_by_torchrun() and cores not in (None, 1):
-        raise InputError("torchrun starts the processes, so give it --nproc-per-node, and leave out --cores")
     # Joined first, so that a leader that refuses the run does not leave the others waiting for it.
-    group = _torchrun_group() if launched_by_torchrun() else None
+    group = _torchrun_group(cores)
     if group and group.rank:
         from eights_train._run import follow
 
@@ -133,7 +131,7 @@ def train(
         return TrainingRun(folder.policy, seed, steps, cpu_seconds, group.rank)
     with folder.locked():
         earlier = folder.earlier_plan()
-        plan = planned(_recipe_for(recipe, earlier), request, options, earlier)
+        plan = make_plan(_recipe_for(recipe, earlier), request, options, earlier)
         run = save_run(plan, folder, train_stages(plan, folder, options, progress, cores, group))
     if group:
         group.broadcast(b"")  # no more stages
@@ -141,12 +139,12 @@ def train(
     return run
 
 
-def launched_by_torchrun() -> bool:
-    """Return whether this is one of several processes that `torchrun` started."""
-    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
-
-
-def _torchrun_group() -> "ProcessGroup":
+def _torchrun_group(cores: int | None) -> "ProcessGroup | None":
+    """Join and return the group, if this is one of several processes that `torchrun` started."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+        return None
+    if cores not in (None, 1):
+        raise InputError("torchrun starts the processes, so give it --nproc-per-node, and leave out --cores")
     from eights_train._distributed import ProcessGroup
 
     return ProcessGroup.from_torchrun()
@@ -169,7 +167,7 @@ def train_stages(
     plan: Plan,
     folder: RunFolder,
     options: Options,
-    progress: Watcher | None,
+    progress: ProgressCallback | None,
     cores: int | None,
     group: "ProcessGroup | None" = None,
 ) -> dict[str, Weights]:
@@ -180,10 +178,10 @@ def train_stages(
     if folder.resume:
         folder.check_resumable(plan)
     with nullcontext(group) if group else _local_group(plan, folder, options, cores) as joined:
-        from eights_train._run import lead, rehearse, usable_device
+        from eights_train._run import dry_run, lead, usable_device
 
         options = options._replace(device=usable_device(options.device))
-        rehearse(plan, options)
+        dry_run(plan, options)
         if folder.overwrite:
             folder.clear(plan)
         return lead(plan, folder, joined, options, progress)

@@ -77,7 +77,7 @@ class EightsPolicy(MaskableActorCriticPolicy):
 
     def agent(self, seed: int | None = None) -> PolicyAgent:
         """Return a frozen copy that plays without PyTorch: an opponent, or an entrant for the arena."""
-        return PolicyAgent(_weights(self.network, only_when_stuck=self.only_when_stuck), seed)
+        return PolicyAgent(_weights_of(self.network, only_when_stuck=self.only_when_stuck), seed)
 
     def save(self, path: str) -> None:
         """Write the policy alone, for `EightsPolicy.load`."""
@@ -150,9 +150,9 @@ def _array(values: Any) -> Any:
     return values.detach().cpu().numpy() if isinstance(values, Tensor) else np.asarray(values)
 
 
-def _weights(network: PolicyNetwork, **settings: Any) -> Weights:
-    """Return a copy of the network's weights, with these settings for play."""
-    weights = network.agent().weights
+def _weights_of(source: EightsPolicy | PolicyNetwork, **settings: Any) -> Weights:
+    """Return a copy of its weights, with these settings for play."""
+    weights = source.agent().weights
     return replace(weights, networks=(replace(weights.networks[0], **settings),))
 
 
@@ -183,11 +183,7 @@ def export(
     if not (isinstance(temperature, int | float) and 0 < temperature < math.inf):
         raise InputError(f"temperature must be a number above 0, not {quoted(temperature)}")
     check_writable(path, overwrite=overwrite)
-    settings: dict[str, Any] = {"temperature": float(temperature)}
-    if isinstance(policy, EightsPolicy):
-        settings["only_when_stuck"] = policy.only_when_stuck
-        policy = policy.network
     note: dict[str, Any] = {"package_version": eights_env.__version__}
     if isinstance(model, BaseAlgorithm):
         note |= {"steps": int(model.num_timesteps), "seed": None if model.seed is None else int(model.seed)}
-    save_weights(path, replace(_weights(policy, **settings), training=note))
+    save_weights(path, replace(_weights_of(policy, temperature=float(temperature)), training=note))
