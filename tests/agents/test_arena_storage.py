@@ -56,6 +56,21 @@ def test_files_of_every_format_version_open(version):
     assert arena.Result.load(FORMATS / f"arena-progress-v{version}").hands == result.hands
 
 
+def test_a_models_usage_and_separate_deals_open_and_keep_their_columns(tmp_path):
+    file = FORMATS / "arena-v3-with-model.json"
+    result, stored = arena.Result.load(file), json.loads(file.read_text())
+    assert result.separate_deals
+    assert result.agents[0].usage.to_dict() == stored["agents"][0]["usage"]
+    assert result.agents[0].usage.requests > 0
+    result.save(tmp_path / "again.csv")
+    ours, before = (
+        next(csv.DictReader(each.read_text().splitlines()))
+        for each in (tmp_path / "again.csv", FORMATS / "arena-v2-with-model.csv")
+    )
+    assert list(ours) == list(before)
+    assert all(ours[name] == before[name] for name in ("format_version", *stored["agents"][0]["usage"]))
+
+
 def test_the_wins_in_each_block_of_deals_outlast_a_stop(stopped):
     resumed = arena.run(**CALL | {"games": 200}, out=stopped)
     again = arena.run(**CALL | {"games": 200}, out=stopped)

@@ -346,7 +346,8 @@ def test_the_first_format_opens_whole():
         list(csv.reader(io.StringIO(text)))
         for text in (result.render("csv").decode(), (FORMATS / "benchmark-v1.csv").read_text())
     )
-    rows = [row[: len(before[0])] for row in rows]
+    kept = before[0].index("format_version")
+    rows, before = ([row[:kept] for row in each] for each in (rows, before))
     assert (rows[0], rows[-len(result.scores) :]) == (before[0], before[-len(result.scores) :])
 
 
@@ -378,6 +379,20 @@ def test_the_second_format_opens():
         == list(map(pytest.approx, stored["differences"]))
         != []
     )
+
+
+def test_the_csv_has_the_columns_and_cells_of_its_fixture():
+    rows, stored = (
+        list(csv.DictReader(text.splitlines()))
+        for text in (
+            Result.load(FORMATS / "benchmark-v2.json").render("csv").decode(),
+            (FORMATS / "benchmark-v2.csv").read_text(),
+        )
+    )
+    assert list(rows[0]) == list(stored[0])
+    for row, before in zip(rows, stored, strict=True):
+        for name, cell in before.items():
+            assert row[name] == cell or float(row[name]) == pytest.approx(float(cell))
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -17,7 +17,7 @@ from eights_env._rules import stored_fields
 from eights_env._support import InputError, as_path, form_of_file, one_of, quoted, write_file
 
 FORMAT, FORMAT_VERSION = "eights-benchmark", 2
-CSV_VERSION = 1
+CSV_VERSION = 2  # version 1 ended with this column
 _FORMS = ("json", "csv", "html", "svg", "pdf")
 
 
