@@ -6,6 +6,7 @@ The list is not Python, since a value may be unquoted text such as `runs/a.pt`, 
 import ast
 import inspect
 import re
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -76,7 +77,10 @@ def _value(text: str) -> Any:
         return text
     if isinstance(value, float) and re.fullmatch(r"[0-9.]+", text):
         return typed_float(text)
-    return text if value is Ellipsis or isinstance(value, complex) else value
+    is_huge = (
+        isinstance(value, int) and abs(value) > sys.float_info.max
+    )  # which checks of a range cannot convert
+    return text if value is Ellipsis or isinstance(value, complex) or is_huge else value
 
 
 def check_arguments(function: Callable[..., Any], arguments: Mapping[str, Any], name: str) -> None:

@@ -9,6 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
 from model_server import KEY, ModelServer, completion, error, first_move, legal_moves
 
 from eights_agents import load
@@ -20,6 +22,9 @@ from eights_env.cards import parse_action
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
 VIEW = View.from_text("hand: 4C 9H KD; others: 3; top: 9C")
 FIRST = parse_action("4C")
+JUNK = st.none() | st.floats() | st.integers() | st.text(max_size=2) | st.lists(st.none(), max_size=1)
+FEW = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+DEEP = b"[" * 100_000
 
 
 @pytest.fixture
@@ -178,6 +183,45 @@ def test_missing_usage_is_estimated_so_that_the_cap_still_holds(server):
     assert len(server.requests) == 1
 
 
+@FEW
+@given(st.sampled_from(["prompt_tokens", "completion_tokens", "total_tokens"]), JUNK)
+@example("prompt_tokens", -1)
+@example("total_tokens", float("inf"))
+def test_a_senseless_count_of_tokens_does_not_cost_the_reply(server, name, count):
+    status, body = completion("4C")
+    body["usage"][name] = count
+    script(server, (status, body))
+    agent = load(server.spec())
+    assert agent.act(VIEW) == FIRST
+    assert 0 <= agent.usage.prompt_tokens + agent.usage.completion_tokens < 10**10
+    assert agent.usage.prompt_tokens >= 0
+
+
+def test_a_reply_nested_too_deeply_is_no_completion(server):
+    script(server, (200, DEEP))
+    with pytest.raises(RunStopped, match="other than a chat completion"):
+        load(server.spec()).act(VIEW)
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ('{"template": {"think": false}}', {"template": {"think": False}}),
+        (r"""'{"stop": ["\n"]}'""", {"stop": ["\n"]}),
+    ],
+)
+def test_extra_may_be_typed_as_json(server, typed, sent):
+    load(server.spec(f"extra={typed}")).act(VIEW)
+    assert server.requests[0].items() >= sent.items()
+
+
+@pytest.mark.parametrize("saved", [b" \r\n", rb"{\rtf1\ansi Be brief.}", b"PK\3\4\x14\0\6\0"])
+def test_a_system_file_must_hold_plain_text(server, tmp_path, saved):
+    (tmp_path / "system").write_bytes(saved)
+    with pytest.raises(InputError, match="empty, or is not saved as plain text"):
+        load(server.spec(), system_file=tmp_path / "system")
+
+
 def test_copies_play_on_and_a_pickle_holds_no_key(server):
     agent = load(server.spec())
     assert KEY.encode() not in pickle.dumps(agent)
@@ -206,6 +250,10 @@ def test_each_model_can_have_its_own_key_or_none(server, monkeypatch):
         (f"llm(model=m, url=URL, key_env={KEY})", "not the key itself"),
         ("llm(model=m, url=URL, temprature=1)", "did you mean 'temperature'"),
         ("llm(model=m, url=URL, temperature=hot)", "temperature must be a number"),
+        ("llm(model=m, url=URL, temperature=false)", "temperature must be a number"),
+        pytest.param(f"llm(model=m, url=URL, timeout={10**400})", "timeout must be a number", id="huge"),
+        ("llm(model=m, url=http://127.0.0.300/v1)", "cannot use http://127.0.0.300/v1"),
+        (r"llm(model=m, url=URL, extra={'stop': ['\n']})", "quote extra as JSON"),
         ("llm(model=m, url=URL, concurrency=0)", "concurrency must be"),
         ("llm(model=m, url=URL, extra=[1])", "extra must be a dict"),
         ("llm(model=m, url=URL, extra={'stream': True})", "cannot set stream"),
@@ -242,3 +290,13 @@ def test_a_stored_transcript_is_replayed(tmp_path):
     (tmp_path / "newer.jsonl").write_text(json.dumps(stored | {"format_version": 2}))
     with pytest.raises(InputError, match="newer release"):
         Transcript(tmp_path / "newer.jsonl")
+
+
+@FEW
+@given(st.sampled_from(["text", "cut_off", "prompt_tokens", "estimated"]), JUNK)
+def test_a_damaged_line_of_a_transcript_is_skipped(tmp_path, field, value):
+    whole = (FORMATS / "transcript-v1.jsonl").read_bytes()
+    entry = json.loads(whole)
+    kind, entry["reply"][field] = type(entry["reply"][field]), value
+    (tmp_path / "damaged.jsonl").write_bytes(b"\n".join([DEEP, json.dumps(entry).encode(), whole]))
+    assert type(getattr(Transcript(tmp_path / "damaged.jsonl").replay(entry), field)) is kind

@@ -126,21 +126,27 @@ def _system_prompt(system: object, file: str | os.PathLike[str] | None) -> str |
         return system
     if system is not None or not isinstance(file, str | os.PathLike):
         raise InputError("give llm either system, as text, or system_file, as a path")
-    return read_text(file, _MAX_SYSTEM_BYTES).strip()
+    prompt = read_text(file, _MAX_SYSTEM_BYTES).strip()
+    if not prompt or "\0" in prompt or prompt.startswith("{\\rtf"):  # as Word and TextEdit save
+        raise InputError(f"{file} is empty, or is not saved as plain text")
+    return prompt
 
 
 def _sampling(temperature: object, top_p: object, max_tokens: object, extra: Any) -> dict[str, Any]:
     """Return the fields to add to each request. What is left out is the server's choice."""
     named = {"temperature": temperature, "top_p": top_p}
     for name, value in named.items():
-        if value is not None and value != 0:
+        if value is False or value not in (None, 0):
             positive_number(name, value, 100)
     named["max_tokens"] = None if max_tokens is None else whole_number("max_tokens", max_tokens, 1, 10**7)
     try:
+        extra = json.loads(extra) if isinstance(extra, str) else extra  # JSON's false is no Python literal
         fields = {name: value for name, value in named.items() if value is not None} | (extra or {})
         sampling: dict[str, Any] = json.loads(json.dumps(fields, allow_nan=False))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RecursionError):
         raise InputError("extra must be a dict that JSON can hold, as in extra={'top_k': 20}") from None
     if taken := sampling.keys() & {"model", "messages", "stream", "n", "api_key"}:
         raise InputError(f"extra cannot set {min(taken)}")
+    if r"\\n" in json.dumps(sampling.get("stop")):  # typed arguments keep a backslash, for Windows paths
+        raise InputError(r"""for a line break in stop, quote extra as JSON: extra='{"stop": ["\n"]}'""")
     return sampling

@@ -20,6 +20,7 @@ _BROKEN_OFF = "error", "abort", "insufficient_system_resource"  # the finish rea
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 8.0  # seconds
 _SHORTEST_KEY = 8  # a shorter one is a stand-in such as EMPTY, and hiding it would garble replies
 _CHARACTERS_IN_TOKEN = 3
+_MOST_TOKENS = 10**9  # a larger count is nonsense, and is estimated instead
 
 
 class Reply(NamedTuple):
@@ -62,10 +63,13 @@ class Service:
             raise InputError(f"{key_env} holds a character that no key can")
         # Neither a redirect, nor a proxy that is meant for the internet, may take a request elsewhere.
         is_local = re.fullmatch(r"localhost|127(\.\d+){3}|::1", urlsplit(url).hostname or "")
-        transport = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local)
-        self._client = openai.OpenAI(
-            base_url=url, api_key=self._key or "none", timeout=timeout, max_retries=0, http_client=transport
-        )
+        try:
+            http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local)
+            self._client = openai.OpenAI(
+                base_url=url, api_key=self._key or "none", timeout=timeout, max_retries=0, http_client=http
+            )
+        except Exception as error:  # a host such as 10.0.0.300, or a proxy's setting
+            raise InputError(printable(self.without_key(f"llm cannot use {url}: {error}"))) from None
         self.has_answered = False
         with LOCK:
             self._spent = SPENT[url, model]
@@ -107,7 +111,7 @@ class Service:
                 problem = f"gave no answer ({error.__cause__ or error})"
                 # Until the server has answered once, a failure to connect means a wrong URL.
                 passes = has_worked or not type(error.__cause__).__name__.startswith("Connect")
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 problem, passes = "answered with something other than a chat completion", has_worked
             if answered != self._spent["requests"]:  # under a rate limit, others are answered meanwhile
                 deadline, answered = time.monotonic() + self._wait, self._spent["requests"]
@@ -123,6 +127,7 @@ class Service:
         """Return the reply, or None if the server failed part of the way through it."""
         body = response.json()
         choice, usage = body["choices"][0], body.get("usage") or {}
+        usage = {name: n for name, n in usage.items() if isinstance(n, int | float) and 0 < n < _MOST_TOKENS}
         if choice.get("finish_reason") in _BROKEN_OFF:
             return None
         text, counts = choice["message"].get("content") or "", []

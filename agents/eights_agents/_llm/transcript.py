@@ -44,9 +44,11 @@ class Transcript:
         try:
             entry = json.loads(line)
             if entry["format_version"] <= FORMAT_VERSION:
-                self._earlier[_digest(entry)].append(Reply(**entry["reply"]))
+                reply = Reply(**entry["reply"])
+                if all(map(isinstance, reply, Reply.__annotations__.values())):
+                    self._earlier[_digest(entry)].append(reply)
                 return
-        except (ValueError, LookupError, TypeError):  # a damaged line is only asked again
+        except (ValueError, LookupError, TypeError, RecursionError):  # a damaged line is only asked again
             return
         raise InputError(f"{self._path} was written by a newer release of eights-env")
 
