@@ -19,6 +19,7 @@ from eights_env._support.numbers import (
     small_number,
     typed_float,
 )
+from eights_env._support.wording import printable
 
 MAX_SETTINGS_BYTES = 256 * 1024
 MAX_KEY_PARTS = 32
@@ -56,7 +57,7 @@ def read_settings(path: str | os.PathLike[str], verbatim: Collection[str] = ()) 
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except ValueError as error:
-        cause = str(error).replace("<string>:", "line ")
+        cause = printable(str(error).replace("<string>:", "line ").replace('"\n"', "end of line"))
         if (number := _GROUPED_VALUE.search(syntax)) and (fix := ambiguity(number[1])):
             cause += f"; {fix}"
         raise InputError(f"{path} is not valid {'JSON' if is_json else 'TOML'}: {cause}") from None

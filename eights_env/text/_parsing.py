@@ -100,7 +100,8 @@ def _answer(text: str, naming: bool, cut_off: bool) -> int:
         raise InputError(f"Your reply is longer than {MAX_REPLY:,} characters.")
     with suppress(InputError):
         return parse_action(text.strip(" \r\n*`.!"))
-    text = unicodedata.normalize("NFKC", text)  # some models write no-break spaces
+    # Some models write no-break spaces. Taken whole, a run of accents would take quadratic time.
+    text = "".join(unicodedata.normalize("NFKC", char) for char in text)
     text = _LATEX.sub("", _JSON_REASON.sub("", text)).replace("\u2019", "'").replace("\ufe0f", "")
     # Its last sentence could have gone on: "Move: 8C, 9"
     finished = text[: max(map(text.rfind, "\n.!}>")) + 1]

@@ -112,6 +112,7 @@ def test_any_file_is_read_or_refused_in_one_line(tmp_path_factory, data):
         ("players = 4.5", "whole number"),
         ('{"players": 3, "players": 4}', "set twice"),
         ('{"players": 3\n"decks": 2}', "not valid JSON: line 2"),
+        ('{"scoring": "wins\n}', "line 1 Unexpected end of line"),
         ('presett = "action"', "did you mean 'preset'"),
         ("taget = 5", "did you mean 'target'"),
     ],

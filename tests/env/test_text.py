@@ -182,6 +182,7 @@ def test_other_moves_are_read(reply, view, move):
         ("9H fits. Move: KD", "KD does not fit: the top card is 9C and the suit is clubs"),
         ("I play 2S", "You do not hold 2S"),
         ("pass", "cannot pass while you can still draw"),
+        pytest.param("\u0301\u0316" * 50_000, "names no move", id="accents"),
         pytest.param("9H " * 50_000, "longer than 100,000", id="long"),
     ],
 )
