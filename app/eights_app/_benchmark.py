@@ -1,8 +1,5 @@
 """The benchmark in a terminal: its agents as typed, its run, and its files."""
 
-import glob
-import os
-import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -10,10 +7,10 @@ from operator import methodcaller
 from pathlib import Path
 
 from eights_agents.benchmark import Curves, Result
+from eights_agents.benchmark._patterns import matching
 from eights_app._arena_progress import play_and_deliver
 from eights_app._documents import Documents
-from eights_env._agent import split_arguments
-from eights_env._support import InputError, quoted
+from eights_env._support import InputError, quoted, warn
 
 
 def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
@@ -28,40 +25,10 @@ def grouped(agents: list[str], methods: list[str]) -> dict[str, list[str]]:
             raise InputError(f'--method takes NAME=AGENT, as in "ppo=runs/ppo-*", not {quoted(method)}')
         if name in alone:  # they would pass for seeds of one method
             raise InputError(f"the method {quoted(name)} has the name of an agent that is given alone")
-        groups.setdefault(name, []).extend(_matching(agent))
+        groups.setdefault(name, []).extend(matching(agent))
     if not groups:
         raise InputError("name an agent, as in: eights benchmark easy")
     return groups
-
-
-def _matching(text: str) -> list[str]:
-    """Return an agent for each file that its pattern matches, or else the text itself.
-
-    The pattern is the agent's own path, or the value of one of its arguments.
-    """
-    if (found := _files(text)) or text.lower().startswith("cmd:"):
-        return found or [text]
-    source, arguments = split_arguments(text)
-    parts = (source, *(value for value in arguments.values() if isinstance(value, str)))
-    patterns = {part: files for part in parts if (files := _files(part)) not in ([], [part])}
-    if len(patterns) > 1:
-        raise InputError(f"{quoted(text)} has {len(patterns)} patterns; use one, or repeat --method")
-    for pattern, files in patterns.items():
-        if pattern == source:
-            return [file + text.removeprefix(source) for file in files]
-        before, after = re.split(rf"""(?<==)\s*['"]?{re.escape(pattern)}['"]?(?=\s*[,)])""", text, maxsplit=1)
-        return [before + (file if _is_plain(file) else f'"{file}"') + after for file in files]
-    return [text]
-
-
-def _files(pattern: str) -> list[str]:
-    path = os.path.expanduser(pattern)  # noqa: PTH111
-    return [pattern] if os.path.lexists(path) else sorted(glob.glob(path))  # noqa: PTH207
-
-
-def _is_plain(path: str) -> bool:
-    """Return whether a path needs no quotes to be read as text in an agent's arguments."""
-    return bool(re.fullmatch(r"[\w.:-]*[/\\][\w./\\-]*", path))
 
 
 def documents(
@@ -75,8 +42,11 @@ def documents(
     return Documents(*((path, methodcaller("render", form)) for path, form in found), overwrite=overwrite)
 
 
-def run_in_terminal(play: Callable[..., Result | Curves], files: Documents) -> None:
-    """Play, then save and show the result. After Ctrl-C, do so if any task had ended."""
+def run_in_terminal(play: Callable[..., Result | Curves], files: Documents, out: Path | None) -> None:
+    """Play, then save and show the result. After Ctrl-C, do so if any task had ended.
+
+    A stopped run that `out` keeps writes no files, since they would be in the way of the same command.
+    """
 
     def start(progress: Callable[[int, int], None]) -> Result | Curves:
         with redirect_stdout(sys.stderr):  # a bot may print as it is loaded
@@ -85,7 +55,9 @@ def run_in_terminal(play: Callable[..., Result | Curves], files: Documents) -> N
     def deliver(result: Result | Curves, failures: list[str], interrupted: bool) -> None:
         rows = result.points if isinstance(result, Curves) else result.scores
         if not interrupted or any(row.value is not None for row in rows):
-            files.deliver(result, str(result), failures)
+            files.deliver(None if interrupted and out else result, str(result), failures)
+        if interrupted and out and files.forms:
+            warn(f"no file is written yet: {out} keeps the figures, and the same command goes on")
 
     with files.reserved():
         play_and_deliver(start, deliver, has_end=True)

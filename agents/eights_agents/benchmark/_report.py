@@ -104,6 +104,10 @@ def curves_figure(points: Sequence[Point], form: str) -> bytes:
                 )
         for axes, measure in zip(panels, ("training steps", "CPU-seconds"), strict=True):
             axes.set(title=task, xlabel=measure)
+            if not axes.lines:
+                axes.set(xticks=[], yticks=[])
+                axes.text(0.5, 0.5, "gap", transform=axes.transAxes, ha="center", va="center", c=_FAINT)
+                continue
             axes.xaxis.set_major_formatter(EngFormatter())
             axes.locator_params(axis="x", nbins=5)
             axes.grid(color="#edf0f3")

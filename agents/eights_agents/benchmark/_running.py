@@ -144,7 +144,11 @@ def _identity(source: object, given: object) -> object:
     if not isinstance(source, Spec):
         return id(given)
     target = os.path.realpath(source.target) if os.path.isabs(source.target) else source.target  # noqa: PTH117
-    return target, source.attribute, source.arguments
+    paths = source.paths()
+    arguments = {
+        name: os.path.realpath(each) if each in paths else each for name, each in source.arguments.items()
+    }
+    return target, source.attribute, arguments
 
 
 def _refusals(entry: Entry, tasks: Sequence[Task], scorer: Scorer) -> dict[str, str]:

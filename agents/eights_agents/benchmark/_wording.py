@@ -127,11 +127,7 @@ def warnings(sheet: Sheet) -> list[str]:
     found = [] if sheet.complete else ["Interrupted: the tasks that had not ended are gaps."]
     gaps = [score for score in sheet.summary if score.gap and score.gap != STOPPED]
     found += [f"Gap in {score.task} for {score.method}: {score.gap}." for score in gaps]
-    if any("observation version" in str(score.gap) for score in gaps):
-        found.append(
-            "For the short packs, train with observation_version=2, "
-            "or give a batched bot of your own the attribute observation_version = 2."
-        )
+    found += _remedies(gaps)
     for task in sheet.tasks:
         for headline in sheet.headlines(task):
             method = headline.method
@@ -153,6 +149,14 @@ def warnings(sheet: Sheet) -> list[str]:
                 shares = (f"{_stalled(each):.0%} against {each.opponent}" for each in stalls)
                 found.append(f"Hands stalled in {task.name} for {method}: {', '.join(shares)}.")
     return found
+
+
+def _remedies(rows: Sequence[Score] | Sequence[Point]) -> list[str]:
+    remedy = (
+        "For the short packs, put features = 2 in a recipe, "
+        "or give your own environment or batched bot observation_version = 2."
+    )
+    return [remedy] if any("observation version" in str(row.gap) for row in rows) else []
 
 
 def as_text(sheet: Sheet) -> str:
@@ -187,6 +191,5 @@ def curves_as_text(points: Sequence[Point]) -> str:
         ends = (shown_figure(point, point.measure).split()[0] for point in (own[0], own[-1]))
         rows.append([*names, f"{own[-1].steps:,}", *ends])
     gaps = {(point.task, point.run): point.gap for point in points if point.gap}
-    return "\n".join(
-        [*_aligned(rows), *(printable(f"Gap in {t} for {r}: {gap}.") for (t, r), gap in gaps.items())]
-    )
+    reasons = (printable(f"Gap in {task} for {run}: {gap}.") for (task, run), gap in gaps.items())
+    return "\n".join([*_aligned(rows), *reasons, *_remedies(points)])

@@ -68,4 +68,4 @@ def benchmark(
     }
     measure: Any = benchmark.curves if curves else benchmark.run
     play = partial(measure, groups, named, suite=suite, out=out, **settings)
-    run_in_terminal(play, documents(json, csv, report, figures or [], overwrite))
+    run_in_terminal(play, documents(json, csv, report, figures or [], overwrite), out)
