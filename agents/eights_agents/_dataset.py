@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eights_agents._exact.asking import ask_each, probabilities_of_rows, probabilities_of_view, stating_method
+from eights_agents._llm import ModelPlayer
 from eights_agents._policy import PolicyAgent
 from eights_env import Batch, Rules, observation
 from eights_env._access import states_of
@@ -93,7 +94,9 @@ def played_rows(
     most = min(
         _MOST_MATCHES if own.batched else _MOST_UNBATCHED if own.side_by_side else 1 for own in declared
     )
-    rng, matches, done, size = np.random.default_rng(seed), 0, 0, _FIRST_MATCHES
+    # Matches beyond those needed are thrown away, and a language model's cost money.
+    size = 1 if any(isinstance(player, ModelPlayer) for player in players) else _FIRST_MATCHES
+    rng, matches, done = np.random.default_rng(seed), 0, 0
     while done < decisions:
         played = _play(players, rules, min(size, most), rng)
         before = played.lengths.cumsum() - played.lengths

@@ -17,6 +17,7 @@ except ModuleNotFoundError as error:
 
 import eights_env
 from eights_agents._dataset import RowGroup, played_rows, recorded_rows
+from eights_agents._llm import ModelPlayer
 from eights_agents._loading import player_for
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_env import Agent, Rules, observation
@@ -78,6 +79,9 @@ def write(
         ]
         for player in players:
             player.check(rules)
+        if models := [each.name for each in players if isinstance(each, ModelPlayer)]:
+            share = decisions * len(models) // len(players)
+            warn(f"{models[0]} will be asked for the unforced moves among {share:,} decisions or more")
         about = _about(rules, reward) | {
             "seed": seed,
             "agents": [each.name for each in players[: len(agents)]],
@@ -143,9 +147,10 @@ def _write(
                 writer.write_table(pa.Table.from_batches(table.to_batches(_ROWS_IN_CACHE)))
                 report(rows := rows + len(table))
         except (KeyboardInterrupt, InputError):
-            if rows and about["agents"]:  # records can simply be converted again
-                with suppress(OSError, InputError):  # the first error is the one to report
+            if writer and about["agents"]:  # records can simply be converted again
+                with suppress(OSError, ValueError):  # the first error is the one to report
                     stack.close()
+                    rows = pq.read_metadata(scratch).num_rows  # Ctrl-C can come between writing and counting
                     kept = Path(path).with_suffix(f".first-{rows}.parquet")
                     scratch.replace(check_writable(kept, overwrite=False))
                     warn(f"stopped early; the whole matches so far are in {kept}")

@@ -176,6 +176,26 @@ def test_an_interruption_or_a_failing_bot_leaves_the_old_file_and_the_matches_so
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("d.parquet", "old")]
 
 
+def test_the_kept_file_is_named_for_its_rows_wherever_ctrl_c_comes(monkeypatch, tmp_path):
+    write_table = pq.ParquetWriter.write_table
+
+    def write_and_stop(writer, table):
+        write_table(writer, table)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", write_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        dataset.write("d.parquet", ["easy"], 5000, "tiny", 0)
+    (kept,) = tmp_path.iterdir()
+    assert kept.name == f"d.first-{len(pq.read_table(kept))}.parquet"
+
+
+def test_a_language_model_is_announced_and_plays_no_match_in_vain(model_server, capsys):
+    dataset.write("d.parquet", [model_server.spec()], 1, Rules(target=None, max_moves=100), 0)
+    assert 0 < len(model_server.requests) <= (~read()[0]["forced"]).sum()
+    assert "will be asked" in capsys.readouterr().err
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
 def test_a_full_disk_gets_one_line_and_leaves_no_file(tmp_path):
     program = (
@@ -218,6 +238,8 @@ def test_the_command_plays_and_converts(monkeypatch, capsys):
         ("--out d", "name an agent"),
         ("easy --out d --decisions 0", "decisions"),
         ("easy --out d --reward score", "points"),
+        ("easy --out d.csv", "Parquet"),
+        ("easy --out -", "Parquet"),
         ("easy --out old", "already exists"),
         ("normal-1 --rules tiny --out d", "observation version"),
         ("easy --records old --out d", "give no agent"),

@@ -34,6 +34,8 @@ def dataset(
     from eights_app._arena_progress import showing_progress
     from eights_env import InputError, records
 
+    if str(out) == "-" or out.suffix.lower() in (".csv", ".json", ".jsonl", ".npz"):
+        raise InputError(f"a dataset is a Parquet file, so give --out a name like games.parquet, not {out}")
     options: dict[str, Any] = {"reward": reward, "hidden_cards": hidden_cards, "overwrite": overwrite}
     if source:
         if agents or decisions is not None or rule_flags.given or seed is not None:
