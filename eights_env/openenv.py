@@ -12,6 +12,9 @@ except ModuleNotFoundError as error:
     error.add_note('eights_env.openenv needs the openenv extra: pip install ".[openenv]"')
     raise
 
+from gymnasium.error import ResetNeeded
+from starlette.responses import JSONResponse
+
 from eights_env import text
 from eights_env._adapters.opponents import Opponents
 from eights_env._adapters.single import CrazyEightsEnv
@@ -111,4 +114,7 @@ def make_app(
     make = partial(EightsEnvironment, rules, opponents, reward, retries, seeds)
     make().close()  # so that a bad setting is refused now
     most = whole_number("sessions", sessions, 1, 100_000)
-    return create_fastapi_app(make, EightsAction, EightsObservation, most, env_name="crazy_eights")
+    app = create_fastapi_app(make, EightsAction, EightsObservation, most, env_name="crazy_eights")
+    for refusal in InputError, ResetNeeded:  # over plain HTTP, each request gets a new environment
+        app.add_exception_handler(refusal, lambda _, error: JSONResponse({"detail": str(error)}, 400))
+    return app

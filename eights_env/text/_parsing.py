@@ -36,12 +36,14 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _THINKING = _pattern(r"(?s) \A.* [<\[]/(think\w*|reasoning)[>\]] | [<\[](think\w*|reasoning)[>\]] .*")
 _JSON_REASON = _pattern(r""" "(reason|th[io]|expla|analy|ration)\w*" \s*:\s* "(?:[^"\\]|\\.)*+" """)
+_UNDERLINE = _pattern(r"\b_++ | (?<!_)_++\b")  # Markdown's, which would pass for part of a word
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\ufe0e\ufe0f\u200b")
 _LATEX = _pattern(r"\\(text\w*|math\w+)")
 
 _RANK = rf"(?: 10 | [2-9TJQKA] | {'|'.join(RANK_NAMES.values())} )"
 _SUIT, _SYMBOL = "(?: club | diamond | heart | spade )s?", "[♣♦♥♠♧♢♡♤]"
 # A `loose` card could be ordinary words, as in "my 8s" or "two hearts", so a mere mention of one does not count.
-_MOVE = _pattern(rf"""(?<![\w'])(?:
+_MOVE = _pattern(rf"""(?<!\w)(?<!\w')(?:
     (?P<loose> (?-i: \d+s | [Aa][dhs] (?!,?\ +\w) | [CDHS](?:10|[2-9TJQKA]) ) | (?!a\ ){_RANK}\ ({_SUIT}|(?-i:[CDHS])) )
   | (?P<card> (?!(?-i:[Aa][dhs])) (?:10|[2-9TJQKA]) [CDHS] | {_RANK} \ ?{_SYMBOL} | {_RANK} \ of\ ({_SUIT}|{_SYMBOL}) )
   | (?P<suit> {_SUIT} | {_SYMBOL} | (?-i:[CDHS]) )
@@ -71,7 +73,7 @@ _BEFORE = {
 }
 _GRADES = {grade: _pattern(text) for grade, text in _BEFORE.items()}
 _SUPPOSING = _pattern(r"\b(if|could|can|might|may|then|later|next\ turn)\b [^.,;:!?\n]* \Z")
-_REJECTED = _pattern(r"""[*_`"\])]* \ (is|does|would|can) (n?'t | \ ?not | \ illegal | \ worse)""")
+_REJECTED = _pattern(r"""[*_`"'\])]* \ (is|does|would|can) (n?'t | \ ?not | \ illegal | \ worse)""")
 _PREFERRED = _pattern(
     r"""[*_`"\])]* \ (instead(?!\ of) | (is|seems|would\ be)\ (the\ |my\ )?(best|better|move))"""
 )
@@ -102,7 +104,7 @@ def _answer(text: str, naming: bool, cut_off: bool) -> int:
         return parse_action(text.strip(" \r\n*`.!"))
     # Some models write no-break spaces. Taken whole, a run of accents would take quadratic time.
     text = "".join(unicodedata.normalize("NFKC", char) for char in text)
-    text = _LATEX.sub("", _JSON_REASON.sub("", text)).replace("\u2019", "'").replace("\ufe0f", "")
+    text = _UNDERLINE.sub("*", _LATEX.sub("", _JSON_REASON.sub("", text))).translate(_TYPOGRAPHY)
     # Its last sentence could have gone on: "Move: 8C, 9"
     finished = text[: max(map(text.rfind, "\n.!}>")) + 1]
     if cut_off and not any(grade >= _Grade.STATED for _, grade in _mentions(finished, naming)):

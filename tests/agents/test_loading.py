@@ -92,6 +92,7 @@ def test_a_plug_in_is_loaded_by_name(monkeypatch):
         ("damaged.safetensors", "damaged.safetensors"),
         ("model.zip", "--allow-pickle"),
         ("syntax.py", "SyntaxError"),
+        ("wide.py", "save it as UTF-8"),
         ("raises.py", r"ZeroDivisionError: division by zero \(raises.py, line 2\)"),
         ("exits.py", "SystemExit"),
         ("empty.py", "no class with an act method"),
@@ -116,6 +117,7 @@ def test_what_cannot_load_is_explained_in_one_line(spec, message, tmp_path, monk
     sources = {"syntax.py": "def (", "raises.py": "\n1 / 0", "exits.py": "raise SystemExit", "empty.py": ""}
     for name, text in (sources | {"damaged.safetensors": "junk", "model.zip": "junk"}).items():
         Path(name).write_text(text)
+    Path("wide.py").write_text(BOT.format("Bot", 9), encoding="utf-16")
     with pytest.raises(ValueError, match=message) as error:
         load(spec)
     assert "\n" not in str(error.value)

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import shutil
+import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -414,6 +415,13 @@ def test_bot_js_plays_a_game_that_was_set_up_in_mid_hand(folders):
         game = Game.from_text(view.sample(1).to_text())
         assert bot.act(game.view()) in game.legal_actions
     bot.close()
+
+
+def test_bot_js_skips_a_blank_line_and_refuses_junk_in_one_line(folders):
+    need_node()
+    lines = '\ufeff{"type": "hello"}\n\njunk\n'.encode()
+    done = subprocess.run(["node", folders["normal"] / "bot.js"], input=lines, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b'{"protocol":1}\n', 1)
 
 
 def test_the_readme_and_the_manual_run(folders):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import gymnasium
+import httpx
 import pytest
 from openenv.core import GenericEnvClient
 
@@ -94,6 +95,12 @@ def test_a_match_that_ends_before_any_choice_still_pays():
     assert not opening.done
     last = env.step(EightsAction(message="anything"))
     assert (last.done, abs(last.reward)) == (True, 1)
+
+
+def test_a_step_over_plain_http_is_refused_with_its_cause(url):
+    answer = httpx.post(f"{url}/step", json={"action": {"message": "draw"}}, trust_env=False)
+    assert answer.status_code == 400
+    assert "reset" in answer.json()["detail"]
 
 
 def test_a_bad_setting_is_refused_before_serving():

@@ -102,7 +102,8 @@ def _import_module(name: str) -> ModuleType:
 
 def _import_file(path: str) -> ModuleType:
     """Import a file under a name made from its path and contents, so that two called bot.py differ."""
-    source = Path(path).read_bytes()
+    if b"\0" in (source := Path(path).read_bytes()):  # as in UTF-16, which PowerShell writes
+        raise SyntaxError("Python cannot read this file; save it as UTF-8")
     name = f"_eights_bot_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
         _look_in(Path(path).parent)

@@ -4,6 +4,12 @@ import { Bot } from "./eights.js";
 import model from "./model.js";
 import { FIELDS } from "./observe.js";
 
+// A bad skill or message gets one line, and no stack.
+process.on("uncaughtException", (error) => {
+  console.error(`bot.js: ${error}`);
+  process.exit(2);
+});
+
 /** Leaves out the fields that later releases add. @type {(fields: object, known: string[]) => object} */
 const only = (fields, known) => Object.fromEntries(Object.entries(fields).filter(([key]) => known.includes(key)));
 const skill = Number(process.argv[2] ?? 1);
@@ -23,7 +29,7 @@ function choose(facts) {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const message = JSON.parse(line);
+  const message = JSON.parse(line.trim() || "{}");
   if (message.type === "hello") console.log('{"protocol":1}');
   if (message.type === "start") {
     [bot, rules] = [new Bot({ skill, seed: message.seed }), only(message.rules, Object.keys(model.options))];
