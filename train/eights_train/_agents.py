@@ -21,7 +21,7 @@ from eights_agents._module_agent import (
     save_module_weights,
 )
 from eights_agents._policy import PolicyAgent, Weights, load_weights, save_weights
-from eights_agents.arena._play.fingerprints import Dependencies
+from eights_agents.arena._parts import Dependencies
 from eights_env._agent import Player, split_arguments
 from eights_env._support import InputError, quoted
 from eights_train._recipe import LOSS_NAMES

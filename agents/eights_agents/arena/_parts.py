@@ -1,7 +1,8 @@
-"""The private names that the benchmark uses."""
+"""The private names that the benchmark and the trainer use."""
 
 from eights_agents._outside.command import MOVE_SECONDS
 from eights_agents.arena._executors.local import MAX_WORKERS as MAX_WORKERS
+from eights_agents.arena._play.fingerprints import Dependencies as Dependencies
 from eights_agents.arena._play.fingerprints import Fingerprint
 from eights_agents.arena._play.roster import Given as Given
 from eights_agents.arena._play.roster import Roster
