@@ -43,12 +43,11 @@ test: install browser lint $(OLD_GYMNASIUM_DIR)
 test-wheel: | $(BIN)/python
 	$(CHECK_INSTALL)
 
-test-install: | $(BIN)/python
-	$(CHECK_INSTALL) table train
-	$(CHECK_INSTALL) --versions oldest table
-	for python in $(PYTHONS); do for source in "" --git; do \
-		$(CHECK_INSTALL) --python $$python --versions newest $$source table || exit; \
-	done; done
+# Ray and OpenEnv are pinned at their floors, so the first pass is also their oldest.
+test-install: namespace | $(BIN)/python
+	$(CHECK_INSTALL) all
+	$(CHECK_INSTALL) --versions oldest train table llm data export openspiel notebooks
+	for python in $(PYTHONS); do $(CHECK_INSTALL) --python $$python --versions newest git table || exit; done
 
 test-ray: namespace $(RAY_VENV)/installed
 	$(RAY_PYTHON) -m pytest -q tests/ray/test_*.py
