@@ -12,6 +12,8 @@ from eights_agents.benchmark._suites import LATEST, POSITIONS, SUITES
 
 
 def main(agent: str, count: str, out: str) -> None:
+    if int(count) < 200:
+        sys.exit("COUNT must be at least 200, so that every kind of decision has an interval")
     with mock.patch.dict(SUITES, {LATEST: (dataclasses.replace(POSITIONS, positions=int(count)),)}):
         print(benchmark.run([agent], out=out))
         print(benchmark.run(["random", "easy"]))

@@ -13,7 +13,7 @@ from eights_agents.benchmark._suites import POSITIONS
 from eights_env._support import check_writable, write_file
 from eights_env.cards import action_text
 
-FIRST_DEAL, PLAYOUTS = 8_002_000, 1000
+FIRST_DEAL, PLAYOUTS = 8_002_000, 4000
 
 
 def main() -> None:
