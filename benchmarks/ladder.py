@@ -30,7 +30,16 @@ def _head_to_head(pool: Executor, pairings: list[Pairing]) -> Table:
         rows.append((f"`{each.agent}`", against, f"{found.games:,}", found.won, *lengths))
     played = "Matches" if pairings[0].rules.target else "Hands"
     return Table(
-        ("Bot", "Against", played, "Won, %", "Moves a hand", f"Over {LONG_HAND}, %", "Stalled, %"), rows
+        (
+            "Bot",
+            "Against",
+            played,
+            "Won, %",
+            "Moves a hand",
+            f"Hands over {LONG_HAND} moves, %",
+            "Stalled, %",
+        ),
+        rows,
     )
 
 

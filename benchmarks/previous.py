@@ -120,6 +120,7 @@ _SMALL, _LARGE = "`Batch.advance`, 262,144 games", "`Batch.advance`, 1,048,576 g
 _WORKLOADS: dict[str, tuple[Callable[[], Workload], float]] = {
     "`normal`: `act_batch`": (partial(_trained, "normal", True), 1.5),
     "`hard`: `act_batch`": (partial(_trained, "hard", True), 1.5),
+    "`hard-1`: `act_batch`": (partial(_trained, "hard-1", True), 1.5),
     "`normal`: `act(view)`": (partial(_trained, "normal", False), 0.95),
     "`hard`: `act(view)`": (partial(_trained, "hard", False), 0.95),
     "`Batch.advance`, 4,096 games": (partial(_stepping, 2**12), 0.95),

@@ -7,7 +7,7 @@ from benchmarks.reference.publishing import publish_all
 from benchmarks.reference.store import FOLDER, Jobs, complete, store, stored
 from eights_env._support import locked_folder
 
-# `sizes` is first, since it reads the peak memory. `baselines` and `bounds` each need the section before.
+# `sizes` is first, since it reads the peak memory. `baselines` and `bounds` need the sections before.
 SECTIONS = "sizes", "spiel", "bots", "positions", "tuning", "baselines", "budgets", "bounds"
 
 

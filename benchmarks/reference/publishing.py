@@ -1,4 +1,4 @@
-"""The stored results as the tables and the figure of docs/benchmark.md. They say what has not been run."""
+"""The stored results as the tables and the figure of docs/benchmark.md."""
 
 import itertools
 from pathlib import Path
@@ -25,7 +25,6 @@ from eights_agents.benchmark._suites import LATEST
 from eights_agents.benchmark._wording import shown, shown_figure
 
 DOCS = Path(__file__).parents[2] / "docs"
-_NOT_RUN = "not run"
 
 
 def tables() -> dict[str, dict[str, Table]]:
@@ -37,8 +36,7 @@ def tables() -> dict[str, dict[str, Table]]:
 def publish_all() -> None:
     for page, own in tables().items():
         publish(own, DOCS / page)
-    if (curves := _curves()).points:
-        curves.save(DOCS / "images" / "learning.svg", overwrite=True)
+    _curves().save(DOCS / "images" / "learning.svg", overwrite=True)
 
 
 def _sizes() -> Table:
@@ -117,7 +115,7 @@ def _savings() -> Table:
         own, theirs = (np.array([_duel(bot, each) for each in rest]) for bot in (one, other))
         return (own - theirs)[:, 0].sum(), np.hypot.reduce([*own[:, 1], *theirs[:, 1]]), choices * len(rest)
 
-    for name, games in (("against the other five", panel), ("against each other", duel)):
+    for name, games in (("against the other bots", panel), ("against each other", duel)):
         savings, agreed, parted = [], 0, 0
         for one, other in itertools.combinations(RANKED, 2):
             (lead, width, used), found = (
@@ -145,17 +143,10 @@ def _millions(section: str, job: str) -> str:
     return f"{np.mean([stored(section)[f'{job}/{seed}']['curve'][-1][0] for seed in SEEDS]) / 1e6:.1f}"
 
 
-def _is_whole(section: str, job: str) -> bool:
-    return all(f"{job}/{seed}" in stored(section) for seed in SEEDS)
-
-
 def _baselines() -> Table:
     rows = []
     for task, seconds in BUDGETS.items():
         label = f"`{task}`, {seconds} s"
-        if not all(_is_whole("baselines", f"{task}/{method}") for method in RATES):
-            rows.append((label, "", "", "", _NOT_RUN, ""))
-            continue
         for method, rate in RATES.items():
             own = _seeds("baselines", f"{task}/{method}")
             gap = shown_figure(difference(own, _seeds("baselines", f"{task}/PPO")), own[0].measure, "+")
@@ -168,21 +159,19 @@ def _baselines() -> Table:
 def _budgets() -> Table:
     rows = []
     for seconds in map(str, LONGER):
-        if not _is_whole("budgets", seconds):
-            rows.append((seconds, "", _NOT_RUN, "", ""))
-            continue
         scores = (over_seeds(_seeds("budgets", seconds, each)) for each in (None, "easy", "panel-1"))
         rows.append((seconds, _millions("budgets", seconds), *map(shown, scores)))
     return Table(("CPU-s", "Million steps", "Score", "Against `easy`", "Against `panel-1`"), rows)
 
 
 def _bounds() -> Table:
-    rows = [] if stored("bounds") else [("", "", "", "", _NOT_RUN, "")]
+    rows = []
     for job, found in stored("bounds").items():
         (rules, agent), truth = job.split("/"), found.get("exploitability")
         cost = f"{found['training_seconds']:.0f}", f"{found['games']:,}"
         bound = "{:.3f} [{:.3f}, {:.3f}]".format(*found["bound"])
-        rows.append((f"`{rules}`", agent, *cost, bound, f"{truth:.4f}" if truth else "unknown"))
+        shown_truth = f"{truth:.4f}" if truth else "unknown"
+        rows.append((f"`{rules}`", found.get("agent", f"`{agent}`"), *cost, bound, shown_truth))
     return Table(("Rules", "Agent", "CPU-s", "Hands", "Bound", "Exact"), rows)
 
 

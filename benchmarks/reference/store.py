@@ -23,8 +23,8 @@ RANKED = (
 )  # on `positions`
 # The baselines: each method's usual first learning rate, the factors tried on it, and the CPU-seconds of a run.
 RATES = {"PPO": 5e-3, "MMD": 5e-3, "DMC": 5e-3, "EightsPolicy": 2e-3, "MlpPolicy": 2e-3}
-FACTORS = (0.3, 1, 3)
-BUDGETS = {"tiny": 9, "no-reshuffle": 45}
+FACTORS = (0.3, 1, 3, 10)
+BUDGETS = {"tiny": 24, "no-reshuffle": 120}
 LONGER = (30, 120, 480)  # CPU-seconds, to show that the task has room
 SEEDS = (0, 1, 2)
 ITERATIONS = 10  # of CFR+
