@@ -66,7 +66,8 @@ async def play(address: str, settings: argparse.Namespace, rng: random.Random, t
         sent, answered = 0.0, True
         async for text in socket:
             now, state = time.perf_counter(), json.loads(text)
-            noted = any(seat["note"] for seat in state.get("seats", ()))
+            # A note means that a bot has failed, unless it is about the stand-in of a long hand.
+            noted = any(seat["note"] and "long hand" not in seat["note"] for seat in state.get("seats", ()))
             if state["type"] in ("closed", "refused") or noted or not state.get("saved", True):
                 raise RuntimeError(f"the table went wrong: {text!r}")
             if "position" not in state:
