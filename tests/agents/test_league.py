@@ -312,7 +312,10 @@ def test_a_changed_digit_costs_one_pairing_and_never_changes_the_standings(capsy
     text, outcomes = Path("kept/league.json").read_text(), set()
     for number in list(re.finditer(r"\d+", text))[::23]:
         at = number.end() - 1
-        Path("kept/league.json").write_text(text[:at] + str(int(text[at]) ^ 1) + text[at + 1 :])
+        changed = text[:at] + str(int(text[at]) ^ 1) + text[at + 1 :]
+        if json.loads(changed) == json.loads(text):  # a time's seventeenth digit may not change the float
+            continue
+        Path("kept/league.json").write_text(changed)
         try:
             result = arena.league("kept")
         except InputError:
